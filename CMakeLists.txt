@@ -1,0 +1,78 @@
+cmake_minimum_required(VERSION 3.25)
+project(kerneldb VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KERNELDB_TESTS "Build the tests" OFF)
+option(KERNELDB_UNITY "Compile each folder in a few large pieces: quicker from scratch" ON)
+option(KERNELDB_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${KERNELDB_WERROR})
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
+# -Wrestrict: GCC 12 reports it falsely inside std::string (GCC bug 105329).
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
+
+# The build folder is laid out as an installation is, so that the program finds its workers,
+# kernels and headers relative to itself in both.
+set(KERNELDB_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(KERNELDB_LIB_DIR ${PROJECT_BINARY_DIR}/lib/kerneldb)
+set(KERNELDB_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
+
+# Lets TARGET, and what links it, include the current folder's headers by their full path. The
+# repository's root is on no include path, so including a folder that is not linked fails.
+function(kerneldb_expose_headers target scope)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  set(root ${PROJECT_BINARY_DIR}/headers/${target})
+  cmake_path(GET folder PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${root}/${parent})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${folder} SYMBOLIC)
+  target_include_directories(${target} ${scope} ${root})
+endfunction()
+
+# A library of every .cc file in and below the current folder, but for those named *main.cc.
+function(kerneldb_library target type)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "main\\.cc$")
+  add_library(${target} ${type} ${sources})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${KERNELDB_UNITY})
+  kerneldb_expose_headers(${target} PUBLIC)
+endfunction()
+
+# Compiles text files into TARGET: "embedded/NAME.inc" expands to {"file name", "text"} pairs.
+function(kerneldb_embed target name)
+  set(pairs "")
+  foreach(path IN LISTS ARGN)
+    file(READ ${path} text)
+    cmake_path(GET path FILENAME file_name)
+    string(APPEND pairs "{\"${file_name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(root ${PROJECT_BINARY_DIR}/generated/${target})
+  file(CONFIGURE OUTPUT ${root}/embedded/${name}.inc CONTENT "@pairs@" @ONLY)
+  target_include_directories(${target} SYSTEM PRIVATE ${root})
+endfunction()
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(db/model)
+add_subdirectory(db/store)
+add_subdirectory(db/import)
+add_subdirectory(kernels)
+add_subdirectory(engine)
+add_subdirectory(query)
+
+if(KERNELDB_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

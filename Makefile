@@ -1,0 +1,57 @@
+# A thin front for CMake. Each target installs the Debian packages that it lacks.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+# Debian's own Python, which sees the python3-* packages.
+PYTHON ?= /usr/bin/python3
+
+KERNELDB = $(BUILD)/bin/kerneldb
+CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+LINTERS = $(BUILD)/linters/bin
+SOURCES = $(shell find db engine examples kernels query tests -regex '.*\.\(h\|cc\|cu\|cuh\)')
+
+export KERNELDB_PROGRAM = $(abspath $(KERNELDB))
+ifdef KERNELDB_TEST_DATA
+override KERNELDB_TEST_DATA := $(abspath $(KERNELDB_TEST_DATA))
+export KERNELDB_TEST_DATA
+endif
+
+.PHONY: all configure-tests demo test lint format clean
+
+all:
+	@.ci/install-packages build
+	@test -f $(BUILD)/build.ninja -a -z "$(CMAKE_FLAGS)" || $(CONFIGURE)
+	cmake --build $(BUILD) -j $(JOBS)
+
+demo: all
+	@examples/demo/demo.sh $(KERNELDB)
+
+configure-tests:
+	@.ci/install-packages build test
+	$(CONFIGURE) -DKERNELDB_TESTS=ON -DKERNELDB_WERROR=ON
+
+test: configure-tests
+	cmake --build $(BUILD) -j $(JOBS)
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
+	$(PYTHON) -m pytest -q -n $(JOBS)
+
+$(LINTERS)/ruff:
+	@.ci/install-packages lint
+	$(PYTHON) -m venv $(BUILD)/linters
+	$(LINTERS)/pip install -q ruff==0.8.6 mypy==1.14.1
+
+lint: configure-tests $(LINTERS)/ruff
+	@clang-format-19 --dry-run -Werror $(SOURCES)
+	$(LINTERS)/ruff check .
+	$(LINTERS)/ruff format --check .
+	run-clang-tidy-19 -quiet -j $(JOBS) -p $(BUILD) '\.(cc|cxx)$$'
+
+format: $(LINTERS)/ruff
+	@clang-format-19 -i $(SOURCES)
+	$(LINTERS)/ruff format .
+
+clean:
+	rm -rf $(BUILD)
+
+# Targets that belong to one part of the project lie beside it.
+include $(wildcard engine/*.mk examples/*/*.mk tests/*/*.mk)

@@ -1,0 +1,31 @@
+// The compiled-in facts of KernelBench's pinned commit.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "db/import/kernelbench/problem.h"
+#include "db/model/time.h"
+
+namespace kerneldb::kernelbench {
+
+struct PinnedProblem {
+  Problem problem;
+  std::optional<double> published_ms;  // Its mean in the H100_Modal eager file.
+};
+
+struct PublishedFile {
+  Digest digest;  // Of the file's canonical JSON.
+  std::string host;
+  std::string mode;
+  Time observed_at;
+};
+
+// Each returns null if there is none.
+const PinnedProblem* FindPinned(std::string_view level, std::string_view file);
+const PinnedProblem* FindPinned(std::string_view number);  // "level1/48"
+const PinnedProblem* FindPinned(const Digest& module);
+const PublishedFile* FindPublished(const Digest& canonical_json);
+
+}  // namespace kerneldb::kernelbench

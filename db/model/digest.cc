@@ -1,0 +1,50 @@
+#include "db/model/digest.h"
+
+#include <openssl/evp.h>
+
+#include "db/model/error.h"
+
+namespace kerneldb {
+namespace {
+
+constexpr std::string_view kHexDigits = "0123456789abcdef";
+
+}  // namespace
+
+Digest Digest::Of(std::string_view content) {
+  // Fetched once: EVP_sha256() would look the algorithm up on every call.
+  static const EVP_MD* const kSha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  Digest digest;
+  if (kSha256 == nullptr ||
+      EVP_Digest(content.data(), content.size(), digest.bytes.data(), nullptr, kSha256, nullptr) !=
+          1) {
+    throw Error("OpenSSL cannot compute SHA-256; check its configuration file");
+  }
+  return digest;
+}
+
+std::optional<Digest> Digest::Parse(std::string_view text) {
+  constexpr std::string_view kPrefix = "sha256:";
+  Digest digest;
+  if (!text.starts_with(kPrefix)) return std::nullopt;
+  text.remove_prefix(kPrefix.size());
+  if (text.size() != 2 * digest.bytes.size()) return std::nullopt;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const size_t digit = kHexDigits.find(text[i]);
+    if (digit == std::string_view::npos) return std::nullopt;
+    digest.bytes[i / 2] = digest.bytes[i / 2] << 4 | digit;
+  }
+  return digest;
+}
+
+std::string Digest::Hex() const {
+  std::string hex;
+  hex.reserve(2 * bytes.size());
+  for (const unsigned char byte : bytes) {
+    hex += kHexDigits[byte >> 4];
+    hex += kHexDigits[byte & 15];
+  }
+  return hex;
+}
+
+}  // namespace kerneldb

@@ -1,0 +1,28 @@
+// SHA-256 digests, the identity of every record.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace kerneldb {
+
+struct Digest {
+  std::array<unsigned char, 32> bytes{};
+
+  static Digest Of(std::string_view content);
+  // Reads "sha256:" and 64 lower-case hex digits.
+  static std::optional<Digest> Parse(std::string_view text);
+
+  std::string Hex() const;
+  std::string Text() const { return "sha256:" + Hex(); }
+  std::string Urn() const { return "urn:" + Text(); }
+  // A run's `run_id`.
+  std::string Short() const { return Hex().substr(0, 16); }
+
+  auto operator<=>(const Digest&) const = default;
+};
+
+}  // namespace kerneldb

@@ -1,0 +1,79 @@
+"""Fixtures for the tests that drive the built program."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("KERNELDB_PROGRAM", ROOT / "build/bin/kerneldb")).resolve()
+
+
+class Kerneldb:
+    """Runs the program in a folder of its own, where the default database lies."""
+
+    def __init__(self, folder):
+        self.program = PROGRAM
+        self.folder = folder
+        self.db = folder / "kerneldb.sqlite"
+        self.env = {k: v for k, v in os.environ.items() if k != "KERNELDB_DB"}
+        self.env["XDG_CACHE_HOME"] = str(PROGRAM.parents[1] / "test-cache")
+        self.env["XDG_STATE_HOME"] = str(folder / ".state")
+
+    def __call__(self, *args, status=0, stdin=""):
+        done = subprocess.run(
+            [self.program, *map(str, args)],
+            cwd=self.folder,
+            env=self.env,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert done.returncode == status, f"{args}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self(*args, "--format", "json", **options).stdout)
+
+    def sql(self, query, *args):
+        return self.json("sql", query, *args)
+
+    def value(self, query, *args):
+        ((value,),) = (row.values() for row in self.sql(query, *args))
+        return value
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The outside data: skips without KERNELDB_TEST_DATA, and fails if that names no folder."""
+    folder = os.environ.get("KERNELDB_TEST_DATA")
+    if not folder:
+        pytest.skip("KERNELDB_TEST_DATA is not set")
+    assert Path(folder).is_dir(), f"KERNELDB_TEST_DATA: no folder {folder}"
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def new_kerneldb(tmp_path_factory):
+    """Makes a Kerneldb in a fresh folder, for tests that need several."""
+    return lambda: Kerneldb(tmp_path_factory.mktemp("kerneldb"))
+
+
+@pytest.fixture
+def kerneldb(tmp_path):
+    return Kerneldb(tmp_path)
+
+
+@pytest.fixture
+def published(kerneldb, data):
+    """A Kerneldb holding KernelBench's 1,000 published timings."""
+    kerneldb("import", data / "kernelbench/results/timing")
+    return kerneldb
