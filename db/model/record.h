@@ -14,6 +14,9 @@ namespace kerneldb {
 
 inline constexpr std::string_view kApiVersion = "kernelindex.dev/v1alpha1";
 
+// The schemas' limit on names and titles, in characters.
+inline constexpr size_t kLongestName = 200;
+
 // Keys of an environment's settings.environmentVariables.
 inline constexpr const char* kHostVariable = "KERNELDB_HOST";
 inline constexpr const char* kThreadsVariable = "KERNELDB_THREADS";

@@ -130,6 +130,7 @@ struct Run {
 // Whole nanoseconds, halves up.
 int64_t RoundNanoseconds(double nanoseconds);
 
+std::string CanonicalSpec(const RunSpec& spec);
 Json ToJson(const RunSpec& spec);
 Digest RunDigest(const RunSpec& spec);
 

@@ -15,6 +15,7 @@ inline Time Now() {
 }
 
 // Reads ISO 8601: a date, or a date and time, with `T` or a space between. No zone means UTC.
+// Nothing before 1970 is a time.
 std::optional<Time> ParseTime(std::string_view text);
 
 std::string FormatTime(Time time);  // 2026-03-05T08:38:15.000Z

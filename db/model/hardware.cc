@@ -1,0 +1,77 @@
+#include "db/model/hardware.h"
+
+#include <nlohmann/json.hpp>
+
+#include "db/model/record.h"
+#include "db/model/text.h"
+
+namespace kerneldb {
+namespace {
+
+struct KnownGpu {
+  std::string_view model;
+  std::string_view architecture;
+};
+
+// These go into digests: a row may be added only for a GPU that is new.
+constexpr KnownGpu kKnownGpus[] = {
+    {"V100", "sm_70"},          {"T4", "sm_75"},
+    {"A100", "sm_80"},          {"A800", "sm_80"},
+    {"A30", "sm_80"},           {"A10", "sm_86"},
+    {"A10G", "sm_86"},          {"A40", "sm_86"},
+    {"RTX A4000", "sm_86"},     {"RTX A5000", "sm_86"},
+    {"RTX A6000", "sm_86"},     {"RTX 3060", "sm_86"},
+    {"RTX 3070", "sm_86"},      {"RTX 3080", "sm_86"},
+    {"RTX 3090", "sm_86"},      {"L4", "sm_89"},
+    {"L20", "sm_89"},           {"L40", "sm_89"},
+    {"L40S", "sm_89"},          {"RTX 6000 Ada", "sm_89"},
+    {"RTX 4060", "sm_89"},      {"RTX 4070", "sm_89"},
+    {"RTX 4080", "sm_89"},      {"RTX 4090", "sm_89"},
+    {"H100", "sm_90"},          {"H200", "sm_90"},
+    {"H800", "sm_90"},          {"H20", "sm_90"},
+    {"GH200", "sm_90"},         {"B100", "sm_100"},
+    {"B200", "sm_100"},         {"GB200", "sm_100"},
+    {"B300", "sm_103"},         {"RTX 5070", "sm_120"},
+    {"RTX 5080", "sm_120"},     {"RTX 5090", "sm_120"},
+    {"RTX PRO 6000", "sm_120"},
+};
+
+// Removes `word` from the front of `name`, if it stands there whole.
+bool TakeWord(std::string_view& name, std::string_view word) {
+  if (!Lower(name).starts_with(Lower(word))) return false;
+  const std::string_view rest = name.substr(word.size());
+  if (!rest.empty() && rest.front() != ' ' && rest.front() != '-') return false;
+  name = Trim(rest.substr(rest.empty() ? 0 : 1));
+  return true;
+}
+
+}  // namespace
+
+Hardware IdentifyGpu(std::string_view name) {
+  constexpr size_t kLongestFormFactor = 100;
+  name = Trim(name);
+  std::string_view rest = name;
+  TakeWord(rest, "NVIDIA");
+  TakeWord(rest, "Tesla");
+  const std::string brand = TakeWord(rest, "GeForce") ? "NVIDIA GeForce " : "NVIDIA ";
+  for (const auto& [model, architecture] : kKnownGpus) {
+    if (!TakeWord(rest, model)) continue;
+    return {"nvidia", brand + std::string(model), Shorten(rest, kLongestFormFactor),
+            std::string(architecture)};
+  }
+  const std::string lower = Lower(name);
+  const char* vendor = lower.starts_with("nvidia") ? "nvidia"
+                       : lower.starts_with("amd")  ? "amd"
+                                                   : "unknown";
+  return {vendor, name.empty() ? "unknown" : Shorten(name, kLongestName), "", "unknown"};
+}
+
+Json ToJson(const Hardware& hardware) {
+  Json json = {{"vendor", hardware.vendor},
+               {"product", hardware.product},
+               {"architecture", hardware.architecture}};
+  if (!hardware.form_factor.empty()) json["formFactor"] = hardware.form_factor;
+  return json;
+}
+
+}  // namespace kerneldb

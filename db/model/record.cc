@@ -1,0 +1,53 @@
+#include "db/model/record.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include "db/model/text.h"
+
+namespace kerneldb {
+namespace {
+
+constexpr std::array<std::string_view, 8> kKindNames = {
+    "SoftwareProject",        "OperationSpec",     "WorkloadCase",         "WorkloadSuite",
+    "ImplementationRevision", "BenchmarkProtocol", "ExecutionEnvironment", "BenchmarkRun"};
+
+}  // namespace
+
+std::string_view KindName(Kind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
+
+std::optional<Kind> ParseKind(std::string_view name) {
+  const auto* found = std::ranges::find(kKindNames, name);
+  if (found == kKindNames.end()) return std::nullopt;
+  return static_cast<Kind>(found - kKindNames.begin());
+}
+
+Record MakeRecord(Kind kind, const Json& metadata, const Json& spec) {
+  Record record{kind, CanonicalJson(metadata), CanonicalJson(spec)};
+  record.digest = RecordDigest(kind, record.spec);
+  return record;
+}
+
+Digest RecordDigest(Kind kind, std::string_view canonical_spec) {
+  return Digest::Of(fmt::format(R"({{"apiVersion":"{}","kind":"{}","spec":{}}})", kApiVersion,
+                                KindName(kind), canonical_spec));
+}
+
+Json Manifest(const Record& record) {
+  return {{"apiVersion", kApiVersion},
+          {"kind", KindName(record.kind)},
+          {"metadata", Json::parse(record.metadata)},
+          {"spec", Json::parse(record.spec)}};
+}
+
+Record MakeProject(std::string_view name) {
+  // A project is known by its slug, which has no room for letters outside ASCII.
+  std::string slug = Slug(name);
+  if (Fold(slug) != Fold(name)) slug = Slug(Digest::Of(name).Short() + '-' + slug);
+  return MakeRecord(Kind::kProject, {{"name", slug}}, {{"name", Shorten(name, kLongestName)}});
+}
+
+}  // namespace kerneldb

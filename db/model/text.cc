@@ -1,0 +1,172 @@
+#include "db/model/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+
+namespace kerneldb {
+namespace {
+
+bool IsAscii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+bool IsContinuation(char c) { return (c & 0xC0) == 0x80; }
+bool IsLowerOrDigit(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
+
+// The length of the well-formed sequence that `text` starts with, or 0 (Unicode, table 3-7).
+size_t SequenceLength(std::string_view text) {
+  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
+  if (byte(0) < 0x80) return 1;
+  if (byte(0) < 0xC2 || byte(0) > 0xF4) return 0;
+  const size_t length = byte(0) < 0xE0 ? 2 : byte(0) < 0xF0 ? 3 : 4;
+  if (text.size() < length || !std::ranges::all_of(text.substr(1, length - 1), IsContinuation)) {
+    return 0;
+  }
+  const int least = byte(0) == 0xE0 ? 0xA0 : byte(0) == 0xF0 ? 0x90 : 0x80;
+  const int most = byte(0) == 0xED ? 0x9F : byte(0) == 0xF4 ? 0x8F : 0xBF;
+  return byte(1) >= least && byte(1) <= most ? length : 0;
+}
+
+template <class Number>
+std::optional<Number> ParseWhole(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+// The fewest edits that turn `wanted` into some part of `name`.
+size_t DistanceToPart(std::string_view wanted, std::string_view name) {
+  std::vector<size_t> edits(wanted.size() + 1);
+  std::iota(edits.begin(), edits.end(), 0);
+  size_t fewest = edits.back();
+  for (const char c : name) {
+    size_t diagonal = 0;
+    for (size_t i = 1; i < edits.size(); ++i) {
+      const size_t replaced = diagonal + (wanted[i - 1] == c ? 0 : 1);
+      diagonal = edits[i];
+      edits[i] = std::min({replaced, edits[i] + 1, edits[i - 1] + 1});
+    }
+    fewest = std::min(fewest, edits.back());
+  }
+  return fewest;
+}
+
+}  // namespace
+
+std::string Lower(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::vector<std::string> Split(std::string_view text, char separator) {
+  std::vector<std::string> parts(1);
+  for (const char c : text) {
+    if (c == separator) {
+      parts.emplace_back();
+    } else {
+      parts.back() += c;
+    }
+  }
+  return parts;
+}
+
+std::string Join(std::span<const std::string> parts, std::string_view separator) {
+  std::string joined;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) joined += separator;
+    joined += part;
+  }
+  return joined;
+}
+
+std::optional<int64_t> ParseInteger(std::string_view text) { return ParseWhole<int64_t>(text); }
+std::optional<double> ParseNumber(std::string_view text) { return ParseWhole<double>(text); }
+
+std::string Count(int64_t count, std::string_view noun, std::string_view plural) {
+  std::string digits = std::to_string(count);
+  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
+  if (count == 1) return fmt::format("1 {}", noun);
+  return plural.empty() ? fmt::format("{} {}s", digits, noun)
+                        : fmt::format("{} {}", digits, plural);
+}
+
+std::string ValidUtf8(std::string_view text) {
+  if (std::ranges::all_of(text, IsAscii)) return std::string(text);
+  std::string valid;
+  while (!text.empty()) {
+    const size_t length = SequenceLength(text);
+    valid += length > 0 ? text.substr(0, length) : "\uFFFD";
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return valid;
+}
+
+std::string Shorten(std::string_view text, size_t characters) {
+  size_t seen = 0;
+  size_t last = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (IsContinuation(text[i])) continue;
+    if (++seen > characters) return std::string(text.substr(0, last)) + "…";
+    last = i;
+  }
+  return std::string(text);
+}
+
+std::string Identifier(std::string_view name) {
+  std::string identifier;
+  for (const char c : Lower(name)) {
+    if (!IsContinuation(c)) identifier += IsLowerOrDigit(c) ? c : '_';
+  }
+  const bool starts_with_letter = !identifier.empty() && identifier.front() >= 'a';
+  return starts_with_letter ? identifier : 'x' + identifier;
+}
+
+std::string Slug(std::string_view name) {
+  constexpr size_t kLongest = 200;
+  std::string slug;
+  for (const char c : Lower(name)) {
+    if (IsLowerOrDigit(c)) {
+      slug += c;
+    } else if (!slug.empty() && slug.back() != '-') {
+      slug += '-';
+    }
+  }
+  slug.resize(std::min(slug.size(), kLongest));
+  if (slug.ends_with('-')) slug.pop_back();
+  return slug.empty() ? "unnamed" : slug;
+}
+
+std::string Fold(std::string_view name) {
+  std::string folded = Lower(name);
+  std::erase_if(folded, [](char c) { return IsAscii(c) && !IsLowerOrDigit(c); });
+  return folded;
+}
+
+std::string DidYouMean(std::string_view wanted, std::span<const std::string> names) {
+  constexpr size_t kMostSuggestions = 3;
+  const std::string folded = Fold(wanted);
+  size_t fewest = std::min((folded.size() + 2) / 3, folded.size() / 2);
+  std::vector<std::string> nearest;
+  for (const std::string& name : names) {
+    const size_t edits = DistanceToPart(folded, Fold(name));
+    if (edits < fewest) nearest.clear();
+    fewest = std::min(fewest, edits);
+    if (edits == fewest) nearest.push_back(name);
+  }
+  if (nearest.empty()) return "";
+  std::ranges::stable_sort(nearest, {}, &std::string::size);
+  nearest.resize(std::min(nearest.size(), kMostSuggestions));
+  return fmt::format("; did you mean '{}'?", Join(nearest, "' or '"));
+}
+
+}  // namespace kerneldb
