@@ -1,0 +1,128 @@
+#include "db/store/conditions.h"
+
+#include <algorithm>
+
+#include "db/model/error.h"
+#include "db/model/json.h"
+#include "db/model/run.h"
+#include "db/model/text.h"
+
+namespace kerneldb::store {
+namespace {
+
+using Names = std::vector<std::string>;
+
+// Each size or scalar of the one workload is the same in the other, or the other way round: an
+// import knows only the sizes of a problem's inputs, while the runner lists them all.
+constexpr std::string_view kSameSizes = R"(workload_row IN (
+  SELECT b.id FROM workloads AS a JOIN workloads AS b USING (operation)
+  WHERE a.id = ? AND b.dtype IS a.dtype AND (b.id = a.id OR NOT EXISTS (
+    SELECT 1 FROM workload_axes AS x JOIN workload_axes AS y USING (name)
+    WHERE x.workload = a.id AND y.workload = b.id AND x.value <> y.value) AND NOT EXISTS (
+    SELECT 1 FROM workload_tensors AS x JOIN workload_tensors AS y USING (name)
+    WHERE x.workload = a.id AND y.workload = b.id AND x.shape <> y.shape)
+    AND NOT a.is_suite AND NOT b.is_suite)))";
+
+template <class Predicate>
+Names Those(Names names, Predicate matches) {
+  std::erase_if(names, [&](const std::string& name) { return !matches(name); });
+  return names;
+}
+
+Names Matching(const std::string& wanted, const Names& names, std::string_view noun) {
+  const std::string folded = Fold(wanted);
+  Names found = Those(names, [&](const auto& name) { return Fold(name) == folded; });
+  if (found.empty() && !folded.empty()) {
+    found = Those(names, [&](const auto& name) {
+      return Fold(name).find(folded) != Names::value_type::npos;
+    });
+  }
+  if (!found.empty()) return found;
+
+  constexpr size_t kMostListed = 15;
+  std::string hint = DidYouMean(wanted, names);
+  if (names.empty()) hint = "; no run in this database has one";
+  if (hint.empty() && names.size() <= kMostListed) hint = "; there are: " + Join(names, ", ");
+  throw Error("no {} matches '{}'{}", noun, wanted, hint);
+}
+
+void Append(Names& to, const Names& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+std::string JsonList(Names names) {
+  std::ranges::transform(names, names.begin(), CanonicalString);
+  return '[' + Join(names, ",") + ']';
+}
+
+void AddNameFilter(Conditions& conditions, std::string_view column, const Names& wanted,
+                   const Names& names) {
+  Names found;
+  for (const std::string& text : wanted) Append(found, Matching(text, names, column));
+  if (found.size() == 1) {
+    conditions.Add(fmt::format("{} = ?", column), {found.front()});
+  } else {
+    conditions.Add(fmt::format("{} IN (SELECT value FROM json_each(?))", column),
+                   {JsonList(found)});
+  }
+}
+
+// A KernelBench number matches only whole: level1/4 is no part of level1/48.
+void AddOperationFilter(Conditions& conditions, Connection& db, const Names& wanted) {
+  const auto all_titles = db.All<std::string>("SELECT DISTINCT title FROM operations");
+  const auto all_problems =
+      db.All<std::string>("SELECT DISTINCT problem FROM operations WHERE problem IS NOT NULL");
+  Names titles;
+  Names problems;
+  for (const std::string& text : wanted) {
+    const Names numbered = Those(all_problems, [&](const std::string& problem) {
+      return Lower(problem) == Lower(text) || Lower(problem).starts_with(Lower(text) + '/');
+    });
+    Append(problems, numbered);
+    if (numbered.empty()) Append(titles, Matching(text, all_titles, "operation"));
+  }
+  conditions.Add(
+      "workload_row IN (SELECT w.id FROM operations AS o JOIN workloads AS w ON w.operation = o.id "
+      "WHERE title IN (SELECT value FROM json_each(?)) "
+      "OR problem IN (SELECT value FROM json_each(?)))",
+      {JsonList(titles), JsonList(problems)});
+}
+
+}  // namespace
+
+Conditions::Conditions(Connection& db, const Filter& filter) {
+  const auto by_stored_name = [&](std::string_view column, const Names& wanted, const char* sql) {
+    if (!wanted.empty()) AddNameFilter(*this, column, wanted, db.All<std::string>(sql));
+  };
+  if (!filter.operations.empty()) AddOperationFilter(*this, db, filter.operations);
+  by_stored_name("implementation", filter.implementations, "SELECT DISTINCT name FROM entrants");
+  by_stored_name("hardware", filter.hardware, "SELECT DISTINCT hardware FROM environments");
+  by_stored_name("source", filter.sources, "SELECT slug FROM sources");
+  by_stored_name("host", filter.hosts,
+                 "SELECT DISTINCT host FROM provenances WHERE host IS NOT NULL");
+  by_stored_name("campaign", filter.campaigns,
+                 "SELECT DISTINCT campaign FROM provenances WHERE campaign IS NOT NULL");
+  if (!filter.statuses.empty()) AddNameFilter(*this, "status", filter.statuses, StatusNames());
+  if (!filter.evidence.empty()) {
+    AddNameFilter(*this, "evidence", filter.evidence,
+                  {"reported", "reproducible", "verified", "replicated"});
+  }
+  for (const auto& [name, value] : filter.labels) {
+    Add("provenance_row IN (SELECT provenance FROM labels WHERE name = ? AND value = ?)",
+        {name, value});
+  }
+  if (filter.since) Add("observed_ms >= ?", {filter.since->time_since_epoch().count()});
+  if (filter.run) Add("run_digest = ?", {filter.run->Text()});
+  if (filter.import_id) Add("import_id = ?", {*filter.import_id});
+  if (filter.group_row) Add("group_row = ?", {*filter.group_row});
+  if (filter.same_sizes_as) Add(kSameSizes, {*filter.same_sizes_as});
+}
+
+void Conditions::Add(std::string_view sql, std::initializer_list<Value> values) {
+  sql_.append(" AND ").append(sql);
+  values_.insert(values_.end(), values);
+}
+
+void Conditions::BindTo(Query& query) const {
+  for (const Value& value : values_) query.Bind(value);
+}
+
+}  // namespace kerneldb::store

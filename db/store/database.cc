@@ -1,0 +1,58 @@
+#include "db/store/database.h"
+
+#include <SQLiteCpp/Database.h>
+#include <sqlite3.h>
+
+#include "db/model/error.h"
+#include "db/store/connection.h"
+#include "db/store/migrations.h"
+
+namespace kerneldb::store {
+
+Database::Database(const std::filesystem::path& path, Access access) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) {
+    throw Error("{}: this is a folder; give --db the name of a file", path.string());
+  }
+  if (access != Access::kCreate && !std::filesystem::exists(path, ignored)) {
+    throw Error(
+        "{}: no such database; `kerneldb import` or `kerneldb run` creates one, and --db "
+        "names another",
+        path.string());
+  }
+  connection_ = std::make_unique<Connection>(path.string(), access == Access::kCreate);
+
+  // The journal stays the default, a rollback one: WAL fails on NFS and in read-only folders.
+  connection_->ExecuteScript(
+      "PRAGMA trusted_schema = OFF; PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;"
+      "PRAGMA cache_size = -200000");
+  if (access != Access::kCreate && SchemaVersion(*connection_) == 0) {
+    throw Error("{}: the database is empty; `kerneldb import` or `kerneldb run` fills it",
+                path.string());
+  }
+  Migrate(*connection_, Migrations());
+  if (access == Access::kRead) connection_->Execute("PRAGMA query_only = ON");
+}
+
+// SQLite keeps a database without a name in memory, and in a temporary file when it grows.
+Database Database::Temporary() { return {"", Access::kCreate}; }
+
+Database::Database(Database&&) noexcept = default;
+Database& Database::operator=(Database&&) noexcept = default;
+Database::~Database() = default;
+
+void Database::SetToday(Time today) {
+  const auto answer = [](sqlite3_context* context, int, sqlite3_value**) {
+    const auto* text = static_cast<const std::string*>(sqlite3_user_data(context));
+    sqlite3_result_text(context, text->c_str(), -1, SQLITE_STATIC);
+  };
+  std::string text = FormatTime(today).substr(0, sizeof("2026-03-05 08:38:15") - 1);
+  text[text.find('T')] = ' ';
+  const int code = sqlite3_create_function_v2(
+      connection_->sqlite().getHandle(), "current_timestamp", 0,
+      SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS, new std::string(text), answer, nullptr,
+      nullptr, [](void* owned) { delete static_cast<std::string*>(owned); });
+  if (code != SQLITE_OK) connection_->Fail(code, sqlite3_errstr(code));
+}
+
+}  // namespace kerneldb::store

@@ -1,0 +1,25 @@
+// The schema: the files in migrations/, of which `user_version` counts those applied.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace kerneldb::store {
+
+class Connection;
+
+struct Migration {
+  std::string_view file_name;
+  std::string_view sql;
+};
+
+std::span<const Migration> Migrations();
+
+// 0 for an empty file. Throws for another program's.
+int64_t SchemaVersion(Connection& connection);
+
+// Applies those that the file lacks, all or none. Throws if the file is newer than they are.
+void Migrate(Connection& connection, std::span<const Migration> migrations);
+
+}  // namespace kerneldb::store

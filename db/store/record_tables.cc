@@ -1,0 +1,197 @@
+#include "db/store/record_tables.h"
+
+#include <fmt/format.h>
+
+#include "db/model/error.h"
+#include "db/model/facts.h"
+
+namespace kerneldb::store {
+namespace {
+
+// Starting afresh at this size keeps the memory of a huge import bounded.
+template <class Key>
+RowId Remember(std::map<Key, RowId>& cache, const Key& key, RowId id) {
+  constexpr size_t kMostCached = 50'000;
+  if (cache.size() >= kMostCached) cache.clear();
+  return cache[key] = id;
+}
+
+}  // namespace
+
+std::string_view TableOf(Kind kind) {
+  switch (kind) {
+    case Kind::kOperation:
+      return "operations";
+    case Kind::kWorkload:
+    case Kind::kWorkloadSuite:
+      return "workloads";
+    case Kind::kImplementation:
+      return "implementations";
+    case Kind::kProtocol:
+      return "protocols";
+    case Kind::kEnvironment:
+      return "environments";
+    default:
+      throw Error("a {} is not looked up by its digest", KindName(kind));
+  }
+}
+
+void RecordTables::Add(const Batch& batch) {
+  for (const Record& record : batch.operations) AddOperation(record);
+  for (const Record& record : batch.workloads) AddWorkload(record);
+  for (const Implementation& revision : batch.implementations) AddImplementation(revision);
+  for (const Record& record : batch.protocols) AddProtocol(record);
+  for (const Record& record : batch.environments) AddEnvironment(record);
+  for (const std::string& content : batch.artifacts) AddArtifact(content);
+}
+
+std::optional<RowId> RecordTables::Find(Kind kind, const Digest& digest) {
+  if (const auto cached = records_.find({kind, digest}); cached != records_.end()) {
+    return cached->second;
+  }
+  const auto id =
+      db_.One<RowId>(fmt::format("SELECT id FROM {} WHERE digest = ?", TableOf(kind)), digest);
+  if (id) Remember(records_, {kind, digest}, *id);
+  return id;
+}
+
+RowId RecordTables::Require(Kind kind, const Digest& digest) {
+  if (const auto id = Find(kind, digest)) return *id;
+  throw Error("the {} {} is referred to, but is neither stored nor in this import; import it too",
+              KindName(kind), digest.Text());
+}
+
+void RecordTables::AddOperation(const Record& record) {
+  if (Find(Kind::kOperation, record.digest)) return;
+  const OperationFacts facts = ReadOperation(record);
+  db_.Execute(
+      "INSERT INTO operations (digest, title, family, problem, level, metadata, spec) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?)",
+      record.digest, facts.title, facts.family, facts.problem, facts.level, record.metadata,
+      record.spec);
+}
+
+void RecordTables::AddWorkload(const Record& record) {
+  if (Find(Kind::kWorkload, record.digest)) return;
+  const WorkloadFacts facts = ReadWorkload(record);
+  const RowId id = db_.Insert(
+      "INSERT INTO workloads (digest, operation, is_suite, label, dtype, correctness_digest, "
+      "metadata, spec) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      record.digest, Require(Kind::kOperation, facts.operation),
+      record.kind == Kind::kWorkloadSuite, facts.label, facts.dtype, facts.correctness,
+      record.metadata, record.spec);
+  for (const auto& [name, value, is_scalar] : facts.parameters) {
+    db_.Execute("INSERT INTO workload_axes VALUES (?, ?, ?, ?)", id, name, is_scalar, value);
+  }
+  for (const auto& [name, dtype, shape] : facts.tensors) {
+    db_.Execute("INSERT INTO workload_tensors VALUES (?, ?, ?, ?)", id, name, dtype,
+                fmt::format("[{}]", fmt::join(shape, ",")));
+  }
+}
+
+void RecordTables::AddImplementation(const Implementation& implementation) {
+  const Record& record = implementation.record;
+  std::optional<RowId> id = Find(Kind::kImplementation, record.digest);
+  if (!id) {
+    const ImplementationFacts facts = ReadImplementation(record);
+    id = db_.Insert(
+        "INSERT INTO implementations (digest, entrant, operation, revision, git_commit, "
+        "source_digest, metadata, spec) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        record.digest, AddEntrant(facts.entrant, implementation.project),
+        Require(Kind::kOperation, facts.operation), facts.revision, facts.git_commit, facts.source,
+        record.metadata, record.spec);
+  }
+  // The source may arrive later than the record did.
+  for (size_t position = 0; const SourceFile& file : implementation.files) {
+    db_.Execute("INSERT OR IGNORE INTO implementation_files VALUES (?, ?, ?, ?)", id, position++,
+                file.path, AddArtifact(file.content));
+  }
+}
+
+void RecordTables::AddProtocol(const Record& record) {
+  if (Find(Kind::kProtocol, record.digest)) return;
+  db_.Execute("INSERT INTO protocols (digest, name, metadata, spec) VALUES (?, ?, ?, ?)",
+              record.digest, NameOf(record), record.metadata, record.spec);
+}
+
+void RecordTables::AddEnvironment(const Record& record) {
+  if (Find(Kind::kEnvironment, record.digest)) return;
+  const EnvironmentFacts facts = ReadEnvironment(record);
+  db_.Execute(
+      "INSERT INTO environments (digest, hardware, threads, host, metadata, spec) "
+      "VALUES (?, ?, ?, ?, ?, ?)",
+      record.digest, facts.hardware, facts.threads, facts.host, record.metadata, record.spec);
+}
+
+RowId RecordTables::AddEntrant(const std::string& name, const Record& project) {
+  const std::string slug = NameOf(project);
+  auto project_id = db_.One<RowId>("SELECT id FROM projects WHERE slug = ?", slug);
+  if (!project_id) {
+    project_id = db_.Insert("INSERT INTO projects (slug, name, metadata, spec) VALUES (?, ?, ?, ?)",
+                            slug, ProjectName(project), project.metadata, project.spec);
+  }
+  const auto id =
+      db_.One<RowId>("SELECT id FROM entrants WHERE name = ? AND project = ?", name, project_id);
+  return id ? *id
+            : db_.Insert("INSERT INTO entrants (name, project) VALUES (?, ?)", name, project_id);
+}
+
+RowId RecordTables::AddArtifact(std::string_view content) {
+  const Digest digest = Digest::Of(content);
+  const auto id = db_.One<RowId>("SELECT id FROM artifacts WHERE digest = ?", digest);
+  return id ? *id
+            : db_.Insert("INSERT INTO artifacts (digest, content) VALUES (?, ?)", digest,
+                         Blob{content});
+}
+
+RecordTables::ImplementationRow RecordTables::FindImplementation(const Digest& digest) {
+  const RowId id = Require(Kind::kImplementation, digest);
+  return {id, db_.One<RowId>("SELECT entrant FROM implementations WHERE id = ?", id).value()};
+}
+
+RowId RecordTables::Group(const RunSpec& spec, const std::optional<Metric>& metric) {
+  const RowId workload = Require(Kind::kWorkload, spec.workload);
+  const RowId protocol = Require(Kind::kProtocol, spec.protocol);
+  const RowId environment = Require(Kind::kEnvironment, spec.environment);
+  const auto metric_id = metric ? std::optional(MetricId(*metric)) : std::nullopt;
+  if (const auto id =
+          db_.One<RowId>("SELECT id FROM comparison_groups "
+                         "WHERE workload = ? AND protocol = ? AND environment = ? AND metric IS ?",
+                         workload, protocol, environment, metric_id)) {
+    return *id;
+  }
+
+  Digest operation;
+  Digest correctness;
+  Query query = db_.Select(
+      "SELECT o.digest, w.correctness_digest FROM workloads AS w "
+      "JOIN operations AS o ON o.id = w.operation WHERE w.id = ?",
+      workload);
+  query.Next();
+  query.Read(operation, correctness);
+  return db_.Insert(
+      "INSERT INTO comparison_groups (key, workload, protocol, environment, metric) "
+      "VALUES (?, ?, ?, ?, ?)",
+      ComparisonKey(spec, operation, correctness), workload, protocol, environment, metric_id);
+}
+
+RowId RecordTables::MetricId(const Metric& metric) {
+  if (const auto cached = metrics_.find(metric); cached != metrics_.end()) return cached->second;
+  const auto& [name, statistic, unit] = metric;
+  auto id = db_.One<RowId>("SELECT id FROM metrics WHERE name = ? AND statistic = ? AND unit = ?",
+                           name, statistic, unit);
+  if (!id) {
+    id = db_.Insert("INSERT INTO metrics (name, statistic, unit) VALUES (?, ?, ?)", name, statistic,
+                    unit);
+  }
+  return Remember(metrics_, metric, *id);
+}
+
+RowId RecordTables::NameId(const std::string& text) {
+  if (const auto cached = names_.find(text); cached != names_.end()) return cached->second;
+  auto id = db_.One<RowId>("SELECT id FROM names WHERE text = ?", text);
+  if (!id) id = db_.Insert("INSERT INTO names (text) VALUES (?)", text);
+  return Remember(names_, text, *id);
+}
+
+}  // namespace kerneldb::store

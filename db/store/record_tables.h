@@ -1,0 +1,55 @@
+// Writes the records that runs share, and finds their rows. It lives as long as one transaction.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "db/model/batch.h"
+#include "db/model/comparison.h"
+#include "db/store/connection.h"
+
+namespace kerneldb::store {
+
+class RecordTables {
+ public:
+  struct ImplementationRow {
+    RowId id = 0;
+    RowId entrant = 0;
+  };
+
+  explicit RecordTables(Connection& connection) : db_(connection) {}
+
+  // All of the batch but its runs.
+  void Add(const Batch& batch);
+
+  // These throw if a record is not stored.
+  ImplementationRow FindImplementation(const Digest& digest);
+  RowId Group(const RunSpec& spec, const std::optional<Metric>& metric);
+
+  // These add the row if it is new.
+  RowId MetricId(const Metric& metric);
+  RowId NameId(const std::string& text);
+
+ private:
+  std::optional<RowId> Find(Kind kind, const Digest& digest);
+  RowId Require(Kind kind, const Digest& digest);
+
+  void AddOperation(const Record& record);
+  void AddWorkload(const Record& record);
+  void AddImplementation(const Implementation& implementation);
+  void AddProtocol(const Record& record);
+  void AddEnvironment(const Record& record);
+  RowId AddEntrant(const std::string& name, const Record& project);
+  RowId AddArtifact(std::string_view content);
+
+  Connection& db_;
+  std::map<std::pair<Kind, Digest>, RowId> records_;
+  std::map<Metric, RowId> metrics_;
+  std::map<std::string, RowId> names_;
+};
+
+// The table that holds records of this kind by digest.
+std::string_view TableOf(Kind kind);
+
+}  // namespace kerneldb::store

@@ -1,0 +1,119 @@
+#include "db/store/results.h"
+
+#include "db/model/comparison.h"
+#include "db/model/error.h"
+#include "db/model/text.h"
+#include "db/store/conditions.h"
+#include "db/store/connection.h"
+
+namespace kerneldb::store {
+namespace {
+
+constexpr std::string_view kNewestFirst = "observed_ms DESC, run_row DESC";
+
+void QueryResults(Connection& db, const Conditions& conditions, std::string_view order,
+                  std::optional<int64_t> limit, const std::function<void(const Result&)>& take) {
+  Result result;
+  std::string columns;
+  ForEachColumn(result, [&](const char* name, auto&) { columns.append(name).append(", "); });
+  // Choosing the rows first keeps the wide ones, and their subqueries, out of the sort.
+  const auto rows = [&] {
+    Query query(db, fmt::format("SELECT run_row FROM run_details WHERE {} ORDER BY {} LIMIT ?",
+                                conditions.sql(), order));
+    conditions.BindTo(query);
+    query.Bind(limit.value_or(-1));
+    return query;
+  };
+  const std::string select = fmt::format(
+      "SELECT {} group_row, workload_row, entrant_row, import_id, trial, source_native, "
+      "observed_ms FROM run_details WHERE run_row = ?",
+      columns);
+  for (Query row = rows(); row.Next();) {
+    Query query = db.Select(select, row.Get<RowId>());
+    if (!query.Next())
+      throw Error("{}: a run's records are missing; the file is damaged", db.path());
+    ForEachColumn(result, [&](const char*, auto& member) { query.Read(member); });
+    query.Read(result.group_row, result.workload_row, result.entrant_row, result.import_id,
+               result.trial, result.source_native, result.observed);
+    take(result);
+  }
+}
+
+std::vector<Result> NewestWhere(Connection& db, std::string_view condition,
+                                std::initializer_list<Value> values, int64_t limit) {
+  Conditions conditions(db, {});
+  conditions.Add(condition, values);
+  std::vector<Result> results;
+  QueryResults(db, conditions, kNewestFirst, limit, [&](const Result& r) { results.push_back(r); });
+  return results;
+}
+
+// A digest's leading hex digits, as a page or `cite` gives them; empty if `name` is not that.
+std::string HexPrefix(std::string_view name) {
+  if (name.starts_with("urn:")) name.remove_prefix(4);
+  if (name.starts_with("sha256:")) name.remove_prefix(7);
+  if (name.ends_with("…")) name.remove_suffix(std::string_view("…").size());
+  const std::string hex = Lower(name);
+  return hex.find_first_not_of("0123456789abcdef") == std::string::npos ? hex : "";
+}
+
+}  // namespace
+
+void ForEachResult(const Database& database, Listing listing, const Filter& filter,
+                   const std::function<void(const Result&)>& take) {
+  Connection& db = database.connection();
+  Conditions conditions(db, filter);
+  std::string_view order = kNewestFirst;
+  if (listing == Listing::kRanked) {
+    conditions.Add("rank >= 1");
+    order =
+        "level IS NULL, level, length(problem), problem, operation, hardware, "
+        "length(workload), workload, comparison_key, rank, latency_ms, value DESC, implementation";
+  } else if (listing == Listing::kStale) {
+    conditions.Add("rank >= 1 AND stale AND NOT superseded");
+    order = "standing_ms, group_row, entrant_row";
+  }
+  QueryResults(db, conditions, order, filter.limit, take);
+}
+
+std::vector<Result> SelectResults(const Database& database, Listing listing, const Filter& filter) {
+  std::vector<Result> results;
+  ForEachResult(database, listing, filter, [&](const Result& r) { results.push_back(r); });
+  return results;
+}
+
+Result FindRun(const Database& database, std::string_view name) {
+  constexpr int64_t kMostCandidates = 10;
+  Connection& db = database.connection();
+  std::vector<Result> found = NewestWhere(db, "external_id = ?", {std::string(name)}, 1);
+  if (const std::string hex = HexPrefix(name); found.empty() && !hex.empty()) {
+    found = NewestWhere(db,
+                        "run_row IN (SELECT id FROM runs "
+                        "WHERE 'sha256:' || lower(hex(digest)) BETWEEN ? AND ? LIMIT ?)",
+                        {"sha256:" + hex, "sha256:" + hex + 'g', kMostCandidates + 1},
+                        kMostCandidates + 1);
+  }
+  if (found.size() == 1) return found.front();
+  if (found.empty()) {
+    throw Error("{}: no run '{}'; give a run_id from `kerneldb list`, a digest or an external id",
+                db.path(), name);
+  }
+  std::string candidates;
+  for (int64_t listed = 0; const Result& r : found) {
+    candidates += ++listed > kMostCandidates
+                      ? "\n  and more"
+                      : fmt::format("\n  {}  {} · {} · {}", r.run_id, r.operation, r.implementation,
+                                    r.hardware);
+  }
+  throw Error("'{}' is ambiguous; give more digits of one of these runs:{}", name, candidates);
+}
+
+std::optional<double> LeadingValue(const Database& database, const Result& member) {
+  const bool higher = BetterFor(member.unit.value_or("")) == Better::kHigher;
+  return database.connection().One<double>(
+      "SELECT CASE WHEN ? THEN max(value) ELSE min(value) END FROM standings AS s "
+      "JOIN runs AS r ON r.id = s.run WHERE s.comparison_group = ? AND s.rank = 1",
+      higher, member.group_row);
+}
+
+}  // namespace kerneldb::store

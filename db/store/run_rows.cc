@@ -1,0 +1,185 @@
+#include "db/store/run_rows.h"
+
+#include "db/model/error.h"
+
+namespace kerneldb::store {
+namespace {
+
+// The bits of runs.parts.
+constexpr int64_t kHasTiming = 1;
+constexpr int64_t kHasMeasurements = 2;
+constexpr int64_t kHasNativeMetrics = 4;
+constexpr int64_t kHasEvidence = 8;
+
+int64_t PartsOf(const RunSpec& spec) {
+  return (spec.timing ? kHasTiming : 0) | (spec.measurements ? kHasMeasurements : 0) |
+         (spec.source_native && spec.source_native->metrics ? kHasNativeMetrics : 0) |
+         (spec.evidence ? kHasEvidence : 0);
+}
+
+void InsertArtifactReference(Connection& db, RowId run, std::string_view role,
+                             const std::optional<ArtifactReference>& artifact) {
+  if (!artifact) return;
+  db.Execute("INSERT INTO run_artifacts VALUES (?, ?, ?, nullif(?, ?))", run, role,
+             artifact->digest, artifact->uri, artifact->digest.Urn());
+}
+
+std::optional<ArtifactReference> ReadArtifactReference(Connection& db, RowId run,
+                                                       std::string_view role) {
+  Query query =
+      db.Select("SELECT digest, uri FROM run_artifacts WHERE run = ? AND role = ?", run, role);
+  if (!query.Next()) return std::nullopt;
+  const auto digest = query.Get<Digest>();
+  return ArtifactReference{query.Get<std::optional<std::string>>().value_or(digest.Urn()), digest};
+}
+
+void InsertFigures(Connection& db, RecordTables& tables, RowId run, const RunSpec& spec) {
+  if (spec.measurements) {
+    for (size_t position = 0; const Measurement& m : *spec.measurements) {
+      db.Execute("INSERT INTO measurements VALUES (?, ?, ?, ?, ?)", run, position++,
+                 tables.MetricId({m.metric, m.statistic, m.unit}), m.value, m.sample_count);
+    }
+  }
+  if (spec.source_native && spec.source_native->metrics) {
+    for (const auto& [name, value] : *spec.source_native->metrics) {
+      db.Execute("INSERT INTO native_metrics VALUES (?, ?, ?)", run, tables.NameId(name), value);
+    }
+  }
+}
+
+std::vector<Measurement> ReadMeasurements(Connection& db, RowId run) {
+  std::vector<Measurement> measurements;
+  Query query = db.Select(
+      "SELECT m.name, m.unit, m.statistic, x.value, x.sample_count FROM measurements AS x "
+      "JOIN metrics AS m ON m.id = x.metric WHERE x.run = ? ORDER BY x.position",
+      run);
+  while (query.Next()) {
+    Measurement& m = measurements.emplace_back();
+    query.Read(m.metric, m.unit, m.statistic, m.value, m.sample_count);
+  }
+  return measurements;
+}
+
+template <class T>
+std::map<std::string, T> ReadPairs(Query query) {
+  std::map<std::string, T> pairs;
+  while (query.Next()) {
+    const auto name = query.Get<std::string>();
+    query.Read(pairs[name]);
+  }
+  return pairs;
+}
+
+// Fills in run.provenance, and returns the part of sourceNative that is kept with it.
+std::optional<SourceNative> ReadProvenance(Connection& db, RowId id, Provenance& provenance) {
+  Query query = db.Select(
+      "SELECT s.slug, s.title, s.license, p.host, p.campaign, p.native_source, p.native_benchmark "
+      "FROM provenances AS p JOIN sources AS s ON s.id = p.source WHERE p.id = ?",
+      id);
+  if (!query.Next())
+    throw Error("{}: a run's provenance is missing; the file is damaged", db.path());
+  std::optional<std::string> native_source;
+  std::optional<std::string> benchmark;
+  query.Read(provenance.source.slug, provenance.source.title, provenance.source.license,
+             provenance.host, provenance.campaign, native_source, benchmark);
+  provenance.labels =
+      ReadPairs<std::string>(db.Select("SELECT name, value FROM labels WHERE provenance = ?", id));
+  if (!native_source) return std::nullopt;
+  return SourceNative{*native_source, benchmark};
+}
+
+}  // namespace
+
+RowId InsertRun(Connection& db, RecordTables& tables, const Run& run, const RunKeys& keys,
+                RowId provenance) {
+  const RunSpec& spec = run.spec;
+  const Timing timing = spec.timing.value_or(Timing{});
+  const Correctness correctness = spec.correctness.value_or(Correctness{});
+  const Evidence evidence = spec.evidence.value_or(Evidence{});
+  const auto bound = [&](size_t side) {
+    return timing.confidence95 ? std::optional((*timing.confidence95)[side]) : std::nullopt;
+  };
+  const RowId id = db.Insert(
+      "INSERT INTO runs (digest, comparison_group, entrant, implementation, provenance, status, "
+      "  observed_at, trial, value, external_id, parts, samples, median_ns, mean_ns, p05_ns, "
+      "  p95_ns, minimum_ns, maximum_ns, mad_ns, ci_low_ns, ci_high_ns, comparator, "
+      "  maximum_absolute_error, maximum_relative_error, matched_ratio, harness_repository, "
+      "  harness_commit, observed_at_text, metadata, sample, message, rerun_of) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), "
+      "  ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      keys.digest, keys.group, keys.implementation.entrant, keys.implementation.id, provenance,
+      StatusName(spec.status), spec.observed_at, run.trial, keys.value, keys.external_id,
+      PartsOf(spec), timing.samples, timing.median, timing.mean, timing.p05, timing.p95,
+      timing.minimum, timing.maximum, timing.mad, bound(0), bound(1), correctness.comparator,
+      correctness.maximum_absolute_error, correctness.maximum_relative_error,
+      correctness.matched_ratio, evidence.harness_repository, evidence.harness_commit,
+      spec.observed_at_text, run.metadata, run.sample, run.message, run.rerun_of);
+  InsertFigures(db, tables, id, spec);
+  InsertArtifactReference(db, id, "samples", timing.raw_samples);
+  InsertArtifactReference(db, id, "log", evidence.logs);
+  InsertArtifactReference(db, id, "evidence_samples", evidence.raw_samples);
+  return id;
+}
+
+Run ReadRun(Connection& db, RowId id) {
+  Query query = db.Select(
+      "SELECT i.digest, w.digest, p.digest, e.digest, r.observed_at, r.observed_at_text, "
+      "  r.metadata, r.sample, r.message, r.trial, r.rerun_of, r.status, r.parts, r.provenance, "
+      "  n.text, m.statistic, r.samples, median_ns, mean_ns, p05_ns, p95_ns, minimum_ns, "
+      "  maximum_ns, mad_ns, ci_low_ns, ci_high_ns, comparator, maximum_absolute_error, "
+      "  maximum_relative_error, matched_ratio, harness_repository, harness_commit "
+      "FROM runs AS r JOIN comparison_groups AS g ON g.id = r.comparison_group "
+      "JOIN implementations AS i ON i.id = r.implementation "
+      "JOIN workloads AS w ON w.id = g.workload JOIN protocols AS p ON p.id = g.protocol "
+      "JOIN environments AS e ON e.id = g.environment "
+      "LEFT JOIN metrics AS m ON m.id = g.metric LEFT JOIN names AS n ON n.id = r.external_id "
+      "WHERE r.id = ?",
+      id);
+  if (!query.Next()) throw Error("{}: a run's records are missing; the file is damaged", db.path());
+
+  Run run;
+  RunSpec& spec = run.spec;
+  query.Read(spec.implementation, spec.workload, spec.protocol, spec.environment, spec.observed_at,
+             spec.observed_at_text, run.metadata, run.sample, run.message, run.trial, run.rerun_of);
+  spec.status = ParseStatus(query.Get<std::string>()).value();
+  const auto parts = query.Get<int64_t>();
+
+  spec.source_native = ReadProvenance(db, query.Get<RowId>(), run.provenance);
+  const auto external_id = query.Get<std::optional<std::string>>();
+  if (spec.source_native) spec.source_native->external_id = external_id;
+  if (spec.source_native && (parts & kHasNativeMetrics) != 0) {
+    spec.source_native->metrics = ReadPairs<double>(db.Select(
+        "SELECT n.text, x.value FROM native_metrics AS x JOIN names AS n ON n.id = x.name "
+        "WHERE x.run = ?",
+        id));
+  }
+  if ((parts & kHasMeasurements) != 0) spec.measurements = ReadMeasurements(db, id);
+
+  Timing timing;
+  std::optional<int64_t> low;
+  std::optional<int64_t> high;
+  query.Read(timing.primary_statistic, timing.samples, timing.median, timing.mean, timing.p05,
+             timing.p95, timing.minimum, timing.maximum, timing.mad, low, high);
+  if (low && high) timing.confidence95 = {*low, *high};
+  timing.raw_samples = ReadArtifactReference(db, id, "samples");
+  if ((parts & kHasTiming) != 0) spec.timing = timing;
+
+  Correctness correctness;
+  query.Read(correctness.comparator, correctness.maximum_absolute_error,
+             correctness.maximum_relative_error, correctness.matched_ratio);
+  if (!correctness.comparator.empty()) spec.correctness = correctness;
+
+  if ((parts & kHasEvidence) != 0) {
+    spec.evidence = Evidence{ReadArtifactReference(db, id, "log"),
+                             ReadArtifactReference(db, id, "evidence_samples")};
+    query.Read(spec.evidence->harness_repository, spec.evidence->harness_commit);
+  }
+  return run;
+}
+
+std::optional<RowId> FindRunRow(Connection& db, const Digest& digest) {
+  return db.One<RowId>("SELECT id FROM runs WHERE 'sha256:' || lower(hex(digest)) = ?",
+                       digest.Text());
+}
+
+}  // namespace kerneldb::store

@@ -1,0 +1,27 @@
+// A run as rows, and back: writing and reading lie side by side so that they cannot drift apart.
+#pragma once
+
+#include <optional>
+
+#include "db/model/run.h"
+#include "db/store/connection.h"
+#include "db/store/record_tables.h"
+
+namespace kerneldb::store {
+
+// What is known of a run's row before it is written.
+struct RunKeys {
+  Digest digest;
+  RowId group = 0;
+  RecordTables::ImplementationRow implementation;
+  std::optional<RowId> external_id;
+  std::optional<double> value;
+};
+
+RowId InsertRun(Connection& db, RecordTables& tables, const Run& run, const RunKeys& keys,
+                RowId provenance);
+Run ReadRun(Connection& db, RowId id);
+
+std::optional<RowId> FindRunRow(Connection& db, const Digest& digest);
+
+}  // namespace kerneldb::store

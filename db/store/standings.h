@@ -1,0 +1,22 @@
+// Keeps the `standings` table in step with the runs.
+#pragma once
+
+#include <compare>
+#include <vector>
+
+#include "db/store/connection.h"
+
+namespace kerneldb::store {
+
+// An entrant in a comparison group.
+struct Place {
+  RowId group = 0;
+  RowId entrant = 0;
+
+  auto operator<=>(const Place&) const = default;
+};
+
+// Call it before committing, with each place in which a run was added, retracted or restored.
+void RefreshStandings(Connection& db, std::vector<Place> touched);
+
+}  // namespace kerneldb::store

@@ -1,0 +1,138 @@
+#include "db/store/writer.h"
+
+#include <map>
+#include <tuple>
+
+#include "db/model/comparison.h"
+#include "db/store/connection.h"
+#include "db/store/record_tables.h"
+#include "db/store/run_rows.h"
+#include "db/store/standings.h"
+
+namespace kerneldb::store {
+namespace {
+
+// Whether the entrant has a later run than `time` on the workload, protocol and environment.
+bool HasLaterRun(Connection& db, const RunKeys& keys, Time time) {
+  return db
+      .Select(
+          "SELECT 1 FROM comparison_groups AS g "
+          "CROSS JOIN comparison_groups AS sibling USING (workload, protocol, environment) "
+          "CROSS JOIN counted_runs AS r ON r.comparison_group = sibling.id "
+          "WHERE g.id = ? AND r.entrant = ? AND r.observed_at > ?",
+          keys.group, keys.implementation.entrant, time)
+      .Next();
+}
+
+// The stored run that differs from this one in its date alone. Failures all look alike, so one is
+// the same observation only while nothing has followed it.
+std::optional<Digest> FindSameObservation(Connection& db, const RunSpec& spec,
+                                          const RunKeys& keys) {
+  Query query = db.Select(
+      "SELECT digest, observed_at FROM runs INDEXED BY runs_by_external_id "
+      "WHERE external_id = ? AND value IS ? AND maximum_ns IS ? AND comparison_group = ? "
+      "  AND NOT EXISTS (SELECT 1 FROM retracted_runs WHERE run = runs.id) ORDER BY id DESC",
+      keys.external_id, keys.value, spec.timing ? spec.timing->maximum : std::nullopt, keys.group);
+  while (query.Next()) {
+    const auto digest = query.Get<Digest>();
+    RunSpec redated = spec;
+    query.Read(redated.observed_at);
+    if (spec.status != Status::kPassed && HasLaterRun(db, keys, redated.observed_at)) continue;
+    if (RunDigest(redated) == digest) return digest;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+class Writer::State {
+ public:
+  State(Connection& db, Import& import)
+      : db_(db), transaction_(db), tables_(db), import_(import), import_id_(import.id) {}
+
+  std::vector<Outcome> Add(const Batch& batch) {
+    tables_.Add(batch);
+    std::vector<Outcome> outcomes;
+    outcomes.reserve(batch.runs.size());
+    for (const Run& run : batch.runs) outcomes.push_back(AddRun(run, batch.undated));
+    return outcomes;
+  }
+
+  void Commit() {
+    RefreshStandings(db_, std::move(touched_));
+    transaction_.Commit();
+    import_.id = import_id_;
+  }
+
+ private:
+  using Text = std::optional<std::string>;
+
+  Outcome AddRun(const Run& run, bool undated) {
+    const RunSpec& spec = run.spec;
+    RunKeys keys{RunDigest(spec)};
+    if (FindRunRow(db_, keys.digest)) return {keys.digest, false};
+
+    const Primary primary = PrimaryOf(spec);
+    keys.value = primary.value;
+    keys.group = tables_.Group(spec, primary.metric);
+    keys.implementation = tables_.FindImplementation(spec.implementation);
+    if (spec.source_native && spec.source_native->external_id) {
+      keys.external_id = tables_.NameId(*spec.source_native->external_id);
+      if (const auto same = undated ? FindSameObservation(db_, spec, keys) : std::nullopt) {
+        return {*same, false};
+      }
+    }
+    InsertRun(db_, tables_, run, keys, ProvenanceId(run));
+    touched_.push_back({keys.group, keys.implementation.entrant});
+    return {keys.digest, true};
+  }
+
+  RowId ProvenanceId(const Run& run) {
+    const auto& native = run.spec.source_native;
+    const Text native_source = native ? Text(native->source) : std::nullopt;
+    const Text benchmark = native ? native->benchmark : std::nullopt;
+    const auto key = std::tie(run.provenance, native_source, benchmark);
+    if (const auto known = provenances_.find(key); known != provenances_.end())
+      return known->second;
+
+    const auto& [source, host, campaign, labels] = run.provenance;
+    db_.Execute("INSERT OR IGNORE INTO sources (slug, title, license) VALUES (?, ?, ?)",
+                source.slug, source.title, source.license);
+    const RowId id = db_.Insert(
+        "INSERT INTO provenances (import, source, host, campaign, native_source, native_benchmark) "
+        "VALUES (?, (SELECT id FROM sources WHERE slug = ?), ?, ?, ?, ?)",
+        ImportId(), source.slug, host, campaign, native_source, benchmark);
+    for (const auto& [name, value] : labels) {
+      db_.Execute("INSERT INTO labels VALUES (?, ?, ?)", id, name, value);
+    }
+    provenances_.emplace(key, id);
+    return id;
+  }
+
+  // Made with the first run, so that an import that adds none leaves no trace.
+  RowId ImportId() {
+    if (!import_id_) {
+      import_id_ =
+          db_.Insert("INSERT INTO imports (command, description, started_at) VALUES (?, ?, ?)",
+                     import_.command, import_.description, Now());
+    }
+    return *import_id_;
+  }
+
+  Connection& db_;
+  Transaction transaction_;
+  RecordTables tables_;
+  Import& import_;
+  std::optional<RowId> import_id_;
+  std::map<std::tuple<Provenance, Text, Text>, RowId, std::less<>> provenances_;
+  std::vector<Place> touched_;
+};
+
+Writer::Writer(Database& database, Import& import)
+    : state_(std::make_unique<State>(database.connection(), import)) {}
+Writer::~Writer() = default;
+
+std::vector<Outcome> Writer::Add(const Batch& batch) { return state_->Add(batch); }
+void Writer::Commit() { state_->Commit(); }
+
+}  // namespace kerneldb::store
