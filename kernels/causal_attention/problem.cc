@@ -56,7 +56,7 @@ class CausalAttention : public Problem {
                            {.name = "max_seqlen", .full = 1024, .small = 1024, .check = 1024},
                            {"attn_pdrop", 0, 0, 0, Parameter::kReal},
                            {"resid_pdrop", 0, 0, 0, Parameter::kReal}},
-            .family = "attention",
+            .family = "model",
             .kernelbench = "level3/43"};
   }
 

@@ -30,7 +30,7 @@ class Lstmcn : public Problem {
                            {.name = "num_layers", .full = 6, .small = 4, .check = 3},
                            {.name = "output_size", .full = 10, .small = 10, .check = 5},
                            {"dropout", 0, 0, 0, Parameter::kReal}},
-            .family = "recurrent",
+            .family = "model",
             .kernelbench = "level3/37"};
   }
 

@@ -19,7 +19,7 @@ class Mamba2 : public Problem {
                            {.name = "d_head", .full = 64, .small = 64, .check = 37},
                            {.name = "d_state", .full = 16, .small = 16, .check = 19},
                            {.name = "block_len", .full = 64, .small = 64, .check = 23}},
-            .family = "state-space",
+            .family = "model",
             .kernelbench = "level3/49"};
   }
 
