@@ -1,0 +1,12 @@
+find_package(Boost REQUIRED COMPONENTS program_options)
+
+# An object library, so that the linker keeps the commands, to which nothing refers by name.
+kerneldb_library(kerneldb_query OBJECT)
+target_link_libraries(kerneldb_query
+  PUBLIC kerneldb_store kerneldb_import $<TARGET_NAME_IF_EXISTS:kerneldb_engine>
+  PRIVATE Boost::program_options)
+set_property(SOURCE cli/dispatch.cc PROPERTY COMPILE_DEFINITIONS KERNELDB_VERSION="${PROJECT_VERSION}")
+
+add_executable(kerneldb main.cc)
+target_link_libraries(kerneldb PRIVATE kerneldb_query)
+set_target_properties(kerneldb PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KERNELDB_BIN_DIR})

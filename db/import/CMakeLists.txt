@@ -1,0 +1,6 @@
+kerneldb_library(kerneldb_import STATIC)
+target_link_libraries(kerneldb_import PUBLIC kerneldb_model)
+kerneldb_embed(kerneldb_import catalog ${CMAKE_CURRENT_SOURCE_DIR}/kernelbench/catalog.tsv)
+
+add_executable(kerneldb-catalog EXCLUDE_FROM_ALL kernelbench/catalog_main.cc)
+target_link_libraries(kerneldb-catalog PRIVATE kerneldb_import)

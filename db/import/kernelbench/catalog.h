@@ -28,4 +28,8 @@ const PinnedProblem* FindPinned(std::string_view number);  // "level1/48"
 const PinnedProblem* FindPinned(const Digest& module);
 const PublishedFile* FindPublished(const Digest& canonical_json);
 
+// Their lines in catalog.tsv, which catalog_main.cc writes.
+std::string CatalogLine(const PinnedProblem& pinned);
+std::string CatalogLine(const PublishedFile& file);
+
 }  // namespace kerneldb::kernelbench
