@@ -32,8 +32,8 @@ struct Filter {
   std::optional<Digest> run;
   std::optional<int64_t> import_id;
   std::optional<int64_t> group_row;
-  // A workload's row: those of its operation and dtype that agree with it on every size.
-  std::optional<int64_t> same_sizes_as;
+  // A group's row: the runs of its operation, sizes and dtype that are on other hardware.
+  std::optional<int64_t> elsewhere_than;
 };
 
 }  // namespace kerneldb::store

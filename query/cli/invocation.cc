@@ -78,6 +78,13 @@ std::optional<std::string> Invocation::Text(std::string_view flag) const {
   return Has(flag) ? std::optional(Values(flag).back()) : std::nullopt;
 }
 
+std::optional<std::string> Invocation::Name(std::string_view flag) const {
+  constexpr size_t kLongest = 100;
+  auto text = Text(flag);
+  if (!text || Shorten(ValidUtf8(*text), kLongest) == *text) return text;
+  throw UsageError("--{} takes UTF-8 text of at most {} characters", flag, kLongest);
+}
+
 std::optional<std::string> Invocation::Choice(std::string_view flag,
                                               const std::vector<std::string>& choices) const {
   const auto text = Text(flag);

@@ -26,6 +26,8 @@ class Invocation {
   bool Has(std::string_view flag) const { return values_.contains(flag); }
   std::vector<std::string> Values(std::string_view flag) const;
   std::optional<std::string> Text(std::string_view flag) const;
+  // Text that goes into records, and so must be UTF-8 and not too long.
+  std::optional<std::string> Name(std::string_view flag) const;
   std::optional<std::string> Choice(std::string_view flag,
                                     const std::vector<std::string>& choices) const;
   std::optional<int64_t> Integer(std::string_view flag, int64_t least) const;

@@ -1,0 +1,61 @@
+#include "db/import/git.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "db/model/text.h"
+
+namespace kerneldb {
+
+std::optional<std::string> AskGit(const std::filesystem::path& folder,
+                                  std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), {"git", "--literal-pathspecs", "-C", folder.string()});
+  std::vector<char*> argv;
+  argv.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+  argv.push_back(nullptr);
+
+  std::array<int, 2> pipe{};
+  if (pipe2(pipe.data(), O_CLOEXEC) != 0) return std::nullopt;
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, pipe[1], STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  pid_t child = 0;
+  const bool started = posix_spawnp(&child, "git", &actions, nullptr, argv.data(), environ) == 0;
+  posix_spawn_file_actions_destroy(&actions);
+  close(pipe[1]);
+
+  std::string output;
+  std::array<char, 4096> buffer{};
+  for (ssize_t count = 0; (count = read(pipe[0], buffer.data(), buffer.size())) > 0;) {
+    output.append(buffer.data(), count);
+  }
+  close(pipe[0]);
+  int status = 0;
+  if (!started || waitpid(child, &status, 0) != child || status != 0) return std::nullopt;
+  return std::string(Trim(output));
+}
+
+// It asks nothing, such as `git status`, that would run a program named in the repository's
+// configuration: the folder may be a stranger's.
+std::optional<Time> LastCommitTime(const std::filesystem::path& file) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(file, error);
+  if (error) return std::nullopt;
+  const std::filesystem::path folder = real.parent_path();
+  const std::string name = real.filename();
+  const auto committed = AskGit(folder, {"rev-parse", "--verify", "HEAD:./" + name});
+  if (!committed || committed != AskGit(folder, {"hash-object", "--no-filters", "--", name})) {
+    return std::nullopt;
+  }
+  return ParseTime(AskGit(folder, {"log", "-1", "--no-show-signature", "--format=%cI", "--", name})
+                       .value_or(""));
+}
+
+}  // namespace kerneldb

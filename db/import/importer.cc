@@ -1,0 +1,36 @@
+#include "db/import/importer.h"
+
+#include "db/import/git.h"
+#include "db/model/error.h"
+#include "db/model/text.h"
+
+namespace kerneldb {
+
+std::string ImportFile::Host() const {
+  if (options.host) return *options.host;
+  const std::string folder =
+      std::filesystem::absolute(path).lexically_normal().parent_path().filename();
+  std::string host = folder.empty() ? "unknown" : ValidUtf8(folder);
+  sink.Assume(fmt::format("host {}, the folder's name", host), "--host");
+  return host;
+}
+
+Time ImportFile::ObservedAt() const {
+  if (options.observed_at) return *options.observed_at;
+  const std::optional<Time> committed = LastCommitTime(path);
+  const Time time = committed.value_or(std::chrono::floor<Time::duration>(
+      std::chrono::file_clock::to_sys(std::filesystem::last_write_time(path))));
+  const char* origin = committed ? "last git commit" : "modification time";
+  RefuseFuture(time, fmt::format("{}: its {}", path.string(), origin));
+  sink.Assume(fmt::format("date {}, the file's {}", FormatDate(time), origin), "--observed-at");
+  return std::max(time, Time{});
+}
+
+void RefuseFuture(Time time, const std::string& origin) {
+  constexpr std::chrono::minutes kClockSkew(5);  // A file server's clock may be a little ahead.
+  if (time <= Now() + kClockSkew) return;
+  throw Error("{}, {}, is in the future; give the true date with --observed-at", origin,
+              FormatTime(time));
+}
+
+}  // namespace kerneldb

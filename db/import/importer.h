@@ -1,0 +1,58 @@
+// What every importer is given, and where it puts what it finds.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "db/model/batch.h"
+
+namespace kerneldb {
+
+// The flags of `kerneldb import`.
+struct ImportOptions {
+  std::optional<std::string> host;
+  std::optional<Time> observed_at;
+  std::optional<std::string> mode;
+  std::optional<std::string> dtype;
+  std::optional<std::string> sizes;
+  std::optional<std::string> hardware;
+  std::optional<std::filesystem::path> problems;
+  std::optional<std::string> campaign;
+  std::map<std::string, std::string> labels;
+  bool trial = false;
+};
+
+// Each call is about the file that was last begun.
+class ImportSink {
+ public:
+  virtual ~ImportSink() = default;
+
+  virtual void BeginFile(const std::string& name) = 0;
+  virtual void Add(Batch batch) = 0;
+  // Entries that are no runs, and why.
+  virtual void Skip(int64_t entries, const std::string& reason) = 0;
+  // Something that the file does not say, with the flag that sets it.
+  virtual void Assume(const std::string& what, const std::string& flag) = 0;
+  virtual void Warn(const std::string& message) = 0;
+
+  // A file in a folder that is of no known format.
+  virtual void SkipFile(const std::string& name) = 0;
+};
+
+struct ImportFile {
+  std::filesystem::path path;
+  const ImportOptions& options;
+  ImportSink& sink;
+
+  // For formats that do not say: the flag, else what the file's place and age suggest.
+  std::string Host() const;
+  Time ObservedAt() const;
+};
+
+// Throws if `time` has not come yet. `origin` says where it is from.
+void RefuseFuture(Time time, const std::string& origin);
+
+}  // namespace kerneldb

@@ -1,0 +1,138 @@
+#include "db/import/json_file.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "db/model/error.h"
+#include "db/model/text.h"
+
+namespace kerneldb {
+namespace {
+
+// The parser takes no NaN or Infinity, so each is replaced by a number of its own length that no
+// program writes, which keeps the positions in the parser's messages true.
+struct StandIn {
+  std::string_view word;
+  std::string_view number;
+  double value;
+};
+constexpr StandIn kStandIns[] = {
+    {"NaN", "0E9", std::numeric_limits<double>::quiet_NaN()},
+    {"-Infinity", "0E0000008", -std::numeric_limits<double>::infinity()},
+    {"Infinity", "0E000007", std::numeric_limits<double>::infinity()},
+};
+
+std::string WithStandIns(std::string_view original) {
+  std::string text(original);
+  bool in_string = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"') in_string = !in_string;
+    if (in_string && text[i] == '\\') ++i;
+    if (in_string || (text[i] != 'N' && text[i] != 'I' && text[i] != '-')) continue;
+    for (const auto& [word, number, value] : kStandIns) {
+      if (text.compare(i, word.size(), word) == 0) text.replace(i, word.size(), number);
+    }
+  }
+  return text;
+}
+
+class TreeBuilder : public Json::json_sax_t {
+ public:
+  TreeBuilder(Json& root, std::string_view text, std::string_view name)
+      : next_(&root), text_(text), name_(name) {}
+
+  bool null() override { return Put(nullptr); }
+  bool boolean(bool value) override { return Put(value); }
+  bool number_integer(int64_t value) override { return Put(value); }
+  bool number_unsigned(uint64_t value) override { return Put(value); }
+  bool string(std::string& value) override { return Put(std::move(value)); }
+  bool binary(binary_t&) override { return false; }
+  bool number_float(double value, const std::string& token) override {
+    const auto* stand_in = std::ranges::find(kStandIns, token, &StandIn::number);
+    return Put(stand_in == std::end(kStandIns) ? value : stand_in->value);
+  }
+
+  bool start_object(size_t) override { return Open(Json::object()); }
+  bool start_array(size_t) override { return Open(Json::array()); }
+  bool end_object() override { return Close(); }
+  bool end_array() override { return Close(); }
+  bool key(std::string& key) override {
+    const auto [member, is_new] = open_.back()->get_ref<Json::object_t&>().try_emplace(key);
+    if (!is_new)
+      throw Error("{}: duplicate key \"{}\"; keep one of the two", name_, Shorten(key, 100));
+    next_ = &member->second;
+    return true;
+  }
+
+  bool parse_error(size_t position, const std::string&, const Json::exception& error) override {
+    const std::string_view before = text_.substr(0, position);
+    const std::string place =
+        fmt::format("{}: line {}, column {}", name_, 1 + std::ranges::count(before, '\n'),
+                    before.size() - (before.rfind('\n') + 1));
+    if (position > text_.size()) {
+      throw Error("{}: the JSON ends too early, so the file is truncated; copy or produce it again",
+                  place);
+    }
+    std::string_view cause = error.what();
+    const size_t dash = cause.find(" - ");
+    cause.remove_prefix(dash != std::string_view::npos ? dash + 3 : cause.find(']') + 2);
+    throw Error("{}: not valid JSON: {}", place, Shorten(ValidUtf8(cause), 160));
+  }
+
+ private:
+  bool Put(Json value) {
+    if (!open_.empty() && open_.back()->is_array()) next_ = &open_.back()->emplace_back();
+    *next_ = std::move(value);
+    return true;
+  }
+  bool Open(Json container) {
+    if (open_.size() == kMostNesting)
+      throw Error("{}: nesting deeper than the limit of {}", name_, kMostNesting);
+    Put(std::move(container));
+    open_.push_back(next_);
+    return true;
+  }
+  bool Close() {
+    open_.pop_back();
+    return true;
+  }
+
+  std::vector<Json*> open_;
+  Json* next_;  // Where the next value goes.
+  std::string_view text_;
+  std::string_view name_;
+};
+
+}  // namespace
+
+Json ParseJson(std::string_view text, std::string_view name) {
+  if (Trim(text).empty()) throw Error("{}: the file is empty", name);
+  Json root;
+  TreeBuilder builder(root, text, name);
+  Json::sax_parse(WithStandIns(text), &builder);
+  return root;
+}
+
+const Json* Member(const Json& object, std::string_view key) {
+  if (!object.is_object()) return nullptr;
+  if (const auto exact = object.find(key); exact != object.end()) return &*exact;
+  for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
+    if (name.size() == key.size() && Lower(name) == Lower(key)) return &value;
+  }
+  return nullptr;
+}
+
+std::optional<std::string> TextMember(const Json& object, std::string_view key) {
+  const Json* value = Member(object, key);
+  if (value == nullptr || !value->is_string()) return std::nullopt;
+  return value->get<std::string>();
+}
+
+std::optional<double> NumberMember(const Json& object, std::string_view key) {
+  const Json* value = Member(object, key);
+  if (value != nullptr && value->is_number()) return value->get<double>();
+  return ParseNumber(Trim(TextMember(object, key).value_or("")));
+}
+
+}  // namespace kerneldb

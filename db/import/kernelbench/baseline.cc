@@ -1,0 +1,219 @@
+#include "db/import/kernelbench/baseline.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "db/import/json_file.h"
+#include "db/import/kernelbench/catalog.h"
+#include "db/import/kernelbench/harness.h"
+#include "db/import/kernelbench/mode.h"
+#include "db/import/kernelbench/sizes.h"
+#include "db/model/error.h"
+#include "db/model/facts.h"
+#include "db/model/text.h"
+
+namespace kerneldb::kernelbench {
+namespace {
+
+struct BaselineEntry {
+  std::string level;
+  std::string file;
+  std::string gpu;  // Empty if it names none.
+  Status status = Status::kPassed;
+  std::optional<std::string> message;
+  TimingStats stats;
+};
+
+// What the file itself does not say.
+struct Circumstances {
+  std::string host;
+  Mode mode;
+  Time observed_at;
+  std::string dtype;
+};
+
+bool IsProblemEntry(const std::string& key, const Json& value) {
+  const bool is_module = Lower(key).ends_with(".py");
+  return (is_module && (value.is_null() || value.is_object())) ||
+         (Member(value, "mean") != nullptr && Member(value, "num_trials") != nullptr);
+}
+
+bool IsLevel(const std::string& name, const Json& level) {
+  if (!level.is_object() || Lower(name) == "meta") return false;
+  // Evaluation results, too, have such figures two deep.
+  return std::ranges::any_of(level.get_ref<const Json::object_t&>(), [](const auto& member) {
+    return Lower(member.first) != "runtime_stats" && IsProblemEntry(member.first, member.second);
+  });
+}
+
+BaselineEntry ReadEntry(const std::string& level, const std::string& file, const Json& value) {
+  constexpr size_t kLongestKey = 120;  // Both are part of an external id, of at most 500.
+  BaselineEntry entry{Shorten(Lower(Trim(level)), kLongestKey), Shorten(Trim(file), kLongestKey),
+                      std::string(Trim(TextMember(value, "hardware").value_or("")))};
+  const Json* error = Member(value, "error");
+  if (value.is_null() || (error != nullptr && !error->is_null())) {
+    entry.status = Status::kRuntimeError;
+    entry.message = TextMember(value, "error").value_or("the source has no timing for it");
+    return entry;
+  }
+  entry.stats = TimingStats::Read(value);
+  entry.message = entry.stats.Fault();
+  if (entry.message) entry.status = Status::kIncompleteEvidence;
+  return entry;
+}
+
+std::vector<BaselineEntry> ReadEntries(const Json& document, ImportSink& sink) {
+  std::vector<BaselineEntry> entries;
+  for (const auto& [level, problems] : document.items()) {
+    if (!IsLevel(level, problems)) continue;
+    for (const auto& [file, value] : problems.items()) {
+      if (!IsProblemEntry(file, value) && !Lower(file).ends_with(".py")) {
+        sink.Skip(1, "not a problem's timing");
+        continue;
+      }
+      const BaselineEntry& entry = entries.emplace_back(ReadEntry(level, file, value));
+      if (entry.status == Status::kIncompleteEvidence) {
+        sink.Warn(fmt::format("{}/{}: {}, so it is kept as incomplete_evidence", level, file,
+                              *entry.message));
+      }
+    }
+  }
+  return entries;
+}
+
+// An entry that names no GPU ran on the file's most frequent one.
+void FillInGpus(std::vector<BaselineEntry>& entries, const ImportFile& file) {
+  std::map<std::string, int64_t> counts;
+  for (const BaselineEntry& entry : entries) ++counts[entry.gpu];
+  counts.erase("");
+
+  std::string usual = file.options.hardware.value_or("unknown");
+  if (!counts.empty()) {
+    usual =
+        std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; })->first;
+    if (file.options.hardware)
+      file.sink.Warn(fmt::format("--hardware is not used, because the file names {}", usual));
+  } else if (!file.options.hardware) {
+    file.sink.Assume("unknown hardware, since no entry names any", "--hardware");
+  }
+  if (counts.size() > 1) {
+    std::vector<std::string> gpus;
+    gpus.reserve(counts.size());
+    for (const auto& [gpu, count] : counts) gpus.push_back(fmt::format("{} ({})", gpu, count));
+    file.sink.Warn(
+        fmt::format("it mixes several GPUs, each an environment of its own: {}. Failures go to {}",
+                    Join(gpus, ", "), usual));
+  }
+  for (BaselineEntry& entry : entries) {
+    if (entry.gpu.empty()) entry.gpu = usual;
+  }
+}
+
+const PublishedFile* RecognisePublished(const Json& document) {
+  try {
+    return FindPublished(Digest::Of(CanonicalJson(document)));
+  } catch (const Error&) {
+    return nullptr;  // It holds a NaN, and so has no canonical form.
+  }
+}
+
+Mode ChooseMode(const ImportFile& file) {
+  if (file.options.mode) return ModeNamed(*file.options.mode);
+  const std::optional<Mode> named = ModeOfFile(file.path.filename().string());
+  Mode mode = named.value_or(ModeNamed("torch"));
+  file.sink.Assume(
+      fmt::format("mode {}{}", mode.name, named ? ", from the file's name" : " (eager)"), "--mode");
+  return mode;
+}
+
+Circumstances FindCircumstances(const Json& document, const ImportFile& file) {
+  const ImportOptions& options = file.options;
+  const std::string dtype = options.dtype.value_or("fp32");
+  if (!options.dtype) file.sink.Assume("precision fp32, which the file does not record", "--dtype");
+  const PublishedFile* published = RecognisePublished(document);
+  if (published == nullptr) return {file.Host(), ChooseMode(file), file.ObservedAt(), dtype};
+
+  Circumstances known{options.host.value_or(published->host),
+                      ModeNamed(options.mode.value_or(published->mode)),
+                      options.observed_at.value_or(published->observed_at), dtype};
+  file.sink.Assume(fmt::format("a published file: host {}, mode {}, date {}", known.host,
+                               known.mode.name, FormatDate(known.observed_at)),
+                   "--host, --mode, --observed-at");
+  return known;
+}
+
+// Adds the entry's run and its records to a batch that has its environment.
+void AddRun(const BaselineEntry& entry, const Problem& problem, const Record& environment,
+            const Circumstances& circumstances, const ImportOptions& options, Batch& batch) {
+  const auto& [host, mode, observed_at, dtype] = circumstances;
+  const Record& operation = batch.operations.emplace_back(OperationRecord(problem));
+  const Record& workload = batch.workloads.emplace_back(WorkloadRecord(problem, operation, dtype));
+  const Record& implementation =
+      batch.implementations.emplace_back(ReferenceImplementation(problem, operation, mode)).record;
+
+  // The catalog's spelling, unless the file has the module under another name.
+  const std::string& name = Lower(problem.file) == Lower(entry.file) ? problem.file : entry.file;
+  Run& run = batch.runs.emplace_back();
+  run.spec = {.implementation = implementation.digest,
+              .workload = workload.digest,
+              .protocol = TimingProtocol().digest,
+              .environment = environment.digest,
+              .status = entry.status,
+              .source_native =
+                  SourceNative{"kernelbench", Shorten(host + '/' + mode.file_name, kLongestName),
+                               fmt::format("{}/{}/{}/{}", host, mode.name, entry.level, name)},
+              .observed_at = observed_at};
+  entry.stats.AddTo(run.spec);
+  run.provenance = {{"kernelbench", "KernelBench baseline timings", "MIT"},
+                    host,
+                    options.campaign,
+                    options.labels};
+  run.message = entry.message;
+  run.trial = options.trial;
+  if (const auto host_title = PublishedHostTitle(host)) {
+    const std::string title =
+        fmt::format("{} · {} · {}", problem.Title(), mode.entrant, *host_title);
+    run.metadata =
+        CanonicalJson({{"name", Slug(NameOf(environment) + '-' + NameOf(implementation))},
+                       {"title", Shorten(title, kLongestName)}});
+  }
+}
+
+}  // namespace
+
+bool IsBaseline(const Json& document) {
+  return document.is_object() &&
+         std::ranges::any_of(document.get_ref<const Json::object_t&>(), [](const auto& member) {
+           return IsLevel(member.first, member.second);
+         });
+}
+
+void ImportBaseline(const Json& document, const ImportFile& file) {
+  const Circumstances circumstances = FindCircumstances(document, file);
+  std::vector<BaselineEntry> entries = ReadEntries(document, file.sink);
+  FillInGpus(entries, file);
+
+  std::vector<TimedProblem> problems;
+  problems.reserve(entries.size());
+  for (const BaselineEntry& entry : entries) {
+    problems.push_back({{entry.level, entry.file},
+                        entry.status == Status::kPassed ? entry.stats.mean : std::nullopt});
+  }
+  IdentifyProblems(problems, file);
+
+  Batch batch{.protocols = {TimingProtocol()}, .undated = true};
+  std::map<std::string, Record> environments;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const auto [environment, is_new] = environments.try_emplace(entries[i].gpu);
+    if (is_new) {
+      environment->second = HostEnvironment(circumstances.host, entries[i].gpu);
+      batch.environments.push_back(environment->second);
+    }
+    AddRun(entries[i], problems[i].problem, environment->second, circumstances, file.options,
+           batch);
+  }
+  file.sink.Add(std::move(batch));
+}
+
+}  // namespace kerneldb::kernelbench

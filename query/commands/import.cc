@@ -1,0 +1,56 @@
+#include "db/import/import_paths.h"
+#include "query/cli/invocation.h"
+#include "query/recording/intake.h"
+
+namespace kerneldb::query {
+namespace {
+
+ImportOptions ReadImportOptions(const Invocation& invocation) {
+  return {.host = invocation.Name("host"),
+          .observed_at = invocation.Date("observed-at"),
+          .mode = invocation.Name("mode"),
+          .dtype = invocation.Choice("dtype", {"fp32", "fp16", "bf16", "fp64"}),
+          .sizes = invocation.Choice("sizes", {"pinned", "unknown"}),
+          .hardware = invocation.Name("hardware"),
+          .problems = invocation.Text("problems"),
+          .campaign = invocation.Name("campaign"),
+          .labels = invocation.Pairs("label"),
+          .trial = invocation.Has("trial")};
+}
+
+Exit Import(const Invocation& invocation) {
+  const std::vector<std::filesystem::path> paths(invocation.operands().begin(),
+                                                 invocation.operands().end());
+  Intake intake(invocation, invocation.Has("dry-run"));
+  ImportPaths(paths, ReadImportOptions(invocation), intake);
+  intake.Finish();
+  return Exit::kDone;
+}
+
+const Registration kImport({
+    .name = "import",
+    .purpose = Purpose::kRecord,
+    .summary = "Take in result files or folders: all of them, or nothing",
+    .details = "The format is recognised from the content.",
+    .example = "kerneldb import results/timing/my_h100 --observed-at 2026-03-05",
+    .operands = {"PATH...", 1, Operands::kAny},
+    .flags =
+        {
+            {"host", "NAME", "The machine that measured (else the folder's name)"},
+            {"observed-at", "DATE",
+             "When it did (else the file's git commit or modification time)"},
+            {"mode", "MODE", "torch, torch-compile-inductor or torch-compile-SUFFIX"},
+            {"dtype", "DTYPE", "The precision that was timed (fp32)"},
+            {"sizes", "pinned|unknown", "Whether the times are of KernelBench's pinned sizes"},
+            {"hardware", "NAME", "The hardware, if the file names none"},
+            {"problems", "DIR", "Your own KernelBench problem modules"},
+            {"campaign", "NAME", "The campaign that the runs belong to"},
+            {"label", "NAME=VALUE", "Label the runs", true},
+            {"trial", "", "Store the runs, but never let them stand"},
+            {"dry-run", "", "Say what would be added, and change nothing"},
+        },
+    .run = Import,
+});
+
+}  // namespace
+}  // namespace kerneldb::query
