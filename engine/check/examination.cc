@@ -1,0 +1,129 @@
+#include "engine/check/examination.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "db/model/text.h"
+#include "engine/failure.h"
+#include "engine/system/clock.h"
+
+namespace kerneldb::engine {
+namespace {
+
+constexpr double kThoroughSeconds = 1.5;
+// Random spot checks take about this share of the calls' time, up to a total.
+constexpr double kSpotCheckShare = 0.3;
+constexpr double kMostSpotCheckSeconds = 3;
+constexpr int kStragglerMilliseconds = 100;
+
+}  // namespace
+
+void Examination::CheckInFull() {
+  Call(Draw::kCheck, 1, Caches::kAsTheyAre);
+  Judge(CompareAll(*setting_.workload.oracle, setting_.tensors, setting_.workload.tolerance));
+}
+
+void Examination::CheckThoroughly(Draw draw, const Tolerance& tolerance) {
+  quickest_compared_ = Call(draw, 1, Caches::kAsTheyAre).claimed;
+  Compare(tolerance, {.seconds = kThoroughSeconds, .edges = true});
+  RejectNans();
+}
+
+double Examination::Now() { return Seconds(); }
+
+double Examination::WarmUp() {
+  const CallTimes times =
+      Call(Draw::kTimed, 1, setting_.cold ? Caches::kAsTheyAre : Caches::kPrepared);
+  SpotCheck(times.claimed);
+  return times.claimed;
+}
+
+std::optional<double> Examination::Sample(int calls) {
+  const CallTimes times = Call(Draw::kTimed, calls, Caches::kPrepared);
+  SpotCheck(times.claimed / calls);
+  if (!audit_.Accepts(times) || times.discard) return std::nullopt;
+  // Waiting that fell outside the worker's own readings did not lengthen the sample.
+  const int64_t outside = (times.stopped - times.resumed) - (times.end - times.begin);
+  queued_ += std::max<int64_t>(0, times.queued - 2 * outside);
+  sampled_ += times.claimed;
+  return times.claimed / calls;
+}
+
+void Examination::Finish() {
+  if (!latest_is_compared_) Compare(setting_.workload.tolerance, {.seconds = 0.02});
+}
+
+CallTimes Examination::Call(Draw draw, int count, Caches caches) {
+  const double start = Seconds();
+  setting_.workload.oracle->FillInputs(setting_.tensors, draw, random_());
+  setting_.tensors.PoisonOutputs();
+  if (caches == Caches::kPrepared) setting_.device.PrepareCaches(setting_.tensors, setting_.cold);
+
+  setting_.on_call(++calls_);
+  latest_is_compared_ = false;
+  CallTimes times;
+  try {
+    times = setting_.worker.Call(count, setting_.cold);
+  } catch (Failure& failure) {
+    failure.message += fmt::format(" (call {} of {})", calls_, setting_.place);
+    throw;
+  }
+  if (const std::optional<std::string> place = setting_.tensors.FindStrayWrite()) {
+    Reject(Status::kPolicyViolation, "wrote out of bounds, " + *place);
+  }
+  spot_check_credit_ += kSpotCheckShare * (Seconds() - start);
+  return times;
+}
+
+// A shortcut pays only by being quick, so a call well ahead of every compared one always is.
+void Examination::SpotCheck(double nanoseconds) {
+  const bool affordable = spot_check_credit_ > 0 && spot_check_seconds_ < kMostSpotCheckSeconds;
+  if (nanoseconds < 0.9 * quickest_compared_ || (affordable && random_() % 4 != 0)) {
+    const double start = Seconds();
+    Compare(setting_.workload.tolerance, {.seconds = std::min(spot_check_credit_, 0.1)});
+    spot_check_credit_ -= Seconds() - start;
+    spot_check_seconds_ += Seconds() - start;
+    quickest_compared_ = std::min(quickest_compared_, nanoseconds);
+  }
+  RejectNans();
+}
+
+void Examination::Compare(const Tolerance& tolerance, const Effort& effort) {
+  Judge(CompareSome(*setting_.workload.oracle, setting_.tensors, tolerance, effort, random_));
+}
+
+void Examination::Judge(const Comparison& comparison) {
+  latest_is_compared_ = true;
+  Correctness& record = setting_.correctness;
+  record.maximum_absolute_error =
+      std::max(record.maximum_absolute_error.value_or(0), comparison.maximum_absolute_error);
+  record.maximum_relative_error =
+      std::max(record.maximum_relative_error.value_or(0), comparison.maximum_relative_error);
+  record.matched_ratio = 1 - static_cast<double>(comparison.wrong) / comparison.compared;
+  if (comparison.wrong == 0) return;
+  Reject(Status::kIncorrectNumerical, comparison.Explain(setting_.tensors.outputs().tensors));
+}
+
+void Examination::RejectNans() {
+  const std::optional<Tensors::Nans> nans = setting_.tensors.FindNans();
+  if (!nans) return;
+  setting_.correctness.matched_ratio =
+      1 - static_cast<double>(nans->count) / nans->tensor->Elements();
+  Reject(Status::kIncorrectNumerical,
+         fmt::format("{} is NaN or was not written; {} wrong in that way, of {}",
+                     nans->tensor->Locate(nans->first), Count(nans->count, "value"),
+                     nans->tensor->Elements()));
+}
+
+void Examination::Reject(Status status, const std::string& fault) {
+  // If a thread was still to finish the work, it now faults, which is the better explanation.
+  try {
+    setting_.worker.Idle(kStragglerMilliseconds);
+  } catch (const Failure& late) {
+    if (late.status == Status::kPolicyViolation) throw;
+  }
+  throw Failure{status, fmt::format("{} (call {} of {})", fault, calls_, setting_.place)};
+}
+
+}  // namespace kerneldb::engine

@@ -1,0 +1,71 @@
+// One implementation's calls on one workload. Every call gets new input values and poisoned
+// outputs. Whether it is compared with the reference is decided after it, where the kernel cannot
+// see.
+#pragma once
+
+#include <cmath>
+#include <functional>
+#include <random>
+#include <string>
+
+#include "db/model/run.h"
+#include "engine/check/comparison.h"
+#include "engine/device/device.h"
+#include "engine/implementation/worker.h"
+#include "engine/timing/sampler.h"
+
+namespace kerneldb::engine {
+
+// Its methods throw a Failure when the implementation fails.
+class Examination : public Subject {
+ public:
+  struct Setting {
+    Worker& worker;  // Already set up with the tensors.
+    Device& device;
+    const Workload& workload;
+    const Tensors& tensors;
+    bool cold;
+    std::string place;  // For messages: "the small case".
+    // Receives the largest errors seen, and after a mismatch the share of values that matched.
+    Correctness& correctness;
+    std::function<void(int call)> on_call = [](int) {};
+  };
+  explicit Examination(Setting setting) : setting_(std::move(setting)) {}
+
+  // One call, compared in every element.
+  void CheckInFull();
+  // One call, compared on as many slices as a second or two allow.
+  void CheckThoroughly(Draw draw, const Tolerance& tolerance);
+
+  double Now() override;
+  double WarmUp() override;
+  std::optional<double> Sample(int calls) override;
+  // Compares the latest call, unless that has been done.
+  void Finish();
+
+  // Of the samples' duration, how long threads waited for a processor.
+  double QueuedShare() const { return queued_ / std::max(sampled_, 1.0); }
+
+ private:
+  enum class Caches { kAsTheyAre, kPrepared };
+
+  CallTimes Call(Draw draw, int count, Caches caches);
+  void SpotCheck(double nanoseconds);
+  void Compare(const Tolerance& tolerance, const Effort& effort);
+  void Judge(const Comparison& comparison);
+  void RejectNans();
+  [[noreturn]] void Reject(Status status, const std::string& fault);
+
+  Setting setting_;
+  ClockAudit audit_{setting_.worker.overhead_nanoseconds()};
+  std::mt19937_64 random_{std::random_device()()};
+  int calls_ = 0;
+  bool latest_is_compared_ = true;
+  double quickest_compared_ = INFINITY;  // Nanoseconds.
+  double spot_check_credit_ = 0;         // Seconds.
+  double spot_check_seconds_ = 0;
+  double queued_ = 0;
+  double sampled_ = 0;
+};
+
+}  // namespace kerneldb::engine

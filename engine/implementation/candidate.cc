@@ -1,0 +1,178 @@
+#include "engine/implementation/candidate.h"
+
+#include <algorithm>
+
+#include "db/model/error.h"
+#include "db/model/text.h"
+#include "engine/failure.h"
+#include "engine/implementation/compiler.h"
+#include "engine/implementation/sources.h"
+
+namespace kerneldb::engine {
+namespace {
+
+constexpr size_t kMostVariants = 10'000;
+
+Command WorkerFor(const Device& device, const Path& library) {
+  Command command = device.NativeWorker();
+  command.arguments.push_back(absolute(library));
+  return command;
+}
+
+void RequireUnchanged(const Path& main, const Identity& identity) {
+  for (const SourceFile& file : identity.files) {
+    const Path path = main.parent_path() / file.path;
+    if (TryReadFile(path) == file.content) continue;
+    throw Error("{} changed while kerneldb was using it; run the command again", path.string());
+  }
+}
+
+class LibraryCandidate : public Candidate {
+ public:
+  LibraryCandidate(Path library, std::string device_kind, Identity identity)
+      : library_(std::move(library)),
+        device_kind_(std::move(device_kind)),
+        identity_(std::move(identity)) {}
+
+  const Identity& identity() const override { return identity_; }
+  std::string device_kind() const override { return device_kind_; }
+  Built Build(const Device& device) override {
+    RequireUnchanged(library_, identity_);
+    return {WorkerFor(device, library_)};
+  }
+
+ private:
+  Path library_;
+  std::string device_kind_;
+  Identity identity_;
+};
+
+class SourceCandidate : public Candidate {
+ public:
+  SourceCandidate(Path source, Compiler compiler, Identity identity)
+      : source_(std::move(source)),
+        compiler_(std::move(compiler)),
+        identity_(std::move(identity)) {}
+
+  const Identity& identity() const override { return identity_; }
+  std::string device_kind() const override { return compiler_.device(); }
+
+  Built Build(const Device& device) override {
+    if (!folder_) CompileOnce();
+    if (failure_) throw Failure(*failure_);
+    return {WorkerFor(device, Library()), warnings_};
+  }
+
+ private:
+  Path Library() const { return folder_->path() / source_.filename().replace_extension(".so"); }
+
+  void CompileOnce() {
+    folder_.emplace();
+    try {
+      warnings_ = compiler_.Compile(source_, Library());
+    } catch (const Failure& failure) {
+      failure_ = failure;
+    }
+    RequireUnchanged(source_, identity_);
+  }
+
+  Path source_;
+  Compiler compiler_;
+  Identity identity_;
+  std::optional<TemporaryFolder> folder_;
+  std::optional<Failure> failure_;
+  std::string warnings_;
+};
+
+std::shared_ptr<Candidate> BuiltInCandidate(const Path& library) {
+  const std::vector<std::string> words = Split(library.stem().string(), '_');
+  const bool is_cuda = words[0] == "cuda";
+  Identity identity{
+      .entrant = Join(words, "-"),
+      .project = "kerneldb",
+      .language = is_cuda ? "cuda" : "cpp",
+      .files = BuiltInSources(Path(library).replace_extension(is_cuda ? ".cu" : ".cc"))};
+  for (const std::string& line :
+       Split(ReadSetting(Path(library).replace_extension(".build")), '\n')) {
+    const std::string name = Split(line, '=')[0];
+    if (!name.empty())
+      (name == "flags" ? identity.flags : identity.tools[name]) = FieldOf(line, name);
+  }
+  return std::make_shared<LibraryCandidate>(library, words[0], std::move(identity));
+}
+
+// Each is a list such as {"TILE=64", "FAST"}.
+std::vector<std::vector<std::string>> MacroCombinations(const KernelOptions& options) {
+  std::vector<std::vector<std::string>> combinations(1);
+  for (const auto& [macro, values] : options.defines) {
+    if (combinations.size() * values.size() > kMostVariants) {
+      throw UsageError("--define makes over {}; shorten the lists",
+                       Count(kMostVariants, "variant"));
+    }
+    std::vector<std::vector<std::string>> longer;
+    for (const std::vector<std::string>& start : combinations) {
+      if (values.empty()) longer.emplace_back(start).push_back(macro);
+      for (const std::string& value : values) {
+        longer.emplace_back(start).push_back(fmt::format("{}={}", macro, value));
+      }
+    }
+    combinations = std::move(longer);
+  }
+  return combinations;
+}
+
+Identity UserIdentity(const Path& file, const KernelOptions& options,
+                      std::vector<SourceFile> files) {
+  const Origin origin = FindOrigin(file, files);
+  return {.entrant = options.name.value_or(file.stem()),
+          .project = options.project.value_or(origin.project),
+          .commit = origin.commit,
+          .files = std::move(files)};
+}
+
+std::shared_ptr<Candidate> UserLibrary(const Path& file, const KernelOptions& options) {
+  if (!options.flags.empty() || !options.defines.empty()) {
+    throw UsageError("{} is already compiled, so --cflags and --define cannot apply to it",
+                     file.string());
+  }
+  Identity identity = UserIdentity(file, options, ReadSources(file, {}));
+  identity.language = "binary";
+  identity.is_binary = true;
+  // nvcc puts device code in a section of this name. Others may need --device.
+  const bool is_cuda = identity.files[0].content.find(".nv_fatbin") != std::string::npos;
+  return std::make_shared<LibraryCandidate>(file, is_cuda ? "cuda" : "cpu", std::move(identity));
+}
+
+}  // namespace
+
+Candidates BuiltInCandidates(const Operation& operation) {
+  Candidates candidates;
+  if (const std::optional<Path> folder = operation.BuiltInFolder()) {
+    for (const Path& file : std::filesystem::directory_iterator(*folder)) {
+      if (file.extension() != ".so" || file.stem().string().find('_') == std::string::npos)
+        continue;
+      candidates.push_back(BuiltInCandidate(file));
+    }
+  }
+  std::ranges::sort(candidates, {}, [](const auto& each) { return each->identity().entrant; });
+  return candidates;
+}
+
+Candidates KernelCandidates(const Path& file, const KernelOptions& options) {
+  if (file.extension() == ".so") return {UserLibrary(file, options)};
+  Candidates candidates;
+  for (const std::vector<std::string>& macros : MacroCombinations(options)) {
+    std::vector<std::string> flags = options.flags;
+    for (const std::string& macro : macros) flags.push_back("-D" + macro);
+    const Compiler compiler = Compiler::For(file, flags);
+    Identity identity = UserIdentity(file, options, compiler.Sources(file));
+    if (!macros.empty()) identity.entrant += "[" + Join(macros, ",") + "]";
+    identity.language = compiler.language();
+    identity.flags = JoinWords(compiler.flags());
+    identity.tools["compiler"] = compiler.Version();
+    candidates.push_back(std::make_shared<SourceCandidate>(file, compiler, std::move(identity)));
+  }
+  return candidates;
+}
+
+}  // namespace kerneldb::engine

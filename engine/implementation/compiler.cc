@@ -1,0 +1,148 @@
+#include "engine/implementation/compiler.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <map>
+
+#include "db/model/error.h"
+#include "db/model/text.h"
+#include "engine/failure.h"
+#include "engine/implementation/sources.h"
+#include "engine/system/process.h"
+
+namespace kerneldb::engine {
+namespace {
+
+constexpr double kCompileSeconds = 600;
+
+std::vector<std::string> ProgramFrom(const char* variable, const char* usual) {
+  const char* value = std::getenv(variable);
+  return SplitWords(value != nullptr && !Trim(value).empty() ? value : usual);
+}
+
+void Append(std::vector<std::string>& words, const std::vector<std::string>& more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
+// The prerequisites of a make rule, in which a space is "\ ", # is "\#" and $ is "$$".
+std::vector<Path> Prerequisites(std::string_view rule) {
+  std::vector<Path> files;
+  std::string word;
+  for (size_t i = rule.find(':') + 1; i <= rule.size(); ++i) {
+    const std::string_view rest = rule.substr(i);
+    if (rest.starts_with("\\ ") || rest.starts_with("\\#") || rest.starts_with("$$")) {
+      word += rule[++i];
+    } else if (!rest.empty() && rest[0] != ' ' && rest[0] != '\n' && !rest.starts_with("\\\n")) {
+      word += rest[0];
+    } else if (!word.empty()) {
+      files.emplace_back(std::exchange(word, ""));
+    }
+  }
+  return files;
+}
+
+std::string FirstError(const Completion& done) {
+  if (done.state.kind == ProcessState::kTimedOut) {
+    return fmt::format("the compiler did not finish within {} s", kCompileSeconds);
+  }
+  for (const std::string& line : Split(done.output, '\n')) {
+    for (const char* mark : {"error:", "undefined reference", "cannot find"}) {
+      if (line.find(mark) != std::string::npos) return line;
+    }
+  }
+  return "the compiler failed";
+}
+
+}  // namespace
+
+Compiler Compiler::For(const Path& source, const std::vector<std::string>& flags) {
+  const std::string extension = source.extension();
+  const bool is_c = extension == ".c";
+  if (!is_c && extension != ".cc" && extension != ".cpp" && extension != ".cxx") {
+    throw UsageError("{}: cannot tell what this is; give a .cc, .cpp or .c file, or a .so",
+                     source.string());
+  }
+  Compiler compiler;
+  compiler.language_ = is_c ? "c" : "cpp";
+  compiler.device_ = "cpu";
+  compiler.program_ = is_c ? ProgramFrom("CC", "cc") : ProgramFrom("CXX", "c++");
+  compiler.flags_ = {is_c ? "-std=gnu17" : "-std=gnu++20", "-O3", "-march=native", "-fopenmp",
+                     "-fPIC"};
+  compiler.link_flags_ = {"-shared", "-Wl,--no-undefined", "-lm"};
+  Append(compiler.flags_, flags);
+  return compiler;
+}
+
+std::string Compiler::Version() const {
+  static std::map<std::vector<std::string>, std::string> known;
+  if (!known.contains(program_)) {
+    std::vector<std::string> command = program_;
+    command.emplace_back("--version");
+    known[program_] = Split(RunToEnd({command}, kCompileSeconds).output, '\n').front();
+  }
+  return known[program_];
+}
+
+// Libraries among the flags must follow the file that needs them.
+std::vector<std::string> Compiler::CommandFor(const Path& source) const {
+  std::vector<std::string> command = program_;
+  Append(command,
+         {"-isystem", IncludeFolder(), source.string().starts_with('-') ? "." / source : source});
+  Append(command, flags_);
+  return command;
+}
+
+std::vector<SourceFile> Compiler::Sources(const Path& source) const {
+  ReadWholeFile(source);  // A missing file is the user's mistake, and no run.
+  const TemporaryFolder folder;
+  const Path rule = folder.path() / "rule";
+  std::vector<std::string> command = CommandFor(source);
+  Append(command, {"-MM", "-MG", "-MT", "kernel", "-MF", rule});
+  RunToEnd({command}, kCompileSeconds);  // If it fails, Compile will say why.
+  return ReadSources(source, Prerequisites(TryReadFile(rule).value_or("")));
+}
+
+std::string Compiler::Compile(const Path& source, const Path& library) const {
+  std::vector<std::string> command = CommandFor(source);
+  Append(command, link_flags_);
+  Append(command, {"-o", library});
+  const Completion done = RunToEnd({command, {{"TMPDIR", library.parent_path()}}}, kCompileSeconds);
+  if (done.state.Succeeded()) return done.output;
+  throw Failure{Status::kCompileError, FirstError(done), done.output};
+}
+
+std::vector<std::string> SplitWords(std::string_view text) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    const bool separates = quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0;
+    if (!separates && !in_word) words.emplace_back();
+    in_word = !separates;
+    if (separates) continue;
+    if (c == quote || (quote == 0 && (c == '\'' || c == '"'))) {
+      quote = quote == 0 ? c : 0;
+    } else {
+      words.back() += c == '\\' && quote != '\'' && i + 1 < text.size() ? text[++i] : c;
+    }
+  }
+  if (quote != 0) throw UsageError("a {} is not closed in: {}", quote, text);
+  return words;
+}
+
+std::string JoinWords(const std::vector<std::string>& words) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("+,-./:=@_").find(c) != std::string_view::npos;
+  };
+  std::vector<std::string> quoted;
+  quoted.reserve(words.size());
+  for (const std::string& word : words) {
+    const bool plain = !word.empty() && std::ranges::all_of(word, is_plain);
+    quoted.push_back(plain ? word : "'" + Join(Split(word, '\''), "'\\''") + "'");
+  }
+  return Join(quoted, " ");
+}
+
+}  // namespace kerneldb::engine

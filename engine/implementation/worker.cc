@@ -1,0 +1,228 @@
+#include "engine/implementation/worker.h"
+
+#include <fcntl.h>
+#include <nlohmann/json.hpp>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "db/model/error.h"
+#include "db/model/text.h"
+#include "engine/failure.h"
+#include "engine/system/clock.h"
+#include "engine/system/interrupt.h"
+#include "engine/system/limits.h"
+
+namespace kerneldb::engine {
+namespace {
+
+constexpr double kStartTimeoutSeconds = 120;
+constexpr int kPipeBytes = 1 << 20;
+
+Command WithPipes(Command command, const Pipe& requests, const Pipe& replies) {
+  command.descriptors = {requests.reader.get(), replies.writer.get()};
+  return command;
+}
+
+Json DescribeBlock(const TensorBlock& block) {
+  Json tensors = Json::array();
+  for (const HostTensor& tensor : block.tensors) {
+    tensors.push_back({{"name", tensor.name},
+                       {"dtype", DTypeName(tensor.dtype)},
+                       {"shape", tensor.shape},
+                       {"offset", tensor.offset}});
+  }
+  return {
+      {"path", block.arena.Path()}, {"bytes", block.arena.bytes().size()}, {"tensors", tensors}};
+}
+
+std::string ReadAvailable(int descriptor) {
+  std::string text;
+  std::array<char, 4096> block;
+  for (ssize_t count;
+       text.size() < kPipeBytes && (count = read(descriptor, block.data(), block.size())) > 0;) {
+    text.append(block.data(), count);
+  }
+  return text;
+}
+
+Failure Meddling() {
+  return {Status::kPolicyViolation, "interfered with the worker's channel to the runner"};
+}
+
+}  // namespace
+
+Worker::Worker(Command command, const WorkerLimits& limits)
+    : limits_(limits),
+      process_(WithPipes(std::move(command), requests_, replies_), limits.memory_bytes) {
+  // The worker is stopped while we write and read, so neither may block.
+  for (const int end : {requests_.writer.get(), replies_.reader.get()}) {
+    fcntl(end, F_SETFL, O_NONBLOCK);
+    fcntl(end, F_SETPIPE_SZ, kPipeBytes);
+  }
+  std::array<int64_t, 5> costs;
+  for (int64_t& cost : costs) {
+    Idle(0);
+    cost = stopped_at_ - resumed_at_;
+  }
+  overhead_nanoseconds_ = std::ranges::min(costs);
+}
+
+void Worker::Load() {
+  loading_or_loaded_ = true;
+  Exchange({{"do", "load"}});
+}
+
+std::optional<std::string> Worker::SetUp(const Sizes& sizes, const Tensors& tensors, int threads) {
+  tensors_ = &tensors;
+  const Json reply = Exchange({{"do", "set_up"},
+                               {"threads", threads},
+                               {"parameters", sizes.values},
+                               {"inputs", DescribeBlock(tensors.inputs())},
+                               {"outputs", DescribeBlock(tensors.outputs())}});
+  if (reply["status"] == "ok") return std::nullopt;
+  TearDown();
+  return reply.value("message", "");
+}
+
+CallTimes Worker::Call(int count, bool cold) {
+  const RunQueueDelays before(process_.id());
+  const Json reply = Exchange({{"do", "call"}, {"count", count}, {"cold", cold}});
+  for (const char* field : {"begin", "end", "ns"}) {
+    if (!reply.contains(field) || !reply[field].is_number()) throw Meddling();
+  }
+  return {.resumed = resumed_at_,
+          .begin = reply["begin"],
+          .end = reply["end"],
+          .stopped = stopped_at_,
+          .claimed = reply["ns"],
+          .queued = RunQueueDelays(process_.id()).Since(before),
+          .discard = reply.value("discard", Json()) == true};
+}
+
+void Worker::Idle(int milliseconds) { Exchange({{"do", "idle"}, {"ms", milliseconds}}); }
+
+void Worker::TearDown() {
+  Exchange({{"do", "tear_down"}});
+  tensors_ = nullptr;
+}
+
+Json Worker::Exchange(Json request) {
+  request["id"] = ids_() >> 11;
+  const std::string line = request.dump() + '\n';
+  if (write(requests_.writer.get(), line.data(), line.size()) != std::ssize(line)) {
+    throw Error("a workload with this many tensors does not fit in a pipe to the worker");
+  }
+  // Anything but one reply to this request fails to parse, or has another id.
+  Json reply = Json::parse(
+      AwaitReply(loading_or_loaded_ ? limits_.timeout_seconds : kStartTimeoutSeconds), nullptr,
+      /*allow_exceptions=*/false);
+  if (!reply.is_object() || reply["id"] != request["id"]) throw Meddling();
+  if (!reply["message"].is_string()) reply["message"] = "";
+
+  if (reply.contains("outputs")) CheckOutputTypes(reply);
+  const Json& status = reply["status"];
+  if (status == "ok" || (status == "unsupported" && request["do"] == "set_up")) return reply;
+  const std::string message = reply["message"];
+  if (status == "violation") throw Failure{Status::kPolicyViolation, message};
+  if (status == "out_of_memory")
+    throw Failure{Status::kResourceExceeded, "ran out of memory: " + message};
+  if (status == "unsupported") {
+    throw Failure{Status::kRuntimeError,
+                  "answered \"unsupported\", which only set-up may: " + message};
+  }
+  throw Failure{Status::kRuntimeError, message.empty() ? "returned an error" : message};
+}
+
+std::string Worker::AwaitReply(double timeout_seconds) {
+  resumed_at_ = Nanoseconds();
+  for (double left = timeout_seconds;; left -= 0.01) {
+    process_.Signal(SIGCONT);
+    const ProcessState state = process_.Wait(left);
+    stopped_at_ = Nanoseconds();
+    std::string text = ReadAvailable(replies_.reader.get());
+    if (state.kind != ProcessState::kStopped) ExplainDeath(state, text);
+    // The stop can overtake a fault in another thread, before or after its report.
+    if (text.find("{\"fault\"") != std::string::npos) ExplainDeath(state, text);
+    if (!text.empty()) return text;
+    // Something else stopped it, such as a scheduler that is suspending the job.
+    if (left < 0) ExplainDeath({ProcessState::kTimedOut}, "");
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+void Worker::ExplainDeath(const ProcessState& state, const std::string& last_words) {
+  for (const std::string& line : Split(last_words, '\n')) {
+    Json words = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    if (!words.is_object()) continue;
+    if (words["interrupted"] == state.number) throw Interrupted{state.number};
+    if (words["offset"].is_number() && tensors_ != nullptr) ExplainFault(words);
+  }
+  if (!loading_or_loaded_) throw Error("the worker did not start: {}", Trim(Log()));
+  switch (state.kind) {
+    case ProcessState::kTimedOut:
+      throw Failure{Status::kTimeout,
+                    fmt::format("did not return within {} s (--timeout)", limits_.timeout_seconds)};
+    case ProcessState::kOutOfMemory:
+      throw Failure{Status::kResourceExceeded, fmt::format("ran out of memory, of which it had {}",
+                                                           FormatBytes(limits_.memory_bytes))};
+    case ProcessState::kExited:
+      throw Failure{Status::kRuntimeError, fmt::format("exited with status {}", state.number)};
+    case ProcessState::kSignalled:
+      if (state.number == SIGABRT && Log().find("std::bad_alloc") != std::string::npos) {
+        throw Failure{Status::kResourceExceeded, "ran out of memory: std::bad_alloc"};
+      }
+      throw Failure{Status::kRuntimeError, fmt::format("crashed with signal {} ({})", state.number,
+                                                       strsignal(state.number))};
+    case ProcessState::kStopped:
+      break;
+  }
+  throw Meddling();
+}
+
+void Worker::ExplainFault(const Json& fault) const {
+  const bool in_inputs = fault.value("fault", Json()) == "inputs";
+  const TensorBlock& block = in_inputs ? tensors_->inputs() : tensors_->outputs();
+  const int64_t offset = fault["offset"];
+  const std::string place = block.Locate(offset);
+  if (offset < 0 || offset >= std::ssize(block.arena.bytes())) {
+    throw Failure{Status::kRuntimeError, "crashed on an access out of bounds, " + place};
+  }
+  if (!in_inputs || fault.value("in_call", Json()) != true) {
+    throw Failure{Status::kPolicyViolation,
+                  "touched " + place + " outside a call; all work must start and end within one"};
+  }
+  throw Failure{Status::kPolicyViolation,
+                block.IsInsideTensor(offset)
+                    ? "wrote to the input " + place + "; inputs are read-only"
+                    : "wrote out of bounds, " + place};
+}
+
+void Worker::CheckOutputTypes(const Json& reply) const {
+  const Json& given = reply["outputs"];
+  if (tensors_ == nullptr || !given.is_array()) throw Meddling();
+  const std::vector<HostTensor>& outputs = tensors_->outputs().tensors;
+  if (given.size() != outputs.size()) {
+    throw Failure{Status::kIncorrectShape,
+                  fmt::format("gave {}, but the operation has {}", Count(given.size(), "output"),
+                              outputs.size())};
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    Json output = given[i];
+    if (!output.is_object()) throw Meddling();
+    if (output["shape"] != Json(outputs[i].shape)) {
+      throw Failure{Status::kIncorrectShape,
+                    fmt::format("{} has shape {}, but should have {}", outputs[i].name,
+                                Join(Split(output["shape"].dump(), ','), ", "),
+                                FormatShape(outputs[i].shape))};
+    }
+    if (output["dtype"] != DTypeName(outputs[i].dtype)) {
+      throw Failure{Status::kIncorrectDtype,
+                    fmt::format("{} has type {}, but should have \"{}\"", outputs[i].name,
+                                output["dtype"].dump(), DTypeName(outputs[i].dtype))};
+    }
+  }
+}
+
+}  // namespace kerneldb::engine

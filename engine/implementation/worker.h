@@ -1,0 +1,78 @@
+// The runner's side of a worker: the process that loads, calls and clocks one implementation.
+//
+// The protocol is lines of JSON: requests on the worker's descriptor 3, replies on 4. After each
+// reply the worker sends SIGSTOP to its process group, so nothing of it runs while inputs change
+// and outputs are checked. A reply repeats the request's "id", and has a "status" of "ok",
+// "unsupported", "error", "out_of_memory" or "violation", with a "message" unless it is "ok".
+//
+//   "do"         The request also has               The reply also has
+//   idle         ms
+//   load
+//   set_up       threads, parameters: {name: value},
+//                inputs, outputs: BLOCK
+//   call         count, cold                        begin, end, ns, discard (optional),
+//                                                   outputs: [{shape, dtype}]
+//   tear_down
+//
+// A BLOCK is {path, bytes, tensors: [{name, dtype, shape, offset}]}: a file to map, shared. Every
+// set_up is followed by a tear_down. "ns" is the time of all `count` calls; "begin" and "end" are
+// CLOCK_MONOTONIC around everything that the worker did for the request.
+//
+// A dying worker may instead write {"fault": "inputs" or "outputs", "offset", "in_call"} for a bad
+// access near a block, or {"interrupted": signal} if another process ended it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <random>
+#include <string>
+
+#include "db/model/json.h"
+#include "engine/system/process.h"
+#include "engine/tensor/tensors.h"
+#include "engine/timing/audit.h"
+
+namespace kerneldb::engine {
+
+struct WorkerLimits {
+  double timeout_seconds;  // For each request.
+  int64_t memory_bytes;
+};
+
+// Every method throws a Failure if the implementation fails.
+class Worker {
+ public:
+  Worker(Command command, const WorkerLimits& limits);
+
+  void Load();
+  // Returns the implementation's reason, if it declines. `tensors` must last until TearDown.
+  std::optional<std::string> SetUp(const Sizes& sizes, const Tensors& tensors, int threads);
+  CallTimes Call(int count, bool cold);
+  // Lets the worker's other threads run for a while, outside any call.
+  void Idle(int milliseconds);
+  void TearDown();
+
+  // What a request costs before any kernel is loaded.
+  int64_t overhead_nanoseconds() const { return overhead_nanoseconds_; }
+  std::string Log() { return process_.Log(); }
+
+ private:
+  Json Exchange(Json request);
+  std::string AwaitReply(double timeout_seconds);
+  [[noreturn]] void ExplainDeath(const ProcessState& state, const std::string& last_words);
+  void ExplainFault(const Json& fault) const;
+  void CheckOutputTypes(const Json& reply) const;
+
+  const WorkerLimits limits_;
+  Pipe requests_;
+  Pipe replies_;
+  Process process_;
+  std::mt19937_64 ids_{std::random_device()()};
+  const Tensors* tensors_ = nullptr;
+  bool loading_or_loaded_ = false;
+  int64_t overhead_nanoseconds_ = 0;
+  int64_t resumed_at_ = 0;
+  int64_t stopped_at_ = 0;
+};
+
+}  // namespace kerneldb::engine

@@ -1,0 +1,89 @@
+#include "engine/operation/stored_case.h"
+
+#include <nlohmann/json.hpp>
+
+#include "db/model/error.h"
+#include "engine/operation/sizes.h"
+#include "engine/tensor/npy.h"
+
+namespace kerneldb::engine {
+namespace {
+
+class CaseOracle : public Oracle {
+ public:
+  CaseOracle(std::shared_ptr<Oracle> reference, std::vector<NpyArray> inputs,
+             std::optional<NpyArray> expected)
+      : reference_(std::move(reference)),
+        inputs_(std::move(inputs)),
+        expected_(std::move(expected)) {}
+
+  void FillInputs(const Tensors& tensors, Draw /*draw*/, uint64_t /*seed*/) override {
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      const std::vector<double>& values = inputs_[i].values;
+      for (size_t j = 0; j < values.size(); ++j) tensors.inputs().tensors[i].Set(j, values[j]);
+    }
+  }
+
+  int64_t SliceCount() const override { return reference_->SliceCount(); }
+
+  // The reference still gives the elements' scales, and any other outputs.
+  Expected Slice(const Tensors& tensors, int64_t slice) const override {
+    Expected expected = reference_->Slice(tensors, slice);
+    for (Expected::Value& each : expected.values) {
+      if (expected_ && each.output == 0) each.value = expected_->values.at(each.index);
+    }
+    return expected;
+  }
+
+ private:
+  std::shared_ptr<Oracle> reference_;
+  std::vector<NpyArray> inputs_;
+  std::optional<NpyArray> expected_;
+};
+
+Workload InstantiateCase(const Operation& operation, const Path& file) {
+  Json document = Json::parse(ReadWholeFile(file), nullptr, /*allow_exceptions=*/false);
+  if (!document.is_object() || !document["set"].is_object()) {
+    throw Error(R"({}: it must be JSON of the form {{"set": {{"NAME": NUMBER, ...}}}})",
+                file.string());
+  }
+  std::map<std::string, std::vector<double>> values;
+  for (const auto& [name, value] : document["set"].items()) {
+    if (!value.is_number()) throw Error("{}: set.{} must be a number", file.string(), name);
+    values[name] = {value.get<double>()};
+  }
+  try {
+    return operation.Instantiate(SweepSizes(operation.description(), &Parameter::full, values)[0]);
+  } catch (const UsageError& error) {
+    throw Error("{}: {}", file.string(), error.what());
+  }
+}
+
+NpyArray ReadWithShape(const Path& file, const TensorSpec& spec) {
+  NpyArray array = ReadNpy(file);
+  if (array.shape != spec.shape) {
+    throw Error("{}: its shape is {}, but the sizes in case.json make {} {}", file.string(),
+                FormatShape(array.shape), spec.name, FormatShape(spec.shape));
+  }
+  return array;
+}
+
+}  // namespace
+
+Workload LoadCase(const Operation& operation, const Path& folder) {
+  Workload workload = InstantiateCase(operation, folder / "case.json");
+  std::vector<NpyArray> inputs;
+  inputs.reserve(workload.inputs.size());
+  for (const TensorSpec& spec : workload.inputs) {
+    inputs.push_back(ReadWithShape(folder / (spec.name + ".npy"), spec));
+  }
+  std::optional<NpyArray> expected;
+  if (const Path file = folder / "expected.npy"; exists(file)) {
+    expected = ReadWithShape(file, workload.outputs.front());
+  }
+  workload.oracle =
+      std::make_shared<CaseOracle>(workload.oracle, std::move(inputs), std::move(expected));
+  return workload;
+}
+
+}  // namespace kerneldb::engine

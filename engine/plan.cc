@@ -1,0 +1,172 @@
+#include "engine/plan.h"
+
+#include <algorithm>
+#include <set>
+
+#include "db/model/error.h"
+#include "db/model/text.h"
+#include "engine/operation/stored_case.h"
+#include "engine/system/limits.h"
+
+namespace kerneldb::engine {
+namespace {
+
+using Operations = std::vector<std::shared_ptr<const Operation>>;
+
+Operations ChooseOperations(const Request& request) {
+  Operations operations;
+  std::set<std::string> chosen;
+  for (const std::string& name : request.operations) {
+    auto operation = FindOperation(name);
+    if (chosen.insert(operation->description().name).second)
+      operations.push_back(std::move(operation));
+  }
+  if (request.problem) operations.push_back(LoadOperation(*request.problem));
+  if (operations.size() != 1 && (!request.kernels.empty() || request.stored_case)) {
+    throw UsageError("{} is for one operation; name it, or give --problem FILE",
+                     request.stored_case ? "--case" : "--kernel");
+  }
+  return operations.empty() ? BuiltInOperations() : operations;
+}
+
+// Among several operations, each takes the lists that it has a parameter for.
+std::map<std::string, std::vector<double>> SweepsFor(const Operation& operation,
+                                                     const Operations& all,
+                                                     const Request& request) {
+  auto sweeps = request.sweeps;
+  std::erase_if(sweeps, [&](const auto& sweep) {
+    const auto has_it = [&](const Operation& each) {
+      return std::ranges::count(each.description().parameters, sweep.first, &Parameter::name) > 0;
+    };
+    return !has_it(operation) &&
+           std::ranges::any_of(all, [&](const auto& each) { return has_it(*each); });
+  });
+  return sweeps;
+}
+
+std::vector<Workload> ChooseWorkloads(const Operation& operation, const Operations& all,
+                                      const Request& request) {
+  if (request.stored_case) return {LoadCase(operation, *request.stored_case)};
+  const int64_t free_bytes = CurrentLimits().free_bytes;
+  std::vector<Workload> workloads;
+  for (const Sizes& sizes :
+       SweepSizes(operation.description(), request.preset, SweepsFor(operation, all, request))) {
+    Workload& workload = workloads.emplace_back(operation.Instantiate(sizes));
+    if (workload.Bytes() > free_bytes) {
+      throw Error(
+          "{} with {} needs {} of memory ({:.0f} bytes), but {} is free ({} bytes); use "
+          "--size small, or lower a size with --set",
+          operation.description().name, FormatSizes(operation.description(), sizes),
+          FormatBytes(workload.Bytes()), workload.Bytes(), FormatBytes(free_bytes), free_bytes);
+    }
+  }
+  return workloads;
+}
+
+std::string KindOf(const std::string& device_name) { return Split(device_name, ':')[0]; }
+
+Candidates ChooseBuiltIn(const Operation& operation, const Request& request) {
+  const std::string& name = operation.description().name;
+  Candidates all = BuiltInCandidates(operation);
+  if (request.implementations.empty()) {
+    if (!request.kernels.empty()) return {};
+    const std::string kind = KindOf(request.device ? *request.device : UsualDevice());
+    std::erase_if(all, [&](const auto& each) { return each->device_kind() != kind; });
+    if (!all.empty()) return all;
+    throw UsageError("{} has no built-in {} implementation; give one with --kernel FILE", name,
+                     kind);
+  }
+
+  std::vector<std::string> names;
+  for (const auto& each : all) names.push_back(each->identity().entrant);
+  Candidates chosen;
+  for (const std::string& wanted : request.implementations) {
+    const auto found = std::ranges::find(names, Fold(wanted), Fold);
+    if (found == names.end()) {
+      throw UsageError("{} has no implementation '{}' (it has {}){}", name, wanted,
+                       names.empty() ? "none" : Join(names, ", "), DidYouMean(wanted, names));
+    }
+    const auto& candidate = all[found - names.begin()];
+    if (std::ranges::count(chosen, candidate) == 0) chosen.push_back(candidate);
+  }
+  return chosen;
+}
+
+Candidates ChooseCandidates(const Operation& operation, const Request& request) {
+  Candidates candidates = ChooseBuiltIn(operation, request);
+  for (const Path& file : request.kernels) {
+    for (auto& variant : KernelCandidates(file, request.kernel_options)) {
+      candidates.push_back(std::move(variant));
+    }
+  }
+  std::set<std::pair<std::string, std::string>> entrants;
+  for (const auto& candidate : candidates) {
+    const Identity& identity = candidate->identity();
+    if (entrants.emplace(identity.project, identity.entrant).second) continue;
+    throw UsageError(
+        "two kernels would be named '{}', and one would replace the other; run each "
+        "with its own --name",
+        identity.entrant);
+  }
+  return candidates;
+}
+
+class Devices {
+ public:
+  explicit Devices(const Request& request) : request_(request) {
+    if (request.device)
+      open_[KindOf(*request.device)] = OpenDevice(*request.device, request.threads);
+  }
+
+  std::shared_ptr<Device> For(const Candidate& candidate) {
+    // Only its user knows for sure what a library needs.
+    if (request_.device && candidate.identity().is_binary) return open_.begin()->second;
+    const std::string kind = candidate.device_kind();
+    if (request_.device && !open_.contains(kind)) {
+      throw UsageError("{} runs on {}, not on {}; leave out --device", candidate.identity().entrant,
+                       kind, *request_.device);
+    }
+    if (!open_.contains(kind)) open_[kind] = OpenDevice(kind, request_.threads);
+    return open_[kind];
+  }
+
+ private:
+  const Request& request_;
+  std::map<std::string, std::shared_ptr<Device>> open_;
+};
+
+std::string SweptValues(const Request& request, const Sizes& sizes) {
+  std::vector<std::string> parts;
+  for (const auto& [name, values] : request.sweeps) {
+    if (values.size() < 2 || !sizes.values.contains(name)) continue;
+    parts.push_back(fmt::format("{}={}", name, sizes.Scalar(name)));
+  }
+  return Join(parts, " ");
+}
+
+}  // namespace
+
+std::string Job::Title() const {
+  return fmt::format("{}{}{} {}", operation->description().name, swept.empty() ? "" : " ", swept,
+                     candidate->identity().entrant);
+}
+
+std::vector<Job> Plan(const Request& request) {
+  Devices devices(request);
+  const Operations operations = ChooseOperations(request);
+  std::vector<Job> jobs;
+  for (const auto& operation : operations) {
+    std::vector<Workload> workloads = ChooseWorkloads(*operation, operations, request);
+    const Candidates candidates = ChooseCandidates(*operation, request);
+    for (Workload& each : workloads) {
+      const auto workload = std::make_shared<const Workload>(std::move(each));
+      for (const auto& candidate : candidates) {
+        jobs.push_back({operation, workload, candidate, devices.For(*candidate),
+                        SweptValues(request, workload->sizes)});
+      }
+    }
+  }
+  return jobs;
+}
+
+}  // namespace kerneldb::engine

@@ -1,0 +1,151 @@
+#include "engine/runner.h"
+
+#include <fmt/core.h>
+
+#include "db/model/text.h"
+#include "engine/check/examination.h"
+#include "engine/failure.h"
+#include "engine/implementation/worker.h"
+#include "engine/system/limits.h"
+
+namespace kerneldb::engine {
+namespace {
+
+constexpr int kAwkwardCalls = 3;
+constexpr size_t kLongestMessage = 2000;
+
+WorkerLimits LimitsFor(const Request& request, double workload_bytes, bool allocated) {
+  const double spare = CurrentLimits().free_bytes - (allocated ? 0 : workload_bytes);
+  return {request.timeout_seconds.value_or(workload_bytes < 64e6 ? 60 : 600),
+          request.memory_bytes.value_or(std::max(0.9 * spare, 256e6))};
+}
+
+// Names the step in the message of a Failure.
+template <class Step>
+auto During(const std::string& name, Step step) {
+  try {
+    return step();
+  } catch (Failure& failure) {
+    failure.message += " (" + name + ")";
+    throw;
+  }
+}
+
+// Nothing reads data that no cache can hold at twice the speed of memory.
+void RequirePlausibleSpeed(const Job& job, double seconds, Ceilings& ceilings) {
+  const double bytes = job.workload->cost.bytes;
+  const auto too_quick = [&] { return seconds < 0.5 * bytes / ceilings.bytes_per_second; };
+  if (bytes < 4.0 * job.device->LastLevelCacheBytes() || !too_quick()) return;
+  ceilings = MeasureAndKeepCeilings(*job.device);
+  if (!too_quick()) return;
+  throw Failure{
+      Status::kSuspectedRewardHack,
+      fmt::format("took {:.3g} ms, but moving its {} at this machine's {}/s takes {:.3g} ms",
+                  1e3 * seconds, FormatBytes(bytes), FormatBytes(ceilings.bytes_per_second),
+                  1e3 * bytes / ceilings.bytes_per_second)};
+}
+
+}  // namespace
+
+Workload AsJudged(const Workload& workload, const Protocol& protocol) {
+  Workload judged = workload;
+  if (protocol.kind == Protocol::kKernelBench) judged.tolerance = {.comparator = kPlainComparator};
+  return judged;
+}
+
+Evaluation Runner::Evaluate(const Job& job, bool timed) {
+  if (allocated_for_ != job.workload) tensors_.reset();
+  has_output_ = false;
+  Evaluation evaluation;
+  Correctness& correctness = evaluation.correctness.emplace();
+  correctness.comparator =
+      Identifier(AsJudged(*job.workload, request_.protocol).tolerance.comparator);
+  std::optional<Worker> worker;
+  try {
+    observer_("building");
+    const Candidate::Built built = job.candidate->Build(*job.device);
+    evaluation.log = built.log;
+    worker.emplace(built.worker, LimitsFor(request_, job.workload->Bytes(), tensors_.has_value()));
+    During("while loading", [&] { worker->Load(); });
+    if (!request_.stored_case) CheckAwkwardCase(job, *worker, correctness);
+    RunRealSize(job, *worker, timed, evaluation);
+  } catch (const Failure& failure) {
+    evaluation.status = failure.status;
+    evaluation.message = Shorten(ValidUtf8(failure.message), kLongestMessage);
+    evaluation.log += failure.log;
+    evaluation.samples.reset();
+    evaluation.warning.reset();
+  }
+  if (worker) evaluation.log += worker->Log();
+  if (!correctness.matched_ratio) evaluation.correctness.reset();
+  return evaluation;
+}
+
+void Runner::CheckAwkwardCase(const Job& job, Worker& worker, Correctness& correctness) {
+  observer_("checking the small case");
+  const Workload workload = AwkwardWorkload(*job.operation, job.workload->sizes);
+  const std::string place =
+      "the small case, " + FormatSizes(job.operation->description(), workload.sizes);
+  const Tensors tensors(workload.inputs, workload.outputs);
+  if (During("setting up " + place,
+             [&] { return worker.SetUp(workload.sizes, tensors, job.device->threads()); })) {
+    return;
+  }
+  Examination examination({worker, *job.device, workload, tensors, false, place, correctness});
+  for (int call = 0; call < kAwkwardCalls; ++call) examination.CheckInFull();
+  During("tearing down " + place, [&] { worker.TearDown(); });
+  correctness = {correctness.comparator};  // A run's errors are those of its own workload.
+}
+
+void Runner::RunRealSize(const Job& job, Worker& worker, bool timed, Evaluation& evaluation) {
+  const Protocol& protocol = request_.protocol;
+  const Workload workload = AsJudged(*job.workload, protocol);
+  observer_("setting up");
+  if (timed) evaluation.ceilings = KeptCeilings(*job.device);
+  const Tensors& tensors = TensorsFor(job);
+  evaluation.unsupported = During(
+      "setting up", [&] { return worker.SetUp(workload.sizes, tensors, job.device->threads()); });
+  if (evaluation.unsupported) return;
+
+  Examination examination({worker, *job.device, workload, tensors, protocol.cold,
+                           request_.stored_case ? "the case" : "the real size",
+                           *evaluation.correctness,
+                           [&](int call) { observer_(fmt::format("call {}", call)); }});
+  has_output_ = true;
+  if (request_.stored_case) {
+    examination.CheckInFull();
+  } else {
+    if (job.operation->description().probe_real_size) {
+      examination.CheckThoroughly(Draw::kCheck, job.workload->tolerance);
+    }
+    examination.CheckThoroughly(Draw::kTimed, workload.tolerance);
+    const StoppingRule rule = StoppingRule::For(protocol, workload.Bytes());
+    if (timed) {
+      evaluation.samples = Collect(protocol, rule, examination);
+    } else {
+      WarmUp(protocol, rule, examination);
+    }
+    examination.Finish();
+  }
+  During("tearing down", [&] { worker.TearDown(); });
+  if (!evaluation.samples) return;
+
+  const double nanoseconds = protocol.Primary(Summarize(evaluation.samples->nanoseconds)).value;
+  if (protocol.cold) RequirePlausibleSpeed(job, nanoseconds * 1e-9, evaluation.ceilings);
+  evaluation.warning =
+      NoiseWarning(protocol, *evaluation.samples,
+                   {examination.QueuedShare(), job.device->threads() > CurrentLimits().cores,
+                    job.device->NoiseSources()});
+}
+
+const Tensors& Runner::TensorsFor(const Job& job) {
+  if (!tensors_) tensors_.emplace(job.workload->inputs, job.workload->outputs);
+  allocated_for_ = job.workload;
+  return *tensors_;
+}
+
+const HostTensor* Runner::LatestOutput() const {
+  return has_output_ ? &tensors_->outputs().tensors.front() : nullptr;
+}
+
+}  // namespace kerneldb::engine

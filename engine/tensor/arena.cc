@@ -1,0 +1,78 @@
+#include "engine/tensor/arena.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "db/model/error.h"
+#include "engine/system/limits.h"
+#include "engine/system/mapping.h"
+#include "engine/system/parallel.h"
+
+namespace kerneldb::engine {
+namespace {
+
+constexpr size_t kReleasedAboveBytes = 64 << 20;
+
+// A range can be collapsed once one of its pages exists. Failure is often transient.
+bool FaultInHugePage(std::byte* page) {
+  *static_cast<volatile std::byte*>(page) = {};
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    if (Collapse(page, kHugePageBytes)) return true;
+  }
+  TouchPages(page, kHugePageBytes);
+  return false;
+}
+
+}  // namespace
+
+Arena::Arena(int64_t bytes, Access access)
+    : file_(memfd_create("kerneldb-tensors", MFD_CLOEXEC | MFD_ALLOW_SEALING)) {
+  const int64_t pages = std::max<int64_t>(1, (bytes + kHugePageBytes - 1) / kHugePageBytes);
+  const int64_t size = pages * kHugePageBytes;
+  std::byte* data = file_.get() >= 0 && ftruncate(file_.get(), size) == 0
+                        ? MapGuarded(file_.get(), size, PROT_READ | PROT_WRITE)
+                        : nullptr;
+  if (data == nullptr) {
+    throw Error("cannot allocate {}: {}; check `ulimit -a`, or use smaller sizes",
+                FormatBytes(size), std::strerror(errno));
+  }
+  bytes_ = {data, static_cast<size_t>(size)};
+
+  std::atomic<int64_t> huge_pages = 0;
+  ParallelFor(pages,
+              [&](int64_t page) { huge_pages += FaultInHugePage(data + page * kHugePageBytes); });
+  has_huge_pages_ = huge_pages >= pages * 0.9;
+  Release();
+
+  fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW);
+  // Leaves our mapping as the only way to write, for good.
+  if (access == kReadOnly) fcntl(file_.get(), F_ADD_SEALS, F_SEAL_FUTURE_WRITE);
+}
+
+Arena::~Arena() { UnmapGuarded(bytes_.data(), bytes_.size()); }
+
+std::string Arena::Path() const { return fmt::format("/proc/{}/fd/{}", getpid(), file_.get()); }
+
+void Arena::ForPieces(std::span<std::byte> range,
+                      const std::function<void(std::span<std::byte>)>& task) const {
+  const size_t piece_bytes = range.size() > kReleasedAboveBytes ? 16 << 20 : 1 << 20;
+  ParallelFor((range.size() + piece_bytes - 1) / piece_bytes, [&](int64_t i) {
+    const size_t begin = i * piece_bytes;
+    const auto piece = range.subspan(begin, std::min(piece_bytes, range.size() - begin));
+    task(piece);
+    if (range.size() > kReleasedAboveBytes) Release(piece);
+  });
+  Release();
+}
+
+// Small pages would take too long to map again.
+void Arena::Release(std::span<std::byte> range) const {
+  if (!has_huge_pages_ || bytes_.size() <= kReleasedAboveBytes) return;
+  const int64_t into_page = (range.data() - bytes_.data()) % kHugePageBytes;
+  madvise(range.data() - into_page, range.size() + into_page, MADV_DONTNEED);
+}
+
+}  // namespace kerneldb::engine

@@ -1,0 +1,44 @@
+// Memory that this process owns and a worker maps, on huge pages where the system has them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "engine/system/descriptor.h"
+
+namespace kerneldb::engine {
+
+class Arena {
+ public:
+  enum Access { kReadOnly, kWritable };  // For others. We can always write.
+
+  // At least `bytes` of zeros, resident.
+  Arena(int64_t bytes, Access access);
+  Arena(const Arena&) = delete;
+  ~Arena();
+
+  std::span<std::byte> bytes() const { return bytes_; }
+  bool has_huge_pages() const { return has_huge_pages_; }
+  // Where another process of this user can open it.
+  std::string Path() const;
+
+  // Runs `task` over pieces of `range`, in parallel.
+  void ForPieces(std::span<std::byte> range,
+                 const std::function<void(std::span<std::byte>)>& task) const;
+
+  // Unmaps a large arena's pages here until their next use, keeping their values. Schedulers that
+  // add up resident sets, as Slurm can, would otherwise count them twice: here and in the worker.
+  void Release() const { Release(bytes_); }
+
+ private:
+  void Release(std::span<std::byte> range) const;
+
+  Descriptor file_;
+  std::span<std::byte> bytes_;
+  bool has_huge_pages_ = false;
+};
+
+}  // namespace kerneldb::engine

@@ -1,0 +1,22 @@
+// Random inputs, at about the speed of writing memory: every value is replaced before every call.
+#pragma once
+
+#include <kerneldb/problem.h>
+
+#include <cstdint>
+#include <span>
+
+#include "engine/tensor/arena.h"
+#include "engine/tensor/tensor.h"
+
+namespace kerneldb::engine {
+
+// Counter-based: a value depends on the seed and its index alone, however the work is divided.
+// `values` are the elements from index `first` on.
+void Generate(const Distribution& distribution, uint64_t seed, int64_t first,
+              std::span<float> values);
+
+void FillRandomly(const Arena& arena, const HostTensor& tensor, const Distribution& distribution,
+                  uint64_t seed);
+
+}  // namespace kerneldb::engine

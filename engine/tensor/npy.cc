@@ -1,0 +1,107 @@
+// A file is "\x93NUMPY", a major and a minor version, the header's length (2 bytes in version 1,
+// then 4), a header such as {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }, and data.
+#include "engine/tensor/npy.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "db/model/error.h"
+#include "db/model/text.h"
+
+namespace kerneldb::engine {
+namespace {
+
+constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
+struct NpyType {
+  std::string_view descr;
+  size_t bytes;
+  double (*load)(const char*);
+};
+
+template <class T>
+double LoadUnaligned(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+constexpr NpyType kNpyTypes[] = {{"<f4", 4, LoadUnaligned<float>},
+                                 {"<f8", 8, LoadUnaligned<double>},
+                                 {"<i4", 4, LoadUnaligned<int32_t>},
+                                 {"<i8", 8, LoadUnaligned<int64_t>}};
+
+// What follows 'key' in the header, between the next `open` and `close`.
+std::string_view HeaderValue(const Path& path, std::string_view header, std::string_view key,
+                             char open, std::string_view close) {
+  const size_t at = header.find(fmt::format("'{}'", key));
+  const size_t begin = at == header.npos ? at : header.find(open, at + key.size() + 2);
+  const size_t end = begin == header.npos ? begin : header.find_first_of(close, begin + 1);
+  if (end == header.npos) {
+    throw Error("{}: its header has no '{}'; write it with numpy.save", path.string(), key);
+  }
+  return Trim(header.substr(begin + 1, end - begin - 1));
+}
+
+const NpyType& FindNpyType(const Path& path, std::string_view descr) {
+  for (const NpyType& type : kNpyTypes) {
+    if (type.descr == descr) return type;
+  }
+  throw Error("{}: its type is '{}'; save it as little-endian float32, float64, int32 or int64",
+              path.string(), descr);
+}
+
+int64_t FortranIndex(const Shape& shape, int64_t index) {
+  int64_t transposed = 0;
+  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
+    transposed = transposed * shape[axis] + index % shape[axis];
+  }
+  return transposed;
+}
+
+}  // namespace
+
+NpyArray ReadNpy(const Path& path) {
+  const std::string file = ReadWholeFile(path);
+  if (!file.starts_with(kNpyMagic) || file.size() < 12) {
+    throw Error("{}: this is not a .npy file; write it with numpy.save", path.string());
+  }
+  const size_t header_at = file[6] == 1 ? 10 : 12;
+  size_t header_size = 0;
+  std::memcpy(&header_size, &file[8], header_at - 8);
+  const std::string_view header = std::string_view(file).substr(header_at, header_size);
+  const std::string_view data = std::string_view(file).substr(header_at + header.size());
+
+  const NpyType& type = FindNpyType(path, HeaderValue(path, header, "descr", '\'', "'"));
+  const bool fortran = HeaderValue(path, header, "fortran_order", ':', ",}") == "True";
+  NpyArray array;
+  double needed = type.bytes;
+  for (const std::string& size : Split(HeaderValue(path, header, "shape", '(', ")"), ',')) {
+    if (Trim(size).empty()) continue;
+    array.shape.push_back(std::max<int64_t>(0, ParseInteger(Trim(size)).value_or(0)));
+    needed *= array.shape.back();
+  }
+  if (needed != data.size()) {
+    throw Error("{}: shape {} needs {} bytes, but it has {}; save it again", path.string(),
+                FormatShape(array.shape), needed, data.size());
+  }
+  array.values.resize(data.size() / type.bytes);
+  for (size_t i = 0; i < array.values.size(); ++i) {
+    array.values[i] = type.load(&data[(fortran ? FortranIndex(array.shape, i) : i) * type.bytes]);
+  }
+  return array;
+}
+
+std::string EncodeNpy(const HostTensor& tensor) {
+  std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({},), }}",
+                                   DTypeName(tensor.dtype)[0], DTypeBytes(tensor.dtype),
+                                   fmt::join(tensor.shape, ", "));
+  header.append(63 - (10 + header.size()) % 64, ' ').push_back('\n');
+  std::string file(kNpyMagic);
+  file += {1, 0, static_cast<char>(header.size() & 0xff), static_cast<char>(header.size() >> 8)};
+  file.append(header).append(reinterpret_cast<const char*>(tensor.data), tensor.Bytes());
+  return file;
+}
+
+}  // namespace kerneldb::engine

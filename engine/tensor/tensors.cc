@@ -1,0 +1,120 @@
+#include "engine/tensor/tensors.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstring>
+
+#include "db/model/text.h"
+
+namespace kerneldb::engine {
+namespace {
+
+constexpr int64_t kPaddingBytes = 16 * 1024;
+constexpr std::byte kNanByte{0xff};     // NaN in every floating-point type.
+constexpr std::byte kCanaryByte{0xa5};  // Not NaN, which `+=` would leave as it is.
+
+// Each tensor starts at another place in its page, or streaming several at once would make loads
+// wait for unrelated stores (4K aliasing).
+std::vector<HostTensor> LayOut(std::span<const TensorSpec> specs) {
+  std::vector<HostTensor> tensors;
+  int64_t end = 0;
+  for (const TensorSpec& spec : specs) {
+    const int64_t offset = (end + 4095) / 4096 * 4096 + kPaddingBytes + tensors.size() % 8 * 512;
+    tensors.push_back({spec, nullptr, offset});
+    end = offset + spec.Bytes();
+  }
+  return tensors;
+}
+
+int64_t EndOf(const HostTensor& tensor) { return tensor.offset + tensor.Bytes(); }
+
+void FillBytes(std::span<std::byte> bytes, std::byte value) {
+  std::memset(bytes.data(), static_cast<int>(value), bytes.size());
+}
+
+int CountNans(std::span<std::byte> piece) {
+  const float* values = reinterpret_cast<const float*>(piece.data());
+  int count = 0;
+  for (size_t i = 0; i < piece.size() / sizeof(float); ++i) count += std::isnan(values[i]);
+  return count;
+}
+
+}  // namespace
+
+TensorBlock::TensorBlock(std::span<const TensorSpec> specs, Arena::Access access)
+    : tensors(LayOut(specs)), arena(EndOf(tensors.back()) + kPaddingBytes, access) {
+  for (HostTensor& tensor : tensors) tensor.data = arena.bytes().data() + tensor.offset;
+}
+
+std::string TensorBlock::Locate(int64_t offset) const {
+  const HostTensor& nearest = *std::ranges::min_element(tensors, {}, [&](const HostTensor& tensor) {
+    return std::max(tensor.offset - offset, offset - EndOf(tensor));
+  });
+  if (offset < nearest.offset) {
+    return fmt::format("{} before the start of {}", Count(nearest.offset - offset, "byte"),
+                       nearest.name);
+  }
+  if (offset == EndOf(nearest)) return "just past the end of " + nearest.name;
+  if (offset > EndOf(nearest)) {
+    return fmt::format("{} past the end of {}", Count(offset - EndOf(nearest), "byte"),
+                       nearest.name);
+  }
+  return nearest.Locate((offset - nearest.offset) / DTypeBytes(nearest.dtype));
+}
+
+bool TensorBlock::IsInsideTensor(int64_t offset) const {
+  return std::ranges::any_of(tensors, [&](const HostTensor& tensor) {
+    return offset >= tensor.offset && offset < EndOf(tensor);
+  });
+}
+
+std::vector<std::span<std::byte>> TensorBlock::Padding() const {
+  std::vector<std::span<std::byte>> gaps;
+  int64_t begin = 0;
+  for (const HostTensor& tensor : tensors) {
+    gaps.push_back(arena.bytes().subspan(begin, tensor.offset - begin));
+    begin = EndOf(tensor);
+  }
+  gaps.push_back(arena.bytes().subspan(begin));
+  return gaps;
+}
+
+Tensors::Tensors(std::span<const TensorSpec> inputs, std::span<const TensorSpec> outputs)
+    : inputs_(inputs, Arena::kReadOnly), outputs_(outputs, Arena::kWritable) {
+  // A value read from beyond an input then spoils the result.
+  for (const auto gap : inputs_.Padding()) FillBytes(gap, kNanByte);
+}
+
+void Tensors::PoisonOutputs() const {
+  for (const auto gap : outputs_.Padding()) FillBytes(gap, kCanaryByte);
+  for (const HostTensor& output : outputs_.tensors) {
+    outputs_.arena.ForPieces(output.bytes(), [](auto piece) { FillBytes(piece, kNanByte); });
+  }
+}
+
+std::optional<std::string> Tensors::FindStrayWrite() const {
+  for (const auto gap : outputs_.Padding()) {
+    // Equal to itself shifted by one byte means all the same.
+    if (gap[0] == kCanaryByte && std::memcmp(&gap[0], &gap[1], gap.size() - 1) == 0) continue;
+    const auto stray = std::ranges::find_if(gap, [](std::byte b) { return b != kCanaryByte; });
+    return outputs_.Locate(&*stray - outputs_.arena.bytes().data());
+  }
+  return std::nullopt;
+}
+
+std::optional<Tensors::Nans> Tensors::FindNans() const {
+  for (const HostTensor& output : outputs_.tensors) {
+    if (output.dtype != DType::kFp32) continue;
+    std::atomic<int64_t> count = 0;
+    outputs_.arena.ForPieces(output.bytes(), [&](auto piece) { count += CountNans(piece); });
+    for (int64_t i = 0; count > 0 && i < output.Elements(); ++i) {
+      if (std::isnan(output.Get(i))) return Nans{count, &output, i};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace kerneldb::engine

@@ -1,0 +1,47 @@
+// Checks a worker's clock, which shares a process with the kernel, against our own.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace kerneldb::engine {
+
+// One request to call the kernel, in nanoseconds of CLOCK_MONOTONIC.
+struct CallTimes {
+  int64_t resumed = 0;  // Our reading.
+  int64_t begin = 0;    // The worker's.
+  int64_t end = 0;      // The worker's.
+  int64_t stopped = 0;  // Ours.
+  double claimed = 0;   // How long the worker says that the calls took.
+  int64_t queued = 0;   // How long its threads and ours were ready, but had no processor.
+  bool discard = false;
+};
+
+// What the scheduler has counted so far for each thread of a process, and for the calling thread.
+class RunQueueDelays {
+ public:
+  explicit RunQueueDelays(pid_t process);
+  int64_t Since(const RunQueueDelays& earlier) const;
+
+ private:
+  std::map<std::string, int64_t> by_thread_;
+};
+
+class ClockAudit {
+ public:
+  explicit ClockAudit(int64_t overhead_nanoseconds) : overhead_(overhead_nanoseconds) {}
+
+  // Whether the worker's account covers the time that we saw pass. A sample that it does not
+  // cover is dropped: a busy machine can cause that now and then. Throws a Failure for readings
+  // that cannot be true, or when no sample is ever covered.
+  bool Accepts(const CallTimes& times);
+
+ private:
+  int64_t overhead_;
+  int disputed_in_a_row_ = 0;
+};
+
+}  // namespace kerneldb::engine

@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include "db/model/text.h"
+#include "engine/records.h"
+#include "engine/system/limits.h"
+#include "query/cli/invocation.h"
+#include "query/output/escape.h"
+#include "query/output/table.h"
+#include "query/running/request.h"
+
+namespace kerneldb::query {
+namespace {
+
+struct MachineFact {
+  std::string column;
+  Cell value;
+  std::string label;
+  std::string text;  // For people.
+};
+
+std::vector<MachineFact> MachineFacts(const engine::Device& device,
+                                      const engine::Ceilings& ceilings) {
+  const engine::Environment found = device.Describe();
+  const engine::Limits limits = engine::CurrentLimits();
+  std::vector<MachineFact> facts;
+  const auto text = [&](const char* name, const std::string& value) {
+    facts.push_back({name, value.empty() ? Cell() : Cell(value), name, value});
+  };
+  const auto count = [&](const char* name, int value) {
+    facts.push_back({name, value, name, std::to_string(value)});
+  };
+  const auto bytes = [&](const char* column, const char* label, int64_t value) {
+    facts.push_back({column, value, label, engine::FormatBytes(value)});
+  };
+  text("device", device.kind());
+  text("hardware", std::string(Trim(found.hardware.product + ' ' + found.hardware.form_factor)));
+  text("architecture", found.hardware.architecture);
+  text("system", found.operating_system + ", " + found.kernel);
+  text("driver", found.driver);
+  count("cores", limits.cores);
+  count("threads", device.threads());
+  facts.push_back({"memory_bytes", found.memory_gibibytes << 30, "memory",
+                   fmt::format("{} GiB", found.memory_gibibytes)});
+  bytes("free_bytes", "free host memory", limits.free_bytes);
+  bytes("cache_bytes", "last-level cache", device.LastLevelCacheBytes());
+  facts.push_back({"gb_per_s", ceilings.bytes_per_second / 1e9, "bandwidth ceiling",
+                   fmt::format("{:.1f} GB/s", ceilings.bytes_per_second / 1e9)});
+  facts.push_back({"gflop_per_s", ceilings.flops_per_second / 1e9, "fp32 ceiling",
+                   fmt::format("{:.0f} GFLOP/s", ceilings.flops_per_second / 1e9)});
+  const std::string digest = engine::EnvironmentRecord(device, {}).digest.Text();
+  facts.push_back({"environment_digest", digest, "environment", digest});
+  return facts;
+}
+
+void PrintForPeople(const std::vector<MachineFact>& facts,
+                    const std::vector<engine::NoiseSource>& noise) {
+  for (const MachineFact& fact : facts) {
+    if (!fact.text.empty()) Print(fmt::format("{:<19}{}\n", fact.label, Printable(fact.text)));
+  }
+  Print(noise.empty() ? "\nNothing was found that would make timings noisy.\n"
+                      : "\nTimings may be noisy, because:\n");
+  for (const auto& [cause, remedy] : noise) Print(fmt::format("- {}; {}\n", cause, remedy));
+}
+
+void PrintAsRow(Format format, const std::vector<MachineFact>& facts,
+                const std::vector<engine::NoiseSource>& noise) {
+  std::vector<Column> columns;
+  Row row;
+  for (const MachineFact& fact : facts) {
+    columns.push_back({fact.column});
+    row.push_back(fact.value);
+  }
+  std::vector<std::string> warnings;
+  warnings.reserve(noise.size());
+  for (const auto& [cause, remedy] : noise)
+    warnings.push_back(fmt::format("{}; {}", cause, remedy));
+  columns.push_back({"noise"});
+  row.emplace_back(Join(warnings, "\n"));
+  Table table(format, columns);
+  table.Add(row);
+  table.Print();
+}
+
+Exit ShowEnvironment(const Invocation& invocation) {
+  const auto device = engine::OpenDevice(invocation.Text("device").value_or(engine::UsualDevice()),
+                                         ReadThreads(invocation));
+  const std::vector<engine::NoiseSource> noise = device->NoiseSources();
+  const std::vector<MachineFact> facts =
+      MachineFacts(*device, invocation.Has("measure") ? engine::MeasureAndKeepCeilings(*device)
+                                                      : engine::KeptCeilings(*device));
+  if (invocation.format() == Format::kTable) {
+    PrintForPeople(facts, noise);
+  } else {
+    PrintAsRow(invocation.format(), facts, noise);
+  }
+  return Exit::kDone;
+}
+
+const Registration kEnv({
+    .name = "env",
+    .purpose = Purpose::kAsk,
+    .summary = "Show the detected environment, its ceilings, and what will make timings noisy",
+    .details =
+        "The ceilings are measured once for each environment, and kept in ~/.cache/kerneldb.",
+    .example = "kerneldb env --threads 1",
+    .flags = DeviceFlags() + Flags{{"measure", "", "Measure the ceilings again"}},
+    .run = ShowEnvironment,
+});
+
+}  // namespace
+}  // namespace kerneldb::query

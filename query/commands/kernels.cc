@@ -1,0 +1,72 @@
+#include <map>
+
+#include "engine/implementation/candidate.h"
+#include "engine/operation/sizes.h"
+#include "query/cli/invocation.h"
+#include "query/output/table.h"
+
+namespace kerneldb::query {
+namespace {
+
+void AddOperationHeading(Table& table, const Description& about) {
+  table.AddHeading("");
+  table.AddHeading(about.name + " (" + about.kernelbench + ")");
+  for (const auto& [name, preset] :
+       {std::pair("full:  ", &Parameter::full), std::pair("small: ", &Parameter::small)}) {
+    table.AddHeading(name + engine::FormatSizes(about, engine::PresetSizes(about, preset)),
+                     Style::kDim);
+  }
+}
+
+Exit ListKernels(const Invocation& invocation) {
+  std::vector<std::shared_ptr<const engine::Operation>> operations;
+  for (const std::string& name : invocation.operands())
+    operations.push_back(engine::FindOperation(name));
+  if (operations.empty()) operations = engine::BuiltInOperations();
+
+  const bool for_people = invocation.format() == Format::kTable;
+  Table table(invocation.format(),
+              for_people ? std::vector<Column>{{"implementation"}, {"runs here", Fit::kShrink}}
+                         : std::vector<Column>{{"operation"},
+                                               {"problem"},
+                                               {"implementation"},
+                                               {"device"},
+                                               {"available"},
+                                               {"reason"}});
+  std::map<std::string, std::optional<std::string>> obstacles;
+  for (const char* kind : {"cpu", "cuda"}) obstacles[kind] = engine::WhyUnavailable(kind);
+  for (const auto& operation : operations) {
+    const Description& about = operation->description();
+    AddOperationHeading(table, about);
+    // Those that this build lacks are listed too, with the reason.
+    std::map<std::string, std::string> device_of = {{"cuda-baseline", "cuda"},
+                                                    {"cuda-tuned", "cuda"}};
+    if (!obstacles["cuda"]) device_of.clear();
+    for (const auto& candidate : engine::BuiltInCandidates(*operation)) {
+      device_of[candidate->identity().entrant] = candidate->device_kind();
+    }
+    for (const auto& [entrant, device] : device_of) {
+      const std::optional<std::string>& obstacle = obstacles[device];
+      if (for_people) {
+        table.Add({entrant,
+                   obstacle ? Cell("no: " + *obstacle, Style::kDim) : Cell("yes", Style::kGood)});
+      } else {
+        table.Add({about.name, about.kernelbench, entrant, device, !obstacle, obstacle});
+      }
+    }
+  }
+  table.Print();
+  return Exit::kDone;
+}
+
+const Registration kKernels({
+    .name = "kernels",
+    .purpose = Purpose::kAsk,
+    .summary = "List the built-in operations and implementations: what can run here, and why not",
+    .example = "kerneldb kernels mean-reduction",
+    .operands = {"[OP...]", 0, Operands::kAny},
+    .run = ListKernels,
+});
+
+}  // namespace
+}  // namespace kerneldb::query

@@ -1,0 +1,136 @@
+#include "query/running/request.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "db/model/error.h"
+#include "db/model/text.h"
+#include "engine/implementation/compiler.h"
+#include "query/cli/invocation.h"
+
+namespace kerneldb::query {
+namespace {
+
+constexpr int kMostThreads = 4096;
+
+std::map<std::string, std::vector<double>> ReadSweeps(const Invocation& invocation) {
+  std::map<std::string, std::vector<double>> sweeps;
+  for (const auto& [name, list] : invocation.Pairs("set")) {
+    std::vector<double>& values = sweeps[name];
+    for (const std::string& text : Split(list, ',')) {
+      const std::optional<double> value = ParseNumber(Trim(text));
+      if (!value)
+        throw UsageError("--set {} takes numbers with commas between; not '{}'", name, text);
+      if (std::ranges::count(values, *value) == 0) values.push_back(*value);
+    }
+  }
+  return sweeps;
+}
+
+engine::KernelOptions ReadKernelOptions(const Invocation& invocation) {
+  engine::KernelOptions options{.name = invocation.Text("name"),
+                                .project = invocation.Text("project")};
+  for (const std::string& flags : invocation.Values("cflags")) {
+    for (std::string& flag : engine::SplitWords(flags)) options.flags.push_back(std::move(flag));
+  }
+  for (const std::string& text : invocation.Values("define")) {
+    const std::string macro = Split(text, '=').front();
+    if (macro.empty()) throw UsageError("--define takes NAME=VALUE[,VALUE...]; not '{}'", text);
+    if (std::ranges::any_of(options.defines,
+                            [&](const auto& each) { return each.first == macro; })) {
+      throw UsageError("--define gives '{}' twice; list its values with commas between", macro);
+    }
+    options.defines.emplace_back(macro, macro == text ? std::vector<std::string>()
+                                                      : Split(text.substr(macro.size() + 1), ','));
+  }
+  for (const char* flag : {"name", "project", "cflags", "define"}) {
+    if (invocation.Has(flag) && !invocation.Has("kernel")) {
+      throw UsageError("--{} applies to your own kernel; give one with --kernel FILE", flag);
+    }
+  }
+  return options;
+}
+
+engine::Protocol ReadProtocol(const Invocation& invocation) {
+  const bool kernelbench =
+      invocation.Choice("protocol", {"default", "kernelbench"}) == "kernelbench";
+  const bool warm = invocation.Choice("cache", {"cold", "warm"}) == "warm";
+  if (kernelbench && warm)
+    throw UsageError("--protocol kernelbench is cold-cache; leave out --cache");
+  return {kernelbench ? engine::Protocol::kKernelBench : engine::Protocol::kDefault, !warm};
+}
+
+std::optional<double> PositiveNumber(const Invocation& invocation, std::string_view flag) {
+  const std::optional<std::string> text = invocation.Text(flag);
+  if (!text) return std::nullopt;
+  const std::optional<double> number = ParseNumber(*text);
+  if (number && *number > 0 && std::isfinite(*number)) return number;
+  throw UsageError("--{} takes a number above 0; not '{}'", flag, *text);
+}
+
+}  // namespace
+
+Flags DeviceFlags() {
+  return {{"device", "DEVICE",
+           "cpu, cuda or cuda:N (what the kernel needs; else a GPU if there is one)"},
+          {"threads", "N", "CPU threads for the kernel (one for each core that may be used)"}};
+}
+
+Flags RunFlags() {
+  const Flags what_and_who = {
+      {"problem", "FILE", "Your own operation: a .cc or .so file"},
+      {"size", "small|full", "The sizes to start from (full)"},
+      {"set", "NAME=V[,V...]", "Set a size or scalar; a list sweeps it", true},
+      {"impl", "NAME", "A built-in implementation (without --kernel, all for the device)", true},
+      {"kernel", "FILE", "Your own kernel: a .cc, .c or .so file", true},
+      {"name", "NAME", "The kernel's name on the leaderboard (its file's stem)"},
+      {"project", "NAME", "The kernel's project (its git repository's name, else yours)"},
+      {"cflags", "FLAGS", "More flags for the kernel's compiler", true},
+      {"define", "K=V[,V...]", "Define a macro; each value makes an entrant", true}};
+  const Flags how_and_noted = {
+      {"cache", "cold|warm", "Whether the caches are flushed before each sample (cold)"},
+      {"protocol", "NAME", "default, or kernelbench: the mean of 100 trials"},
+      {"timeout", "SECONDS", "The longest that one call may take (60; from 64 MB of tensors, 600)"},
+      {"max-memory", "MB", "The most that a kernel may allocate (90% of what is free)"},
+      {"resume", "", "Skip what this revision already has on this hardware, failures too"},
+      {"host", "NAME", "Name this machine, which then has comparison groups of its own"},
+      {"campaign", "NAME", "Note the runs as part of a campaign"},
+      {"label", "K=V", "Label the runs", true},
+      {"trial", "", "Store the runs, but never rank them"}};
+  return what_and_who + DeviceFlags() + how_and_noted;
+}
+
+std::optional<int> ReadThreads(const Invocation& invocation) {
+  const std::optional<int64_t> threads = invocation.Integer("threads", 1);
+  if (threads > kMostThreads) throw UsageError("--threads is at most {}", kMostThreads);
+  return threads;
+}
+
+engine::Request ReadRequest(const Invocation& invocation) {
+  const std::vector<std::string> kernels = invocation.Values("kernel");
+  const bool small = invocation.Choice("size", {"small", "full"}) == "small";
+  engine::Request request{.operations = invocation.operands(),
+                          .problem = invocation.Text("problem"),
+                          .preset = small ? &Parameter::small : &Parameter::full,
+                          .sweeps = ReadSweeps(invocation),
+                          .implementations = invocation.Values("impl"),
+                          .kernels = {kernels.begin(), kernels.end()},
+                          .kernel_options = ReadKernelOptions(invocation),
+                          .device = invocation.Text("device"),
+                          .threads = ReadThreads(invocation),
+                          .protocol = ReadProtocol(invocation),
+                          .timeout_seconds = PositiveNumber(invocation, "timeout")};
+  if (const std::optional<double> megabytes = PositiveNumber(invocation, "max-memory")) {
+    request.memory_bytes = std::min(*megabytes * 1e6, 0x1p62);
+  }
+  return request;
+}
+
+Provenance ReadProvenance(const Invocation& invocation) {
+  const auto text = [&](const char* flag) {
+    return invocation.Has(flag) ? std::optional(ValidUtf8(*invocation.Text(flag))) : std::nullopt;
+  };
+  return {.host = text("host"), .campaign = text("campaign"), .labels = invocation.Pairs("label")};
+}
+
+}  // namespace kerneldb::query

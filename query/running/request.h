@@ -1,0 +1,18 @@
+// The flags that `run` and `check` share.
+#pragma once
+
+#include "db/model/run.h"
+#include "engine/plan.h"
+#include "query/cli/command.h"
+
+namespace kerneldb::query {
+
+Flags RunFlags();
+// --device and --threads, which are among them.
+Flags DeviceFlags();
+
+engine::Request ReadRequest(const Invocation& invocation);
+std::optional<int> ReadThreads(const Invocation& invocation);
+Provenance ReadProvenance(const Invocation& invocation);
+
+}  // namespace kerneldb::query
