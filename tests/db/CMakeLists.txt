@@ -1,0 +1,1 @@
+kerneldb_test(db_test kerneldb_store kerneldb_import)

@@ -1,0 +1,126 @@
+#include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
+
+#include "db/import/kernelbench/catalog.h"
+#include "db/import/kernelbench/harness.h"
+#include "db/import/kernelbench/mode.h"
+#include "db/model/error.h"
+#include "db/store/connection.h"
+#include "db/store/migrations.h"
+#include "db/store/reader.h"
+#include "db/store/results.h"
+#include "db/store/writer.h"
+
+namespace kerneldb::store {
+namespace {
+
+using std::chrono::days;
+
+class Store : public testing::Test {
+ protected:
+  Store() {
+    const kernelbench::Problem& problem = kernelbench::FindPinned("level1/48")->problem;
+    const Record operation = OperationRecord(problem);
+    records_ = {.operations = {operation},
+                .workloads = {WorkloadRecord(problem, operation, "fp32")},
+                .implementations = {ReferenceImplementation(problem, operation,
+                                                            kernelbench::ModeNamed("torch"))},
+                .protocols = {kernelbench::TimingProtocol()},
+                .environments = {Environment("550"), Environment("560")}};
+  }
+
+  static Record Environment(const char* driver) {
+    return MakeRecord(Kind::kEnvironment, {{"name", "e"}},
+                      {{"hardware", {{"product", "GPU"}}}, {"software", {{"driver", driver}}}});
+  }
+
+  kerneldb::Run Timed(days age, size_t environment = 0) const {
+    return {{.implementation = records_.implementations[0].record.digest,
+             .workload = records_.workloads[0].digest,
+             .protocol = records_.protocols[0].digest,
+             .environment = records_.environments[environment].digest,
+             .timing = Timing{.primary_statistic = "mean", .mean = 1000},
+             .observed_at = Now() - age}};
+  }
+
+  std::string Add(const kerneldb::Run& run) {
+    Batch batch = records_;
+    batch.runs = {run};
+    Import import{"import"};
+    Writer writer(database_, import);
+    const Digest digest = writer.Add(batch).front().digest;
+    writer.Commit();
+    return digest.Text();
+  }
+
+  Result Find(const std::string& digest) const { return FindRun(database_, digest); }
+
+  Database database_ = Database::Temporary();
+  Batch records_;
+};
+
+TEST_F(Store, RebuildsEveryPartOfASpec) {
+  const ArtifactReference here{Digest::Of("a").Urn(), Digest::Of("a")};
+  const ArtifactReference there{"https://example.invalid/b", Digest::Of("b")};
+  kerneldb::Run whole = Timed(days(1));
+  whole.spec.timing = {"median", 1, 2, 3, 4, 5, 6, 7, 5'000'000'000, {{9, 10}}, here};
+  whole.spec.correctness = {"close", 1e-7, 0.25, 1};
+  whole.spec.measurements = {{"z", "ns", "std", 0.1, 3}, {"a", "bytes", "max", 1e22}};
+  whole.spec.source_native = {"s", "b", "id \"1\"", {{{"b", 2}, {"a_1", -0.5}}}};
+  whole.spec.evidence = {there, here, "repository", "commit"};
+  whole.spec.observed_at_text = "2026-08-01T12:00:00Z";
+  kerneldb::Run hollow = Timed(days(2));
+  hollow.spec.timing = {"mean"};
+  hollow.spec.measurements.emplace();
+  hollow.spec.source_native = {"s", {}, {}, std::map<std::string, double>()};
+  hollow.spec.evidence.emplace();
+
+  for (const kerneldb::Run& run : {whole, hollow}) {
+    const std::string spec = CanonicalSpec(run.spec);
+    EXPECT_EQ(spec, CanonicalJson(Json::parse(spec)));
+    EXPECT_EQ(CanonicalSpec(LoadRun(database_, *Digest::Parse(Add(run))).spec), spec);
+  }
+}
+
+TEST_F(Store, ALaterRunOfTheSeriesInAnotherGroupSupersedes) {
+  const std::string old = Add(Timed(days(300)));
+  EXPECT_EQ(SelectResults(database_, Listing::kStale, {}).size(), 1);
+  const std::string later = Add(Timed(days(1), 1));
+  EXPECT_TRUE(Find(old).stale && Find(old).superseded && Find(old).rank == 1);
+  EXPECT_FALSE(Find(later).superseded);
+  EXPECT_TRUE(SelectResults(database_, Listing::kStale, {}).empty());
+}
+
+TEST_F(Store, ATrialNeitherStandsNorRefreshes) {
+  const std::string old = Add(Timed(days(300)));
+  kerneldb::Run trial = Timed(days(1));
+  trial.trial = true;
+  EXPECT_FALSE(Find(Add(trial)).standing);
+  EXPECT_TRUE(Find(old).stale && Find(old).rank == 1);
+}
+
+TEST_F(Store, AnUncommittedWriterChangesNothing) {
+  Batch batch = records_;
+  batch.runs = {Timed(days(1)), Timed(days(2))};
+  batch.runs[1].spec.protocol = Digest::Of("not stored");
+  Import import{"import"};
+  EXPECT_THROW(Writer(database_, import).Add(batch), Error);
+  EXPECT_FALSE(import.id);
+  EXPECT_TRUE(SelectResults(database_, Listing::kAll, {}).empty());
+}
+
+TEST(Migrations, ApplyInOrderAndAllOrNone) {
+  const Migration migrations[] = {{"1", "CREATE TABLE a (x); INSERT INTO a VALUES (7)"},
+                                  {"2", "ALTER TABLE a ADD y DEFAULT 1"},
+                                  {"3", "DELETE FROM a; not SQL"}};
+  Connection db("", true);
+  Migrate(db, std::span(migrations).first(1));
+  EXPECT_THROW(Migrate(db, migrations), Error);
+  EXPECT_EQ(SchemaVersion(db), 1);
+  Migrate(db, std::span(migrations).first(2));
+  EXPECT_EQ(db.One<int64_t>("SELECT x + y FROM a"), 8);
+  EXPECT_THROW(Migrate(db, std::span(migrations).first(1)), Error);
+}
+
+}  // namespace
+}  // namespace kerneldb::store
