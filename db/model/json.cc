@@ -13,15 +13,6 @@
 namespace kerneldb {
 namespace {
 
-// UTF-16 order differs from byte order in one way: U+E000..U+FFFF, whose UTF-8 starts with
-// 0xEE or 0xEF, come after the surrogate pairs, whose UTF-8 starts with 0xF0..0xF4.
-bool Utf16Less(std::string_view a, std::string_view b) {
-  const auto weight = [](unsigned char byte) {
-    return byte == 0xEE || byte == 0xEF ? byte + 0x10 : byte;
-  };
-  return std::ranges::lexicographical_compare(a, b, {}, weight, weight);
-}
-
 void AppendCanonical(const Json& value, std::string& out) {
   if (value.is_object()) {
     std::vector<const Json::object_t::value_type*> members;
@@ -52,6 +43,15 @@ void AppendCanonical(const Json& value, std::string& out) {
 }
 
 }  // namespace
+
+// UTF-16 order differs from byte order in one way: U+E000..U+FFFF, whose UTF-8 starts with
+// 0xEE or 0xEF, come after the surrogate pairs, whose UTF-8 starts with 0xF0..0xF4.
+bool Utf16Less(std::string_view a, std::string_view b) {
+  const auto weight = [](unsigned char byte) {
+    return byte == 0xEE || byte == 0xEF ? byte + 0x10 : byte;
+  };
+  return std::ranges::lexicographical_compare(a, b, {}, weight, weight);
+}
 
 std::string CanonicalJson(const Json& value) {
   std::string out;

@@ -13,6 +13,9 @@ using Json = nlohmann::json;
 
 std::string CanonicalJson(const Json& value);
 
+// The order of an object's keys there: by UTF-16 code unit.
+bool Utf16Less(std::string_view a, std::string_view b);
+
 // As ECMAScript prints it: the fewest digits that read back exactly. Throws unless finite.
 std::string CanonicalNumber(double value);
 
