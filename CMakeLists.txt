@@ -15,10 +15,11 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${KERNELDB_WERROR})
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
-# -Wrestrict: GCC 12 reports it falsely inside std::string (GCC bug 105329).
+# GCC 12 reports -Wrestrict falsely inside std::string (GCC bug 105329), and when it optimises,
+# -Wmaybe-uninitialized inside std::optional (bug 80635).
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
-  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;$<$<CONFIG:Release>:-Wno-maybe-uninitialized>>")
 
 # The build folder is laid out as an installation is, so that the program finds its workers,
 # kernels and headers relative to itself in both.
