@@ -65,6 +65,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Threads REQUIRED)
+include(kernels/cuda/toolkit.cmake)
 
 add_subdirectory(db/model)
 add_subdirectory(db/store)
