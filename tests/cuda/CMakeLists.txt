@@ -1,0 +1,39 @@
+# The emulator answers the calls that GCC's sanitizers insert, and is written to NVIDIA's headers.
+if(NOT KERNELDB_HAS_CUDA OR NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  return()
+endif()
+
+add_subdirectory(emulator)
+
+# The CUDA files of lib/kerneldb/ again, built for the emulator. tests/cli/ lays them over a copy of
+# the real ones, in a temporary folder.
+set(emulated ${CMAKE_CURRENT_BINARY_DIR}/overlay)
+
+function(kerneldb_emulated_kernel target source folder)
+  cmake_path(GET source STEM stem)
+  add_library(${target} MODULE)
+  kerneldb_emulate(${target} ${source})
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${stem}
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${folder})
+endfunction()
+
+kerneldb_test(cuda_test kerneldb_engine ${CMAKE_DL_LIBS})
+target_sources(cuda_test PRIVATE emulated_kernel.cc)
+kerneldb_emulate(cuda_test ${CMAKE_CURRENT_SOURCE_DIR}/planted.cu)
+target_compile_definitions(cuda_test PRIVATE KERNELDB_EMULATED_KERNELS="${emulated}/kernels")
+
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*/*.cu)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM stem)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME operation)
+  kerneldb_emulated_kernel(emulated_${operation}_${stem} ${source} ${emulated}/kernels/${operation})
+  add_dependencies(cuda_test emulated_${operation}_${stem} ${operation}_problem)
+endforeach()
+
+# The build has no other use for the starters, but nvcc must accept them.
+list(FILTER sources INCLUDE REGEX "starter\\.cu$")
+add_library(cuda_starters OBJECT ${sources})
+set_target_properties(cuda_starters PROPERTIES UNITY_BUILD OFF)
+target_compile_options(cuda_starters PRIVATE -gencode=arch=compute_80,code=sm_80)
+target_link_libraries(cuda_starters PRIVATE kerneldb_interface)

@@ -1,0 +1,126 @@
+// cuBLAS as its manual defines it: a plain column-major product, after checking the arguments.
+
+#include <cublas_v2.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "emulator.h"
+#include "state.h"
+#include "streams.h"
+
+struct cublasContext {  // NOLINT(readability-identifier-naming): the library's handle.
+  cudaStream_t stream = nullptr;
+};
+
+namespace kerneldb::emulator {
+namespace {
+
+// op(M) for each of a batch of column-major matrices M.
+struct Operand {
+  const float* data;
+  cublasOperation_t operation;
+  int64_t rows;
+  int64_t columns;
+  int64_t leading;
+  int64_t stride;
+
+  int64_t Index(int64_t batch, int64_t row, int64_t column) const {
+    return batch * stride +
+           (operation == CUBLAS_OP_N ? row + column * leading : column + row * leading);
+  }
+
+  bool HasValidLeading() const {
+    return leading >= std::max<int64_t>(1, operation == CUBLAS_OP_N ? rows : columns);
+  }
+
+  bool Touch(int64_t batches) const {
+    const size_t bytes = (Index(batches - 1, rows - 1, columns - 1) + 1) * sizeof(float);
+    Allocation* allocation = FindAllocation(data, bytes);
+    if (allocation != nullptr) allocation->Touch(data, bytes);
+    return allocation != nullptr;
+  }
+};
+
+void Multiply(float alpha, const Operand& a, const Operand& b, float beta, const Operand& c,
+              int64_t batches) {
+  if (!a.Touch(batches) || !b.Touch(batches) || !c.Touch(batches)) {
+    return Fault(cudaErrorIllegalAddress, "a cuBLAS operand is out of bounds, or in host memory");
+  }
+  if (CurrentSettings().coverage == Coverage::kCorners) return;
+  for (int64_t batch = 0; batch < batches; ++batch) {
+    for (int64_t column = 0; column < c.columns; ++column) {
+      for (int64_t row = 0; row < c.rows; ++row) {
+        float sum = 0;
+        for (int64_t k = 0; k < a.columns; ++k) {
+          sum += a.data[a.Index(batch, row, k)] * b.data[b.Index(batch, k, column)];
+        }
+        auto& out = const_cast<float&>(c.data[c.Index(batch, row, column)]);
+        out = alpha * sum + (beta == 0 ? 0 : beta * out);
+      }
+    }
+  }
+  device.accesses += batches * c.rows * c.columns;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+cublasStatus_t cublasCreate(cublasHandle_t* handle) {
+  *handle = new cublasContext;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+  delete handle;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
+  handle->stream = stream;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+// Any other mode would allow less than fp32, and must fail the tests.
+cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t mode) {
+  return mode == CUBLAS_DEFAULT_MATH ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
+}
+
+const char* cublasGetStatusString(cublasStatus_t status) {
+  return status == CUBLAS_STATUS_INVALID_VALUE ? "an unsupported value or parameter was passed"
+                                               : "the operation failed";
+}
+
+cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa,
+                                         cublasOperation_t transb, int m, int n, int k,
+                                         const float* alpha, const float* a, int lda,
+                                         long long stride_a, const float* b, int ldb,
+                                         long long stride_b, const float* beta, float* c, int ldc,
+                                         long long stride_c, int batches) {
+  const Operand left{a, transa, m, k, lda, stride_a};
+  const Operand right{b, transb, k, n, ldb, stride_b};
+  const Operand product{c, CUBLAS_OP_N, m, n, ldc, stride_c};
+  if (std::min({m, n, k, batches}) < 1 || !left.HasValidLeading() || !right.HasValidLeading() ||
+      !product.HasValidLeading() || (batches > 1 && stride_c == 0)) {
+    return CUBLAS_STATUS_INVALID_VALUE;
+  }
+  const cudaError_t error = Submit(handle->stream, [=, scale = *alpha, keep = *beta] {
+    Multiply(scale, left, right, keep, product, batches);
+  });
+  return error == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
+}
+
+cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transa,
+                           cublasOperation_t transb, int m, int n, int k, const float* alpha,
+                           const float* a, int lda, const float* b, int ldb, const float* beta,
+                           float* c, int ldc) {
+  return cublasSgemmStridedBatched(handle, transa, transb, m, n, k, alpha, a, lda, 0, b, ldb, 0,
+                                   beta, c, ldc, 0, 1);
+}
+
+}  // extern "C"
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+}  // namespace kerneldb::emulator

@@ -1,0 +1,176 @@
+// What the runtime and NVML say about the machine: it has two GPUs, which no one could take for
+// real ones. KERNELDB_EMULATED_STATE can put it in another state:
+//
+//   no-driver   the runtime finds no driver
+//   no-nvml     NVML does not start
+//   throttled   every third reading of the clock finds it halved by heat
+//   busy        another process is using the GPU
+
+#include <cuda_runtime_api.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "emulator.h"
+#include "streams.h"
+
+namespace kerneldb::emulator {
+namespace {
+
+struct Card {
+  const char* name;
+  std::string_view bus;
+  unsigned power_limit_milliwatts;
+};
+
+constexpr std::array<Card, 2> kCards = {
+    {{"Emulated Alpha", "0000:17:00.0", 700'000}, {"Emulated Beta", "0000:2A:00.0", 350'000}}};
+constexpr int kCoreMegahertz = 1980;
+constexpr int kMemoryMegahertz = 2619;
+constexpr int kNvmlSuccess = 0;
+constexpr int kNvmlNotFound = 6;
+constexpr int kNvmlDriverNotLoaded = 9;
+
+int current_device = 0;
+int clock_readings = 0;
+
+bool StateIs(std::string_view state) {
+  const char* setting = std::getenv("KERNELDB_EMULATED_STATE");
+  return setting != nullptr && setting == state;
+}
+
+// The runtime obeys CUDA_VISIBLE_DEVICES, up to its first invalid entry. NVML ignores it.
+std::vector<const Card*> VisibleCards() {
+  const char* setting = std::getenv("CUDA_VISIBLE_DEVICES");
+  std::istringstream list(setting != nullptr ? setting : "0,1");
+  std::vector<const Card*> cards;
+  for (size_t index = 0; list >> index && index < kCards.size(); list.ignore()) {
+    cards.push_back(&kCards[index]);
+  }
+  return cards;
+}
+
+const Card* FindCard(int device) {
+  const std::vector<const Card*> cards = VisibleCards();
+  return static_cast<size_t>(device) < cards.size() ? cards[device] : nullptr;
+}
+
+template <class T>
+int Answer(T* result, T value) {
+  *result = value;
+  return kNvmlSuccess;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  if (StateIs("no-driver")) return cudaErrorInsufficientDriver;
+  *count = static_cast<int>(VisibleCards().size());
+  return *count == 0 ? cudaErrorNoDevice : Report();
+}
+
+cudaError_t cudaSetDevice(int device) {
+  if (FindCard(device) == nullptr) return Report(cudaErrorInvalidDevice);
+  current_device = device;
+  return Report();
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = current_device;
+  return Report();
+}
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = StateIs("no-driver") ? 0 : CUDART_VERSION;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
+  const Card* card = FindCard(device);
+  if (card == nullptr) return Report(cudaErrorInvalidDevice);
+  *properties = {};
+  std::snprintf(properties->name, sizeof properties->name, "%s", card->name);
+  properties->major = 9;
+  properties->multiProcessorCount = CurrentSettings().multiprocessors;
+  size_t free = 0;
+  return cudaMemGetInfo(&free, &properties->totalGlobalMem);
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char* bus, int length, int device) {
+  const Card* card = FindCard(device);
+  if (card == nullptr) return Report(cudaErrorInvalidDevice);
+  std::snprintf(bus, length, "%s", card->bus.data());
+  return Report();
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+  const std::pair<cudaDeviceAttr, int> known[] = {
+      {cudaDevAttrMultiProcessorCount, CurrentSettings().multiprocessors},
+      {cudaDevAttrMaxSharedMemoryPerBlockOptin, CurrentSettings().shared_bytes_per_block},
+      {cudaDevAttrL2CacheSize, 16 << 10},
+      {cudaDevAttrClockRate, kCoreMegahertz * 1000},
+      {cudaDevAttrMemoryClockRate, kMemoryMegahertz * 1000}};
+  for (const auto& [name, setting] : known) {
+    if (name != attribute) continue;
+    *value = setting;
+    return Report();
+  }
+  return Report(cudaErrorInvalidValue);
+}
+
+const char* cudaGetErrorString(cudaError_t error) {
+  const std::pair<cudaError_t, const char*> known[] = {
+      {cudaErrorInvalidValue, "invalid argument"},
+      {cudaErrorInvalidConfiguration, "invalid configuration argument"},
+      {cudaErrorIllegalAddress, "an illegal memory access was encountered"},
+      {cudaErrorMisalignedAddress, "misaligned address"},
+      {cudaErrorCooperativeLaunchTooLarge, "too many blocks in cooperative launch"}};
+  for (const auto& [code, text] : known) {
+    if (code == error) return text;
+  }
+  return "unspecified launch failure";
+}
+
+int nvmlInit_v2() { return StateIs("no-nvml") ? kNvmlDriverNotLoaded : kNvmlSuccess; }
+
+int nvmlSystemGetDriverVersion(char* version, unsigned length) {
+  std::snprintf(version, length, "0.1.2");
+  return kNvmlSuccess;
+}
+
+int nvmlDeviceGetHandleByPciBusId_v2(const char* bus, const Card** handle) {
+  for (const Card& card : kCards) {
+    if (card.bus == bus) return Answer(handle, &card);
+  }
+  return kNvmlNotFound;
+}
+
+int nvmlDeviceGetEnforcedPowerLimit(const Card* card, unsigned* milliwatts) {
+  return Answer(milliwatts, card->power_limit_milliwatts);
+}
+
+int nvmlDeviceGetUtilizationRates(const Card* /*card*/, std::array<unsigned, 2>* percent) {
+  return Answer(percent, {StateIs("busy") ? 97U : 0U, 0});
+}
+
+int nvmlDeviceGetClockInfo(const Card* /*card*/, int /*domain*/, unsigned* megahertz) {
+  const bool halved = StateIs("throttled") && ++clock_readings % 3 == 0;
+  return Answer<unsigned>(megahertz, halved ? kCoreMegahertz / 2 : kCoreMegahertz);
+}
+
+int nvmlDeviceGetCurrentClocksThrottleReasons(const Card* /*card*/, unsigned long long* reasons) {
+  return Answer<unsigned long long>(reasons, StateIs("throttled") ? 0x20 : 0);
+}
+
+}  // extern "C"
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+}  // namespace kerneldb::emulator
