@@ -14,10 +14,10 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/cpu/copy.h"
 #include "kernels/cpu/matmul.h"
 #include "kernels/cpu/memory.h"
 #include "kernels/cpu/parallel.h"
-#include "kernels/cpu/transpose.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/causal_attention/cpu_tuned.cc"
@@ -30,7 +30,7 @@ namespace kerneldb::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr int64_t kQueries = 2 * kLanes;
-constexpr int64_t kKeys = 128;
+constexpr int64_t kKeys = std::min<int64_t>(256, 4096 / kQueries);  // Scores take half of L1.
 constexpr float kMasked = -std::numeric_limits<float>::infinity();
 
 // For one vector of queries. All matrices here have a row stride of kQueries.

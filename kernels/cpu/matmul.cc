@@ -4,9 +4,9 @@
 #include <array>
 #include <utility>
 
+#include "kernels/cpu/copy.h"
 #include "kernels/cpu/memory.h"
 #include "kernels/cpu/parallel.h"
-#include "kernels/cpu/transpose.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/matmul.cc"
@@ -21,10 +21,8 @@ namespace {
 constexpr int64_t kWidth = 2 * kLanes;
 
 // The tallest tile whose sums stay in registers beside a row of b and a broadcast element. Each
-// row of an untransposed `a` also takes a general register, and x86 can spare ten.
-constexpr int TileRows(int vectors, bool transposed) {
-  return std::min((kRegisters - 4) / vectors, transposed ? 16 : 10);
-}
+// row of `a` also takes a general register, and x86 can spare ten.
+constexpr int kTileRows = std::min((kRegisters - 4) / 2, 10);
 
 // A few rows of the product, across one panel.
 struct Tile {
@@ -37,31 +35,32 @@ struct Tile {
   float* c;
   int64_t c_stride;
   const char* ahead;
-  int64_t ahead_step;  // bytes for each step of the depth
+  int64_t ahead_step;  // In bytes, for each step of the depth.
 };
 
-template <int kRows, int kVectors, bool kTransposed>
+template <int kRows, bool kTransposed>
 void MultiplyTile(const Tile& tile) {
-  Vec sums[kRows * kVectors];
+  Vec left[kRows], right[kRows];
   const float* start = tile.start;
-#pragma GCC unroll 32
-  for (int i = 0; i < kRows * kVectors; ++i) {
-    sums[i] = LoadVec(start + i % kVectors * kLanes);
-    if (i % kVectors == kVectors - 1) start += tile.start_stride;
+#pragma GCC unroll 16
+  for (int r = 0; r < kRows; ++r, start += tile.start_stride) {
+    left[r] = LoadVec(start);
+    right[r] = LoadVec(start + kLanes);
   }
 
   const int64_t row_step = kTransposed ? 1 : tile.a_stride;
   const int64_t depth_step = kTransposed ? tile.a_stride : 1;
   const float* a = tile.a;
-  const char* ahead = tile.ahead;
   const float* b = tile.b;
+  const char* ahead = tile.ahead;
   const float* const end = b + tile.depth * kWidth;
+#pragma GCC unroll 4
   do {
-    PrefetchToL2(ahead);
-#pragma GCC unroll 32
-    for (int i = 0; i < kRows * kVectors; ++i) {
-      sums[i] = hn::MulAdd(Splat(a[i / kVectors * row_step]), LoadVec(b + i % kVectors * kLanes),
-                           sums[i]);
+    if (!kTransposed) PrefetchToL2(ahead);
+#pragma GCC unroll 16
+    for (int r = 0; r < kRows; ++r) {
+      left[r] = hn::MulAdd(Splat(a[r * row_step]), LoadVec(b), left[r]);
+      right[r] = hn::MulAdd(Splat(a[r * row_step]), LoadVec(b + kLanes), right[r]);
     }
     a += depth_step;
     b += kWidth;
@@ -70,78 +69,69 @@ void MultiplyTile(const Tile& tile) {
 
   float* c = tile.c;
   const int64_t c_stride = tile.c_stride;
-#pragma GCC unroll 32
-  for (int i = 0; i < kRows * kVectors; ++i) {
-    StoreVec(sums[i], c + i % kVectors * kLanes);
-    if (i % kVectors == kVectors - 1) c += c_stride;
+#pragma GCC unroll 16
+  for (int r = 0; r < kRows; ++r, c += c_stride) {
+    StoreVec(left[r], c);
+    StoreVec(right[r], c + kLanes);
   }
 }
 
 using TileFunction = void (*)(const Tile&);
 
-template <int kVectors, bool kTransposed, int... kIndex>
-constexpr std::array<TileFunction, sizeof...(kIndex)> TileTable(
-    std::integer_sequence<int, kIndex...>) {
-  return {MultiplyTile<kIndex + 1, kVectors, kTransposed>...};
+// Indexed by the number of rows, less one.
+template <bool kTransposed, int... kIndex>
+constexpr std::array<TileFunction, kTileRows> TileTable(std::integer_sequence<int, kIndex...>) {
+  return {MultiplyTile<kIndex + 1, kTransposed>...};
 }
 
-// A tile that ends within a vector goes through a copy, so that nothing past the edge is touched.
+// A tile that ends within a panel goes through a copy, so that nothing past the edge is touched.
 HWY_NOINLINE void MultiplyRaggedTile(TileFunction multiply, const Tile& tile, int64_t rows,
                                      int64_t columns) {
-  float copy[TileRows(1, true) * kWidth] = {};
+  float copy[kTileRows * kWidth] = {};
   Tile padded = tile;
   padded.start = padded.c = copy;
   padded.start_stride = padded.c_stride = kWidth;
-  for (int64_t r = 0; r < rows; ++r) {
-    std::copy_n(tile.start + r * tile.start_stride, columns, copy + r * kWidth);
-  }
+  CopyRows(rows, columns, tile.start, tile.start_stride, copy, kWidth);
   multiply(padded);
-  for (int64_t r = 0; r < rows; ++r) {
-    std::copy_n(copy + r * kWidth, columns, tile.c + r * tile.c_stride);
-  }
+  CopyRows(rows, columns, copy, kWidth, tile.c, tile.c_stride);
 }
 
 // Each strip of rows meets all the panels, which stay in L2, before the next strip is read.
-template <int kVectors, bool kTransposed>
-void MultiplyPanels(const Product& p, int64_t panel_size) {
-  constexpr int kRows = TileRows(kVectors, kTransposed);
-  static constexpr auto kTiles =
-      TileTable<kVectors, kTransposed>(std::make_integer_sequence<int, kRows>());
+void MultiplyBlock(const Product& p, int64_t panel_size) {
+  static constexpr auto kHeights = std::make_integer_sequence<int, kTileRows>();
+  static constexpr std::array kTiles = {TileTable<false>(kHeights), TileTable<true>(kHeights)};
   static constexpr float kZeros[kWidth] = {};
 
   // Strips of nearly equal height: a last one of a row or two could not hide the latency of FMA.
-  const int64_t strips = CeilDiv(p.rows, kRows);
+  const int64_t strips = CeilDiv(p.rows, kTileRows);
   const int64_t panels = CeilDiv(p.columns, kWidth);
+  // With nothing else to prefetch, each strip brings in the next, if its rows are nearly adjacent.
+  const bool own_ahead = p.ahead == nullptr && p.a_stride < 2 * p.depth;
+  const int64_t strip_bytes =
+      sizeof(float) * (own_ahead ? kTileRows * p.a_stride : CeilDiv(p.ahead_size, strips));
   Tile tile{.depth = p.depth,
             .a_stride = p.a_stride,
             .start_stride = p.start ? p.start_stride : 0,
             .c_stride = p.c_stride,
             .ahead = reinterpret_cast<const char*>(p.ahead ? p.ahead : p.b),
-            .ahead_step = CeilDiv(p.ahead_size * sizeof(float), strips * panels * p.depth)};
-  const int64_t height = p.rows / strips, taller = p.rows % strips;
-  for (int64_t strip = 0, row = 0; strip < strips; ++strip) {
-    const int64_t rows = height + (strip < taller ? 1 : 0);
-    tile.a = p.a + row * (kTransposed ? 1 : p.a_stride);
-    for (int64_t panel = 0; panel < panels; ++panel) {
-      const int64_t column = panel * kWidth;
-      tile.b = p.b + panel * panel_size;
-      tile.start = p.start ? p.start + row * p.start_stride + column : kZeros;
-      tile.c = p.c + row * p.c_stride + column;
-      if (p.columns - column >= kVectors * kLanes) {
-        kTiles[rows - 1](tile);
+            .ahead_step = CeilDiv(strip_bytes, panels * p.depth)};
+  for (int64_t strip = 0; strip < strips; ++strip) {
+    const Range rows = Share(p.rows, strips, strip);
+    const TileFunction multiply = kTiles[p.a_transposed ? 1 : 0][rows.size - 1];
+    tile.a = p.a + rows.begin * (p.a_transposed ? 1 : p.a_stride);
+    if (own_ahead) tile.ahead = reinterpret_cast<const char*>(p.a + rows.end() * p.a_stride);
+    for (int64_t column = 0; column < p.columns; column += kWidth) {
+      tile.b = p.b + column / kWidth * panel_size;
+      tile.start = p.start ? p.start + rows.begin * p.start_stride + column : kZeros;
+      tile.c = p.c + rows.begin * p.c_stride + column;
+      if (p.columns - column >= kWidth) {
+        multiply(tile);
       } else {
-        MultiplyRaggedTile(kTiles[rows - 1], tile, rows, p.columns - column);
+        MultiplyRaggedTile(multiply, tile, rows.size, p.columns - column);
       }
       tile.ahead += tile.ahead_step * p.depth;
     }
-    row += rows;
   }
-}
-
-void MultiplyBlock(const Product& p, int64_t panel_size) {
-  if (!p.a_transposed) return MultiplyPanels<2, false>(p, panel_size);
-  if (p.columns > kLanes) return MultiplyPanels<2, true>(p, panel_size);
-  MultiplyPanels<1, true>(p, panel_size);
 }
 
 }  // namespace
@@ -184,7 +174,6 @@ void Multiply(const Product& p) {
   for (int64_t i = 0; i < column_blocks * depth_blocks; ++i) {
     const Range across = Share(panels, column_blocks, i / depth_blocks);
     const Range down = Share(p.depth, depth_blocks, i % depth_blocks);
-    const Range ahead = Share(p.ahead_size, column_blocks * depth_blocks, i);
     const int64_t column = across.begin * width;
     Product block = p;
     block.columns = std::min(across.size * width, p.columns - column);
@@ -198,8 +187,8 @@ void Multiply(const Product& p) {
     } else if (p.start) {
       block.start += column;
     }
-    block.ahead += ahead.begin;
-    block.ahead_size = ahead.size;
+    block.ahead = nullptr;  // It would not last in L2 until it is wanted.
+    block.ahead_size = 0;
     multiply_block(block, p.depth * width);
   }
 }

@@ -32,7 +32,8 @@ struct Product {
   int64_t start_stride = 0;
   float* c;
   int64_t c_stride;
-  // What the caller will read next. It is prefetched at an even pace under the arithmetic.
+  // What the caller will read next. If `a` is not transposed and `b` fits in L2, it is prefetched
+  // at an even pace under the arithmetic.
   const float* ahead = nullptr;
   int64_t ahead_size = 0;
 };

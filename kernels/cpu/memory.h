@@ -29,11 +29,12 @@ class Buffer {
   std::unique_ptr<float, Free> data_;
 };
 
-// `count` equal parts of one buffer that share no cache line; typically one for each thread.
+// `count` equal parts of one buffer; typically one for each thread. They lie two pages apart, or
+// a core's prefetcher would run on into the next part and steal its lines from the core using it.
 class Buffers {
  public:
   Buffers(int64_t count, int64_t floats)
-      : stride_(PaddedStride(floats)), buffer_(count * stride_) {}
+      : stride_(PaddedStride(floats + 2048)), buffer_(count * stride_) {}
 
   float* operator[](int64_t index) const { return buffer_.data() + index * stride_; }
 

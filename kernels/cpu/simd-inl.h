@@ -45,13 +45,12 @@ HWY_INLINE Exponential SplitExp(Vec x) {
   // ln 2 in two parts; the first is so short that its product with n is exact.
   const Vec r = hn::MulAdd(n, Splat(2.12194440e-4f), hn::MulAdd(n, Splat(-0.693359375f), x));
   // |r| ≤ ln 2 / 2, so the Taylor series is cut at a tenth of a unit in the last place.
+  const Vec square = r * r;
   Vec series = hn::MulAdd(r, Splat(1.f / 5040), Splat(1.f / 720));
-  series = hn::MulAdd(series, r, Splat(1.f / 120));
-  series = hn::MulAdd(series, r, Splat(1.f / 24));
-  series = hn::MulAdd(series, r, Splat(1.f / 6));
-  series = hn::MulAdd(series, r, Splat(1.f / 2));
+  series = hn::MulAdd(series, square, hn::MulAdd(r, Splat(1.f / 120), Splat(1.f / 24)));
+  series = hn::MulAdd(series, square, hn::MulAdd(r, Splat(1.f / 6), Splat(1.f / 2)));
   const auto exponent = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Tag>(), biased));
-  return {hn::BitCast(Tag(), exponent), hn::MulAdd(series, r * r, r)};
+  return {hn::BitCast(Tag(), exponent), hn::MulAdd(series, square, r)};
 }
 
 // With x as the second operand, a NaN passes through.

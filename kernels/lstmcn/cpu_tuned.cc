@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/cpu/copy.h"
 #include "kernels/cpu/matmul.h"
 #include "kernels/cpu/memory.h"
 #include "kernels/cpu/parallel.h"
@@ -69,7 +70,7 @@ class TunedLstm {
         stride_(PaddedStride(hidden_)),
         slices_(std::clamp(CeilDiv(call.threads(), layers_), CeilDiv(batch_, kSliceRows), batch_)),
         slice_rows_(CeilDiv(batch_, slices_)),
-        chunk_steps_(std::min(length_, kChunkRows / slice_rows_)),
+        chunk_steps_(std::min(length_, ChunkRows(hidden_) / slice_rows_)),
         chunks_(CeilDiv(length_, chunk_steps_)),
         input_weights_(layers_, std::max(input_, hidden_) * groups_ * 4 * lanes_),
         recurrent_weights_(layers_, hidden_ * groups_ * 4 * lanes_),
@@ -109,7 +110,6 @@ class TunedLstm {
 
  private:
   static constexpr int64_t kSliceRows = 40;
-  static constexpr int64_t kChunkRows = 160;
 
   // A slice is a part of the batch: there are several if it is large, or the layers are too few
   // to occupy the threads.
@@ -121,6 +121,11 @@ class TunedLstm {
     const float *x, *h0, *c0;
     float* out;
   };
+
+  // A chunk's gates take about half of L2.
+  static int64_t ChunkRows(int64_t hidden) {
+    return std::clamp<int64_t>(L2Floats() / 2 / (4 * hidden), kSliceRows, 256);
+  }
 
   int64_t Stage(const Task& task) const { return task.slice * layers_ + task.layer; }
 
@@ -227,12 +232,6 @@ class TunedLstm {
   }
 
   int64_t GroupGates() const { return chunk_steps_ * slice_rows_ * 4 * lanes_; }
-
-  static void CopyRows(int64_t rows, int64_t columns, const float* from, int64_t from_stride,
-                       float* to, int64_t to_stride) {
-    for (int64_t r = 0; r < rows; ++r)
-      std::copy_n(from + r * from_stride, columns, to + r * to_stride);
-  }
 
   int64_t batch_, length_, input_, hidden_, layers_;
   int64_t lanes_, groups_, stride_;

@@ -4,48 +4,34 @@
 // Reading the inputs and multiplying them take about equally long, so the two must overlap. One
 // head's data is scattered, but that of all heads over a run of steps is contiguous: a thread takes
 // such a chunk at a time, and prefetches the next into L2 from inside the product's inner loop.
+#include <hwy/cache_control.h>
 #include <kerneldb/call.h>
 
 #include <algorithm>
-#include <vector>
-
-#include "kernels/cpu/matmul.h"
-#include "kernels/cpu/memory.h"
-#include "kernels/cpu/parallel.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/mamba2/cpu_tuned.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/simd-inl.h"
+#include "kernels/mamba2/state-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kerneldb::cpu::HWY_NAMESPACE {
 namespace {
 
-// In place. `values` has room for whole vectors.
-void Exponentiate(float* values, int64_t count) {
-  for (int64_t i = 0; i < count; i += kLanes) StoreVec(Exp(LoadVec(values + i)), values + i);
-}
-
-// Packs decay × B for one head as the right operand of a product. `b` and `decay` point at that
-// head's first step.
-void PackDecayed(const float* b, const float* decay, int64_t steps, int64_t heads, int64_t d_state,
-                 float* packed, const float* ahead) {
-  constexpr int64_t kWidth = 2 * kLanes;
-  for (int64_t n = 0; n < d_state; n += kLanes) {
-    float* to = packed + n / kWidth * steps * kWidth + n % kWidth;
-    const int64_t count = std::min(kLanes, d_state - n);
-    for (int64_t t = 0; t < steps; ++t, to += kWidth, ahead += count) {
-      const float* from = b + t * heads * d_state + n;
-      PrefetchToL2(ahead);
-      if (count == kLanes) {
-        StoreVec(LoadVec(from) * Splat(decay[t * heads]), to);
-      } else {
-        for (int64_t i = 0; i < count; ++i) to[i] = from[i] * decay[t * heads];
-      }
+// For one sequence; `decay` has room for whole vectors. The sums are kept in float64, as exp turns
+// their absolute error into a relative one.
+void ComputeDecay(const float* a, int64_t length, int64_t heads, double* later, float* decay) {
+  std::fill_n(later, heads, 0.0);
+  for (int64_t step = (length - 1) * heads; step >= 0; step -= heads) {
+    PrefetchToL2(a + length * heads + step);
+#pragma omp simd simdlen(4)
+    for (int64_t head = 0; head < heads; ++head) {
+      decay[step + head] = later[head];
+      later[head] += a[step + head];
     }
   }
+  for (int64_t i = 0; i < length * heads; i += kLanes) StoreVec(Exp(LoadVec(decay + i)), decay + i);
 }
 
 }  // namespace
@@ -56,8 +42,8 @@ HWY_AFTER_NAMESPACE();
 namespace kerneldb::cpu {
 namespace {
 
-HWY_EXPORT(Exponentiate);
-HWY_EXPORT(PackDecayed);
+HWY_EXPORT(AddChunk);
+HWY_EXPORT(ComputeDecay);
 
 class TunedMamba2 {
  public:
@@ -67,20 +53,25 @@ class TunedMamba2 {
         heads_(call.Size("n_heads")),
         d_head_(call.Size("d_head")),
         d_state_(call.Size("d_state")),
-        chunks_(CeilDiv(length_,
-                        std::max<int64_t>(32, L2Floats() / 3 / (heads_ * (d_head_ + d_state_))))),
-        decay_(call.threads(), length_ * heads_ + Lanes()),
-        packed_(call.threads(), PackedSize(CeilDiv(length_, chunks_), d_state_)) {}
+        state_size_(RoundUp(d_head_, kLineFloats) * RoundUp(d_state_, kLineFloats)),
+        chunk_steps_(ChunkSteps(heads_ * (d_head_ + d_state_))),
+        later_(call.threads(), 2 * heads_),
+        decay_(call.threads(), length_ * heads_ + kLineFloats),
+        packed_(call.threads(), chunk_steps_ * RoundUp(d_state_, kLineFloats)),
+        states_(call.threads(), heads_ * state_size_) {}
 
+  // A task is a run of sequences, so that the next chunk in memory is the same thread's. Heads are
+  // shared out only if the sequences are too few.
   void Run(const Call& call) {
-    const Tensors tensors = {call.Input("X").data, call.Input("A").data, call.Input("B").data,
-                             call.Output("out").data};
-    const int64_t runs = std::min<int64_t>(batch_, 32 * call.threads());
-    const int64_t groups = std::min(heads_, CeilDiv(call.threads(), batch_));
+    tensors_ = {call.Input("X").data, call.Input("A").data, call.Input("B").data,
+                call.Output("out").data};
+    const int64_t runs = std::min<int64_t>(CeilDiv(batch_, 4), 32 * call.threads());
+    const int64_t groups = std::min(heads_, CeilDiv(call.threads(), runs));
     ParallelFor(call.threads(), runs * groups, [&](int64_t task, int thread) {
       const Range run = Share(batch_, runs, task / groups);
       const Range heads = Share(heads_, groups, task % groups);
-      for (int64_t i = run.begin; i < run.end(); ++i) RunSequence(tensors, i, heads, thread);
+      for (int64_t i = run.begin; i < run.end(); ++i) RunSequence(i, heads, thread);
+      hwy::FlushStream();
     });
   }
 
@@ -90,52 +81,40 @@ class TunedMamba2 {
     float* out;
   };
 
-  // The sums are kept in float64, as exp turns their absolute error into a relative one.
-  void ComputeDecay(const float* a, Range heads, float* decay) const {
-    for (int64_t head = heads.begin; head < heads.end(); ++head) {
-      double later = 0;
-      for (int64_t i = (length_ - 1) * heads_ + head; i >= 0; i -= heads_) {
-        decay[i] = later;
-        later += a[i];
-      }
-    }
-    HWY_DYNAMIC_DISPATCH(Exponentiate)(decay, length_ * heads_);
+  // This chunk and the next must fit in L2 with room to spare.
+  static int64_t ChunkSteps(int64_t step_floats) {
+    return std::clamp<int64_t>(L2Floats() / 3 / step_floats / 16 * 16, 16, Chunk::kMaxSteps);
   }
 
-  void RunSequence(const Tensors& tensors, int64_t sequence, Range heads, int thread) const {
-    float* decay = decay_[thread];
-    ComputeDecay(tensors.a + sequence * length_ * heads_, heads, decay);
-    const auto pack_decayed = HWY_DYNAMIC_DISPATCH(PackDecayed);
+  void RunSequence(int64_t sequence, Range heads, int thread) const {
+    const auto compute_decay = HWY_DYNAMIC_DISPATCH(ComputeDecay);
+    const auto add_chunk = HWY_DYNAMIC_DISPATCH(AddChunk);
+    compute_decay(tensors_.a + sequence * length_ * heads_, length_, heads_,
+                  reinterpret_cast<double*>(later_[thread]), decay_[thread]);
 
-    for (int64_t chunk = 0; chunk < chunks_; ++chunk) {
-      const Range steps = Share(length_, chunks_, chunk);
-      const int64_t first = (sequence * length_ + steps.begin) * heads_;
-      for (int64_t head = heads.begin; head < heads.end(); ++head) {
-        // Each head prefetches its share of the next chunk.
-        const int64_t ahead = first + steps.size * (heads_ + head);
-        float* state = tensors.out + (sequence * heads_ + head) * d_head_ * d_state_;
-        pack_decayed(tensors.b + (first + head) * d_state_, decay + steps.begin * heads_ + head,
-                     steps.size, heads_, d_state_, packed_[thread], tensors.b + ahead * d_state_);
-        Multiply({.rows = d_head_,
-                  .columns = d_state_,
-                  .depth = steps.size,
-                  .a = tensors.x + (first + head) * d_head_,
-                  .a_stride = heads_ * d_head_,
-                  .a_transposed = true,
-                  .b = packed_[thread],
-                  .start = chunk > 0 ? state : nullptr,
-                  .start_stride = d_state_,
-                  .c = state,
-                  .c_stride = d_state_,
-                  .ahead = tensors.x + ahead * d_head_,
-                  .ahead_size = steps.size * d_head_});
-      }
+    for (int64_t t = 0; t < length_; t += chunk_steps_) {
+      const int64_t steps = std::min(chunk_steps_, length_ - t);
+      const int64_t first = (sequence * length_ + t) * heads_;
+      add_chunk({.steps = steps,
+                 .heads = heads_,
+                 .d_head = d_head_,
+                 .d_state = d_state_,
+                 .own_heads = heads,
+                 .x = tensors_.x + first * d_head_,
+                 .b = tensors_.b + first * d_state_,
+                 .decay = decay_[thread] + t * heads_,
+                 .packed = packed_[thread],
+                 .state = states_[thread],
+                 .out = tensors_.out + sequence * heads_ * d_head_ * d_state_,
+                 .first = t == 0,
+                 .last = t + steps == length_});
     }
   }
 
   int64_t batch_, length_, heads_, d_head_, d_state_;
-  int64_t chunks_;
-  Buffers decay_, packed_;
+  int64_t state_size_, chunk_steps_;
+  Buffers later_, decay_, packed_, states_;
+  Tensors tensors_{};
 };
 
 }  // namespace

@@ -1,4 +1,6 @@
-#include "kernels/cpu/transpose.h"
+#include "kernels/cpu/copy.h"
+
+#include <algorithm>
 
 namespace kerneldb::cpu {
 namespace {
@@ -22,6 +24,13 @@ void TransposeFourByFour(const float* from, int64_t from_stride, float* to, int6
 }
 
 }  // namespace
+
+void CopyRows(int64_t rows, int64_t columns, const float* from, int64_t from_stride, float* to,
+              int64_t to_stride) {
+  for (int64_t r = 0; r < rows; ++r) {
+    std::copy_n(from + r * from_stride, columns, to + r * to_stride);
+  }
+}
 
 void Transpose(int64_t rows, int64_t columns, const float* from, int64_t from_stride, float* to,
                int64_t to_stride) {
