@@ -5,18 +5,40 @@
 #include "db/model/text.h"
 
 namespace kerneldb {
+namespace {
+
+bool IsPipe(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return path == "-" || path.string().starts_with("/dev/stdin") ||
+         !std::filesystem::is_regular_file(path, ignored);
+}
+
+}  // namespace
+
+std::string ImportFile::Name() const { return path == "-" ? "standard input" : path.string(); }
+
+std::optional<std::string> ImportFile::Folder() const {
+  constexpr size_t kLongest = 100;
+  const std::string folder =
+      std::filesystem::absolute(path).lexically_normal().parent_path().filename();
+  if (IsPipe(path) || folder.empty()) return std::nullopt;
+  return Shorten(ValidUtf8(folder), kLongest);
+}
 
 std::string ImportFile::Host() const {
   if (options.host) return *options.host;
-  const std::string folder =
-      std::filesystem::absolute(path).lexically_normal().parent_path().filename();
-  std::string host = folder.empty() ? "unknown" : ValidUtf8(folder);
-  sink.Assume(fmt::format("host {}, the folder's name", host), "--host");
-  return host;
+  const std::optional<std::string> folder = Folder();
+  sink.Assume(folder ? fmt::format("host {}, the folder's name", *folder) : "host unknown",
+              "--host");
+  return folder.value_or("unknown");
 }
 
 Time ImportFile::ObservedAt() const {
   if (options.observed_at) return *options.observed_at;
+  if (IsPipe(path)) {
+    sink.Assume(fmt::format("date {}, today", FormatDate(Now())), "--observed-at");
+    return Now();
+  }
   const std::optional<Time> committed = LastCommitTime(path);
   const Time time = committed.value_or(std::chrono::floor<Time::duration>(
       std::chrono::file_clock::to_sys(std::filesystem::last_write_time(path))));

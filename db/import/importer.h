@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "db/model/batch.h"
 
@@ -20,9 +21,15 @@ struct ImportOptions {
   std::optional<std::string> sizes;
   std::optional<std::string> hardware;
   std::optional<std::filesystem::path> problems;
+  std::optional<int64_t> level;
   std::optional<std::string> campaign;
+  std::optional<std::string> entrant;
+  std::optional<std::string> project;
   std::map<std::string, std::string> labels;
   bool trial = false;
+
+  // Never read, though it lie in a folder: closing it would drop SQLite's locks on it.
+  std::filesystem::path database;
 };
 
 // Each call is about the file that was last begun.
@@ -38,15 +45,22 @@ class ImportSink {
   virtual void Assume(const std::string& what, const std::string& flag) = 0;
   virtual void Warn(const std::string& message) = 0;
 
-  // A file in a folder that is of no known format.
-  virtual void SkipFile(const std::string& name) = 0;
+  // These are about the whole import.
+  virtual void SkipFile(const std::string& name) = 0;  // In a folder, and of no known format.
+  virtual void WarnOfImport(const std::string& message) = 0;
+  virtual void Advance(double fraction, const std::string& file) = 0;
 };
 
 struct ImportFile {
   std::filesystem::path path;
   const ImportOptions& options;
   ImportSink& sink;
+  // Files beside this one that its importer took in too.
+  mutable std::vector<std::filesystem::path> companions;
 
+  std::string Name() const;  // For messages.
+  // The name of the folder that it lies in, unless it is a pipe.
+  std::optional<std::string> Folder() const;
   // For formats that do not say: the flag, else what the file's place and age suggest.
   std::string Host() const;
   Time ObservedAt() const;

@@ -19,6 +19,11 @@ struct StandIn {
 };
 constexpr StandIn kStandIns[] = {
     {"NaN", "0E9", std::numeric_limits<double>::quiet_NaN()},
+    {"-NaN", "0E09", std::numeric_limits<double>::quiet_NaN()},
+    {"nan", "0E9", std::numeric_limits<double>::quiet_NaN()},
+    {"-nan", "0E09", std::numeric_limits<double>::quiet_NaN()},
+    {"inf", "0E7", std::numeric_limits<double>::infinity()},
+    {"-inf", "0E08", -std::numeric_limits<double>::infinity()},
     {"-Infinity", "0E0000008", -std::numeric_limits<double>::infinity()},
     {"Infinity", "0E000007", std::numeric_limits<double>::infinity()},
 };
@@ -29,7 +34,7 @@ std::string WithStandIns(std::string_view original) {
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '"') in_string = !in_string;
     if (in_string && text[i] == '\\') ++i;
-    if (in_string || (text[i] != 'N' && text[i] != 'I' && text[i] != '-')) continue;
+    if (in_string || std::string_view("NIni-").find(text[i]) == std::string_view::npos) continue;
     for (const auto& [word, number, value] : kStandIns) {
       if (text.compare(i, word.size(), word) == 0) text.replace(i, word.size(), number);
     }
@@ -127,6 +132,18 @@ std::optional<std::string> TextMember(const Json& object, std::string_view key) 
   const Json* value = Member(object, key);
   if (value == nullptr || !value->is_string()) return std::nullopt;
   return value->get<std::string>();
+}
+
+bool IsTrue(const Json& object, std::string_view key) {
+  const Json* value = Member(object, key);
+  if (value != nullptr && value->is_boolean()) return value->get<bool>();
+  return NumberMember(object, key) == 1 || Lower(TextMember(object, key).value_or("")) == "true";
+}
+
+const Json& MemberOrNull(const Json& object, std::string_view key) {
+  static const Json kNull;
+  const Json* value = Member(object, key);
+  return value != nullptr ? *value : kNull;
 }
 
 std::optional<double> NumberMember(const Json& object, std::string_view key) {

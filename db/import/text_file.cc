@@ -7,13 +7,11 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
-#include <optional>
 
 #include "db/model/error.h"
 #include "db/model/text.h"
 
 namespace kerneldb {
-namespace {
 
 // Text that we read starts with an ASCII character, so without a mark its zero bytes tell.
 const char* WideEncodingOf(std::string_view bytes) {
@@ -28,9 +26,9 @@ const char* WideEncodingOf(std::string_view bytes) {
   return nullptr;
 }
 
-std::optional<std::string> ToUtf8(std::string& bytes, const char* encoding) {
+std::string TakeAsUtf8(std::string& bytes, const char* encoding) {
   iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
+  if (reinterpret_cast<intptr_t>(converter) == -1) return "";
   std::string text;
   std::array<char, 4096> buffer{};
   char* in = bytes.data();
@@ -44,10 +42,9 @@ std::optional<std::string> ToUtf8(std::string& bytes, const char* encoding) {
     text.append(buffer.data(), out);
   }
   iconv_close(converter);
-  return in_left == 0 ? std::optional(std::move(text)) : std::nullopt;
+  bytes.erase(0, bytes.size() - in_left);
+  return text;
 }
-
-}  // namespace
 
 std::string ReadBytes(const std::filesystem::path& path, size_t limit) {
   const bool is_stdin = path == "-";
@@ -76,15 +73,17 @@ std::string ReadBytes(const std::filesystem::path& path, size_t limit) {
 
 std::string DecodeText(std::string bytes, std::string_view name) {
   if (const char* encoding = WideEncodingOf(bytes)) {
-    auto text = ToUtf8(bytes, encoding);
-    if (!text) throw Error("{}: starts as {} text, but is cut short or is no text", name, encoding);
-    bytes = std::move(*text);
+    std::string text = TakeAsUtf8(bytes, encoding);
+    if (!bytes.empty()) {
+      throw Error("{}: starts as {} text, but is cut short or is no text", name, encoding);
+    }
+    bytes = std::move(text);
   }
-  constexpr std::string_view kMark = "\uFEFF";
-  while (bytes.starts_with(kMark)) bytes.erase(0, kMark.size());
+  while (bytes.starts_with(kByteOrderMark)) bytes.erase(0, kByteOrderMark.size());
   std::string valid = ValidUtf8(bytes);
   if (valid == bytes) return valid;
-  return ToUtf8(bytes, "WINDOWS-1252").value_or(std::move(valid));
+  std::string western = TakeAsUtf8(bytes, "WINDOWS-1252");
+  return bytes.empty() ? western : valid;
 }
 
 }  // namespace kerneldb

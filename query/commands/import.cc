@@ -13,9 +13,13 @@ ImportOptions ReadImportOptions(const Invocation& invocation) {
           .sizes = invocation.Choice("sizes", {"pinned", "unknown"}),
           .hardware = invocation.Name("hardware"),
           .problems = invocation.Text("problems"),
+          .level = invocation.Integer("level", 0),
           .campaign = invocation.Name("campaign"),
+          .entrant = invocation.Name("impl"),
+          .project = invocation.Name("project"),
           .labels = invocation.Pairs("label"),
-          .trial = invocation.Has("trial")};
+          .trial = invocation.Has("trial"),
+          .database = invocation.DatabasePath()};
 }
 
 Exit Import(const Invocation& invocation) {
@@ -31,12 +35,14 @@ const Registration kImport({
     .name = "import",
     .purpose = Purpose::kRecord,
     .summary = "Take in result files or folders: all of them, or nothing",
-    .details = "The format is recognised from the content.",
+    .details =
+        "The format is recognised from the content: KernelBench's baselines and evaluations,\n"
+        "KernelIndex's catalog, Google Benchmark's JSON and nvbench's. - is standard input.",
     .example = "kerneldb import results/timing/my_h100 --observed-at 2026-03-05",
     .operands = {"PATH...", 1, Operands::kAny},
     .flags =
         {
-            {"host", "NAME", "The machine that measured (else the folder's name)"},
+            {"host", "NAME", "The machine that measured (else the file's, or the folder's name)"},
             {"observed-at", "DATE",
              "When it did (else the file's git commit or modification time)"},
             {"mode", "MODE", "torch, torch-compile-inductor or torch-compile-SUFFIX"},
@@ -44,7 +50,10 @@ const Registration kImport({
             {"sizes", "pinned|unknown", "Whether the times are of KernelBench's pinned sizes"},
             {"hardware", "NAME", "The hardware, if the file names none"},
             {"problems", "DIR", "Your own KernelBench problem modules"},
-            {"campaign", "NAME", "The campaign that the runs belong to"},
+            {"level", "N", "The KernelBench level that an eval_results.json is of"},
+            {"campaign", "NAME", "The runs' campaign (for evaluations, else the folder's name)"},
+            {"impl", "NAME", "The entrant (else the executable's name, else the file's)"},
+            {"project", "NAME", "The entrant's project"},
             {"label", "NAME=VALUE", "Label the runs", true},
             {"trial", "", "Store the runs, but never let them stand"},
             {"dry-run", "", "Say what would be added, and change nothing"},

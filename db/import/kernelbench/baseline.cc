@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "db/import/json_file.h"
+#include "db/import/kernelbench/assumptions.h"
 #include "db/import/kernelbench/catalog.h"
 #include "db/import/kernelbench/harness.h"
 #include "db/import/kernelbench/mode.h"
@@ -82,34 +83,6 @@ std::vector<BaselineEntry> ReadEntries(const Json& document, ImportSink& sink) {
   return entries;
 }
 
-// An entry that names no GPU ran on the file's most frequent one.
-void FillInGpus(std::vector<BaselineEntry>& entries, const ImportFile& file) {
-  std::map<std::string, int64_t> counts;
-  for (const BaselineEntry& entry : entries) ++counts[entry.gpu];
-  counts.erase("");
-
-  std::string usual = file.options.hardware.value_or("unknown");
-  if (!counts.empty()) {
-    usual =
-        std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; })->first;
-    if (file.options.hardware)
-      file.sink.Warn(fmt::format("--hardware is not used, because the file names {}", usual));
-  } else if (!file.options.hardware) {
-    file.sink.Assume("unknown hardware, since no entry names any", "--hardware");
-  }
-  if (counts.size() > 1) {
-    std::vector<std::string> gpus;
-    gpus.reserve(counts.size());
-    for (const auto& [gpu, count] : counts) gpus.push_back(fmt::format("{} ({})", gpu, count));
-    file.sink.Warn(
-        fmt::format("it mixes several GPUs, each an environment of its own: {}. Failures go to {}",
-                    Join(gpus, ", "), usual));
-  }
-  for (BaselineEntry& entry : entries) {
-    if (entry.gpu.empty()) entry.gpu = usual;
-  }
-}
-
 const PublishedFile* RecognisePublished(const Json& document) {
   try {
     return FindPublished(Digest::Of(CanonicalJson(document)));
@@ -129,8 +102,7 @@ Mode ChooseMode(const ImportFile& file) {
 
 Circumstances FindCircumstances(const Json& document, const ImportFile& file) {
   const ImportOptions& options = file.options;
-  const std::string dtype = options.dtype.value_or("fp32");
-  if (!options.dtype) file.sink.Assume("precision fp32, which the file does not record", "--dtype");
+  const std::string dtype = PrecisionOf(file);
   const PublishedFile* published = RecognisePublished(document);
   if (published == nullptr) return {file.Host(), ChooseMode(file), file.ObservedAt(), dtype};
 

@@ -1,6 +1,7 @@
 #include "db/import/kernelbench/sizes.h"
 
 #include <algorithm>
+#include <array>
 
 #include "db/import/kernelbench/catalog.h"
 #include "db/import/kernelbench/module_reader.h"
@@ -16,11 +17,15 @@ bool IsPlainName(const std::string& name) {
 }
 
 // --problems may name KernelBench's checkout, its folder of levels, or one level's folder.
+std::array<std::filesystem::path, 3> LevelFolders(const std::filesystem::path& folder,
+                                                  const std::string& level) {
+  return {folder / level, folder / "KernelBench" / level, folder};
+}
+
 std::optional<std::filesystem::path> FindOwnModule(const std::filesystem::path& folder,
                                                    const Problem& problem) {
   if (!IsPlainName(problem.level) || !IsPlainName(problem.file)) return std::nullopt;
-  for (const auto& level :
-       {folder / problem.level, folder / "KernelBench" / problem.level, folder}) {
+  for (const auto& level : LevelFolders(folder, problem.level)) {
     std::error_code ignored;
     if (std::filesystem::is_regular_file(level / problem.file, ignored))
       return level / problem.file;
@@ -121,6 +126,27 @@ void FindModules(std::span<TimedProblem> entries, const ImportFile& file) {
 }
 
 }  // namespace
+
+Problem ProblemNumbered(int64_t level, int64_t number, const ImportOptions& options) {
+  Problem problem{fmt::format("level{}", level), fmt::format("{0}_Problem_{0}.py", number)};
+  const std::string wanted = problem.Number().value();
+  if (const PinnedProblem* pinned = FindPinned(wanted)) problem.file = pinned->problem.file;
+  if (!options.problems) return problem;
+  for (const auto& folder : LevelFolders(*options.problems, problem.level)) {
+    std::vector<std::string> found;
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+      const Problem own{problem.level, entry.path().filename()};
+      if (own.file.ends_with(".py") && own.Number() == wanted) found.push_back(own.file);
+    }
+    if (found.size() == 1) return {problem.level, found.front()};
+    if (found.size() > 1) {
+      throw Error("{}: both {} and {} are problem {}; keep one of them", folder.string(), found[0],
+                  found[1], number);
+    }
+  }
+  return problem;
+}
 
 void IdentifyProblems(std::span<TimedProblem> entries, const ImportFile& file) {
   FindModules(entries, file);

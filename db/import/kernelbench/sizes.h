@@ -14,6 +14,9 @@ struct TimedProblem {
   std::optional<double> milliseconds;
 };
 
+// The level and file of the problem with this number: in --problems, else in the catalog.
+Problem ProblemNumbered(int64_t level, int64_t number, const ImportOptions& options);
+
 // Given each problem's level and file, fills in its module: from --problems, else the catalog.
 // Where there is none, or the times cannot be of the pinned sizes, it warns and leaves it out.
 void IdentifyProblems(std::span<TimedProblem> entries, const ImportFile& file);

@@ -1,0 +1,245 @@
+// {context, benchmarks: [row]}. A row is one repetition of a benchmark, or an aggregate of them.
+#include "db/import/microbenchmark/google_benchmark.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "db/import/json_file.h"
+#include "db/import/microbenchmark/google_text.h"
+#include "db/model/comparison.h"
+#include "db/model/error.h"
+#include "db/model/text.h"
+
+namespace kerneldb::microbenchmark {
+namespace {
+
+using Rows = std::vector<const Json*>;
+using NameCounts = std::map<std::string, int64_t>;
+
+struct BenchmarkRows {
+  Rows repetitions;
+  std::multimap<std::string, const Json*> aggregates;  // By statistic.
+};
+
+// A counter may have either name, but a fit has no time.
+bool IsComplexityFit(const Json& row) {
+  return (Member(row, "big_o") != nullptr || Member(row, "rms") != nullptr) &&
+         Member(row, "real_time") == nullptr;
+}
+
+// Old files mark aggregates only by the name's ending, which a benchmark of its own may have too.
+std::string AggregateOf(const Json& row, const std::string& name, const NameCounts& names) {
+  const size_t last = name.rfind('_');
+  const std::string ending = last == std::string::npos ? "" : name.substr(last + 1);
+  if (const auto type = TextMember(row, "run_type")) {
+    return Lower(*type) == "aggregate" ? TextMember(row, "aggregate_name").value_or(ending) : "";
+  }
+  if (ending != "mean" && ending != "median" && ending != "stddev" && ending != "cv") return "";
+  const auto base = names.find(name.substr(0, last));
+  const bool was_repeated =
+      (base != names.end() && base->second > 1) || names.contains(name.substr(0, last) + "_stddev");
+  return was_repeated ? ending : "";
+}
+
+std::map<std::string, BenchmarkRows> GroupRows(const Json& rows, const ImportFile& file) {
+  NameCounts names;
+  for (const Json& row : rows) ++names[TextMember(row, "name").value_or("")];
+  std::map<std::string, BenchmarkRows> benchmarks;
+  for (const Json& row : rows) {
+    std::string name = TextMember(row, "name").value_or("");
+    if (name.empty()) {
+      file.sink.Skip(1, "a row without a name");
+    } else if (IsComplexityFit(row)) {
+      file.sink.Skip(1, "complexity fits, which are not runs");
+    } else if (IsTrue(row, "skipped")) {
+      file.sink.Skip(1, "skipped by the benchmark itself");
+    } else if (const std::string statistic = AggregateOf(row, name, names); !statistic.empty()) {
+      if (name.ends_with('_' + statistic)) name.resize(name.size() - statistic.size() - 1);
+      benchmarks[name].aggregates.emplace(statistic, &row);
+    } else {
+      benchmarks[name].repetitions.push_back(&row);
+    }
+  }
+  return benchmarks;
+}
+
+std::optional<double> TimeOf(const Json& row, std::string_view key, const ImportFile& file) {
+  const std::string unit = TextMember(row, "time_unit").value_or("ns");
+  const std::optional<double> scale = NanosecondsPer(Lower(Trim(unit)));
+  if (!scale) {
+    throw Error("{}: {}: time_unit is \"{}\"; it must be ns, us, ms or s", file.Name(),
+                TextMember(row, "name").value_or(""), unit);
+  }
+  const std::optional<double> time = NumberMember(row, key);
+  return time ? std::optional(*time * *scale) : std::nullopt;
+}
+
+double MedianOf(std::vector<double> values) {
+  std::ranges::sort(values);
+  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
+}
+
+// From the order statistics, by the binomial distribution. Fewer than six values have none.
+std::optional<std::array<int64_t, 2>> MedianInterval(std::vector<double> values) {
+  std::ranges::sort(values);
+  const auto n = static_cast<double>(values.size());
+  size_t outside = 0;
+  for (double tail = 0;; ++outside) {
+    const auto k = static_cast<double>(outside);
+    tail += std::exp(std::lgamma(n + 1) - std::lgamma(k + 1) - std::lgamma(n - k + 1) -
+                     n * std::log(2));
+    if (tail > 0.025) break;
+  }
+  if (outside == 0) return std::nullopt;
+  return WholeInterval(values[outside - 1], values[values.size() - outside]);
+}
+
+// The processor time, and every number that is not the library's own bookkeeping.
+std::vector<Measurement> CountersOf(const Rows& rows, const std::string& statistic,
+                                    const ImportFile& file) {
+  constexpr std::string_view kNoCounters[] = {"family_index", "per_family_instance_index",
+                                              "repetitions",  "repetition_index",
+                                              "threads",      "iterations",
+                                              "real_time",    "name",
+                                              "run_name",     "label"};
+  std::map<std::string, std::vector<double>> counters;
+  for (const Json* row : rows) {
+    for (const auto& [key, unused] : row->items()) {
+      if (std::ranges::count(kNoCounters, Lower(key)) > 0) continue;
+      const auto value =
+          Lower(key) == "cpu_time" ? TimeOf(*row, key, file) : NumberMember(*row, key);
+      if (value && std::isfinite(*value)) counters[key].push_back(*value);
+    }
+  }
+  std::vector<Measurement> measurements;
+  for (const auto& [key, values] : counters) {
+    const std::string metric = Identifier(key);
+    const bool is_rate = metric == "bytes_per_second" || metric == "items_per_second";
+    const std::string unit = metric == "cpu_time" ? "ns" : is_rate ? metric : "counter";
+    measurements.push_back({metric, unit, statistic, MedianOf(values)});
+  }
+  std::ranges::stable_sort(measurements, {}, &Measurement::metric);
+  return measurements;
+}
+
+void ReadRepetitions(const Rows& rows, const ImportFile& file, Case& c) {
+  for (const Json* row : rows) {
+    if (IsTrue(*row, "error_occurred")) {
+      c.error = TextMember(*row, "error_message").value_or("the benchmark reported an error");
+      return;
+    }
+  }
+  for (const Json* row : rows) {
+    c.nanoseconds = TimeOf(*row, "real_time", file);
+    if (!WholeTime(c.nanoseconds)) return;
+    c.samples.push_back(*c.nanoseconds);
+  }
+  c.nanoseconds = MedianOf(c.samples);
+  c.timing = {.samples = std::ssize(rows), .median = WholeTime(c.nanoseconds)};
+  c.measurements = CountersOf(rows, "median", file);
+  if (rows.size() == 1) return;
+  const double sum = std::accumulate(c.samples.begin(), c.samples.end(), 0.0);
+  c.timing.mean = WholeTime(sum / static_cast<double>(rows.size()));
+  c.timing.minimum = WholeTime(std::ranges::min(c.samples));
+  c.timing.maximum = WholeTime(std::ranges::max(c.samples));
+  c.timing.confidence95 = MedianInterval(c.samples);
+}
+
+// Returns how many of the aggregates it used.
+int64_t ReadAggregates(const BenchmarkRows& rows, const ImportFile& file, Case& c) {
+  int64_t used = 0;
+  const auto time_of = [&](const char* statistic) -> std::optional<double> {
+    const auto row = rows.aggregates.find(statistic);
+    if (row == rows.aggregates.end()) return std::nullopt;
+    ++used;
+    return TimeOf(*row->second, "real_time", file);
+  };
+  const std::optional<double> median = time_of("median");
+  const std::optional<double> mean = time_of("mean");
+  c.method.statistic = rows.aggregates.contains("median") ? "median" : "mean";
+  c.nanoseconds = c.method.statistic == "median" ? median : mean;
+  c.timing = {.median = WholeTime(median), .mean = WholeTime(mean)};
+  const Json& row = *rows.aggregates.find(c.method.statistic)->second;
+  const double repetitions = NumberMember(row, "repetitions").value_or(0);
+  if (repetitions >= 1 && repetitions < 0x1p53) c.timing.samples = repetitions;
+  c.measurements = CountersOf({&row}, c.method.statistic, file);
+  if (const auto deviation = time_of("stddev")) {
+    c.measurements.push_back({"latency", "ns", "std", *deviation});
+  }
+  return used;
+}
+
+std::vector<Case> ReadBenchmarks(const Json& all_rows, const ImportFile& file) {
+  std::vector<Case> cases;
+  for (const auto& [name, rows] : GroupRows(all_rows, file)) {
+    int64_t unused = std::ssize(rows.aggregates);
+    const bool has_repetitions = !rows.repetitions.empty();
+    if (has_repetitions || rows.aggregates.contains("median") || rows.aggregates.contains("mean")) {
+      const Json& row = has_repetitions ? *rows.repetitions[0] : *rows.aggregates.begin()->second;
+      Case& c = cases.emplace_back(CaseNamed(name, row));
+      if (const auto label = TextMember(row, "label")) c.labels["label"] = *label;
+      if (has_repetitions) {
+        ReadRepetitions(rows.repetitions, file, c);
+      } else {
+        unused -= ReadAggregates(rows, file, c);
+      }
+    }
+    if (unused > 0) file.sink.Skip(unused, "aggregates of repetitions, which are not runs");
+  }
+  return cases;
+}
+
+std::optional<Time> DateOf(const Json& context, const ImportFile& file) {
+  // Old versions write the local time without its zone.
+  constexpr std::chrono::hours kEasternmostZone(14);
+  const std::string text(Trim(TextMember(context, "date").value_or("")));
+  const std::optional<Time> date = ParseGoogleDate(text);
+  if (text.empty() || file.options.observed_at) return date;
+  if (!date) {
+    throw Error(
+        "{}: context.date, \"{}\", is not a date such as 2026-03-05T08:38:15+01:00; give it "
+        "with --observed-at",
+        file.Name(), text);
+  }
+  if (*date > Now() + kEasternmostZone) RefuseFuture(*date, file.Name() + ": context.date");
+  return date;
+}
+
+Context ReadGoogleContext(const Json& given, const ImportFile& file) {
+  constexpr std::string_view kNoLabels[] = {
+      "date", "host_name", "executable", "aslr_enabled", "library_build_type", "library_version"};
+  Context context{{"google-benchmark", "Google Benchmark"},
+                  "https://github.com/google/benchmark",
+                  "cpp",
+                  TextMember(given, "executable"),
+                  TextMember(given, "host_name"),
+                  DateOf(given, file)};
+  if (!given.is_object()) return context;
+  for (const auto& [key, value] : given.items()) {
+    if (value.is_string() && std::ranges::count(kNoLabels, Lower(key)) == 0) {
+      context.labels[key] = value;
+    }
+  }
+  return context;
+}
+
+}  // namespace
+
+bool IsGoogleBenchmark(const Json& document) {
+  const Json& rows = MemberOrNull(document, "benchmarks");
+  if (!rows.is_array()) return false;
+  return Member(MemberOrNull(document, "context"), "num_cpus") != nullptr ||
+         std::ranges::any_of(rows, [](const Json& row) {
+           return Member(row, "real_time") != nullptr || Member(row, "error_occurred") != nullptr;
+         });
+}
+
+void ImportGoogleBenchmark(const Json& document, const ImportFile& file) {
+  const Context context = ReadGoogleContext(MemberOrNull(document, "context"), file);
+  ImportCases(ReadBenchmarks(MemberOrNull(document, "benchmarks"), file), context, file);
+}
+
+}  // namespace kerneldb::microbenchmark

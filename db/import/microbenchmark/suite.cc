@@ -1,0 +1,200 @@
+#include "db/import/microbenchmark/suite.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include "db/import/entrant.h"
+#include "db/model/text.h"
+
+namespace kerneldb::microbenchmark {
+namespace {
+
+constexpr size_t kLongestFlag = 100;
+
+// C++ template names can exceed any limit, and differ only at the end.
+std::string ShortenApart(const std::string& text, size_t characters) {
+  if (Shorten(text, characters) == text) return text;
+  const std::string mark = Digest::Of(text).Short();
+  return Shorten(text, characters - mark.size()) + mark;
+}
+
+Record OperationOf(const Subject& subject) {
+  constexpr size_t kLongestExpression = 2000;
+  const Json variable = {{"role", "variable"}, {"type", "integer"}};
+  const Json port = {{"name", "unknown"},
+                     {"tensor", {{"shape", Json::array({"unknown"})}, {"dtype", "unknown"}}}};
+  Json spec = {{"family", "other"},
+               {"axes", {{"unknown", variable}}},
+               {"inputs", Json::array({port})},
+               {"outputs", Json::array({port})},
+               {"semantics",
+                {{"expression", ShortenApart(subject.operation, kLongestExpression)},
+                 {"mutation", "none"},
+                 {"determinism", "unspecified"}}}};
+  for (const auto& [name, value] : subject.axes) spec["axes"][name] = variable;
+  return MakeRecord(
+      Kind::kOperation,
+      {{"name", Slug(subject.operation)}, {"title", ShortenApart(subject.operation, kLongestName)}},
+      spec);
+}
+
+Record WorkloadOf(const Case& c, const Record& operation) {
+  return MakeRecord(Kind::kWorkload, {{"name", Slug(c.name)}},
+                    {{"operationSpecDigest", operation.digest.Text()},
+                     {"axes", c.subject.axes},
+                     {"tensors", Json::object()},
+                     {"correctness", {{"comparator", "not_asserted"}}}});
+}
+
+// Without the harness's version or repetitions, so that a series outlives a change of them.
+Record ProtocolOf(const Method& method, const Context& context) {
+  Json spec = {{"harness", {{"name", context.harness.title}, {"repository", context.repository}}},
+               {"measurement", {{"timer", method.timer}, {"primaryStatistic", method.statistic}}},
+               {"comparability", {{"family", method.family}}}};
+  std::string name = method.family + '-' + method.timer;
+  if (method.iterations) {
+    spec["measurement"]["measuredIterations"] = *method.iterations;
+    name += fmt::format("-{}-iterations", *method.iterations);
+  }
+  return MakeRecord(Kind::kProtocol, {{"name", Slug(name)}, {"title", context.harness.title}},
+                    spec);
+}
+
+Record EnvironmentOf(const Case& c, const std::optional<std::string>& host) {
+  const Hardware& hardware = c.hardware.value();
+  Json spec = {{"hardware", ToJson(hardware)}, {"software", Json::object()}};
+  if (host) spec["settings"]["environmentVariables"][kHostVariable] = *host;
+  if (c.threads) {
+    spec["settings"]["environmentVariables"][kThreadsVariable] = std::to_string(*c.threads);
+  }
+  return MakeRecord(Kind::kEnvironment,
+                    {{"name", Slug(hardware.product + '-' + host.value_or(""))}}, spec);
+}
+
+std::string EntrantName(const Context& context, const ImportFile& file) {
+  if (file.options.entrant) return *file.options.entrant;
+  std::string name = context.executable.value_or("");
+  name.erase(0, name.find_last_of("/\\") + 1);
+  if (Lower(name).ends_with(".exe")) name.resize(name.size() - 4);
+  const char* origin = ", the executable's name";
+  if (name.empty()) {
+    const std::filesystem::path path =
+        file.path.extension() == ".zst" ? file.path.stem() : file.path;
+    name = file.Folder() ? ValidUtf8(path.stem().string()) : "unnamed";
+    origin = file.Folder() ? ", the file's name" : "";
+  }
+  name = Shorten(name, kLongestFlag);
+  file.sink.Assume(fmt::format("entrant {}{}", name, origin), "--impl");
+  return name;
+}
+
+// Never the folder's name: these files are kept in a folder for each commit.
+std::optional<std::string> HostOf(const Context& context, const ImportFile& file) {
+  if (file.options.host) return file.options.host;
+  if (Trim(context.host.value_or("")).empty()) return std::nullopt;
+  std::string host = Shorten(Trim(*context.host), kLongestFlag);
+  file.sink.Assume(fmt::format("host {}, as the file names it", host), "--host");
+  return host;
+}
+
+void FillInHardware(std::vector<Case>& cases, const ImportFile& file) {
+  bool was_lacking = false;
+  for (Case& c : cases) {
+    if (c.hardware) continue;
+    c.hardware = IdentifyGpu(file.options.hardware.value_or(""));
+    was_lacking = true;
+  }
+  if (was_lacking && !file.options.hardware) {
+    file.sink.Assume("unknown hardware, since the file names none", "--hardware");
+  } else if (!was_lacking && file.options.hardware && !cases.empty()) {
+    file.sink.Warn("--hardware is not used, because the file names its devices");
+  }
+}
+
+void SetOutcome(Case& c, Run& run, Batch& batch, ImportSink& sink) {
+  constexpr size_t kLongestMessage = 2000;
+  RunSpec& spec = run.spec;
+  if (c.error) {
+    spec.status = Status::kRuntimeError;
+    run.message = Shorten(*c.error, kLongestMessage);
+    return;
+  }
+  if (!WholeTime(c.nanoseconds)) {
+    spec.status = Status::kIncompleteEvidence;
+    run.message = c.nanoseconds ? fmt::format("its time is {} ns", *c.nanoseconds)
+                                : "it has no number for its time";
+    sink.Warn(fmt::format("{}: {}, so it is kept as incomplete_evidence", c.name, *run.message));
+    return;
+  }
+  spec.timing = c.timing;
+  spec.timing->primary_statistic = c.method.statistic;
+  std::erase_if(c.measurements, [](const Measurement& m) { return !std::isfinite(m.value); });
+  c.measurements.insert(c.measurements.begin(),
+                        {"latency", "ns", c.method.statistic, *c.nanoseconds});
+  spec.measurements = std::move(c.measurements);
+  if (c.samples.size() > 1) {
+    const Digest digest = Digest::Of(batch.artifacts.emplace_back(CanonicalJson(c.samples)));
+    spec.timing->raw_samples = {digest.Urn(), digest};
+  }
+}
+
+}  // namespace
+
+bool Subject::AddAxis(std::string_view name, std::string_view value) {
+  constexpr int64_t kLargest = (int64_t{1} << 53) - 1;
+  const std::optional<int64_t> number = ParseInteger(value);
+  if (!number || *number > kLargest || *number < -kLargest) return false;
+  std::string axis = Identifier(name);
+  for (int n = 2; !axes.emplace(axis, *number).second; ++n) {
+    axis = fmt::format("{}_{}", Identifier(name), n);
+  }
+  return true;
+}
+
+bool IsTime(double nanoseconds) { return nanoseconds > 0 && nanoseconds < 0x1p52; }
+
+std::optional<int64_t> WholeTime(std::optional<double> nanoseconds) {
+  if (!nanoseconds || !IsTime(*nanoseconds)) return std::nullopt;
+  return RoundNanoseconds(*nanoseconds);
+}
+
+std::array<int64_t, 2> WholeInterval(double low, double high) {
+  return {static_cast<int64_t>(std::max(low, 0.0)), static_cast<int64_t>(std::ceil(high))};
+}
+
+void ImportCases(std::vector<Case> cases, const Context& context, const ImportFile& file) {
+  constexpr size_t kLongestExternalId = 500;
+  const ImportOptions& options = file.options;
+  if (cases.empty()) return file.sink.Warn("it holds no results");
+  const std::string name = EntrantName(context, file);
+  const ImportedEntrant entrant{name, options.project.value_or(name), context.language};
+  const std::optional<std::string> host = HostOf(context, file);
+  const Time observed_at = context.date && !options.observed_at ? *context.date : file.ObservedAt();
+  FillInHardware(cases, file);
+
+  Batch batch{.undated = !context.date};
+  for (Case& c : cases) {
+    const Record& operation = batch.operations.emplace_back(OperationOf(c.subject));
+    Run& run = batch.runs.emplace_back();
+    run.spec = {
+        .implementation =
+            batch.implementations.emplace_back(ImplementationOf(entrant, operation)).record.digest,
+        .workload = batch.workloads.emplace_back(WorkloadOf(c, operation)).digest,
+        .protocol = batch.protocols.emplace_back(ProtocolOf(c.method, context)).digest,
+        .environment = batch.environments.emplace_back(EnvironmentOf(c, host)).digest,
+        .source_native = SourceNative{context.harness.slug, name,
+                                      ShortenApart(name + '/' + c.name, kLongestExternalId)},
+        .observed_at = observed_at};
+    run.provenance = {context.harness, host, options.campaign, options.labels};
+    run.provenance.labels.merge(c.labels);
+    run.provenance.labels.insert(context.labels.begin(), context.labels.end());
+    run.trial = options.trial;
+    SetOutcome(c, run, batch, file.sink);
+  }
+  file.sink.Add(std::move(batch));
+}
+
+}  // namespace kerneldb::microbenchmark

@@ -1,0 +1,152 @@
+#include "query/recording/intake_summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "db/model/text.h"
+#include "query/output/table.h"
+
+namespace kerneldb::query {
+namespace {
+
+// The folder that holds all the files, with its slash. A lone file keeps its whole name.
+std::string CommonFolder(const IntakeSummary& summary) {
+  std::vector<std::string> names = summary.skipped_files;
+  for (const FileAccount& file : summary.files) names.push_back(file.name);
+  if (names.size() < 2) return "";
+  const auto [first, last] = std::ranges::minmax(names);
+  const std::string shared(first.begin(), std::ranges::mismatch(first, last).in1);
+  return shared.substr(0, shared.rfind('/') + 1);
+}
+
+class SummaryPrinter {
+ public:
+  explicit SummaryPrinter(const IntakeSummary& summary)
+      : summary_(summary), folder_(CommonFolder(summary)) {}
+
+  void PrintWarnings() const {
+    for (const FileAccount& file : summary_.files) {
+      for (const std::string& warning : file.warnings) Warn(Short(file.name) + ": " + warning);
+    }
+    for (const std::string& warning : summary_.warnings) Warn(warning);
+  }
+
+  void PrintAssumptions() const {
+    std::map<std::string, std::map<std::string, std::vector<std::string>>> by_flag;
+    for (const FileAccount& file : summary_.files) {
+      for (const auto& [what, flag] : file.assumptions) by_flag[flag][what].push_back(file.name);
+    }
+    for (const auto& [flag, files_by_what] : by_flag) {
+      std::vector<std::string> lines;
+      for (const auto& [what, files] : files_by_what) {
+        lines.push_back(fmt::format("assumed{}: {} ({})", ForWhich(files), what, flag));
+      }
+      NoteSome(lines, 4, "assumed");
+    }
+  }
+
+  void PrintSkipped() const {
+    std::vector<std::string> lines;
+    for (const auto& [reason, entries] : summary_.skipped_by_reason) {
+      lines.push_back(fmt::format("skipped {}: {}", Count(entries, "entry", "entries"), reason));
+    }
+    NoteSome(lines, 8, "skipped");
+    lines.clear();
+    for (const std::string& file : summary_.skipped_files) {
+      lines.push_back(fmt::format("skipped {}: of no known format", Short(file)));
+    }
+    NoteSome(lines, 10, "skipped");
+  }
+
+  void PrintCounts(Format format) const {
+    std::vector<Column> columns = {
+        {"file", Fit::kShrink}, {"added"}, {"already_present"}, {"failed_at_source"}, {"skipped"}};
+    if (format != Format::kTable) columns.push_back({"import_id"});
+    Table table(format, columns);
+    const std::span files(summary_.files);
+    if (format != Format::kTable) {
+      for (const FileAccount& f : files) {
+        table.Add({f.name, f.added, f.present, f.failed, f.skipped, summary_.import_id});
+      }
+      return table.Print();
+    }
+    const auto add = [&](const std::string& name, const FileAccount& f) {
+      table.Add({name, f.added, f.present, f.failed, f.skipped});
+    };
+    if (!folder_.empty()) table.AddHeading(folder_, Style::kDim);
+    const size_t shown = Shown(files.size(), 20);
+    for (const FileAccount& file : files.first(shown)) add(Fitted(Short(file.name)), file);
+    const std::span rest = files.subspan(shown);
+    if (!rest.empty()) add(Count(std::ssize(rest), "more file"), Total(rest));
+    table.Print();
+    PrintTotal(Total(files));
+  }
+
+ private:
+  static FileAccount Total(std::span<const FileAccount> files) {
+    FileAccount total;
+    for (const FileAccount& file : files) {
+      total.added += file.added;
+      total.present += file.present;
+      total.failed += file.failed;
+      total.skipped += file.skipped;
+    }
+    return total;
+  }
+
+  // On a terminal, a long path loses its start: its end says more.
+  static std::string Fitted(std::string path) {
+    constexpr size_t kCountsWidth = 51;
+    const std::optional<size_t> width = TerminalWidth();
+    bool was_cut = false;
+    for (; width && path.size() + kCountsWidth + 2 > *width; was_cut = true) {
+      if (std::ranges::count(path, '/') < 2) break;
+      path.erase(0, path.find('/') + 1);
+    }
+    return was_cut ? "…/" + path : path;
+  }
+
+  void PrintTotal(const FileAccount& total) const {
+    Print(fmt::format(
+        "{} {}{}{}.\n", summary_.dry_run ? "Dry run: would add" : "Added",
+        Count(total.added, "run"),
+        summary_.import_id ? fmt::format(" as import {}", *summary_.import_id) : "",
+        total.present > 0 ? "; " + Count(total.present, "was", "were") + " already present" : ""));
+  }
+
+  std::string Short(const std::string& name) const { return name.substr(folder_.size()); }
+
+  std::string ForWhich(const std::vector<std::string>& files) const {
+    if (files.size() == summary_.files.size()) return "";
+    return " for " + (files.size() == 1 ? Short(files.front()) : Count(std::ssize(files), "file"));
+  }
+
+  // How many of `lines` to show, leaving room within `most` to sum up the others.
+  size_t Shown(size_t lines, size_t most) const {
+    return summary_.dry_run || lines <= most ? lines : most - 1;
+  }
+
+  void NoteSome(const std::vector<std::string>& lines, size_t most, std::string_view verb) const {
+    const size_t shown = Shown(lines.size(), most);
+    for (size_t i = 0; i < shown; ++i) Note(lines[i]);
+    if (shown == lines.size()) return;
+    Note(fmt::format("{} {} more of the kind; --dry-run lists them all", verb,
+                     lines.size() - shown));
+  }
+
+  const IntakeSummary& summary_;
+  std::string folder_;
+};
+
+}  // namespace
+
+void PrintIntakeSummary(const IntakeSummary& summary, Format format) {
+  const SummaryPrinter printer(summary);
+  printer.PrintAssumptions();
+  printer.PrintSkipped();
+  printer.PrintWarnings();
+  printer.PrintCounts(format);
+}
+
+}  // namespace kerneldb::query
