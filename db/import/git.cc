@@ -10,6 +10,15 @@
 #include "db/model/text.h"
 
 namespace kerneldb {
+namespace {
+
+bool IsInCheckout(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return std::filesystem::exists(folder / ".git", ignored) ||
+         (folder.has_relative_path() && IsInCheckout(folder.parent_path()));
+}
+
+}  // namespace
 
 std::optional<std::string> AskGit(const std::filesystem::path& folder,
                                   std::vector<std::string> arguments) {
@@ -47,7 +56,7 @@ std::optional<std::string> AskGit(const std::filesystem::path& folder,
 std::optional<Time> LastCommitTime(const std::filesystem::path& file) {
   std::error_code error;
   const std::filesystem::path real = std::filesystem::canonical(file, error);
-  if (error) return std::nullopt;
+  if (error || !IsInCheckout(real.parent_path())) return std::nullopt;
   const std::filesystem::path folder = real.parent_path();
   const std::string name = real.filename();
   const auto committed = AskGit(folder, {"rev-parse", "--verify", "HEAD:./" + name});

@@ -15,9 +15,8 @@ Digest Digest::Of(std::string_view content) {
   // Fetched once: EVP_sha256() would look the algorithm up on every call.
   static const EVP_MD* const kSha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
   Digest digest;
-  if (kSha256 == nullptr ||
-      EVP_Digest(content.data(), content.size(), digest.bytes.data(), nullptr, kSha256, nullptr) !=
-          1) {
+  if (kSha256 == nullptr || EVP_Digest(content.data(), content.size(), digest.bytes.data(), nullptr,
+                                       kSha256, nullptr) != 1) {
     throw Error("OpenSSL cannot compute SHA-256; check its configuration file");
   }
   return digest;
@@ -38,11 +37,10 @@ std::optional<Digest> Digest::Parse(std::string_view text) {
 }
 
 std::string Digest::Hex() const {
-  std::string hex;
-  hex.reserve(2 * bytes.size());
-  for (const unsigned char byte : bytes) {
-    hex += kHexDigits[byte >> 4];
-    hex += kHexDigits[byte & 15];
+  std::string hex(2 * bytes.size(), '0');
+  for (char* digit = hex.data(); const unsigned char byte : bytes) {
+    *digit++ = kHexDigits[byte >> 4];
+    *digit++ = kHexDigits[byte & 15];
   }
   return hex;
 }

@@ -86,7 +86,12 @@ std::string CanonicalNumber(double value) {
 std::string CanonicalString(std::string_view text) {
   constexpr std::string_view kEscaped = "\"\\\b\f\n\r\t";
   constexpr std::string_view kLetters = "\"\\bfnrt";
+  const auto is_plain = [](unsigned char c) {
+    return c >= 0x20 && c < 0x80 && c != '"' && c != '\\';
+  };
   std::string out = "\"";
+  out.reserve(text.size() + 2);
+  if (std::ranges::all_of(text, is_plain)) return std::move(out.append(text) += '"');
   for (const char c : ValidUtf8(text)) {
     if (static_cast<unsigned char>(c) >= 0x20 && c != '"' && c != '\\') {
       out += c;
@@ -96,7 +101,7 @@ std::string CanonicalString(std::string_view text) {
       out += fmt::format("\\u{:04x}", static_cast<int>(c));
     }
   }
-  return out += '"';
+  return std::move(out += '"');
 }
 
 }  // namespace kerneldb

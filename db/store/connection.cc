@@ -133,6 +133,8 @@ void Connection::Fail(int code, std::string_view message) const {
       throw Error("{}: the file or its folder is read-only; name another with --db", path_);
     case SQLITE_FULL:
       throw Error("{}: the disk is full; free some space and try again", path_);
+    case SQLITE_IOERR:
+      throw Error("{}: {}; the disk or your quota may be full", path_, message);
     case SQLITE_BUSY:
       throw Error(
           "{}: another program has kept it locked for {} minutes; try again when that "

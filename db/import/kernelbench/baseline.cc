@@ -9,6 +9,7 @@
 #include "db/import/kernelbench/catalog.h"
 #include "db/import/kernelbench/harness.h"
 #include "db/import/kernelbench/mode.h"
+#include "db/import/kernelbench/reference.h"
 #include "db/import/kernelbench/sizes.h"
 #include "db/model/error.h"
 #include "db/model/facts.h"
@@ -119,10 +120,10 @@ Circumstances FindCircumstances(const Json& document, const ImportFile& file) {
 void AddRun(const BaselineEntry& entry, const Problem& problem, const Record& environment,
             const Circumstances& circumstances, const ImportOptions& options, Batch& batch) {
   const auto& [host, mode, observed_at, dtype] = circumstances;
-  const Record& operation = batch.operations.emplace_back(OperationRecord(problem));
-  const Record& workload = batch.workloads.emplace_back(WorkloadRecord(problem, operation, dtype));
-  const Record& implementation =
-      batch.implementations.emplace_back(ReferenceImplementation(problem, operation, mode)).record;
+  const auto records = ReferenceRecordsOf(problem, dtype, mode);
+  batch.operations.push_back(records->operation);
+  const Record& workload = batch.workloads.emplace_back(records->workload);
+  const Record& implementation = batch.implementations.emplace_back(records->implementation).record;
 
   // The catalog's spelling, unless the file has the module under another name.
   const std::string& name = Lower(problem.file) == Lower(entry.file) ? problem.file : entry.file;
