@@ -13,7 +13,7 @@ namespace {
 
 std::vector<Column> CheckColumns(Format format) {
   if (format == Format::kTable) {
-    return {{"operation"}, {"implementation"}, {"status"}, {"largest error", Fit::kKeep, true}};
+    return {{"operation"}, {"implementation"}, {"status"}, {"largest error", Fit::kDrop, true}, {"relative", Fit::kDrop, true}};
   }
   return {{"operation"},
           {"workload"},
@@ -33,9 +33,8 @@ Row CheckRow(Format format, const engine::Job& job, const engine::Evaluation& ev
                                              : Cell(std::string(StatusName(evaluation.status)),
                                                     failed ? Style::kBad : Style::kGood);
   if (format == Format::kTable) {
-    const std::optional<double>& error = errors.maximum_absolute_error;
-    return {about.name + (job.swept.empty() ? "" : " ") + job.swept, entrant, status,
-            error ? fmt::format("{:.2g}", *error) : ""};
+    const auto brief = [](std::optional<double> error) { return error ? fmt::format("{:.2g}", *error) : ""; };
+    return {about.name + (job.swept.empty() ? "" : " ") + job.swept, entrant, status, brief(errors.maximum_absolute_error), brief(errors.maximum_relative_error)};
   }
   return {about.name,
           engine::FormatSizes(about, job.workload->sizes),

@@ -2,18 +2,24 @@
 
 #include "engine/implementation/candidate.h"
 #include "engine/operation/sizes.h"
+#include "engine/system/limits.h"
 #include "query/cli/invocation.h"
 #include "query/output/table.h"
 
 namespace kerneldb::query {
 namespace {
 
-void AddOperationHeading(Table& table, const Description& about) {
+int64_t TensorBytes(const engine::Operation& operation, engine::Preset preset) {
+  return operation.Instantiate(engine::PresetSizes(operation.description(), preset)).Bytes();
+}
+
+void AddOperationHeading(Table& table, const engine::Operation& operation) {
+  const Description& about = operation.description();
   table.AddHeading("");
   table.AddHeading(about.name + " (" + about.kernelbench + ")");
   for (const auto& [name, preset] :
        {std::pair("full:  ", &Parameter::full), std::pair("small: ", &Parameter::small)}) {
-    table.AddHeading(name + engine::FormatSizes(about, engine::PresetSizes(about, preset)),
+    table.AddHeading(name + engine::FormatSizes(about, engine::PresetSizes(about, preset)) + " (" + engine::FormatBytes(TensorBytes(operation, preset)) + ")",
                      Style::kDim);
   }
 }
@@ -32,12 +38,12 @@ Exit ListKernels(const Invocation& invocation) {
                                                {"implementation"},
                                                {"device"},
                                                {"available"},
-                                               {"reason"}});
+                                               {"reason"}, {"tensor_bytes"}});
   std::map<std::string, std::optional<std::string>> obstacles;
   for (const char* kind : {"cpu", "cuda"}) obstacles[kind] = engine::WhyUnavailable(kind);
   for (const auto& operation : operations) {
     const Description& about = operation->description();
-    AddOperationHeading(table, about);
+    AddOperationHeading(table, *operation);
     // Those that this build lacks are listed too, with the reason.
     std::map<std::string, std::string> device_of = {{"cuda-baseline", "cuda"},
                                                     {"cuda-tuned", "cuda"}};
@@ -51,7 +57,7 @@ Exit ListKernels(const Invocation& invocation) {
         table.Add({entrant,
                    obstacle ? Cell("no: " + *obstacle, Style::kDim) : Cell("yes", Style::kGood)});
       } else {
-        table.Add({about.name, about.kernelbench, entrant, device, !obstacle, obstacle});
+        table.Add({about.name, about.kernelbench, entrant, device, !obstacle, obstacle, TensorBytes(*operation, &Parameter::full)});
       }
     }
   }
