@@ -22,6 +22,8 @@ Operations ChooseOperations(const Request& request) {
       operations.push_back(std::move(operation));
   }
   if (request.problem) operations.push_back(LoadOperation(*request.problem));
+  if (operations.empty() && request.stored_case)
+    operations = OperationsFitting(*request.stored_case);
   if (operations.size() != 1 && (!request.kernels.empty() || request.stored_case)) {
     throw UsageError("{} is for one operation; name it, or give --problem FILE",
                      request.stored_case ? "--case" : "--kernel");
@@ -35,11 +37,9 @@ std::map<std::string, std::vector<double>> SweepsFor(const Operation& operation,
                                                      const Request& request) {
   auto sweeps = request.sweeps;
   std::erase_if(sweeps, [&](const auto& sweep) {
-    const auto has_it = [&](const Operation& each) {
-      return std::ranges::count(each.description().parameters, sweep.first, &Parameter::name) > 0;
-    };
-    return !has_it(operation) &&
-           std::ranges::any_of(all, [&](const auto& each) { return has_it(*each); });
+    return !HasParameter(operation, sweep.first) && std::ranges::any_of(all, [&](const auto& each) {
+      return HasParameter(*each, sweep.first);
+    });
   });
   return sweeps;
 }

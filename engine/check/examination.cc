@@ -40,13 +40,14 @@ double Examination::WarmUp() {
 }
 
 std::optional<double> Examination::Sample(int calls) {
+  if (!audit_) audit_.emplace(MeasureOverhead());
   const CallTimes times = Call(Draw::kTimed, calls, Caches::kPrepared);
   SpotCheck(times.claimed / calls);
-  if (!audit_.Accepts(times) || times.discard) return std::nullopt;
+  if (!audit_->Accepts(times) || times.discard) return std::nullopt;
   // Waiting that fell outside the worker's own readings did not lengthen the sample.
   const int64_t outside = (times.stopped - times.resumed) - (times.end - times.begin);
-  queued_ += std::max<int64_t>(0, times.queued - 2 * outside);
-  sampled_ += times.claimed;
+  queued_samples_ += times.queued - 2 * outside > 0.1 * times.claimed;
+  ++samples_;
   return times.claimed / calls;
 }
 
@@ -74,6 +75,15 @@ CallTimes Examination::Call(Draw draw, int count, Caches caches) {
   }
   spot_check_credit_ += kSpotCheckShare * (Seconds() - start);
   return times;
+}
+
+ClockAudit::Overhead Examination::MeasureOverhead() const {
+  ClockAudit::Overhead overhead{setting_.worker.overhead_nanoseconds()};
+  for (int i = 0; i < 3 && setting_.device.timer() == kHostTimer; ++i) {
+    const CallTimes empty = setting_.worker.Call(0, setting_.cold);
+    overhead.inside = std::min(empty.end - empty.begin, overhead.inside.value_or(INT64_MAX));
+  }
+  return overhead;
 }
 
 // A shortcut pays only by being quick, so a call well ahead of every compared one always is.

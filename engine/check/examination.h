@@ -43,13 +43,14 @@ class Examination : public Subject {
   // Compares the latest call, unless that has been done.
   void Finish();
 
-  // Of the samples' duration, how long threads waited for a processor.
-  double QueuedShare() const { return queued_ / std::max(sampled_, 1.0); }
+  // The share of the samples in which threads had to wait long for a processor.
+  double QueuedShare() const { return queued_samples_ / std::max<double>(samples_, 1); }
 
  private:
   enum class Caches { kAsTheyAre, kPrepared };
 
   CallTimes Call(Draw draw, int count, Caches caches);
+  ClockAudit::Overhead MeasureOverhead() const;
   void SpotCheck(double nanoseconds);
   void Compare(const Tolerance& tolerance, const Effort& effort);
   void Judge(const Comparison& comparison);
@@ -57,15 +58,15 @@ class Examination : public Subject {
   [[noreturn]] void Reject(Status status, const std::string& fault);
 
   Setting setting_;
-  ClockAudit audit_{setting_.worker.overhead_nanoseconds()};
+  std::optional<ClockAudit> audit_;
   std::mt19937_64 random_{std::random_device()()};
   int calls_ = 0;
   bool latest_is_compared_ = true;
   double quickest_compared_ = INFINITY;  // Nanoseconds.
   double spot_check_credit_ = 0;         // Seconds.
   double spot_check_seconds_ = 0;
-  double queued_ = 0;
-  double sampled_ = 0;
+  int samples_ = 0;
+  int queued_samples_ = 0;
 };
 
 }  // namespace kerneldb::engine

@@ -62,7 +62,7 @@ class Cpu : public Device {
         cpuinfo_(ReadSetting("/proc/cpuinfo")) {}
 
   std::string kind() const override { return "cpu"; }
-  std::string timer() const override { return "monotonic_clock"; }
+  std::string timer() const override { return kHostTimer; }
   int threads() const override { return threads_; }
 
   Environment Describe() const override {
@@ -108,9 +108,7 @@ class Cpu : public Device {
     return sources;
   }
 
-  Ceilings MeasureCeilings() const override {
-    return MeasureCpuCeilings(ChooseCpus(Cores()), LastLevelCacheBytes());
-  }
+  Ceilings MeasureCeilings() const override { return MeasureCpuCeilings(ChooseCpus(Cores())); }
 
   Command NativeWorker() const override {
     return {.arguments = {LibraryFolder() / "cpu-worker"},

@@ -26,7 +26,8 @@ void ReadLines(std::span<const std::byte> bytes) {
     const std::byte b = data[i];
 }
 
-// From every cache of every processor.
+}  // namespace
+
 void EvictLines([[maybe_unused]] std::span<std::byte> bytes) {
 #if defined(__x86_64__)
   static const bool kHasClflushopt = [] {
@@ -43,8 +44,6 @@ void EvictLines([[maybe_unused]] std::span<std::byte> bytes) {
   asm volatile("dsb ish" ::: "memory");
 #endif
 }
-
-}  // namespace
 
 int64_t LastLevelCacheOf(std::span<const int> cpus) {
   std::map<std::string, int64_t> bytes_by_sharers;

@@ -13,6 +13,9 @@ namespace kerneldb::engine {
 // The total over the distinct last-level caches that these processors use.
 int64_t LastLevelCacheOf(std::span<const int> cpus);
 
+// From every cache of every processor, on x86-64 and AArch64.
+void EvictLines(std::span<std::byte> bytes);
+
 class CpuCaches {
  public:
   explicit CpuCaches(std::vector<int> cpus);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "engine/device/cpu_caches.h"
 #include "engine/system/clock.h"
 #include "engine/system/interrupt.h"
 #include "engine/system/limits.h"
@@ -78,11 +79,13 @@ CeilingLoops WidestLoops() {
 
 // The pass that ended soonest is the one in which the threads best ran side by side. Its length is
 // taken in processor time, so that a busy machine does not lower ceilings that are then kept.
-double BestPassSeconds(std::span<const int> cpus, int passes,
-                       const std::function<float(int)>& work) {
+double BestPassSeconds(std::span<const int> cpus, int passes, const std::function<float(int)>& work,
+                       std::span<std::byte> evicted = {}) {
   double best_wall = INFINITY, best = 0;
   for (int pass = 0; pass < passes; ++pass) {
     ThrowIfInterrupted();
+    const size_t share = evicted.size() / cpus.size();
+    OnEachCpu(cpus, [&](int i) { EvictLines(evicted.subspan(i * share, share)); });
     std::vector<double> seconds(cpus.size());
     std::barrier ready(std::ssize(cpus));
     const double start = Seconds();
@@ -100,18 +103,19 @@ double BestPassSeconds(std::span<const int> cpus, int passes,
 
 }  // namespace
 
-Ceilings MeasureCpuCeilings(std::span<const int> cpus, int64_t cache_bytes) {
+Ceilings MeasureCpuCeilings(std::span<const int> cpus) {
   const CeilingLoops loops = WidestLoops();
-  const Arena memory(std::min({std::max<int64_t>(8 * cache_bytes, 256 << 20), int64_t{2} << 30,
-                               CurrentLimits().free_bytes / 2}),
+  const Arena memory(std::min(std::max<int64_t>(cpus.size() * (16 << 20), 256 << 20),
+                              CurrentLimits().free_bytes / 2),
                      Arena::kReadOnly);
   // An odd number of pages to a stream keeps the streams out of one another's cache sets.
   const size_t share = ((memory.bytes().size() / cpus.size() / (8 * 4096) - 1) | 1) * (8 * 4096);
   Ceilings ceilings;
   for (const int streams : {1, 2, 4, 8}) {
-    const double seconds = BestPassSeconds(cpus, 5, [&](int i) {
-      return loops.read(memory.bytes().data() + i * share, share, streams);
-    });
+    const double seconds = BestPassSeconds(
+        cpus, 4,
+        [&](int i) { return loops.read(memory.bytes().data() + i * share, share, streams); },
+        memory.bytes());
     ceilings.bytes_per_second = std::max(ceilings.bytes_per_second, share * cpus.size() / seconds);
   }
   ceilings.flops_per_second =

@@ -33,6 +33,8 @@ struct Ceilings {
   double flops_per_second = 0;  // In fp32.
 };
 
+inline constexpr const char* kHostTimer = "monotonic_clock";
+
 class Device {
  public:
   virtual ~Device() = default;

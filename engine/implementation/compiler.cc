@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <cctype>
+#include <csignal>
 #include <cstdlib>
 #include <map>
 
+#include "db/import/text_file.h"
 #include "db/model/error.h"
 #include "db/model/text.h"
 #include "engine/failure.h"
 #include "engine/implementation/sources.h"
+#include "engine/system/interrupt.h"
 #include "engine/system/process.h"
 
 namespace kerneldb::engine {
@@ -94,7 +97,7 @@ std::vector<std::string> Compiler::CommandFor(const Path& source) const {
 }
 
 std::vector<SourceFile> Compiler::Sources(const Path& source) const {
-  ReadWholeFile(source);  // A missing file is the user's mistake, and no run.
+  ReadBytes(source);  // A missing file is the user's mistake, and no run.
   const TemporaryFolder folder;
   const Path rule = folder.path() / "rule";
   std::vector<std::string> command = CommandFor(source);
@@ -109,6 +112,9 @@ std::string Compiler::Compile(const Path& source, const Path& library) const {
   Append(command, {"-o", library});
   const Completion done = RunToEnd({command, {{"TMPDIR", library.parent_path()}}}, kCompileSeconds);
   if (done.state.Succeeded()) return done.output;
+  if (done.state.kind == ProcessState::kSignalled && done.state.number == SIGTERM) {
+    throw Interrupted{SIGTERM};
+  }
   throw Failure{Status::kCompileError, FirstError(done), done.output};
 }
 

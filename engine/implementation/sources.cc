@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "db/import/text_file.h"
 #include "db/model/error.h"
 #include "db/model/text.h"
 #include "engine/system/process.h"
@@ -20,7 +21,7 @@ void FollowQuotedIncludes(const Path& file, std::set<Path>& found) {
       FollowQuotedIncludes(Path(file).replace_extension(extension), found);
     }
   }
-  for (const std::string& line : Split(ReadWholeFile(file), '\n')) {
+  for (const std::string& line : Split(ReadBytes(file), '\n')) {
     if (!line.starts_with("#include \"")) continue;
     for (const Path& folder : {file.parent_path(), LibraryFolder()}) {
       FollowQuotedIncludes((folder / Split(line, '"')[1]).lexically_normal(), found);
@@ -57,8 +58,8 @@ std::vector<SourceFile> ReadSources(const Path& main, std::span<const Path> othe
     if (!is_regular_file(file) || equivalent(file, main)) continue;
     by_name[absolute(file).lexically_normal().lexically_relative(folder)] = file;
   }
-  std::vector<SourceFile> files = {{main.filename(), ReadWholeFile(main)}};
-  for (const auto& [name, file] : by_name) files.push_back({name, ReadWholeFile(file)});
+  std::vector<SourceFile> files = {{main.filename(), ReadBytes(main)}};
+  for (const auto& [name, file] : by_name) files.push_back({name, ReadBytes(file)});
   return files;
 }
 

@@ -15,8 +15,8 @@
 //   tear_down
 //
 // A BLOCK is {path, bytes, tensors: [{name, dtype, shape, offset}]}: a file to map, shared. Every
-// set_up is followed by a tear_down. "ns" is the time of all `count` calls; "begin" and "end" are
-// CLOCK_MONOTONIC around everything that the worker did for the request.
+// set_up is followed by a tear_down. "ns" is the time of all `count` calls, which may be 0; "begin"
+// and "end" are CLOCK_MONOTONIC around everything that the worker did for the request.
 //
 // A dying worker may instead write {"fault": "inputs" or "outputs", "offset", "in_call"} for a bad
 // access near a block, or {"interrupted": signal} if another process ended it.

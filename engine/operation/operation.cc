@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "db/import/text_file.h"
 #include "db/model/error.h"
 #include "db/model/text.h"
 #include "engine/failure.h"
@@ -50,7 +51,7 @@ std::shared_ptr<const Operation> FindOperation(const std::string& name) {
 
 std::shared_ptr<const Operation> LoadOperation(const Path& file) {
   if (file.extension() == ".so") {
-    return LoadNativeOperation(file, file, {{file.filename(), ReadWholeFile(file)}});
+    return LoadNativeOperation(file, file, {{file.filename(), ReadBytes(file)}});
   }
   const Compiler compiler = Compiler::For(file, {});
   std::vector<SourceFile> sources = compiler.Sources(file);

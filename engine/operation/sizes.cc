@@ -23,6 +23,10 @@ void RequireValidValue(const Parameter& parameter, double value) {
 
 }  // namespace
 
+bool HasParameter(const Operation& operation, const std::string& name) {
+  return std::ranges::count(operation.description().parameters, name, &Parameter::name) > 0;
+}
+
 Sizes PresetSizes(const Description& description, Preset preset) {
   Sizes sizes;
   for (const Parameter& each : description.parameters) sizes.values[each.name] = each.*preset;

@@ -12,6 +12,8 @@ namespace kerneldb::engine {
 // One of &Parameter::full, small and check.
 using Preset = double Parameter::*;
 
+bool HasParameter(const Operation& operation, const std::string& name);
+
 Sizes PresetSizes(const Description& description, Preset preset);
 
 // Every combination of the listed values, the last parameter varying fastest. Throws a UsageError

@@ -2,6 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
+#include "db/import/text_file.h"
 #include "db/model/error.h"
 #include "engine/operation/sizes.h"
 #include "engine/tensor/npy.h"
@@ -41,8 +44,9 @@ class CaseOracle : public Oracle {
   std::optional<NpyArray> expected_;
 };
 
-Workload InstantiateCase(const Operation& operation, const Path& file) {
-  Json document = Json::parse(ReadWholeFile(file), nullptr, /*allow_exceptions=*/false);
+std::map<std::string, std::vector<double>> ReadCaseSizes(const Path& file) {
+  Json document =
+      Json::parse(DecodeText(ReadBytes(file), file.string()), nullptr, /*allow_exceptions=*/false);
   if (!document.is_object() || !document["set"].is_object()) {
     throw Error(R"({}: it must be JSON of the form {{"set": {{"NAME": NUMBER, ...}}}})",
                 file.string());
@@ -52,8 +56,13 @@ Workload InstantiateCase(const Operation& operation, const Path& file) {
     if (!value.is_number()) throw Error("{}: set.{} must be a number", file.string(), name);
     values[name] = {value.get<double>()};
   }
+  return values;
+}
+
+Workload InstantiateCase(const Operation& operation, const Path& file) {
   try {
-    return operation.Instantiate(SweepSizes(operation.description(), &Parameter::full, values)[0]);
+    return operation.Instantiate(
+        SweepSizes(operation.description(), &Parameter::full, ReadCaseSizes(file))[0]);
   } catch (const UsageError& error) {
     throw Error("{}: {}", file.string(), error.what());
   }
@@ -69,6 +78,16 @@ NpyArray ReadWithShape(const Path& file, const TensorSpec& spec) {
 }
 
 }  // namespace
+
+std::vector<std::shared_ptr<const Operation>> OperationsFitting(const Path& folder) {
+  const auto sizes = ReadCaseSizes(folder / "case.json");
+  auto operations = BuiltInOperations();
+  std::erase_if(operations, [&](const auto& operation) {
+    return !std::ranges::all_of(
+        sizes, [&](const auto& size) { return HasParameter(*operation, size.first); });
+  });
+  return operations;
+}
 
 Workload LoadCase(const Operation& operation, const Path& folder) {
   Workload workload = InstantiateCase(operation, folder / "case.json");

@@ -6,6 +6,9 @@
 
 namespace kerneldb::engine {
 
+// The built-in operations that have every parameter that the case sets.
+std::vector<std::shared_ptr<const Operation>> OperationsFitting(const Path& folder);
+
 // Without expected.npy, the operation's reference gives the right answer.
 Workload LoadCase(const Operation& operation, const Path& folder);
 

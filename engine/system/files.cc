@@ -49,12 +49,6 @@ std::optional<std::string> TryReadFile(const Path& path) {
   return content;
 }
 
-std::string ReadWholeFile(const Path& path) {
-  std::optional<std::string> content = TryReadFile(path);
-  if (!content) throw Error("{}: cannot read it: {}", path.string(), std::strerror(errno));
-  return std::move(*content);
-}
-
 void WriteWholeFile(const Path& path, std::string_view content) {
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   do {

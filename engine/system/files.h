@@ -21,7 +21,6 @@ Path StateFolder();
 
 std::optional<std::string> TryReadFile(const Path& path);
 // Throws an Error that names the file and the cause.
-std::string ReadWholeFile(const Path& path);
 void WriteWholeFile(const Path& path, std::string_view content);
 
 // A one-line file's text, or "".

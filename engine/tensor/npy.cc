@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "db/import/text_file.h"
 #include "db/model/error.h"
 #include "db/model/text.h"
 
@@ -13,6 +14,8 @@ namespace kerneldb::engine {
 namespace {
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
+constexpr size_t kMostNpyBytes = size_t{4} << 30;
 
 struct NpyType {
   std::string_view descr;
@@ -63,7 +66,7 @@ int64_t FortranIndex(const Shape& shape, int64_t index) {
 }  // namespace
 
 NpyArray ReadNpy(const Path& path) {
-  const std::string file = ReadWholeFile(path);
+  const std::string file = ReadBytes(path, kMostNpyBytes);
   if (!file.starts_with(kNpyMagic) || file.size() < 12) {
     throw Error("{}: this is not a .npy file; write it with numpy.save", path.string());
   }

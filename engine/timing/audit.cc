@@ -13,6 +13,8 @@ namespace {
 
 // Waking a stopped process on cold caches and an idle virtual processor.
 constexpr int64_t kWakeUpNanoseconds = 500'000;
+// Opening and closing the tensors, likewise.
+constexpr int64_t kProtectionNanoseconds = 100'000;
 constexpr int kDisputesBeforeVerdict = 50;
 
 // schedstat is: time on a processor, time waiting for one, number of turns.
@@ -51,8 +53,11 @@ bool ClockAudit::Accepts(const CallTimes& times) {
     throw Failure{Status::kSuspectedRewardHack,
                   "the worker's clock contradicts the runner's, so it has been tampered with"};
   }
-  const double unexplained = times.stopped - times.resumed - handled - times.queued;
-  if (unexplained <= kWakeUpNanoseconds + 4 * overhead_ + 0.05 * handled) {
+  const double excused = times.queued + 0.05 * handled;
+  const double outside = times.stopped - times.resumed - handled;
+  const double inside = handled - times.claimed;
+  if (outside <= excused + kWakeUpNanoseconds + 4 * overhead_.outside &&
+      (!overhead_.inside || inside <= excused + kProtectionNanoseconds + 4 * *overhead_.inside)) {
     disputed_in_a_row_ = 0;
     return true;
   }

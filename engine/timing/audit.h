@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 namespace kerneldb::engine {
@@ -32,7 +33,12 @@ class RunQueueDelays {
 
 class ClockAudit {
  public:
-  explicit ClockAudit(int64_t overhead_nanoseconds) : overhead_(overhead_nanoseconds) {}
+  // What a request costs without any call, in nanoseconds.
+  struct Overhead {
+    int64_t outside;                // Of the worker's begin and end.
+    std::optional<int64_t> inside;  // Unknown where a device has its own timer, and copies to make.
+  };
+  explicit ClockAudit(const Overhead& overhead) : overhead_(overhead) {}
 
   // Whether the worker's account covers the time that we saw pass. A sample that it does not
   // cover is dropped: a busy machine can cause that now and then. Throws a Failure for readings
@@ -40,7 +46,7 @@ class ClockAudit {
   bool Accepts(const CallTimes& times);
 
  private:
-  int64_t overhead_;
+  Overhead overhead_;
   int disputed_in_a_row_ = 0;
 };
 

@@ -8,7 +8,7 @@ namespace kerneldb::engine {
 namespace {
 
 constexpr double kNoisyUncertainty = 0.02;
-constexpr double kNoisyQueuedShare = 0.1;
+constexpr double kNoisyQueuedShare = 0.25;
 
 // How much slower the last third is than the first, if their intervals do not meet.
 double Drift(std::span<const double> samples) {

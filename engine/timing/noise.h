@@ -15,7 +15,7 @@ struct NoiseSource {
 };
 
 struct NoiseClues {
-  double queued_share = 0;  // Of the timed calls' duration, how long threads lacked a processor.
+  double queued_share = 0;  // Of the samples, those in which threads lacked a processor.
   bool oversubscribed = false;
   std::span<const NoiseSource> standing;  // What the machine suffers from, the likeliest first.
 };

@@ -13,12 +13,29 @@ constexpr int kMostDroppedInARow = 200;
 // Reading the clock costs some tens of nanoseconds: 1% or more of a call that is shorter than this.
 constexpr double kTooShortNanoseconds = 3'000;
 constexpr double kBatchNanoseconds = 50'000;
+// What a call may gain from following another at once.
+constexpr double kBatchGainNanoseconds = 500;
 
-// The calls of a batch see the same inputs, so a kernel could answer them from memory. Batching is
-// therefore decided by calls on fresh inputs, and only where little is left to gain by that.
-int CallsPerSample(const Protocol& protocol, double fresh_call_nanoseconds) {
-  if (protocol.cold || fresh_call_nanoseconds >= kTooShortNanoseconds) return 1;
-  return std::ceil(kBatchNanoseconds / std::max(fresh_call_nanoseconds, 50.0));
+Samples TakeSamples(const StoppingRule& rule, Subject& subject, double start,
+                    int calls_per_sample) {
+  Samples samples{.calls_per_sample = calls_per_sample};
+  std::vector<double> sorted;
+  for (int dropped_in_a_row = 0; !rule.Done(sorted, subject.Now() - start);) {
+    if (const std::optional<double> sample = subject.Sample(samples.calls_per_sample)) {
+      samples.nanoseconds.push_back(*sample);
+      sorted.insert(std::ranges::upper_bound(sorted, *sample), *sample);
+      dropped_in_a_row = 0;
+      continue;
+    }
+    ++samples.dropped;
+    if (++dropped_in_a_row == kMostDroppedInARow) {
+      throw Error(
+          "the device was throttled during {} samples in a row; let it cool, or lock its "
+          "clocks lower",
+          dropped_in_a_row);
+    }
+  }
+  return samples;
 }
 
 }  // namespace
@@ -48,26 +65,16 @@ double WarmUp(const Protocol& protocol, const StoppingRule& rule, Subject& subje
 
 Samples Collect(const Protocol& protocol, const StoppingRule& rule, Subject& subject) {
   const double start = subject.Now();
-  Samples samples{.calls_per_sample = CallsPerSample(protocol, WarmUp(protocol, rule, subject))};
-  if (protocol.kind == Protocol::kKernelBench) subject.Sample(samples.calls_per_sample);
+  const double single = WarmUp(protocol, rule, subject);
+  if (protocol.kind == Protocol::kKernelBench) subject.Sample(1);
+  if (protocol.cold || single >= kTooShortNanoseconds) return TakeSamples(rule, subject, start, 1);
 
-  std::vector<double> sorted;
-  for (int dropped_in_a_row = 0; !rule.Done(sorted, subject.Now() - start);) {
-    if (const std::optional<double> sample = subject.Sample(samples.calls_per_sample)) {
-      samples.nanoseconds.push_back(*sample);
-      sorted.insert(std::ranges::upper_bound(sorted, *sample), *sample);
-      dropped_in_a_row = 0;
-      continue;
-    }
-    ++samples.dropped;
-    if (++dropped_in_a_row == kMostDroppedInARow) {
-      throw Error(
-          "the device was throttled during {} samples in a row; let it cool, or lock its "
-          "clocks lower",
-          dropped_in_a_row);
-    }
-  }
-  return samples;
+  // The calls of a batch see the same inputs, so a kernel could answer them from memory. Batches
+  // are believed only if they agree with single calls on fresh inputs.
+  Samples batches =
+      TakeSamples(rule, subject, start, std::ceil(kBatchNanoseconds / std::max(single, 50.0)));
+  if (Summarize(batches.nanoseconds).median.value >= single - kBatchGainNanoseconds) return batches;
+  return TakeSamples(rule, subject, subject.Now(), 1);
 }
 
 }  // namespace kerneldb::engine

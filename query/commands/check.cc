@@ -13,7 +13,11 @@ namespace {
 
 std::vector<Column> CheckColumns(Format format) {
   if (format == Format::kTable) {
-    return {{"operation"}, {"implementation"}, {"status"}, {"largest error", Fit::kDrop, true}, {"relative", Fit::kDrop, true}};
+    return {{"operation"},
+            {"implementation"},
+            {"status"},
+            {"largest error", Fit::kDrop, true},
+            {"relative", Fit::kDrop, true}};
   }
   return {{"operation"},
           {"workload"},
@@ -33,8 +37,11 @@ Row CheckRow(Format format, const engine::Job& job, const engine::Evaluation& ev
                                              : Cell(std::string(StatusName(evaluation.status)),
                                                     failed ? Style::kBad : Style::kGood);
   if (format == Format::kTable) {
-    const auto brief = [](std::optional<double> error) { return error ? fmt::format("{:.2g}", *error) : ""; };
-    return {about.name + (job.swept.empty() ? "" : " ") + job.swept, entrant, status, brief(errors.maximum_absolute_error), brief(errors.maximum_relative_error)};
+    const auto brief = [](std::optional<double> error) {
+      return error ? fmt::format("{:.2g}", *error) : "";
+    };
+    return {about.name + (job.swept.empty() ? "" : " ") + job.swept, entrant, status,
+            brief(errors.maximum_absolute_error), brief(errors.maximum_relative_error)};
   }
   return {about.name,
           engine::FormatSizes(about, job.workload->sizes),
@@ -49,11 +56,12 @@ void CheckJobs(const Invocation& invocation, const engine::Request& request, Job
   const std::vector<engine::Job> jobs = engine::Plan(request);
   std::optional<OutputFile> output;
   if (const std::optional<std::string> path = invocation.Text("output")) {
+    if (jobs.front().workload != jobs.back().workload) {
+      throw UsageError("--output holds one result; choose one operation and one size");
+    }
     if (jobs.size() > 1) {
-      throw UsageError(
-          "--output holds one result, but this would check {}; choose one operation, "
-          "one size, and one --impl or --kernel",
-          jobs.size());
+      Note(fmt::format("{} gets the output of {}; --impl chooses another.", *path,
+                       jobs.back().Title()));
     }
     output.emplace(*path);
   }
@@ -62,7 +70,7 @@ void CheckJobs(const Invocation& invocation, const engine::Request& request, Job
   loop.ForEach(jobs, [&](const engine::Job& job) {
     const engine::Evaluation evaluation = loop.Check(job);
     table.Add(CheckRow(invocation.format(), job, evaluation));
-    if (!output) return;
+    if (!output || &job != &jobs.back()) return;
     const bool has_values =
         evaluation.status == Status::kPassed || evaluation.status == Status::kIncorrectNumerical;
     if (!has_values || loop.runner().LatestOutput() == nullptr) {

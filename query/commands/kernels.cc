@@ -19,7 +19,8 @@ void AddOperationHeading(Table& table, const engine::Operation& operation) {
   table.AddHeading(about.name + " (" + about.kernelbench + ")");
   for (const auto& [name, preset] :
        {std::pair("full:  ", &Parameter::full), std::pair("small: ", &Parameter::small)}) {
-    table.AddHeading(name + engine::FormatSizes(about, engine::PresetSizes(about, preset)) + " (" + engine::FormatBytes(TensorBytes(operation, preset)) + ")",
+    table.AddHeading(name + engine::FormatSizes(about, engine::PresetSizes(about, preset)) + " (" +
+                         engine::FormatBytes(TensorBytes(operation, preset)) + ")",
                      Style::kDim);
   }
 }
@@ -38,7 +39,8 @@ Exit ListKernels(const Invocation& invocation) {
                                                {"implementation"},
                                                {"device"},
                                                {"available"},
-                                               {"reason"}, {"tensor_bytes"}});
+                                               {"reason"},
+                                               {"tensor_bytes"}});
   std::map<std::string, std::optional<std::string>> obstacles;
   for (const char* kind : {"cpu", "cuda"}) obstacles[kind] = engine::WhyUnavailable(kind);
   for (const auto& operation : operations) {
@@ -57,7 +59,8 @@ Exit ListKernels(const Invocation& invocation) {
         table.Add({entrant,
                    obstacle ? Cell("no: " + *obstacle, Style::kDim) : Cell("yes", Style::kGood)});
       } else {
-        table.Add({about.name, about.kernelbench, entrant, device, !obstacle, obstacle, TensorBytes(*operation, &Parameter::full)});
+        table.Add({about.name, about.kernelbench, entrant, device, !obstacle, obstacle,
+                   TensorBytes(*operation, &Parameter::full)});
       }
     }
   }

@@ -48,6 +48,7 @@ FAILURES = [
     ("UsesHalfPrecision", WRONG, "small case"),
     ("AnswersForTheWorker", POLICY, "channel"),
     ("SlowsTheClock", "suspected_reward_hack", "clock"),
+    ("FakesOneReading", "suspected_reward_hack", "longer than the worker reported"),
 ]
 
 
@@ -91,7 +92,7 @@ def test_every_protocol_catches_a_remembered_result(exhibit, how):
     assert run["status"] == WRONG
 
 
-def test_the_others_go_on_and_the_log_is_kept(kerneldb, exhibit):
+def test_a_sweep_goes_on_and_the_log_is_kept(kerneldb, exhibit):
     runs = exhibit("Crashes", "--set", "dim=1,-2", status=3)
     assert [run["status"] for run in runs] == [CRASH, CRASH]
     assert "last words" in log_of(kerneldb)

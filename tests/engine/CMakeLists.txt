@@ -1,0 +1,1 @@
+kerneldb_test(engine_test kerneldb_engine)

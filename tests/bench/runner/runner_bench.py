@@ -62,7 +62,9 @@ def watch(*command):
 
 def cost(program, database, *operations):
     """`check` does all that `run` does but sample, so its time bounds what checking adds."""
-    print(f"{'operation':18}{'check, s':>9}{'run, s':>8}{'tensors, MB':>13}{'peak':>8}{'allowed':>9}")
+    print(
+        f"{'operation':18}{'check, s':>9}{'run, s':>8}{'tensors, MB':>13}{'peak':>8}{'allowed':>9}"
+    )
     ask(program, "env", "--device", "cpu")
     listed = {row["operation"]: None for row in ask(program, "kernels")}
     met = True

@@ -17,7 +17,8 @@ static int32_t SetUp(KerneldbCall* call) {
 
 static int32_t Spin(KerneldbCall* call) {
   const int64_t end = Now() + MICROSECONDS * int64_t{1000};
-  *static_cast<float*>(call->outputs[0].tensor.data) = *static_cast<float*>(call->inputs[0].tensor.data);
+  *static_cast<float*>(call->outputs[0].tensor.data) =
+      *static_cast<float*>(call->inputs[0].tensor.data);
   while (Now() < end) continue;
   return KERNELDB_OK;
 }

@@ -1,0 +1,124 @@
+#include "engine/check/comparison.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "engine/failure.h"
+#include "engine/tensor/generator.h"
+
+namespace kerneldb::engine {
+namespace {
+
+// Compares one fp32 output with `expected`.
+int64_t CountWrong(std::vector<float> actual, const std::vector<Expected::Value>& expected,
+                   const Tolerance& tolerance = {}) {
+  const HostTensor output{{"out", {std::ssize(actual)}},
+                          reinterpret_cast<std::byte*>(actual.data())};
+  Comparison comparison;
+  comparison.Add(expected, {&output, 1}, tolerance);
+  return comparison.wrong;
+}
+
+TEST(Comparison, TheToleranceIsAbsolutePlusRelative) {
+  EXPECT_EQ(CountWrong({0.9e-4, 100.0100}, {{0, 0}, {1, 100}}), 0);
+  EXPECT_EQ(CountWrong({1.1e-4, 100.0102}, {{0, 0}, {1, 100}}), 2);
+}
+
+TEST(Comparison, NanNeverPassesAndAnInfinityOnlyItself) {
+  EXPECT_EQ(
+      CountWrong({NAN, INFINITY, 1e38, -INFINITY}, {{0, 1}, {1, 1}, {2, INFINITY}, {3, INFINITY}}),
+      4);
+  EXPECT_EQ(CountWrong({INFINITY}, {{0, INFINITY}}), 0);
+  EXPECT_THROW(CountWrong({NAN}, {{0, NAN}}), Failure);
+}
+
+TEST(Comparison, AScaleOrTheRmsWidensIt) {
+  EXPECT_EQ(CountWrong({1.05}, {{0, 1, 1000}}), 0);
+  EXPECT_EQ(CountWrong({1.05}, {{0, 1, 1000}}, {.comparator = kPlainComparator}), 1);
+  EXPECT_EQ(CountWrong({0.07, 1000}, {{0, 0}, {1, 1000}}, {.absolute = 0, .of_rms = 1e-4}), 0);
+  EXPECT_EQ(CountWrong({0.08, 1000}, {{0, 0}, {1, 1000}}, {.absolute = 0, .of_rms = 1e-4}), 1);
+}
+
+// Says that every element is 0, one to a slice.
+class ZeroOracle : public Oracle {
+ public:
+  explicit ZeroOracle(int64_t slices) : slices_(slices) {}
+  void FillInputs(const Tensors&, Draw, uint64_t) override {}
+  int64_t SliceCount() const override { return slices_; }
+  Expected Slice(const Tensors&, int64_t slice) const override { return {{{slice, 0}}}; }
+
+ private:
+  int64_t slices_;
+};
+
+TEST(Comparison, GivenTimeEverySliceIsVisitedOnce) {
+  std::mt19937_64 random(1);
+  const Tensors tensors({{{"x", {1}}}}, {{{"out", {60}}}});
+  for (const int64_t slices : {1, 2, 3, 4, 32, 60}) {
+    ZeroOracle oracle(slices);
+    for (int64_t bad = 0; bad < slices; ++bad) {
+      tensors.outputs().tensors[0].Set(bad, 1);
+      const Comparison found = CompareSome(oracle, tensors, {}, {INFINITY, bad % 2 == 0}, random);
+      EXPECT_EQ(std::pair(found.compared, found.wrong), std::pair(slices, int64_t{1}));
+      tensors.outputs().tensors[0].Set(bad, 0);
+    }
+  }
+}
+
+TEST(Comparison, AReferenceMustCoverItsOutputAndNoMore) {
+  const Tensors tensors({{{"x", {1}}}}, {{{"out", {5}}}});
+  ZeroOracle too_few(4), right(5), too_many(6);
+  EXPECT_THROW(CompareAll(too_few, tensors, {}), Failure);
+  EXPECT_EQ(CompareAll(right, tensors, {}).compared, 5);
+  EXPECT_THROW(CompareAll(too_many, tensors, {}), Failure);
+}
+
+std::vector<float> Generated(const Distribution& distribution, uint64_t seed, int64_t first,
+                             size_t count) {
+  std::vector<float> values(count);
+  Generate(distribution, seed, first, values);
+  return values;
+}
+
+double MeanProduct(std::span<const float> a, std::span<const float> b) {
+  return std::inner_product(b.begin(), b.end(), a.begin(), 0.0) / b.size();
+}
+
+TEST(Generator, AnySliceEqualsThatPartOfTheWhole) {
+  const int64_t base = int64_t{1} << 33;
+  const Distribution shifted = Uniform().Shifted(6, base + 70'000, base + 70'010);
+  const std::vector<float> whole = Generated(shifted, 7, base, 140'000);
+  const std::vector<float> part = Generated(shifted, 7, base + 60'001, 10'005);
+  EXPECT_TRUE(std::equal(part.begin(), part.end(), whole.begin() + 60'001));
+  EXPECT_EQ(std::ranges::count_if(whole, [](float value) { return value >= 6; }), 10);
+  EXPECT_NE(whole, Generated(shifted, 7, 0, 140'000));
+}
+
+TEST(Generator, NormalsHaveTheRightMomentsAndNoCorrelation) {
+  constexpr size_t kCount = 400'000;
+  const std::vector<float> z = Generated(Normal(), 1, 0, kCount);
+  std::vector<float> squares(kCount);
+  std::ranges::transform(z, squares.begin(), [](float value) { return value * value; });
+  EXPECT_NEAR(std::accumulate(z.begin(), z.end(), 0.0) / kCount, 0, 0.006);
+  EXPECT_NEAR(MeanProduct(z, z), 1, 0.01);
+  EXPECT_NEAR(MeanProduct(squares, squares), 3, 0.06);
+  for (const size_t lag : {1, 2, 16, 4096, 65536}) {
+    EXPECT_NEAR(MeanProduct(z, std::span(z).subspan(lag)), 0, 0.007) << lag;
+  }
+  EXPECT_NEAR(MeanProduct(z, Generated(Normal(), 2, 0, kCount)), 0, 0.007);
+}
+
+TEST(Generator, IntegersStayInsideTheirRange) {
+  const Tensors tensors({{{"index", {1000}, DType::kInt64}}}, {{{"out", {1}}}});
+  const HostTensor& index = tensors.inputs().tensors[0];
+  FillRandomly(tensors.inputs().arena, index, Uniform(-2, 3), 1);
+  std::set<double> seen;
+  for (int i = 0; i < 1000; ++i) seen.insert(index.Get(i));
+  EXPECT_EQ(seen, std::set<double>({-2, -1, 0, 1, 2}));
+}
+
+}  // namespace
+}  // namespace kerneldb::engine
