@@ -230,7 +230,8 @@ CREATE TABLE runs (
   metadata TEXT, -- NULL if derived from the other records
   sample INTEGER,
   message TEXT,
-  rerun_of BLOB CHECK (length(rerun_of) = 32) -- a run's digest, which this file may lack
+  rerun_of BLOB CHECK (length(rerun_of) = 32), -- a run's digest, which this file may lack
+  seal INTEGER NOT NULL -- a checksum of `digest`, these four, `trial` and the provenance
 );
 -- On the views' own expressions, so that looking a run up in them is a seek.
 CREATE UNIQUE INDEX runs_by_digest ON runs ('sha256:' || lower(hex(digest)));
@@ -285,40 +286,90 @@ CREATE INDEX standings_by_time ON standings (observed_at) WHERE rank IS NOT NULL
 
 -- What is said about runs ------------------------------------------------------------------------
 
-CREATE TABLE attestations (
+-- Attestations, flags and their resolutions, and retractions and their undoing.
+CREATE TABLE statements (
   id INTEGER PRIMARY KEY,
   digest BLOB NOT NULL UNIQUE CHECK (length(digest) = 32),
   run INTEGER NOT NULL REFERENCES runs,
-  type TEXT NOT NULL CHECK (type IN (
-    'reproduced', 'could_not_reproduce', 'environment_note', 'regression_observed')),
+  topic TEXT NOT NULL,
+  type TEXT NOT NULL,
   note TEXT NOT NULL,
   author TEXT,
   url TEXT,
-  measured_ns REAL,
-  created_at INTEGER NOT NULL
+  measured_ns REAL CHECK (measured_ns > 0),
+  resolves BLOB CHECK ((resolves IS NOT NULL) = (topic = 'resolution')), -- a flag's digest
+  created_at INTEGER NOT NULL CHECK (created_at >= 0),
+  public_key BLOB CHECK (length(public_key) = 32),
+  signature BLOB CHECK ((signature IS NULL) = (public_key IS NULL)),
+  CHECK (CASE topic
+    WHEN 'retraction' THEN type = 'retracted' OR type = 'restored'
+    WHEN 'resolution' THEN type = 'resolved'
+    WHEN 'attestation' THEN type IN (
+      'reproduced', 'could_not_reproduce', 'environment_note', 'regression_observed')
+    WHEN 'flag' THEN type IN (
+      'incorrect_result', 'wrong_attribution', 'license_issue', 'comparability', 'other')
+    ELSE 0 END)
 );
-CREATE INDEX attestations_by_run ON attestations (run);
+CREATE INDEX statements_by_run ON statements (run, topic, created_at, digest);
 
--- Dated events, of which a run's latest wins.
-CREATE TABLE retractions (
-  id INTEGER PRIMARY KEY,
-  digest BLOB NOT NULL UNIQUE CHECK (length(digest) = 32),
+-- The Ed25519 keys whose signatures this file trusts, or once did. Never a private key.
+CREATE TABLE keys (
+  public_key BLOB PRIMARY KEY CHECK (length(public_key) = 32),
+  name TEXT NOT NULL,
+  trusted_at INTEGER NOT NULL,
+  revoked_at INTEGER
+) WITHOUT ROWID;
+CREATE UNIQUE INDEX keys_by_name ON keys (name) WHERE revoked_at IS NULL;
+
+-- By any key, trusted or not. What was signed is rebuilt from the run's rows.
+CREATE TABLE signatures (
   run INTEGER NOT NULL REFERENCES runs,
-  undo INTEGER NOT NULL CHECK (undo IN (0, 1)),
-  note TEXT NOT NULL,
-  author TEXT,
-  created_at INTEGER NOT NULL
-);
-CREATE INDEX retractions_by_run ON retractions (run, created_at, digest);
+  public_key BLOB NOT NULL CHECK (length(public_key) = 32),
+  signature BLOB NOT NULL CHECK (length(signature) = 64),
+  seal INTEGER NOT NULL, -- the run's
+  -- To find replications: a digest of the source, flags, workload, protocol, hardware and metric
+  -- of a run that passed, and its value.
+  experiment BLOB CHECK (length(experiment) = 32),
+  value REAL,
+  PRIMARY KEY (run, public_key)
+) WITHOUT ROWID;
+CREATE INDEX signatures_by_experiment ON signatures (experiment, public_key, value);
 
 -- Views that the public ones are built on --------------------------------------------------------
 
+CREATE VIEW trusted_keys AS SELECT public_key, name FROM keys WHERE revoked_at IS NULL;
+
+-- SQL cannot check a signature, so these two pass what kerneldb checked as it stored it. In its own
+-- connections, kerneldb replaces them with views that check each one again.
+CREATE VIEW valid_signatures AS
+SELECT * FROM signatures WHERE seal = (SELECT seal FROM runs WHERE id = signatures.run);
+
+CREATE VIEW signed_statements AS SELECT id, public_key FROM statements WHERE signature IS NOT NULL;
+
+-- Of a run's retractions and their undoings, the latest wins.
 CREATE VIEW retracted_runs AS
-SELECT run FROM retractions AS event
-WHERE NOT undo AND NOT EXISTS (
-  SELECT 1 FROM retractions AS later
-  WHERE later.run = event.run
+SELECT run FROM statements AS event
+WHERE topic = 'retraction' AND type = 'retracted' AND NOT EXISTS (
+  SELECT 1 FROM statements AS later
+  WHERE later.run = event.run AND later.topic = 'retraction'
     AND (later.created_at, later.digest) > (event.created_at, event.digest));
+
+CREATE VIEW statement_details AS
+SELECT
+  lower(hex(substr(r.digest, 1, 8))) AS run_id, lower(hex(substr(s.digest, 1, 8))) AS id,
+  s.topic AS topic, s.type AS type, s.note AS note, s.author AS author, s.url AS url,
+  s.measured_ns AS measured_ns,
+  strftime('%Y-%m-%dT%H:%M:%S', s.created_at / 1000, 'unixepoch')
+    || printf('.%03dZ', s.created_at % 1000) AS created_at,
+  (SELECT name FROM signed_statements JOIN trusted_keys USING (public_key)
+   WHERE id = s.id) AS signed_by,
+  EXISTS (
+    SELECT 1 FROM statements
+    WHERE run = s.run AND topic = 'resolution' AND resolves = s.digest) AS resolved,
+  s.id AS statement_row,
+  s.run AS run_row
+FROM statements AS s
+JOIN runs AS r ON r.id = s.run;
 
 -- The runs that count: neither trials nor retracted.
 CREATE VIEW counted_runs AS
@@ -353,7 +404,16 @@ SELECT
   CASE
     WHEN i.source_digest IS NOT NULL AND EXISTS (
       SELECT 1 FROM run_artifacts JOIN artifacts USING (digest)
-      WHERE run = r.id AND role <> 'log') THEN 'reproducible'
+      WHERE run = r.id AND role <> 'log')
+    THEN CASE (
+      SELECT max(EXISTS (
+        SELECT 1 FROM trusted_keys AS second CROSS JOIN valid_signatures AS replica
+        WHERE second.public_key <> own.public_key AND replica.public_key = second.public_key
+          AND replica.experiment = own.experiment AND replica.run <> own.run
+          AND replica.value BETWEEN own.value / 1.05 AND own.value * 1.05
+          AND NOT EXISTS (SELECT 1 FROM retracted_runs WHERE run = replica.run)))
+      FROM valid_signatures AS own CROSS JOIN trusted_keys USING (public_key) WHERE own.run = r.id)
+      WHEN 1 THEN 'replicated' WHEN 0 THEN 'verified' ELSE 'reproducible' END
     ELSE 'reported'
   END AS evidence,
   m.name AS metric,
@@ -482,10 +542,19 @@ JOIN measurements AS x ON x.run = r.id
 JOIN metrics AS m ON m.id = x.metric;
 
 CREATE VIEW run_attestations AS
-SELECT
-  lower(hex(substr(r.digest, 1, 8))) AS run_id, a.type AS type, a.note AS note, a.author AS author,
-  a.url AS url, a.measured_ns AS measured_ns,
-  strftime('%Y-%m-%dT%H:%M:%S', a.created_at / 1000, 'unixepoch')
-    || printf('.%03dZ', a.created_at % 1000) AS created_at
-FROM attestations AS a
-JOIN runs AS r ON r.id = a.run;
+SELECT run_id, type, note, author, url, measured_ns, created_at, signed_by
+FROM statement_details WHERE topic = 'attestation';
+
+CREATE VIEW run_flags AS
+SELECT run_id, id, type AS reason, note, author, url, created_at, signed_by, resolved
+FROM statement_details WHERE topic = 'flag';
+
+CREATE VIEW run_retractions AS
+SELECT run_id, type, note, author, created_at, signed_by
+FROM statement_details WHERE topic = 'retraction';
+
+CREATE VIEW run_signatures AS
+SELECT lower(hex(substr(r.digest, 1, 8))) AS run_id, k.name AS signed_by
+FROM runs AS r
+JOIN valid_signatures AS s ON s.run = r.id
+LEFT JOIN trusted_keys AS k ON k.public_key = s.public_key;

@@ -6,6 +6,7 @@
 
 #include "db/model/record.h"
 #include "db/model/run.h"
+#include "db/model/statement.h"
 
 namespace kerneldb {
 
@@ -23,6 +24,19 @@ struct Batch {
   // The source does not date its entries, so a run that differs from a stored one in its date
   // alone is the same observation.
   bool undated = false;
+
+  std::vector<Record> projects;       // Besides those that the implementations bring.
+  std::vector<Statement> statements;  // About these runs, or stored ones.
+  // They are someone else's, so a retraction is taken only if a trusted key signed it.
+  bool doubt_retractions = false;
+
+  // The list for any kind but implementations and runs.
+  std::vector<Record>& RecordsOf(Kind kind) {
+    if (kind == Kind::kProject) return projects;
+    if (kind == Kind::kOperation) return operations;
+    if (kind == Kind::kProtocol) return protocols;
+    return kind == Kind::kEnvironment ? environments : workloads;
+  }
 };
 
 }  // namespace kerneldb

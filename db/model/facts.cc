@@ -60,8 +60,10 @@ std::string TitleOf(const Record& record) {
 std::string ProjectName(const Record& project) { return Json::parse(project.spec).at("name"); }
 
 OperationFacts ReadOperation(const Record& operation) {
-  OperationFacts facts{TitleOf(operation), Json::parse(operation.spec).at("family"),
+  const Json spec = Json::parse(operation.spec);
+  OperationFacts facts{TitleOf(operation), spec.at("family"),
                        TextAt(Json::parse(operation.metadata), {"labels", "problem"})};
+  facts.reference = Digest::Parse(TextAt(spec, {"reference", "artifact", "digest"}).value_or(""));
   constexpr std::string_view kLevel = "level";
   if (facts.problem && facts.problem->starts_with(kLevel)) {
     facts.level = ParseInteger(Split(*facts.problem, '/').front().substr(kLevel.size()));
@@ -114,6 +116,9 @@ ImplementationFacts ReadImplementation(const Record& implementation) {
     facts.revision = facts.git_commit->substr(0, kRevisionDigits);
   }
   if (spec.contains("source")) facts.source = RequiredDigest(spec["source"].at("contentDigest"));
+  if (const Json variants = spec.value("buildVariants", Json()); !variants.empty()) {
+    facts.flags = TextAt(variants.front(), {"install", "command"});
+  }
   return facts;
 }
 

@@ -20,6 +20,7 @@ struct OperationFacts {
   std::string family;
   std::optional<std::string> problem;  // "level3/49", from the metadata's label `problem`.
   std::optional<int64_t> level;
+  std::optional<Digest> reference;  // Of its source.
 };
 OperationFacts ReadOperation(const Record& operation);
 
@@ -51,6 +52,7 @@ struct ImplementationFacts {
   std::optional<std::string> revision;
   std::optional<std::string> git_commit;
   std::optional<Digest> source;
+  std::optional<std::string> flags;  // The compiler's.
 };
 ImplementationFacts ReadImplementation(const Record& implementation);
 

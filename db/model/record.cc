@@ -31,9 +31,18 @@ Record MakeRecord(Kind kind, const Json& metadata, const Json& spec) {
   return record;
 }
 
+std::string CanonicalRecord(Kind kind, std::string_view canonical_spec) {
+  return fmt::format(R"({{"apiVersion":"{}","kind":"{}","spec":{}}})", kApiVersion, KindName(kind),
+                     canonical_spec);
+}
+
 Digest RecordDigest(Kind kind, std::string_view canonical_spec) {
-  return Digest::Of(fmt::format(R"({{"apiVersion":"{}","kind":"{}","spec":{}}})", kApiVersion,
-                                KindName(kind), canonical_spec));
+  return Digest::Of(CanonicalRecord(kind, canonical_spec));
+}
+
+std::string CanonicalManifest(const Record& record) {
+  return fmt::format(R"({{"apiVersion":"{}","kind":"{}","metadata":{},"spec":{}}})", kApiVersion,
+                     KindName(record.kind), record.metadata, record.spec);
 }
 
 Json Manifest(const Record& record) {
@@ -48,6 +57,18 @@ Record MakeProject(std::string_view name) {
   std::string slug = Slug(name);
   if (Fold(slug) != Fold(name)) slug = Slug(Digest::Of(name).Short() + '-' + slug);
   return MakeRecord(Kind::kProject, {{"name", slug}}, {{"name", Shorten(name, kLongestName)}});
+}
+
+// A lone file has its own digest. Several have that of a listing as sha256sum prints it, in which
+// the main file is "-".
+Digest SourceDigest(std::span<const SourceFile> files) {
+  if (files.size() == 1) return Digest::Of(files[0].content);
+  std::string listing;
+  for (const SourceFile& file : files) {
+    listing +=
+        fmt::format("{}  {}\n", Digest::Of(file.content).Hex(), listing.empty() ? "-" : file.path);
+  }
+  return Digest::Of(listing);
 }
 
 }  // namespace kerneldb

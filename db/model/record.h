@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,9 @@ Record MakeRecord(Kind kind, const Json& metadata, const Json& spec);
 Digest RecordDigest(Kind kind, std::string_view canonical_spec);
 // {apiVersion, kind, metadata, spec}
 Json Manifest(const Record& record);
+std::string CanonicalManifest(const Record& record);
+// The text that is hashed: the manifest without its metadata.
+std::string CanonicalRecord(Kind kind, std::string_view canonical_spec);
 
 // The record of a project known only by its name.
 Record MakeProject(std::string_view name);
@@ -54,6 +58,9 @@ struct SourceFile {
   std::string path;  // Relative to the folder of the implementation's main file.
   std::string content;
 };
+
+// Covers every file's content, and the paths of all but the main one.
+Digest SourceDigest(std::span<const SourceFile> files);
 
 // One revision of an entrant, whose name is the record's metadata.title, else its metadata.name.
 struct Implementation {

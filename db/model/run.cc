@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "db/model/record.h"
 
@@ -24,6 +25,10 @@ constexpr std::array<std::string_view, 13> kStatusNames = {"passed",
                                                            "incomplete_evidence",
                                                            "revoked"};
 
+struct Literal {
+  std::string_view json;
+};
+
 // Every stored run is hashed, so its canonical text is written directly, with no tree between.
 // Members are added in the canonical order of their keys.
 class ObjectText {
@@ -42,6 +47,7 @@ class ObjectText {
 
  private:
   static std::string Encode(const ObjectText& object) { return object.Text(); }
+  static std::string Encode(Literal literal) { return std::string(literal.json); }
   static std::string Encode(std::string_view text) { return CanonicalString(text); }
   static std::string Encode(double number) { return CanonicalNumber(number); }
   static std::string Encode(const Digest& digest) { return '"' + digest.Text() + '"'; }
@@ -149,5 +155,25 @@ std::string CanonicalSpec(const RunSpec& spec) {
 Json ToJson(const RunSpec& spec) { return Json::parse(CanonicalSpec(spec)); }
 
 Digest RunDigest(const RunSpec& spec) { return RecordDigest(Kind::kRun, CanonicalSpec(spec)); }
+
+std::string CanonicalNotes(const Run& run) {
+  const auto& [source, host, campaign, labels] = run.provenance;
+  return ObjectText()
+      .Add("campaign", campaign)
+      .Add("host", host)
+      .Add("labels", Literal{labels.empty() ? "{}" : CanonicalJson(labels)})
+      .Add("message", run.message)
+      .Add("rerunOf", run.rerun_of)
+      .Add("sample", run.sample)
+      .Add("source", source.slug)
+      .Add("trial", Literal{run.trial ? "true" : "false"})
+      .Text();
+}
+
+int64_t SealOf(const Run& run, const Digest& digest) {
+  const Digest seal = Digest::Of(digest.Hex() + CanonicalNotes(run) + run.metadata.value_or(""));
+  return std::accumulate(seal.bytes.begin(), seal.bytes.begin() + 6, int64_t{0},
+                         [](int64_t number, unsigned char byte) { return number << 8 | byte; });
+}
 
 }  // namespace kerneldb

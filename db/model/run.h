@@ -11,6 +11,7 @@
 
 #include "db/model/digest.h"
 #include "db/model/json.h"
+#include "db/model/signature.h"
 #include "db/model/time.h"
 
 namespace kerneldb {
@@ -125,6 +126,7 @@ struct Run {
   std::optional<std::string> message;  // Why it failed.
   bool trial = false;
   std::optional<Digest> rerun_of;
+  std::vector<Signature> signatures;  // Of its RunPayload.
 };
 
 // Whole nanoseconds, halves up.
@@ -133,5 +135,10 @@ int64_t RoundNanoseconds(double nanoseconds);
 std::string CanonicalSpec(const RunSpec& spec);
 Json ToJson(const RunSpec& spec);
 Digest RunDigest(const RunSpec& spec);
+
+// What is noted about a run outside its manifest, as canonical JSON.
+std::string CanonicalNotes(const Run& run);
+// A checksum that ties the notes and the metadata, which no digest covers, to the run.
+int64_t SealOf(const Run& run, const Digest& digest);
 
 }  // namespace kerneldb

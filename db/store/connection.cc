@@ -166,4 +166,10 @@ void Transaction::Commit() {
   committed_ = true;
 }
 
+Snapshot::Snapshot(Connection& connection) : connection_(connection) {
+  connection_.Execute("BEGIN");
+}
+
+Snapshot::~Snapshot() { connection_.sqlite().tryExec("ROLLBACK"); }
+
 }  // namespace kerneldb::store

@@ -162,4 +162,15 @@ class Transaction {
   bool committed_ = false;
 };
 
+// While it lives, all queries see one state of the file, and writers wait.
+class Snapshot {
+ public:
+  explicit Snapshot(Connection& connection);
+  Snapshot(const Snapshot&) = delete;
+  ~Snapshot();
+
+ private:
+  Connection& connection_;
+};
+
 }  // namespace kerneldb::store

@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include "db/model/error.h"
+#include "db/store/checked_views.h"
 #include "db/store/connection.h"
 #include "db/store/migrations.h"
 
@@ -31,6 +32,7 @@ Database::Database(const std::filesystem::path& path, Access access) {
                 path.string());
   }
   Migrate(*connection_, Migrations());
+  CheckSignaturesInViews(*connection_);
   if (access == Access::kRead) connection_->Execute("PRAGMA query_only = ON");
 }
 

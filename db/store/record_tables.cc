@@ -37,6 +37,7 @@ std::string_view TableOf(Kind kind) {
 }
 
 void RecordTables::Add(const Batch& batch) {
+  for (const Record& record : batch.projects) AddProject(record);
   for (const Record& record : batch.operations) AddOperation(record);
   for (const Record& record : batch.workloads) AddWorkload(record);
   for (const Implementation& revision : batch.implementations) AddImplementation(revision);
@@ -123,13 +124,15 @@ void RecordTables::AddEnvironment(const Record& record) {
       record.digest, facts.hardware, facts.threads, facts.host, record.metadata, record.spec);
 }
 
-RowId RecordTables::AddEntrant(const std::string& name, const Record& project) {
+RowId RecordTables::AddProject(const Record& project) {
   const std::string slug = NameOf(project);
-  auto project_id = db_.One<RowId>("SELECT id FROM projects WHERE slug = ?", slug);
-  if (!project_id) {
-    project_id = db_.Insert("INSERT INTO projects (slug, name, metadata, spec) VALUES (?, ?, ?, ?)",
-                            slug, ProjectName(project), project.metadata, project.spec);
-  }
+  if (const auto id = db_.One<RowId>("SELECT id FROM projects WHERE slug = ?", slug)) return *id;
+  return db_.Insert("INSERT INTO projects (slug, name, metadata, spec) VALUES (?, ?, ?, ?)", slug,
+                    ProjectName(project), project.metadata, project.spec);
+}
+
+RowId RecordTables::AddEntrant(const std::string& name, const Record& project) {
+  const RowId project_id = AddProject(project);
   const auto id =
       db_.One<RowId>("SELECT id FROM entrants WHERE name = ? AND project = ?", name, project_id);
   return id ? *id

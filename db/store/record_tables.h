@@ -20,7 +20,7 @@ class RecordTables {
 
   explicit RecordTables(Connection& connection) : db_(connection) {}
 
-  // All of the batch but its runs.
+  // All of the batch but its runs and statements.
   void Add(const Batch& batch);
 
   // These throw if a record is not stored.
@@ -40,6 +40,7 @@ class RecordTables {
   void AddImplementation(const Implementation& implementation);
   void AddProtocol(const Record& record);
   void AddEnvironment(const Record& record);
+  RowId AddProject(const Record& project);
   RowId AddEntrant(const std::string& name, const Record& project);
   RowId AddArtifact(std::string_view content);
 

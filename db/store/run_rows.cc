@@ -60,6 +60,17 @@ std::vector<Measurement> ReadMeasurements(Connection& db, RowId run) {
   return measurements;
 }
 
+std::vector<Signature> ReadSignatures(Connection& db, RowId run) {
+  std::vector<Signature> signatures;
+  Query query =
+      db.Select("SELECT public_key, signature FROM signatures WHERE run = ? ORDER BY 1", run);
+  while (query.Next()) {
+    Signature& signature = signatures.emplace_back();
+    query.Read(signature.key.bytes, signature.bytes);
+  }
+  return signatures;
+}
+
 template <class T>
 std::map<std::string, T> ReadPairs(Query query) {
   std::map<std::string, T> pairs;
@@ -104,21 +115,32 @@ RowId InsertRun(Connection& db, RecordTables& tables, const Run& run, const RunK
       "  observed_at, trial, value, external_id, parts, samples, median_ns, mean_ns, p05_ns, "
       "  p95_ns, minimum_ns, maximum_ns, mad_ns, ci_low_ns, ci_high_ns, comparator, "
       "  maximum_absolute_error, maximum_relative_error, matched_ratio, harness_repository, "
-      "  harness_commit, observed_at_text, metadata, sample, message, rerun_of) "
+      "  harness_commit, observed_at_text, metadata, sample, message, rerun_of, seal) "
       "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), "
-      "  ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "  ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       keys.digest, keys.group, keys.implementation.entrant, keys.implementation.id, provenance,
       StatusName(spec.status), spec.observed_at, run.trial, keys.value, keys.external_id,
       PartsOf(spec), timing.samples, timing.median, timing.mean, timing.p05, timing.p95,
       timing.minimum, timing.maximum, timing.mad, bound(0), bound(1), correctness.comparator,
       correctness.maximum_absolute_error, correctness.maximum_relative_error,
       correctness.matched_ratio, evidence.harness_repository, evidence.harness_commit,
-      spec.observed_at_text, run.metadata, run.sample, run.message, run.rerun_of);
+      spec.observed_at_text, run.metadata, run.sample, run.message, run.rerun_of,
+      SealOf(run, keys.digest));
   InsertFigures(db, tables, id, spec);
   InsertArtifactReference(db, id, "samples", timing.raw_samples);
   InsertArtifactReference(db, id, "log", evidence.logs);
   InsertArtifactReference(db, id, "evidence_samples", evidence.raw_samples);
   return id;
+}
+
+void ReplaceNotes(Connection& db, RowId id, const Run& run, const Digest& digest,
+                  RowId provenance) {
+  db.Execute(
+      "UPDATE runs SET provenance = ?, trial = ?, metadata = ?, sample = ?, message = ?, "
+      "  rerun_of = ?, seal = ? WHERE id = ?",
+      provenance, run.trial, run.metadata, run.sample, run.message, run.rerun_of,
+      SealOf(run, digest), id);
+  db.Execute("DELETE FROM signatures WHERE run = ?", id);
 }
 
 Run ReadRun(Connection& db, RowId id) {
@@ -174,7 +196,14 @@ Run ReadRun(Connection& db, RowId id) {
                              ReadArtifactReference(db, id, "evidence_samples")};
     query.Read(spec.evidence->harness_repository, spec.evidence->harness_commit);
   }
+  run.signatures = ReadSignatures(db, id);
   return run;
+}
+
+Place PlaceOf(Connection& db, RowId id) {
+  Query query = db.Select("SELECT comparison_group, entrant FROM runs WHERE id = ?", id);
+  query.Next();
+  return {query.Get<RowId>(), query.Get<RowId>()};
 }
 
 std::optional<RowId> FindRunRow(Connection& db, const Digest& digest) {

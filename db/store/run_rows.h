@@ -6,6 +6,7 @@
 #include "db/model/run.h"
 #include "db/store/connection.h"
 #include "db/store/record_tables.h"
+#include "db/store/standings.h"
 
 namespace kerneldb::store {
 
@@ -20,8 +21,11 @@ struct RunKeys {
 
 RowId InsertRun(Connection& db, RecordTables& tables, const Run& run, const RunKeys& keys,
                 RowId provenance);
+// Gives a stored run all that `run` has outside its digest. Its signatures go with its old notes.
+void ReplaceNotes(Connection& db, RowId id, const Run& run, const Digest& digest, RowId provenance);
 Run ReadRun(Connection& db, RowId id);
 
+Place PlaceOf(Connection& db, RowId id);
 std::optional<RowId> FindRunRow(Connection& db, const Digest& digest);
 
 }  // namespace kerneldb::store

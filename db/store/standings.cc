@@ -21,7 +21,21 @@ void FindNewestRun(Connection& db, Place place) {
       place.group, place.entrant);
 }
 
-// The entries of `group` and of the groups that differ from it in their metric alone.
+void Rerank(Connection& db, RowId group) {
+  const std::vector<Entry> before = ReadEntries(db, group);
+  std::vector<Entry> after = before;
+  Rank(after);
+  for (size_t i = 0; i < after.size(); ++i) {
+    const Entry& entry = after[i];
+    if (entry.standing == before[i].standing && entry.rank == before[i].rank) continue;
+    db.Execute(
+        "UPDATE standings SET standing = ?, rank = ? WHERE comparison_group = ? AND entrant = ?",
+        entry.standing, entry.rank, entry.group, entry.entrant);
+  }
+}
+
+}  // namespace
+
 std::vector<Entry> ReadEntries(Connection& db, RowId group) {
   Query query = db.Select(
       "SELECT s.comparison_group, s.entrant, s.standing, s.rank, r.observed_at, r.digest, "
@@ -44,21 +58,6 @@ std::vector<Entry> ReadEntries(Connection& db, RowId group) {
   }
   return entries;
 }
-
-void Rerank(Connection& db, RowId group) {
-  const std::vector<Entry> before = ReadEntries(db, group);
-  std::vector<Entry> after = before;
-  Rank(after);
-  for (size_t i = 0; i < after.size(); ++i) {
-    const Entry& entry = after[i];
-    if (entry.standing == before[i].standing && entry.rank == before[i].rank) continue;
-    db.Execute(
-        "UPDATE standings SET standing = ?, rank = ? WHERE comparison_group = ? AND entrant = ?",
-        entry.standing, entry.rank, entry.group, entry.entrant);
-  }
-}
-
-}  // namespace
 
 void RefreshStandings(Connection& db, std::vector<Place> touched) {
   std::ranges::sort(touched);

@@ -4,6 +4,7 @@
 #include <compare>
 #include <vector>
 
+#include "db/model/ranking.h"
 #include "db/store/connection.h"
 
 namespace kerneldb::store {
@@ -15,6 +16,9 @@ struct Place {
 
   auto operator<=>(const Place&) const = default;
 };
+
+// The entries of `group` and of the groups that differ from it in their metric alone.
+std::vector<Entry> ReadEntries(Connection& db, RowId group);
 
 // Call it before committing, with each place in which a run was added, retracted or restored.
 void RefreshStandings(Connection& db, std::vector<Place> touched);

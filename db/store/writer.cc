@@ -1,13 +1,17 @@
 #include "db/store/writer.h"
 
+#include <algorithm>
 #include <map>
 #include <tuple>
 
 #include "db/model/comparison.h"
+#include "db/model/error.h"
 #include "db/store/connection.h"
 #include "db/store/record_tables.h"
 #include "db/store/run_rows.h"
+#include "db/store/signature_rows.h"
 #include "db/store/standings.h"
+#include "db/store/statement_rows.h"
 
 namespace kerneldb::store {
 namespace {
@@ -43,6 +47,28 @@ std::optional<Digest> FindSameObservation(Connection& db, const RunSpec& spec,
   return std::nullopt;
 }
 
+bool CameByMerge(Connection& db, RowId run) {
+  return db
+      .Select(
+          "SELECT 1 FROM runs AS r JOIN provenances AS p ON p.id = r.provenance "
+          "JOIN imports AS i ON i.id = p.import WHERE r.id = ? AND i.command = ?",
+          run, kMergeCommand)
+      .Next();
+}
+
+// One run may arrive with two sets of notes. Those under a trusted signature win. Else a file keeps
+// its own, and between merged files a fixed order decides, so that their order does not.
+bool Prevails(Connection& db, const Run& arriving, bool is_merged, const Run& stored, RowId row) {
+  const bool is_trusted = std::ranges::any_of(arriving.signatures, [&](const Signature& signature) {
+    return IsTrusted(db, signature.key);
+  });
+  if (is_trusted != HasTrustedSignature(db, row)) return is_trusted;
+  const auto order = [](const Run& run) {
+    return std::tuple(!run.trial, !run.signatures.empty(), CanonicalNotes(run));
+  };
+  return is_merged && CameByMerge(db, row) && order(arriving) > order(stored);
+}
+
 }  // namespace
 
 class Writer::State {
@@ -55,8 +81,13 @@ class Writer::State {
     std::vector<Outcome> outcomes;
     outcomes.reserve(batch.runs.size());
     for (const Run& run : batch.runs) outcomes.push_back(AddRun(run, batch.undated));
+    for (const Statement& statement : batch.statements) {
+      AddStatement(statement, batch.doubt_retractions);
+    }
     return outcomes;
   }
+
+  const Omissions& omissions() const { return omissions_; }
 
   void Commit() {
     RefreshStandings(db_, std::move(touched_));
@@ -70,7 +101,11 @@ class Writer::State {
   Outcome AddRun(const Run& run, bool undated) {
     const RunSpec& spec = run.spec;
     RunKeys keys{RunDigest(spec)};
-    if (FindRunRow(db_, keys.digest)) return {keys.digest, false};
+    CheckSignatures(db_, run);
+    if (const auto row = FindRunRow(db_, keys.digest)) {
+      if (IsMerging() || !run.signatures.empty()) Reconcile(run, keys.digest, *row);
+      return {keys.digest, false};
+    }
 
     const Primary primary = PrimaryOf(spec);
     keys.value = primary.value;
@@ -82,9 +117,43 @@ class Writer::State {
         return {*same, false};
       }
     }
-    InsertRun(db_, tables_, run, keys, ProvenanceId(run));
+    InsertSignatures(db_, InsertRun(db_, tables_, run, keys, ProvenanceId(run)), run);
     touched_.push_back({keys.group, keys.implementation.entrant});
     return {keys.digest, true};
+  }
+
+  bool IsMerging() const { return import_.command == kMergeCommand; }
+
+  void Reconcile(const Run& run, const Digest& digest, RowId row) {
+    if (const Run stored = ReadRun(db_, row); CanonicalNotes(stored) != CanonicalNotes(run)) {
+      if (!Prevails(db_, run, IsMerging(), stored, row)) {
+        omissions_.signatures += std::ssize(run.signatures);
+        return;
+      }
+      ReplaceNotes(db_, row, run, digest, ProvenanceId(run));
+      touched_.push_back(PlaceOf(db_, row));
+    }
+    InsertSignatures(db_, row, run);
+  }
+
+  void AddStatement(const Statement& statement, bool doubt_retractions) {
+    if (const auto fault = StatementFault(statement)) {
+      throw Error("{} about run {}: {}", statement.type, statement.run.Short(), *fault);
+    }
+    const std::optional<RowId> run = FindRunRow(db_, statement.run);
+    if (!run) {
+      throw Error("{} about run {}: that run is neither stored nor in this import; import it too",
+                  statement.type, statement.run.Short());
+    }
+    if (HasStatement(db_, statement)) return;
+    if (statement.topic == Topic::kRetraction) {
+      if (doubt_retractions && !(statement.signature && IsTrusted(db_, statement.signature->key))) {
+        ++omissions_.retractions;
+        return;
+      }
+      touched_.push_back(PlaceOf(db_, *run));
+    }
+    InsertStatement(db_, *run, statement);
   }
 
   RowId ProvenanceId(const Run& run) {
@@ -105,6 +174,8 @@ class Writer::State {
     for (const auto& [name, value] : labels) {
       db_.Execute("INSERT INTO labels VALUES (?, ?, ?)", id, name, value);
     }
+    constexpr size_t kMostRemembered = 50'000;
+    if (provenances_.size() == kMostRemembered) provenances_.clear();
     provenances_.emplace(key, id);
     return id;
   }
@@ -126,6 +197,7 @@ class Writer::State {
   std::optional<RowId> import_id_;
   std::map<std::tuple<Provenance, Text, Text>, RowId, std::less<>> provenances_;
   std::vector<Place> touched_;
+  Omissions omissions_;
 };
 
 Writer::Writer(Database& database, Import& import)
@@ -134,5 +206,6 @@ Writer::~Writer() = default;
 
 std::vector<Outcome> Writer::Add(const Batch& batch) { return state_->Add(batch); }
 void Writer::Commit() { state_->Commit(); }
+const Omissions& Writer::omissions() const { return state_->omissions(); }
 
 }  // namespace kerneldb::store

@@ -69,18 +69,6 @@ std::vector<SourceFile> BuiltInSources(const Path& main) {
   return ReadSources(main, std::vector(found.begin(), found.end()));
 }
 
-// A lone file has its own digest. Several have that of a listing as sha256sum prints it, in which
-// the main file is "-".
-Digest SourceDigest(std::span<const SourceFile> files) {
-  if (files.size() == 1) return Digest::Of(files[0].content);
-  std::string listing;
-  for (const SourceFile& file : files) {
-    listing +=
-        fmt::format("{}  {}\n", Digest::Of(file.content).Hex(), listing.empty() ? "-" : file.path);
-  }
-  return Digest::Of(listing);
-}
-
 Origin FindOrigin(const Path& main, std::span<const SourceFile> files) {
   const Path folder = absolute(main).parent_path();
   const std::optional<std::string> top = Git(folder, {"rev-parse", "--show-toplevel"});

@@ -17,9 +17,6 @@ std::vector<SourceFile> ReadSources(const Path& main, std::span<const Path> othe
 // Of a built-in kernel, by the rule in kernels/CMakeLists.txt.
 std::vector<SourceFile> BuiltInSources(const Path& main);
 
-// Covers every file's content, and the paths of all but the main one.
-Digest SourceDigest(std::span<const SourceFile> files);
-
 struct Origin {
   std::string project;                // The git repository's name, else the user's.
   std::optional<std::string> commit;  // Only if it holds the files as they are.

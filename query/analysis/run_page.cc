@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "db/model/text.h"
 #include "db/store/reader.h"
 #include "db/store/results.h"
 #include "query/analysis/rank_reason.h"
 #include "query/analysis/run_sections.h"
+#include "query/analysis/trust_sections.h"
 #include "query/output/quantity.h"
 
 namespace kerneldb::query {
@@ -46,6 +49,9 @@ RunPage DescribeRun(const store::Database& database, const store::Result& result
                            {.limit = kMostElsewhere, .elsewhere_than = result.group_row});
   page.rank_reason = RankReason(result, page.group);
   page.sections = RunSections(database, result, page.records);
+  page.remarks = store::RemarksOn(database, result.digest());
+  page.signers = store::SignersOf(database, result.digest());
+  std::ranges::move(TrustSections(page), std::back_inserter(page.sections));
   return page;
 }
 

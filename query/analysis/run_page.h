@@ -8,6 +8,7 @@
 #include "db/model/full_run.h"
 #include "db/store/database.h"
 #include "db/store/result.h"
+#include "db/store/statements.h"
 
 namespace kerneldb::query {
 
@@ -25,7 +26,9 @@ struct RunPage {
   std::string rank_reason;
   std::vector<store::Result> group;      // The ranked runs of its comparison group.
   std::vector<store::Result> elsewhere;  // The same operation and sizes on other hardware.
-  std::vector<PageSection> sections;
+  std::vector<store::Remark> remarks;    // Its attestations, flags and retractions.
+  std::vector<store::Signer> signers;
+  std::vector<PageSection> sections;  // These two among them.
 };
 
 RunPage DescribeRun(const store::Database& database, const store::Result& result);

@@ -1,7 +1,12 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
+#include "db/model/text.h"
 #include "db/store/results.h"
+#include "db/store/settings.h"
+#include "query/analysis/citation.h"
 #include "query/analysis/run_page.h"
 #include "query/cli/invocation.h"
 #include "query/output/document.h"
@@ -47,13 +52,21 @@ class PagePrinter {
   bool markdown_;
 };
 
-void PrintPage(const RunPage& page, const PagePrinter& out) {
+bool IsOpenFlag(const store::Remark& remark) {
+  return remark.statement.topic == Topic::kFlag && !remark.resolved;
+}
+
+void PrintPage(const RunPage& page, const Citation& citation, const PagePrinter& out) {
   const store::Result& r = page.result;
   out.Title(fmt::format("{} · {} · run {}", r.operation, r.implementation, r.run_id));
   if (!r.workload.empty()) out.Line(r.workload);
   out.Line(MachineOf(r));
   out.Line(fmt::format("{} · {} evidence", r.status, r.evidence),
            r.passed() ? Style::kGood : Style::kBad);
+  if (r.retracted) out.Line("Retracted.", Style::kBad);
+  if (const int64_t open = std::ranges::count_if(page.remarks, IsOpenFlag); open > 0) {
+    out.Line("Flagged: " + Count(open, "open issue") + '.', Style::kCaution);
+  }
   if (r.stale) out.Line(kStaleNotice, Style::kCaution);
   if (r.superseded) out.Line("Superseded by a later run on this hardware.");
   out.Section({"Primary measurement", {}, {page.measurement, page.standing, page.rank_reason}});
@@ -67,6 +80,10 @@ void PrintPage(const RunPage& page, const PagePrinter& out) {
                     other.implementation, other.run_id));
   }
   if (!elsewhere.facts.empty()) out.Section(elsewhere);
+  out.Section({"Cite this record", {}, {citation.text}});
+  out.Section({"Report an issue with this run",
+               {},
+               {fmt::format("kerneldb flag {} --reason REASON --note TEXT", r.run_id)}});
 }
 
 Json ResultObject(const store::Result& result) {
@@ -84,7 +101,42 @@ Json ResultObject(const store::Result& result) {
   return object;
 }
 
-Json PageObject(const RunPage& page) {
+template <class T>
+Json OrNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+// With the column names of the views run_attestations, run_flags and run_retractions.
+Json RemarkList(const RunPage& page, Topic topic) {
+  Json list = Json::array();
+  for (const auto& [said, id, signed_by, resolved] : page.remarks) {
+    if (said.topic != topic) continue;
+    Json& object = list.emplace_back();
+    object["id"] = id;
+    object[topic == Topic::kFlag ? "reason" : "type"] = said.type;
+    object["note"] = said.note;
+    object["author"] = OrNull(said.author);
+    object["url"] = OrNull(said.url);
+    object["created_at"] = FormatTime(said.created_at);
+    object["signed_by"] = OrNull(signed_by);
+    if (topic == Topic::kAttestation) object["measured_ns"] = OrNull(said.measured_ns);
+    if (topic == Topic::kFlag) object["resolved"] = int{resolved};
+  }
+  return list;
+}
+
+Json SignerList(const RunPage& page) {
+  Json list = Json::array();
+  for (const auto& [fingerprint, name, revoked, holds] : page.signers) {
+    list.push_back({{"fingerprint", fingerprint.Text()},
+                    {"name", OrNull(name)},
+                    {"trusted", int{name && !revoked}},
+                    {"holds", int{holds}}});
+  }
+  return list;
+}
+
+Json PageObject(const RunPage& page, const Citation& citation) {
   Json object = ResultObject(page.result);
   object["notice"] = page.result.stale ? Json(kStaleNotice) : Json();
   object["rank_reason"] = page.rank_reason;
@@ -92,6 +144,11 @@ Json PageObject(const RunPage& page) {
   object["manifest"] = RunManifest(page.records);
   object["workload_spec"] = Json::parse(page.records.workload.spec);
   object["implementation_spec"] = Json::parse(page.records.implementation.record.spec);
+  object["attestations"] = RemarkList(page, Topic::kAttestation);
+  object["flags"] = RemarkList(page, Topic::kFlag);
+  object["retractions"] = RemarkList(page, Topic::kRetraction);
+  object["signatures"] = SignerList(page);
+  object["permalink"] = citation.permalink;
   Json& elsewhere = object["not_comparable"] = Json::array();
   for (const store::Result& other : page.elsewhere) elsewhere.push_back(ResultObject(other));
   return object;
@@ -101,15 +158,17 @@ Exit Show(const Invocation& invocation) {
   const store::Database database = invocation.OpenDatabase();
   const RunPage page =
       DescribeRun(database, store::FindRun(database, invocation.operands().front()));
+  const Citation citation = Cite(page.result, store::GetSetting(database, "base-url"),
+                                 invocation.Date("as-of").value_or(Now()));
   const Format format = invocation.format();
   if (format == Format::kJson || format == Format::kJsonl) {
-    Print(JsonDocument(PageObject(page), format));
+    Print(JsonDocument(PageObject(page, citation), format));
   } else if (format == Format::kCsv) {
     ResultTable row(format, {}, {"rank_reason"});
     row.Add(page.result, {page.rank_reason});
     row.table().Print();
   } else {
-    PrintPage(page, PagePrinter(format == Format::kMarkdown));
+    PrintPage(page, citation, PagePrinter(format == Format::kMarkdown));
   }
   return Exit::kDone;
 }

@@ -47,9 +47,11 @@ const Registration kSql({
     .name = "sql",
     .purpose = Purpose::kAsk,
     .summary = "Run a read-only SQL query",
-    .details = "Without QUERY it is read from standard input. The views are results, leaderboard,\n"
-               "stale_results, run_axes, run_labels, run_measurements and run_attestations;\n"
-               "`PRAGMA table_info(results)` lists the columns of one.",
+    .details =
+        "Without QUERY it is read from standard input. The views are results, leaderboard,\n"
+        "stale_results, run_axes, run_labels, run_measurements, run_attestations, run_flags,\n"
+        "run_retractions and run_signatures; "
+        "`PRAGMA table_info(results)` lists one's columns.",
     .example = "kerneldb sql 'SELECT operation, latency_ms FROM leaderboard WHERE level = :n' "
                "--param n=3",
     .operands = {"[QUERY]", 0, 1},

@@ -1,0 +1,56 @@
+// Ed25519 keys, and signatures as DSSE makes them: over a payload's type and its bytes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "db/model/digest.h"
+
+namespace kerneldb {
+
+struct PublicKey {
+  std::string bytes;  // 32 of them.
+
+  // `name` is for messages.
+  static PublicKey FromPem(std::string_view pem, std::string_view name);
+  static std::optional<PublicKey> FromDer(std::string_view der);
+
+  std::string Der() const;
+  std::string Pem() const;
+  // What `openssl pkey -pubin -outform DER | sha256sum` prints.
+  Digest Fingerprint() const { return Digest::Of(Der()); }
+};
+
+struct Payload {
+  std::string_view type;
+  std::string body;
+};
+
+struct Signature {
+  PublicKey key;
+  std::string bytes;  // 64 of them.
+
+  bool Covers(const Payload& payload) const;
+};
+
+class PrivateKey {
+ public:
+  static PrivateKey Generate();
+  static PrivateKey FromPem(std::string_view pem, std::string_view name);
+
+  std::string Pem() const;
+  const PublicKey& public_key() const { return public_key_; }
+  Signature Sign(const Payload& payload) const;
+
+ private:
+  explicit PrivateKey(std::string seed);
+
+  std::string seed_;
+  PublicKey public_key_;
+};
+
+// {payload, payloadType, signatures: [{keyid, publicKey, sig}]}, as canonical JSON.
+std::string CanonicalEnvelope(const Payload& payload, const Signature& signature);
+
+}  // namespace kerneldb

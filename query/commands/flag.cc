@@ -1,0 +1,58 @@
+#include "db/model/error.h"
+#include "db/store/results.h"
+#include "db/store/statements.h"
+#include "query/cli/invocation.h"
+#include "query/vouching/testimony.h"
+
+namespace kerneldb::query {
+namespace {
+
+void RaiseFlag(const Invocation& invocation) {
+  if (invocation.operands().empty()) throw UsageError("flag needs RUN, or --resolve ID");
+  Statement flag =
+      ReadStatement(invocation, Topic::kFlag, RequiredType(invocation, "reason", Topic::kFlag));
+  RequireNote(invocation);
+  Testimony testimony(invocation);
+  flag.run = store::FindRun(testimony.database(), invocation.operands().front()).digest();
+  const std::string id = testimony.Add(flag);
+  testimony.Finish(
+      fmt::format("Raised flag {0} on run {1}; `kerneldb flag --resolve {0}` closes it.", id,
+                  flag.run.Short()));
+}
+
+void ResolveFlag(const Invocation& invocation) {
+  if (!invocation.operands().empty() || invocation.Has("reason")) {
+    throw UsageError("--resolve takes a flag's id, and neither RUN nor --reason");
+  }
+  Statement resolution = ReadStatement(invocation, Topic::kResolution, kResolved);
+  Testimony testimony(invocation);
+  const store::Remark flag = store::FindFlag(testimony.database(), *invocation.Text("resolve"));
+  resolution.run = flag.statement.run;
+  resolution.resolves = StatementDigest(flag.statement);
+  if (!flag.resolved) testimony.Add(resolution);
+  testimony.Finish(fmt::format("Flag {} on run {} {}.", flag.id, resolution.run.Short(),
+                               flag.resolved ? "was resolved already" : "is resolved"));
+}
+
+Exit FlagRun(const Invocation& invocation) {
+  invocation.Has("resolve") ? ResolveFlag(invocation) : RaiseFlag(invocation);
+  return Exit::kDone;
+}
+
+const Registration kFlagCommand({
+    .name = "flag",
+    .purpose = Purpose::kVouch,
+    .summary = "Report an issue with a run, or close one",
+    .details = "REASON is incorrect_result, wrong_attribution, license_issue, comparability or\n"
+               "other. A flag never changes a rank; `kerneldb retract` does.",
+    .example = "kerneldb flag 0b55b5f4 --reason comparability --note 'TF32 was on'",
+    .operands = {"[RUN]", 0, 1},
+    .flags = Flags{{"reason", "REASON", "What kind of issue it is"},
+                   {"url", "URL", "An https link to your evidence"},
+                   {"resolve", "ID", "Close the flag with this id"}} +
+             StatementFlags(),
+    .run = FlagRun,
+});
+
+}  // namespace
+}  // namespace kerneldb::query
