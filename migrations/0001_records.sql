@@ -270,6 +270,15 @@ CREATE TABLE run_artifacts (
   PRIMARY KEY (run, role)
 ) WITHOUT ROWID;
 
+-- Entries that an import found already stored. They add no run, but `gate` must know that they
+-- were there, and under which labels.
+CREATE TABLE repeats (
+  provenance INTEGER NOT NULL REFERENCES provenances,
+  run INTEGER NOT NULL REFERENCES runs,
+  PRIMARY KEY (provenance, run)
+) WITHOUT ROWID;
+CREATE INDEX repeats_by_run ON repeats (run);
+
 -- Derived from the runs, and refreshed by each transaction for the groups that it touched: an
 -- entrant's newest run in a group, trials and retracted runs aside.
 CREATE TABLE standings (

@@ -12,21 +12,14 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// Two workloads have the same sizes if they agree on all that both name: an import knows only the
-// sizes of a problem's inputs, while the runner lists them all.
 constexpr std::string_view kElsewhere = R"(group_row IN (
   SELECT other.id FROM comparison_groups AS own
   CROSS JOIN workloads AS a ON a.id = own.workload
-  CROSS JOIN workloads AS b ON b.operation = a.operation AND b.dtype IS a.dtype
+  CROSS JOIN workloads AS b
   CROSS JOIN comparison_groups AS other ON other.workload = b.id
-  WHERE own.id = ?
+  WHERE own.id = ? AND {}
     AND (SELECT hardware FROM environments WHERE id = other.environment)
-     <> (SELECT hardware FROM environments WHERE id = own.environment)
-    AND (b.id = a.id OR NOT a.is_suite AND NOT b.is_suite AND NOT EXISTS (
-      SELECT 1 FROM workload_axes AS x JOIN workload_axes AS y USING (name)
-      WHERE x.workload = a.id AND y.workload = b.id AND x.value <> y.value) AND NOT EXISTS (
-      SELECT 1 FROM workload_tensors AS x JOIN workload_tensors AS y USING (name)
-      WHERE x.workload = a.id AND y.workload = b.id AND x.shape <> y.shape))))";
+     <> (SELECT hardware FROM environments WHERE id = own.environment)))";
 
 template <class Predicate>
 Names Those(Names names, Predicate matches) {
@@ -118,7 +111,7 @@ Conditions::Conditions(Connection& db, const Filter& filter) {
   if (filter.run) Add("run_digest = ?", {filter.run->Text()});
   if (filter.import_id) Add("import_id = ?", {*filter.import_id});
   if (filter.group_row) Add("group_row = ?", {*filter.group_row});
-  if (filter.elsewhere_than) Add(kElsewhere, {*filter.elsewhere_than});
+  if (filter.elsewhere_than) Add(fmt::format(kElsewhere, kSameSizes), {*filter.elsewhere_than});
 }
 
 void Conditions::Add(std::string_view sql, std::initializer_list<Value> values) {

@@ -90,9 +90,11 @@ class Writer::State {
   const Omissions& omissions() const { return omissions_; }
 
   void Commit() {
+    const bool added_runs = !touched_.empty();
+    if (added_runs || repeats_are_news_) InsertRepeats();
     RefreshStandings(db_, std::move(touched_));
     transaction_.Commit();
-    import_.id = import_id_;
+    if (added_runs) import_.id = import_id_;
   }
 
  private:
@@ -104,6 +106,7 @@ class Writer::State {
     CheckSignatures(db_, run);
     if (const auto row = FindRunRow(db_, keys.digest)) {
       if (IsMerging() || !run.signatures.empty()) Reconcile(run, keys.digest, *row);
+      if (undated) NoteRepeat(run, *row, !run.provenance.labels.empty());
       return {keys.digest, false};
     }
 
@@ -114,6 +117,7 @@ class Writer::State {
     if (spec.source_native && spec.source_native->external_id) {
       keys.external_id = tables_.NameId(*spec.source_native->external_id);
       if (const auto same = undated ? FindSameObservation(db_, spec, keys) : std::nullopt) {
+        NoteRepeat(run, FindRunRow(db_, *same).value(), true);
         return {*same, false};
       }
     }
@@ -156,6 +160,21 @@ class Writer::State {
     InsertStatement(db_, *run, statement);
   }
 
+  // The same file under the same date, imported again, leaves the database as it was.
+  void NoteRepeat(const Run& run, RowId row, bool has_new_date_or_labels) {
+    repeats_[run.provenance].push_back(row);
+    repeats_are_news_ |= has_new_date_or_labels;
+  }
+
+  void InsertRepeats() {
+    for (const auto& [provenance, rows] : repeats_) {
+      const RowId id = ProvenanceId({.provenance = provenance});
+      for (const RowId row : rows) {
+        db_.Execute("INSERT OR IGNORE INTO repeats VALUES (?, ?)", id, row);
+      }
+    }
+  }
+
   RowId ProvenanceId(const Run& run) {
     const auto& native = run.spec.source_native;
     const Text native_source = native ? Text(native->source) : std::nullopt;
@@ -180,7 +199,7 @@ class Writer::State {
     return id;
   }
 
-  // Made with the first run, so that an import that adds none leaves no trace.
+  // Made only when needed, so that an import that brings nothing leaves no trace.
   RowId ImportId() {
     if (!import_id_) {
       import_id_ =
@@ -197,6 +216,8 @@ class Writer::State {
   std::optional<RowId> import_id_;
   std::map<std::tuple<Provenance, Text, Text>, RowId, std::less<>> provenances_;
   std::vector<Place> touched_;
+  std::map<Provenance, std::vector<RowId>> repeats_;
+  bool repeats_are_news_ = false;
   Omissions omissions_;
 };
 

@@ -12,7 +12,7 @@ namespace {
 void AddGroupHeading(Table& table, const store::Result& r, bool is_new_operation) {
   table.AddHeading("");
   if (is_new_operation) {
-    table.AddHeading(r.problem ? fmt::format("{} ({})", r.operation, *r.problem) : r.operation);
+    table.AddHeading(OperationOf(r));
   }
   const std::string workload = r.workload.empty() ? "" : r.workload + " · ";
   table.AddHeading(MachineOf(r), Style::kPlain);

@@ -102,6 +102,10 @@ void ResultTable::Print(std::string_view if_empty) {
   table_.Print();
 }
 
+std::string OperationOf(const Result& result) {
+  return result.problem ? result.operation + " (" + *result.problem + ')' : result.operation;
+}
+
 std::string MachineOf(const Result& result) {
   std::vector<std::string> parts = {result.hardware};
   if (result.host) parts.push_back(*result.host);

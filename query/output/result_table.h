@@ -49,6 +49,7 @@ class ResultTable {
   Table table_;
 };
 
-std::string MachineOf(const store::Result& result);  // "NVIDIA H100 PCIe · node7 · 2 threads"
+std::string OperationOf(const store::Result& result);  // "LSTMCn (level3/37)"
+std::string MachineOf(const store::Result& result);    // "NVIDIA H100 PCIe · node7 · 2 threads"
 
 }  // namespace kerneldb::query

@@ -1,0 +1,79 @@
+// Series: one entrant on one workload, protocol and machine, across revisions, drivers and systems.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "db/model/comparison.h"
+#include "db/model/run.h"
+#include "db/store/database.h"
+#include "db/store/filter.h"
+#include "db/store/result.h"
+
+namespace kerneldb::store {
+
+struct Machine {
+  std::string hardware;
+  std::optional<std::string> host;
+  std::optional<int64_t> threads;
+
+  auto operator<=>(const Machine&) const = default;
+};
+
+struct SeriesKey {
+  int64_t workload_row = 0, entrant_row = 0, protocol_row = 0;
+  Machine machine;
+
+  auto operator<=>(const SeriesKey&) const = default;
+};
+
+// A run as a point of its series: far cheaper to read than a Result.
+struct Observation {
+  int64_t run_row = 0;
+  Digest digest;
+  Time observed;
+  Status status = Status::kPassed;
+  Metric metric;
+  std::optional<double> value;
+  std::optional<std::array<double, 2>> interval;
+  std::optional<std::string> revision, git_commit;
+  // It has the filter's label or import only because that import found it already stored.
+  bool repeated = false;
+
+  bool passed() const { return status == Status::kPassed; }
+};
+
+// Oldest first.
+using Observations = std::vector<Observation>;
+
+struct Series {
+  SeriesKey key;
+  Result newest;
+  Observations runs;
+};
+
+enum class Trials { kLeaveOut, kInclude };
+
+// The unretracted runs that the filter admits, by series, in the order of their operations.
+// `filter.limit` keeps the newest runs of each.
+std::vector<Series> SelectSeries(const Database& database, const Filter& filter, Trials trials,
+                                 const std::optional<SeriesKey>& only = std::nullopt);
+
+// A series of this run alone, be it a trial or retracted.
+Series SeriesOfOne(const Database& database, const Result& run);
+
+// What counts as earlier than a run.
+enum class Earlier { kObserved, kStored, kAny };
+
+// At most `limit` of the newest runs that are earlier than `run`, trials and retracted runs aside.
+Observations SelectPast(const Database& database, const SeriesKey& key, const Observation& run,
+                        Earlier earlier, int64_t limit);
+
+// Whether two workloads have one operation and dtype, and agree on every size that both name.
+bool HaveSameSizes(const Database& database, int64_t workload_row, int64_t other_row);
+
+}  // namespace kerneldb::store

@@ -1,0 +1,1 @@
+kerneldb_test(query_test kerneldb_query)
