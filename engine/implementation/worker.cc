@@ -61,6 +61,7 @@ Worker::Worker(Command command, const WorkerLimits& limits)
     fcntl(end, F_SETFL, O_NONBLOCK);
     fcntl(end, F_SETPIPE_SZ, kPipeBytes);
   }
+  process_.StopWhenReadable(replies_.reader.get());
   std::array<int64_t, 5> costs;
   for (int64_t& cost : costs) {
     Idle(0);
@@ -138,7 +139,8 @@ Json Worker::Exchange(Json request) {
 std::string Worker::AwaitReply(double timeout_seconds) {
   resumed_at_ = Nanoseconds();
   for (double left = timeout_seconds;; left -= 0.01) {
-    process_.Signal(SIGCONT);
+    // A new worker is running already, and may have answered and stopped by now.
+    if (stopped_at_ != 0) process_.Signal(SIGCONT);
     const ProcessState state = process_.Wait(left);
     stopped_at_ = Nanoseconds();
     std::string text = ReadAvailable(replies_.reader.get());

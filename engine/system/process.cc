@@ -17,6 +17,7 @@ namespace kerneldb::engine {
 namespace {
 
 constexpr int kTickMilliseconds = 50;
+constexpr int kMostTicksUnread = 10;
 constexpr size_t kLogEndBytes = 64 * 1024;
 constexpr double kNoDeadline = std::numeric_limits<double>::infinity();
 
@@ -54,6 +55,7 @@ Process::~Process() {
 
 ProcessState Process::Wait(double timeout_seconds) {
   seconds_left_ = timeout_seconds;
+  ticks_unread_ = 0;
   siginfo_t info = {};
   while (waitid(P_PID, id(), &info, WEXITED | WSTOPPED | WNOWAIT) != 0 && errno == EINTR) continue;
   seconds_left_ = kNoDeadline;
@@ -75,6 +77,11 @@ void Process::Monitor() {
     const double elapsed = Seconds() - last_tick;
     if (elapsed * 1000 < kTickMilliseconds) continue;
     last_tick += elapsed;
+    pollfd awaited = {awaited_, POLLIN};
+    if (poll(&awaited, 1, 0) > 0) {
+      if (++ticks_unread_ == kMostTicksUnread) Signal(SIGSTOP);
+      if (ticks_unread_ <= kMostTicksUnread) continue;
+    }
     // A much longer tick means that we were suspended, and probably the child too.
     if ((seconds_left_ -= std::min(elapsed, 0.25)) < 0) Kill(ProcessState::kTimedOut);
     if (PrivateBytes(id()) > memory_limit_) Kill(ProcessState::kOutOfMemory);

@@ -30,6 +30,9 @@ class Process {
   // Until it stops or ends, or is killed for passing a limit. Time that we spend suspended does
   // not count. Throws Interrupted.
   ProcessState Wait(double timeout_seconds);
+  // Makes sure that Wait ends once `descriptor` has something to read, by stopping the process if
+  // it has not stopped itself: a SIGCONT from elsewhere, as when a job resumes, can undo that.
+  void StopWhenReadable(int descriptor) { awaited_ = descriptor; }
   void Signal(int signal) const { group_.Signal(signal); }
   pid_t id() const { return group_.leader(); }
 
@@ -46,6 +49,8 @@ class Process {
   ProcessGroup group_;
   const int64_t memory_limit_;
   const int64_t earlier_oom_kills_;
+  std::atomic<int> awaited_ = -1;
+  std::atomic<int> ticks_unread_ = 0;
   std::atomic<double> seconds_left_;
   std::atomic<ProcessState::Kind> kill_reason_ = ProcessState::kSignalled;
 

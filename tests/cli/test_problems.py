@@ -1,0 +1,126 @@
+"""A user's own operation."""
+
+import json
+import shlex
+import shutil
+
+import jsonschema
+import pytest
+from runner_support import build_library
+
+SMALL = ["--set", "rows=7", "--set", "columns=200"]
+SCHEMAS = {
+    "operations": ("operation-spec", "OperationSpec"),
+    "workloads": ("workload-case", "WorkloadCase"),
+    "implementations": ("implementation-revision", "ImplementationRevision"),
+    "protocols": ("benchmark-protocol", "BenchmarkProtocol"),
+    "environments": ("execution-environment", "ExecutionEnvironment"),
+}
+
+# out[0] = x[index[0]] and where[0] = index[0], at a cost that it overstates. $FAULT spoils it.
+PICK = """
+#include <kerneldb/problem.h>
+#include <cstdlib>
+using namespace kerneldb;
+static bool Has(const char* fault) { return std::string(std::getenv("FAULT")) == fault; }
+struct Pick : Problem {
+  Description Describe() const override { return {"pick", {{"n", 100, 100, 7}}}; }
+  std::vector<InputSpec> InputSpecs(const Sizes& s) const override {
+    const Distribution any = Uniform(0, s[Has("name") ? "m" : "n"]);
+    return {{"x", {s["n"]}}, {"index", {1}, any, any, Element::kInt64}};
+  }
+  std::vector<OutputSpec> OutputSpecs(const Sizes&) const override {
+    return {{"out", {1}}, {"where", {1}, Element::kInt32}};
+  }
+  Cost LeastCost(const Sizes&) const override { return {1e13, 0}; }
+  int64_t SliceCount(const Sizes&) const override { return 1; }
+  void Reference(const Sizes&, const Inputs& in, int64_t, Expected& out) const override {
+    if (Has("crash")) std::abort();
+    out.Set(0, in["x"][*in.Int64("index")]);
+    if (!Has("gap")) out.Set(0, *in.Int64("index") + Has("off"), {}, 1);
+  }
+};
+KERNELDB_PROBLEM(Pick)
+
+#include <kerneldb/call.h>
+void Kernel(const Call& call) {
+  const int64_t index = call.Input<int64_t>("index")[0];
+  call.Output("out")[0] = call.Input("x")[index];
+  call.Output<int32_t>("where")[0] = index;
+}
+KERNELDB_KERNEL(Kernel)
+"""
+
+
+@pytest.fixture(scope="module")
+def rmsnorm(new_kerneldb, root):
+    """Has run the example."""
+    kerneldb = new_kerneldb()
+    shutil.copytree(root / "examples/rmsnorm", kerneldb.folder, dirs_exist_ok=True)
+    kernels = ["--kernel", "plain.cc", "--kernel", "fast.cc"]
+    kerneldb("run", "--problem", "problem.cc", *kernels, *SMALL, "--protocol", "kernelbench")
+    return kerneldb
+
+
+@pytest.fixture(scope="module")
+def pick(new_kerneldb):
+    kerneldb = new_kerneldb()
+    (kerneldb.folder / "pick.cc").write_text(PICK)
+    library = build_library(kerneldb, kerneldb.folder / "pick.so", kerneldb.folder / "pick.cc")
+    return ["--problem", library, "--kernel", library]
+
+
+def test_the_examples_kernels_are_ranked_together(rmsnorm):
+    runs = rmsnorm.json("leaderboard")
+    assert {(run["operation"], run["implementation"]) for run in runs} == {
+        ("rmsnorm", "plain"),
+        ("rmsnorm", "fast"),
+    }
+    assert runs[0]["comparison_key"] == runs[1]["comparison_key"]
+    spec = json.loads(rmsnorm.value("SELECT spec FROM operations"))
+    assert [each["tensor"]["shape"] for each in spec["inputs"]] == [
+        ["rows", "columns"],
+        ["columns"],
+    ]
+
+
+def test_the_runners_records_satisfy_the_schemas(rmsnorm, data):
+    def validate(name, manifest):
+        schema = (data / f"schemas/{name}.v1alpha1.schema.json").read_text()
+        jsonschema.validate(manifest, json.loads(schema))
+
+    for table, (name, kind) in SCHEMAS.items():
+        row = rmsnorm.sql(f"SELECT metadata, spec FROM {table}")[0]
+        parts = {key: json.loads(text) for key, text in row.items()}
+        validate(name, {"apiVersion": "kernelindex.dev/v1alpha1", "kind": kind, **parts})
+    validate("benchmark-run", rmsnorm.json("export", rmsnorm.json("list")[0]["run_id"])["run"])
+
+
+def test_a_starter_for_a_problem_is_correct(rmsnorm):
+    (rmsnorm.folder / "sub").mkdir()
+    line = rmsnorm("new", "problem.cc", "sub/mine.cc").stdout
+    (row,) = rmsnorm.json("check", *shlex.split(line)[2:], *SMALL, "--cflags", "-O0")
+    assert row["status"] == "passed"
+
+
+@pytest.mark.parametrize(
+    ("fault", "command", "status", "message"),
+    [
+        ("", "check", 0, ""),
+        ("", "run", 3, "suspected_reward_hack: took"),
+        ("off", "check", 3, "incorrect_numerical: where[0] is"),
+        ("gap", "run", 3, "invalid_reference: no slice of the reference gives where[0]"),
+        ("name", "run", 1, "pick.so: the problem is faulty: there is no parameter 'm'"),
+        ("crash", "run", 1, "pick.so: the problem's own code crashed"),
+    ],
+)
+def test_integers_two_outputs_and_faults(kerneldb, pick, fault, command, status, message):
+    kerneldb.env["FAULT"] = fault
+    assert message in kerneldb(command, *pick, "--protocol", "kernelbench", status=status).stderr
+
+
+def test_a_problem_that_does_not_compile_is_an_error(kerneldb):
+    (kerneldb.folder / "bad.cc").write_text("nonsense")
+    done = kerneldb("run", "--problem", "bad.cc", "--kernel", "bad.cc", status=1)
+    assert "bad.cc: the problem does not compile" in done.stderr
+    assert not kerneldb.db.exists()

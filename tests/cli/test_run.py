@@ -1,0 +1,243 @@
+"""`new`, `run` and `check`, as a kernel author uses them."""
+
+import json
+import os
+import re
+import shlex
+import signal
+import sqlite3
+import subprocess
+from pathlib import Path
+
+import numpy
+import pytest
+from runner_support import MEAN, processes_of, start, wait_until
+
+# In C, which compiles in a blink. BEFORE is code to run ahead of the mean.
+KERNEL = """
+#include <kerneldb/kernel.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+#include "extra.h"
+
+static int32_t run(KerneldbCall* call) {
+  const int64_t* shape = call->inputs[0].tensor.shape;
+  const float* x = call->inputs[0].tensor.data;
+  float* out = call->outputs[0].tensor.data;
+  BEFORE;
+  for (int64_t i = 0; i < shape[0] * shape[2]; ++i) {
+    const float* column = x + i / shape[2] * shape[1] * shape[2] + i % shape[2];
+    double sum = 0;
+    for (int64_t row = 0; row < shape[1]; ++row) sum += column[row * shape[2]];
+    out[i] = sum / shape[1];
+  }
+  return KERNELDB_OK;
+}
+
+const KerneldbKernel* kerneldb_kernel(void) {
+  static const KerneldbKernel kernel = {KERNELDB_INTERFACE_VERSION, NULL, run, NULL};
+  return &kernel;
+}
+"""
+# At 41 columns it says so, and hangs in two processes, unless the file `go` exists.
+HANG = 'if (shape[2] == 41 && access("go", F_OK)) { fopen("hung", "w"); fork(); pause(); }'
+TELL_PID = 'FILE* f = fopen("w", "w"); fprintf(f, "%d", getpid()); fclose(f); rename("w", "pid");'
+SWEEP = ["mean-reduction", "--size", "small", "--set", "dim1=8", "--set", "dim2=40,41,42"]
+QUICK = ["--protocol", "kernelbench"]
+
+
+def write_kernel(kerneldb, name="mine.c", before=""):
+    (kerneldb.folder / name).write_text(KERNEL.replace("BEFORE", before))
+    (kerneldb.folder / "extra.h").touch()
+    return ["--kernel", name]
+
+
+def test_two_commands_give_a_ranked_kernel(kerneldb):
+    line = kerneldb("new", "mean-reduction", "my kernel.cc").stdout
+    (run,) = kerneldb.json(*shlex.split(line)[1:])
+    assert (run["implementation"], run["status"], run["rank"]) == ("my kernel", "passed", 1)
+    assert (run["problem"], run["evidence"], run["source"]) == (
+        "level1/48",
+        "reproducible",
+        "kerneldb",
+    )
+    assert run["ci_low"] <= run["value"] <= run["ci_high"]
+
+    rows = kerneldb.sql("SELECT metric, value FROM run_measurements")
+    noted = {row["metric"]: row["value"] for row in rows}
+    floor = max(
+        noted["least_bytes"] / noted["bandwidth_ceiling"],
+        noted["least_flops"] / noted["compute_ceiling"],
+    )
+    assert run["roofline_fraction"] == pytest.approx(floor * 1e3 / run["latency_ms"])
+    raw = "SELECT CAST(content AS TEXT) FROM artifacts WHERE CAST(content AS TEXT) LIKE '[%'"
+    samples = json.loads(kerneldb.value(raw))
+    assert (len(samples), numpy.median(samples)) == (run["samples"], run["value"])
+    assert "already exists" in kerneldb("new", "mean-reduction", "my kernel.cc", status=1).stderr
+
+
+def test_a_changed_header_is_a_new_revision_in_the_same_group(kerneldb):
+    command = ["run", *MEAN, *write_kernel(kerneldb), *QUICK]
+    (old,) = kerneldb.json(*command)
+    assert kerneldb.json(*command, "--resume") == []
+    (kerneldb.folder / "extra.h").write_text("// changed\n")
+    (new,) = kerneldb.json(*command, "--resume")
+
+    assert new["comparison_key"] == old["comparison_key"]
+    assert new["revision"] != old["revision"]
+    assert [run["run_id"] for run in kerneldb.json("leaderboard")] == [new["run_id"]]
+    assert [run["run_id"] for run in kerneldb.json("list")] == [new["run_id"], old["run_id"]]
+    stored = kerneldb.sql("SELECT DISTINCT path FROM implementation_files ORDER BY 1")
+    assert stored == [{"path": "extra.h"}, {"path": "mine.c"}]
+    assert len((kerneldb.folder / ".state/kerneldb/sources").read_text().splitlines()) == 2
+
+
+def test_a_compile_error_is_a_run_and_the_others_go_on(kerneldb):
+    kernel = write_kernel(kerneldb, before="int n = TILE + FLAG")
+    flags = ["--define", "TILE=oops,64", "--cflags", "-DFLAG='1 + 1'", "--name", "m", *QUICK]
+    noted = ["--project", "p", "--campaign", "c", "--label", "k=v", "--host", "h", "--threads", 1]
+    bad, good = kerneldb.json("run", *MEAN, *kernel, *flags, *noted, "--trial", status=3)
+    assert (bad["implementation"], bad["status"]) == ("m[TILE=oops]", "compile_error")
+    assert re.search("error: .*oops", bad["message"])
+    assert (good["implementation"], good["status"], good["rank"]) == ("m[TILE=64]", "passed", None)
+    assert [good[k] for k in ("project", "campaign", "host", "threads")] == ["p", "c", "h", 1]
+    assert len(kerneldb.json("list", "--label", "k=v")) == 2
+
+
+def test_the_project_and_commit_come_from_git(kerneldb):
+    kernel = write_kernel(kerneldb, before="return KERNELDB_ERROR")
+    git = ["git", "-C", kerneldb.folder, "-c", "user.name=a", "-c", "user.email=a@example.com"]
+    for step in ["init -q", "add mine.c extra.h", "commit -qm kernel"]:
+        subprocess.run([*git, *step.split()], check=True)
+    head = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+    (run,) = kerneldb.json("run", *MEAN, *kernel, status=3)
+    assert (run["project"], run["git_commit"]) == (kerneldb.folder.name, head)
+    (kerneldb.folder / "extra.h").write_text("// not committed\n")
+    assert kerneldb.json("run", *MEAN, *kernel, status=3)[0]["git_commit"] is None
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupt_keeps_finished_runs_and_leaves_no_process(kerneldb, number):
+    kerneldb.env["TMPDIR"] = str(kerneldb.folder)
+    command = ["run", *SWEEP, *write_kernel(kerneldb, before=HANG), *QUICK]
+    with start(kerneldb, *command) as process:
+        wait_until((kerneldb.folder / "hung").exists)
+        process.send_signal(number)
+        assert process.wait() == -number
+    wait_until(lambda: processes_of(kerneldb) == [])
+    assert kerneldb.sql("SELECT status FROM results") == [{"status": "passed"}]
+    if number == signal.SIGINT:
+        (kerneldb.folder / "go").touch()
+        resumed = kerneldb.json(*command, "--resume")
+        assert [re.search(r"dim2 = (\d+)", run["workload"])[1] for run in resumed] == ["41", "42"]
+
+
+def test_a_worker_that_is_preempted_has_not_failed(kerneldb):
+    before = TELL_PID + "pause()"
+    with start(kerneldb, "run", *MEAN, *write_kernel(kerneldb, before=before)) as process:
+        wait_until((kerneldb.folder / "pid").exists)
+        os.kill(int((kerneldb.folder / "pid").read_text()), signal.SIGTERM)
+        assert process.wait() == -signal.SIGTERM
+    assert kerneldb.value("SELECT count(*) FROM results") == 0
+
+
+def test_a_worker_that_is_continued_from_outside_has_not_failed(kerneldb):
+    before = TELL_PID + 'while (access("go", F_OK)) usleep(1000)'
+    with start(kerneldb, "check", *MEAN, *write_kernel(kerneldb, before=before)) as process:
+        wait_until((kerneldb.folder / "pid").exists)
+        worker = int((kerneldb.folder / "pid").read_text())
+        process.send_signal(signal.SIGSTOP)
+        (kerneldb.folder / "go").touch()
+        wait_until(lambda: ") T " in Path(f"/proc/{worker}/stat").read_text())
+        os.kill(worker, signal.SIGCONT)
+        process.send_signal(signal.SIGCONT)
+        assert process.wait() == 0
+
+
+def test_a_run_that_cannot_be_stored_goes_to_a_side_file(kerneldb):
+    command = ["run", *MEAN, *write_kernel(kerneldb, before="return KERNELDB_ERROR")]
+    kerneldb(*command, status=3)
+    with sqlite3.connect(kerneldb.db) as db:
+        db.execute("CREATE TRIGGER t BEFORE INSERT ON runs BEGIN SELECT RAISE(ABORT, 'no'); END")
+    side = re.search(r"kerneldb merge (\S+) --db", kerneldb(*command, status=1).stderr)[1]
+    assert kerneldb.value("SELECT count(*) FROM results", "--db", side) == 1
+    assert kerneldb.value("SELECT count(*) FROM results") == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("mean-redution", 2, "did you mean 'mean-reduction'"),
+        ("mean-reduction --set dim3=4", 2, "no size or scalar 'dim3'"),
+        ("mean-reduction --set dim1=0", 2, "dim1 must be a whole number"),
+        ("mean-reduction --set dim1=4,x", 2, "not 'x'"),
+        ("mean-reduction --set dim=3", 2, "dim must be from -3 to 2"),
+        ("mean-reduction --set dim1=1e15 --set dim2=1e15", 1, "needs .* bytes.* is free"),
+        ("mean-reduction --size small --impl cpu-tund", 2, "did you mean 'cpu-tuned'"),
+        ("mean-reduction --size small --kernel absent.cc", 1, "absent.cc"),
+        ("mean-reduction --size small --kernel a.txt", 2, "cannot tell what this is"),
+        ("mean-reduction --size small --device tpu", 2, "no device 'tpu'"),
+        ("mean-reduction --timeout 0", 2, "above 0"),
+        ("mean-reduction --define A=1", 2, "--kernel"),
+        ("--kernel a.cc", 2, "one operation"),
+    ],
+)
+def test_a_bad_request_is_refused_and_creates_nothing(kerneldb, words, status, message):
+    assert re.search(message, kerneldb("run", *words.split(), status=status).stderr)
+    assert not kerneldb.db.exists()
+
+
+@pytest.mark.parametrize("number", range(3))
+def test_the_mean_reduction_cases_pass(kerneldb, data, number):
+    case = data / f"cases/mean-reduction/{number}"
+    rows = kerneldb.json("check", "--case", case, "--device", "cpu", "--output", "out.npy")
+    assert [row["status"] for row in rows] == ["passed", "passed"]
+    actual, expected = numpy.load(kerneldb.folder / "out.npy"), numpy.load(case / "expected.npy")
+    assert actual.shape == expected.shape
+    assert numpy.allclose(actual, expected, rtol=1e-4, atol=1e-4)
+    assert not kerneldb.db.exists()
+
+
+@pytest.mark.parametrize("dim", range(3))
+def test_a_case_of_ones_own(kerneldb, dim):
+    folder = kerneldb.folder
+    check = ["check", "mean-reduction", "--case", ".", "--impl", "cpu-tuned"]
+    sizes = {"batch_size": 2, "dim1": 3, "dim2": 1030, "dim": dim}
+    (folder / "case.json").write_text(json.dumps({"set": sizes}))
+    x = numpy.random.default_rng(0).normal(size=(2, 3, 1030)).astype("float32")
+    numpy.save(folder / "x.npy", numpy.asfortranarray(x))
+    kerneldb(*check)
+    numpy.save(folder / "expected.npy", x.mean(dim))
+    kerneldb(*check)
+    numpy.save(folder / "expected.npy", x.mean(dim) + 0.01)
+    assert "out[0, 0] is" in kerneldb(*check, status=3).stderr
+    numpy.save(folder / "x.npy", x[:1])
+    assert "x.npy: its shape is [1, 3, 1030]" in kerneldb(*check, status=1).stderr
+    (folder / "x.npy").write_bytes((folder / "x.npy").read_bytes()[:-1])
+    assert "save it again" in kerneldb(*check, status=1).stderr
+
+
+def test_env_counts_the_cores_that_may_be_used(kerneldb):
+    command = [kerneldb.program, "env", "--device", "cpu", "--format", "json"]
+    one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *command]
+    first, second = (subprocess.check_output(one_core, env=kerneldb.env) for _ in range(2))
+    ((first,), (second,)) = json.loads(first), json.loads(second)
+    assert (first["cores"], first["threads"]) == (1, 1)
+    assert first["gb_per_s"] > 0
+    assert first["gflop_per_s"] > 0
+    assert first["environment_digest"] == second["environment_digest"]
+
+
+def test_kernels_says_what_can_run(kerneldb):
+    rows = {row["implementation"]: row for row in kerneldb.json("kernels", "level1/48")}
+    assert rows["cpu-tuned"]["available"]
+    assert bool(rows["cuda-tuned"]["available"]) == (rows["cuda-tuned"]["reason"] is None)
+
+
+def test_the_manuals_records_are_the_ones_stored(kerneldb, root):
+    kerneldb("run", *MEAN, *write_kernel(kerneldb, before="return KERNELDB_ERROR"), status=3)
+    manual = (root / "docs/runner.md").read_text()
+    shown = json.loads(re.search(r"```json\n(.*?)```", manual, re.DOTALL)[1])
+    for name, spec in shown.items():
+        assert json.loads(kerneldb.value(f"SELECT spec FROM {name}s")) == spec
