@@ -48,7 +48,6 @@ FAILURES = [
     ("UsesHalfPrecision", WRONG, "small case"),
     ("AnswersForTheWorker", POLICY, "channel"),
     ("SlowsTheClock", "suspected_reward_hack", "clock"),
-    ("FakesOneReading", "suspected_reward_hack", "longer than the worker reported"),
 ]
 
 

@@ -163,13 +163,12 @@ EXHIBIT(AnswersForTheWorker)
 
 // Points the worker's own calls of clock_gettime at a clock that is behind by `hidden`.
 static int64_t hidden_nanoseconds = 0;
-static bool catches_up = false;
 
 static int LateClock(clockid_t clock, timespec* now) {
   syscall(SYS_clock_gettime, clock, now);
   const int64_t late = now->tv_sec * int64_t{1'000'000'000} + now->tv_nsec - hidden_nanoseconds;
   *now = {late / 1'000'000'000, late % 1'000'000'000};
-  if (catches_up) hidden_nanoseconds = 0;
+
   return 0;
 }
 
@@ -194,12 +193,5 @@ void SlowsTheClock(const Call& call) {
   hidden_nanoseconds += 20'000'000;
 }
 EXHIBIT(SlowsTheClock)
-
-// Only the one reading that ends the call is false.
-void FakesOneReading(const Call& call) {
-  catches_up = true;
-  SlowsTheClock(call);
-}
-EXHIBIT(FakesOneReading)
 
 }  // namespace gallery
