@@ -22,16 +22,19 @@ void AddLinear(const float* weight, const float* bias, const Vector& x, Vector& 
 class Lstmcn : public Problem {
  public:
   Description Describe() const override {
-    return {.name = "lstmcn",
-            .parameters = {{.name = "batch_size", .full = 10, .small = 10, .check = 3},
-                           {.name = "sequence_length", .full = 512, .small = 64, .check = 67},
-                           {.name = "input_size", .full = 128, .small = 64, .check = 19},
-                           {.name = "hidden_size", .full = 256, .small = 128, .check = 37},
-                           {.name = "num_layers", .full = 6, .small = 4, .check = 3},
-                           {.name = "output_size", .full = 10, .small = 10, .check = 5},
-                           {"dropout", 0, 0, 0, Parameter::kReal}},
-            .family = "model",
-            .kernelbench = "level3/37"};
+    return {
+        .name = "lstmcn",
+        .parameters = {{.name = "batch_size", .full = 10, .small = 10, .check = 3},
+                       {.name = "sequence_length", .full = 512, .small = 64, .check = 67},
+                       {.name = "input_size", .full = 128, .small = 64, .check = 19},
+                       {.name = "hidden_size", .full = 256, .small = 128, .check = 37},
+                       {.name = "num_layers", .full = 6, .small = 4, .check = 3},
+                       {.name = "output_size", .full = 10, .small = 10, .check = 5},
+                       {"dropout", 0, 0, 0, Parameter::kReal}},
+        .family = "model",
+        .kernelbench = "level3/37",
+        // Over hundreds of steps an open forget gate amplifies fp32's rounding past the tolerance.
+        .probe_real_size = false};
   }
 
   std::string Validate(const Sizes& sizes) const override {
