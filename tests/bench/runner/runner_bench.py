@@ -35,9 +35,9 @@ def clock(program, database):
 
 
 def resident_bytes(pid):
-    """Of a process and its descendants. Pages that two of them map are counted twice."""
+    """Of a process and its descendants. A page that two of them map is counted once."""
     try:
-        status = Path(f"/proc/{pid}/status").read_text()
+        status = Path(f"/proc/{pid}/smaps_rollup").read_text()
         children = [
             child
             for thread in Path(f"/proc/{pid}/task").iterdir()
@@ -45,7 +45,7 @@ def resident_bytes(pid):
         ]
     except OSError:
         return 0
-    own = sum(int(line.split()[1]) for line in status.splitlines() if line.startswith("VmRSS"))
+    own = sum(int(line.split()[1]) for line in status.splitlines() if line.startswith("Pss:"))
     return 1024 * own + sum(map(resident_bytes, children))
 
 
