@@ -4,7 +4,7 @@ find_package(Boost REQUIRED COMPONENTS program_options)
 kerneldb_library(kerneldb_query OBJECT)
 target_link_libraries(kerneldb_query
   PUBLIC kerneldb_store kerneldb_import $<TARGET_NAME_IF_EXISTS:kerneldb_engine>
-  PRIVATE Boost::program_options)
+  PRIVATE Boost::program_options Threads::Threads)
 set_property(SOURCE cli/dispatch.cc PROPERTY COMPILE_DEFINITIONS KERNELDB_VERSION="${PROJECT_VERSION}")
 
 add_executable(kerneldb main.cc)

@@ -7,6 +7,7 @@
 #include "db/import/json_file.h"
 #include "db/import/kernelbench/baseline.h"
 #include "db/import/kernelbench/evaluation.h"
+#include "db/import/kernelindex/catalog.h"
 #include "db/import/microbenchmark/google_benchmark.h"
 #include "db/import/microbenchmark/nvbench.h"
 #include "db/import/text_file.h"
@@ -41,6 +42,8 @@ constexpr JsonFormat kJsonFormats[] = {
      microbenchmark::IsGoogleBenchmark,
      microbenchmark::ImportGoogleBenchmark},
 };
+
+constexpr InputFormat kCatalogFormat = {"KernelIndex catalog", ""};
 
 constexpr size_t kHeadBytes = size_t{1} << 16;
 
@@ -96,9 +99,14 @@ const InputFormat* ImportContent(InputStream& input, const ImportFile& file, boo
   const std::string head(Trim(input.Peek(kHeadBytes)));
   const auto unknown = [&](std::string_view what) -> const InputFormat* {
     if (!is_named) return nullptr;
-    throw Error("{}: {}, and of no known format ({})", file.Name(), what, KnownFormats());
+    throw Error("{}: {}: the file is of no known format ({})", file.Name(), what, KnownFormats());
   };
 
+  if (kernelindex::IsCatalog(head)) {
+    file.sink.BeginFile(file.Name());
+    kernelindex::ImportCatalog(input, file);
+    return &kCatalogFormat;
+  }
   const bool is_json = head.starts_with('{') || head.starts_with('[') || head.empty();
   if (!is_json || IsJsonLines(head)) return unknown(Describe(head));
 
@@ -113,6 +121,7 @@ const InputFormat* ImportContent(InputStream& input, const ImportFile& file, boo
 std::string KnownFormats() {
   std::vector<std::string> names;
   for (const JsonFormat& json : kJsonFormats) names.emplace_back(json.format.name);
+  names.emplace_back(kCatalogFormat.name);
   return Join(names, ", ");
 }
 

@@ -85,8 +85,8 @@ class PathImporter {
       for (const std::string& flag : Split(flags, ' ')) std::erase(unused, flag);
     }
     for (const std::string& flag : unused) {
-      sink_.WarnOfImport(fmt::format("--{} is not used, since it does not apply to {}", flag,
-                                     Join(names, " or ")));
+      sink_.WarnOfImport(
+          fmt::format("--{} is not used, since it does not apply to {}", flag, Join(names, ", ")));
     }
   }
 

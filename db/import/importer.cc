@@ -28,15 +28,16 @@ std::optional<std::string> ImportFile::Folder() const {
 std::string ImportFile::Host() const {
   if (options.host) return *options.host;
   const std::optional<std::string> folder = Folder();
-  sink.Assume(folder ? fmt::format("host {}, the folder's name", *folder) : "host unknown",
-              "--host");
-  return folder.value_or("unknown");
+  std::string host = folder.value_or("unknown");
+  sink.Assume(
+      {"host", host, folder ? "the folder's name" : "since it lies in no folder", "--host"});
+  return host;
 }
 
 Time ImportFile::ObservedAt() const {
   if (options.observed_at) return *options.observed_at;
   if (IsPipe(path)) {
-    sink.Assume(fmt::format("date {}, today", FormatDate(Now())), "--observed-at");
+    sink.Assume({"date", FormatDate(Now()), "today", "--observed-at"});
     return Now();
   }
   const std::optional<Time> committed = LastCommitTime(path);
@@ -44,7 +45,7 @@ Time ImportFile::ObservedAt() const {
       std::chrono::file_clock::to_sys(std::filesystem::last_write_time(path))));
   const char* origin = committed ? "last git commit" : "modification time";
   RefuseFuture(time, fmt::format("{}: its {}", path.string(), origin));
-  sink.Assume(fmt::format("date {}, the file's {}", FormatDate(time), origin), "--observed-at");
+  sink.Assume({"date", FormatDate(time), fmt::format("the file's {}", origin), "--observed-at"});
   return std::max(time, Time{});
 }
 

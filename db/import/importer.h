@@ -32,6 +32,14 @@ struct ImportOptions {
   std::filesystem::path database;
 };
 
+// Something that a file does not say: "host gpu7, the folder's name (--host)".
+struct Assumption {
+  std::string noun;
+  std::string value;
+  std::string origin;
+  std::string flag;  // That sets it.
+};
+
 // Each call is about the file that was last begun.
 class ImportSink {
  public:
@@ -41,8 +49,7 @@ class ImportSink {
   virtual void Add(Batch batch) = 0;
   // Entries that are no runs, and why.
   virtual void Skip(int64_t entries, const std::string& reason) = 0;
-  // Something that the file does not say, with the flag that sets it.
-  virtual void Assume(const std::string& what, const std::string& flag) = 0;
+  virtual void Assume(Assumption assumption) = 0;
   virtual void Warn(const std::string& message) = 0;
 
   // These are about the whole import.

@@ -44,8 +44,8 @@ std::string WithStandIns(std::string_view original) {
 
 class TreeBuilder : public Json::json_sax_t {
  public:
-  TreeBuilder(Json& root, std::string_view text, std::string_view name)
-      : next_(&root), text_(text), name_(name) {}
+  TreeBuilder(Json& root, std::string_view text, std::string_view name, bool is_one_line)
+      : next_(&root), text_(text), name_(name), is_one_line_(is_one_line) {}
 
   bool null() override { return Put(nullptr); }
   bool boolean(bool value) override { return Put(value); }
@@ -72,9 +72,10 @@ class TreeBuilder : public Json::json_sax_t {
 
   bool parse_error(size_t position, const std::string&, const Json::exception& error) override {
     const std::string_view before = text_.substr(0, position);
+    const std::string line =
+        is_one_line_ ? "" : fmt::format(": line {}", 1 + std::ranges::count(before, '\n'));
     const std::string place =
-        fmt::format("{}: line {}, column {}", name_, 1 + std::ranges::count(before, '\n'),
-                    before.size() - (before.rfind('\n') + 1));
+        fmt::format("{}{}, column {}", name_, line, before.size() - (before.rfind('\n') + 1));
     if (position > text_.size()) {
       throw Error("{}: the JSON ends too early, so the file is truncated; copy or produce it again",
                   place);
@@ -107,6 +108,7 @@ class TreeBuilder : public Json::json_sax_t {
   Json* next_;  // Where the next value goes.
   std::string_view text_;
   std::string_view name_;
+  bool is_one_line_;
 };
 
 }  // namespace
@@ -114,7 +116,14 @@ class TreeBuilder : public Json::json_sax_t {
 Json ParseJson(std::string_view text, std::string_view name) {
   if (Trim(text).empty()) throw Error("{}: the file is empty", name);
   Json root;
-  TreeBuilder builder(root, text, name);
+  TreeBuilder builder(root, text, name, false);
+  Json::sax_parse(WithStandIns(text), &builder);
+  return root;
+}
+
+Json ParseJsonLine(std::string_view text, std::string_view place) {
+  Json root;
+  TreeBuilder builder(root, text, place, true);
   Json::sax_parse(WithStandIns(text), &builder);
   return root;
 }

@@ -14,6 +14,8 @@ inline constexpr size_t kMostNesting = 64;
 // Takes NaN, Infinity and -Infinity, as Python or C write them. A key that an object has twice is
 // an error, since one value would be lost. `name` is for messages.
 Json ParseJson(std::string_view text, std::string_view name);
+// `place` names the file and the line.
+Json ParseJsonLine(std::string_view text, std::string_view place);
 
 // These ignore the key's case, and find nothing in what is not an object.
 const Json* Member(const Json& object, std::string_view key);

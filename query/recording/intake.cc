@@ -4,6 +4,20 @@
 #include "db/model/text.h"
 
 namespace kerneldb::query {
+namespace {
+
+void WriteCounted(store::Writer& writer, const Batch& batch, FileAccount& account) {
+  try {
+    for (const store::Outcome& outcome : writer.Add(batch)) {
+      ++(outcome.added ? account.added : account.present);
+    }
+  } catch (const Error& error) {
+    throw Error("{}: {}", account.name, error.what());
+  }
+  for (const Run& run : batch.runs) account.failed += run.spec.status == Status::kPassed ? 0 : 1;
+}
+
+}  // namespace
 
 Intake::Intake(const Invocation& invocation, bool dry_run)
     : invocation_(invocation),
@@ -25,8 +39,8 @@ void Intake::Skip(int64_t entries, const std::string& reason) {
   summary_.skipped_by_reason[reason] += entries;
 }
 
-void Intake::Assume(const std::string& what, const std::string& flag) {
-  summary_.files.back().assumptions.emplace_back(what, flag);
+void Intake::Assume(Assumption assumption) {
+  summary_.files.back().assumptions.push_back(std::move(assumption));
 }
 
 void Intake::Warn(const std::string& message) { summary_.files.back().warnings.push_back(message); }
@@ -45,24 +59,26 @@ void Intake::WriteHeld() {
                             : invocation_.OpenDatabase(store::Access::kCreate);
     writer_.emplace(*database_, import_);
   }
-  for (const auto& [file, batch] : held_) {
-    FileAccount& account = summary_.files[file];
-    try {
-      for (const store::Outcome& outcome : writer_->Add(batch)) {
-        ++(outcome.added ? account.added : account.present);
-      }
-    } catch (const Error& error) {
-      throw Error("{}: {}", account.name, error.what());
-    }
-    for (const Run& run : batch.runs) account.failed += run.spec.status == Status::kPassed ? 0 : 1;
-  }
-  held_.clear();
+  AwaitWriting();
+  Counts named;
+  for (const auto& [file, batch] : held_) named[file].name = summary_.files[file].name;
+  writing_ = std::async(std::launch::async, [&writer = *writer_, held = std::exchange(held_, {}),
+                                             counts = std::move(named)]() mutable {
+    for (const auto& [file, batch] : held) WriteCounted(writer, batch, counts[file]);
+    return counts;
+  });
   held_records_ = 0;
+}
+
+void Intake::AwaitWriting() {
+  if (!writing_.valid()) return;
+  for (const auto& [file, counts] : writing_.get()) summary_.files[file].AddCounts(counts);
 }
 
 void Intake::Finish() {
   progress_.Show(1, "storing and ranking");
   WriteHeld();
+  AwaitWriting();
   if (!summary_.dry_run) writer_->Commit();
   writer_.reset();
   summary_.import_id = import_.id;

@@ -1,6 +1,8 @@
 // Stores what the importers find, in one transaction, and accounts for every entry.
 #pragma once
 
+#include <future>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -21,7 +23,7 @@ class Intake : public ImportSink {
   void BeginFile(const std::string& name) override;
   void Add(Batch batch) override;
   void Skip(int64_t entries, const std::string& reason) override;
-  void Assume(const std::string& what, const std::string& flag) override;
+  void Assume(Assumption assumption) override;
   void Warn(const std::string& message) override;
   void SkipFile(const std::string& name) override;
   void WarnOfImport(const std::string& message) override;
@@ -31,7 +33,12 @@ class Intake : public ImportSink {
   void Finish();
 
  private:
+  using Held = std::vector<std::pair<size_t, Batch>>;
+  // By the file's place in the summary.
+  using Counts = std::map<size_t, FileAccount>;
+
   void WriteHeld();
+  void AwaitWriting();
 
   const Invocation& invocation_;
   store::Import import_;
@@ -40,11 +47,14 @@ class Intake : public ImportSink {
 
   // Batches, with their files' places in the summary. The database is opened only when many are
   // held or all are read, so that a small import that fails neither creates nor locks it.
-  std::vector<std::pair<size_t, Batch>> held_;
+  Held held_;
   size_t held_records_ = 0;
 
   IntakeSummary summary_;
   Progress progress_;
+
+  // Batches are written while the next are read. It comes last, so that it ends before the writer.
+  std::future<Counts> writing_;
 };
 
 }  // namespace kerneldb::query

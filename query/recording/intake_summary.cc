@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <set>
 
 #include "db/model/text.h"
+#include "query/output/escape.h"
 #include "query/output/table.h"
 
 namespace kerneldb::query {
@@ -32,17 +35,24 @@ class SummaryPrinter {
     for (const std::string& warning : summary_.warnings) Warn(warning);
   }
 
+  // One line for each way in which something was assumed.
   void PrintAssumptions() const {
-    std::map<std::string, std::map<std::string, std::vector<std::string>>> by_flag;
+    struct Uses {
+      std::vector<std::string> files;
+      std::set<std::string> values;
+    };
+    std::map<std::array<std::string, 3>, Uses> ways;
     for (const FileAccount& file : summary_.files) {
-      for (const auto& [what, flag] : file.assumptions) by_flag[flag][what].push_back(file.name);
-    }
-    for (const auto& [flag, files_by_what] : by_flag) {
-      std::vector<std::string> lines;
-      for (const auto& [what, files] : files_by_what) {
-        lines.push_back(fmt::format("assumed{}: {} ({})", ForWhich(files), what, flag));
+      for (const auto& [noun, value, origin, flag] : file.assumptions) {
+        Uses& uses = ways[{flag, noun, origin}];
+        uses.files.push_back(file.name);
+        uses.values.insert(value);
       }
-      NoteSome(lines, 4, "assumed");
+    }
+    for (const auto& [way, uses] : ways) {
+      const auto& [flag, noun, origin] = way;
+      Note(fmt::format("assumed{}: {} {}, {} ({})", ForWhich(uses.files), noun,
+                       Alternatives({uses.values.begin(), uses.values.end()}), origin, flag));
     }
   }
 
@@ -51,12 +61,12 @@ class SummaryPrinter {
     for (const auto& [reason, entries] : summary_.skipped_by_reason) {
       lines.push_back(fmt::format("skipped {}: {}", Count(entries, "entry", "entries"), reason));
     }
-    NoteSome(lines, 8, "skipped");
+    NoteSkipped(lines, 8);
     lines.clear();
     for (const std::string& file : summary_.skipped_files) {
       lines.push_back(fmt::format("skipped {}: of no known format", Short(file)));
     }
-    NoteSome(lines, 10, "skipped");
+    NoteSkipped(lines, 10);
   }
 
   void PrintCounts(Format format) const {
@@ -74,7 +84,7 @@ class SummaryPrinter {
     const auto add = [&](const std::string& name, const FileAccount& f) {
       table.Add({name, f.added, f.present, f.failed, f.skipped});
     };
-    if (!folder_.empty()) table.AddHeading(folder_, Style::kDim);
+    if (!folder_.empty()) Print(Styled("In " + Printable(folder_), Style::kDim) + '\n');
     const size_t shown = Shown(files.size(), 20);
     for (const FileAccount& file : files.first(shown)) add(Fitted(Short(file.name)), file);
     const std::span rest = files.subspan(shown);
@@ -86,12 +96,7 @@ class SummaryPrinter {
  private:
   static FileAccount Total(std::span<const FileAccount> files) {
     FileAccount total;
-    for (const FileAccount& file : files) {
-      total.added += file.added;
-      total.present += file.present;
-      total.failed += file.failed;
-      total.skipped += file.skipped;
-    }
+    for (const FileAccount& file : files) total.AddCounts(file);
     return total;
   }
 
@@ -122,17 +127,24 @@ class SummaryPrinter {
     return " for " + (files.size() == 1 ? Short(files.front()) : Count(std::ssize(files), "file"));
   }
 
+  std::string Alternatives(std::vector<std::string> values) const {
+    const size_t all = values.size();
+    values.resize(Shown(all, 4));
+    if (values.size() < all) values.push_back(fmt::format("{} others", all - values.size()));
+    return Join(values, " or ");
+  }
+
   // How many of `lines` to show, leaving room within `most` to sum up the others.
   size_t Shown(size_t lines, size_t most) const {
     return summary_.dry_run || lines <= most ? lines : most - 1;
   }
 
-  void NoteSome(const std::vector<std::string>& lines, size_t most, std::string_view verb) const {
+  void NoteSkipped(const std::vector<std::string>& lines, size_t most) const {
     const size_t shown = Shown(lines.size(), most);
     for (size_t i = 0; i < shown; ++i) Note(lines[i]);
     if (shown == lines.size()) return;
-    Note(fmt::format("{} {} more of the kind; --dry-run lists them all", verb,
-                     lines.size() - shown));
+    Note(
+        fmt::format("skipped {} more of the kind; --dry-run lists them all", lines.size() - shown));
   }
 
   const IntakeSummary& summary_;

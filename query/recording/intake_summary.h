@@ -5,9 +5,9 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
+#include "db/import/importer.h"
 #include "query/output/format.h"
 
 namespace kerneldb::query {
@@ -18,8 +18,15 @@ struct FileAccount {
   int64_t present = 0;
   int64_t failed = 0;  // Of those two.
   int64_t skipped = 0;
-  std::vector<std::pair<std::string, std::string>> assumptions;  // Each with its flag.
+  std::vector<Assumption> assumptions;
   std::vector<std::string> warnings;
+
+  void AddCounts(const FileAccount& other) {
+    added += other.added;
+    present += other.present;
+    failed += other.failed;
+    skipped += other.skipped;
+  }
 };
 
 struct IntakeSummary {

@@ -10,14 +10,14 @@ namespace kerneldb::kernelbench {
 
 std::string PrecisionOf(const ImportFile& file) {
   if (file.options.dtype) return *file.options.dtype;
-  file.sink.Assume("precision fp32, which the file does not record", "--dtype");
+  file.sink.Assume({"precision", "fp32", "which the file does not record", "--dtype"});
   return "fp32";
 }
 
 std::string UsualGpu(const std::map<std::string, int64_t>& counts, const ImportFile& file) {
   if (counts.empty()) {
     if (file.options.hardware) return *file.options.hardware;
-    file.sink.Assume("unknown hardware, since no entry names any", "--hardware");
+    file.sink.Assume({"hardware", "unknown", "since the file names none", "--hardware"});
     return "unknown";
   }
   const std::string& usual =

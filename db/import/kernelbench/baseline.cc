@@ -97,7 +97,7 @@ Mode ChooseMode(const ImportFile& file) {
   const std::optional<Mode> named = ModeOfFile(file.path.filename().string());
   Mode mode = named.value_or(ModeNamed("torch"));
   file.sink.Assume(
-      fmt::format("mode {}{}", mode.name, named ? ", from the file's name" : " (eager)"), "--mode");
+      {"mode", mode.name, named ? "from the file's name" : "which is eager", "--mode"});
   return mode;
 }
 
@@ -110,9 +110,12 @@ Circumstances FindCircumstances(const Json& document, const ImportFile& file) {
   Circumstances known{options.host.value_or(published->host),
                       ModeNamed(options.mode.value_or(published->mode)),
                       options.observed_at.value_or(published->observed_at), dtype};
-  file.sink.Assume(fmt::format("a published file: host {}, mode {}, date {}", known.host,
-                               known.mode.name, FormatDate(known.observed_at)),
-                   "--host, --mode, --observed-at");
+  const std::string origin = "since it is a published file";
+  if (!options.host) file.sink.Assume({"host", known.host, origin, "--host"});
+  if (!options.mode) file.sink.Assume({"mode", known.mode.name, origin, "--mode"});
+  if (!options.observed_at) {
+    file.sink.Assume({"date", FormatDate(known.observed_at), origin, "--observed-at"});
+  }
   return known;
 }
 

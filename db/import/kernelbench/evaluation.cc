@@ -61,7 +61,7 @@ std::string CampaignName(const ImportFile& file) {
   if (file.options.campaign) return *file.options.campaign;
   const std::optional<std::string> folder = file.Folder();
   if (!folder) throw UsageError("{}: give the evaluation a name with --campaign", file.Name());
-  file.sink.Assume(fmt::format("campaign {}, the folder's name", *folder), "--campaign");
+  file.sink.Assume({"campaign", *folder, "the folder's name", "--campaign"});
   return *folder;
 }
 

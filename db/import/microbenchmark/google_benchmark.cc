@@ -211,12 +211,11 @@ std::optional<Time> DateOf(const Json& context, const ImportFile& file) {
 Context ReadGoogleContext(const Json& given, const ImportFile& file) {
   constexpr std::string_view kNoLabels[] = {
       "date", "host_name", "executable", "aslr_enabled", "library_build_type", "library_version"};
-  Context context{{"google-benchmark", "Google Benchmark"},
-                  "https://github.com/google/benchmark",
-                  "cpp",
-                  TextMember(given, "executable"),
-                  TextMember(given, "host_name"),
-                  DateOf(given, file)};
+  // Not inside the braces: on an exception there, GCC 12 destroys the inner aggregate twice.
+  const std::optional<Time> date = DateOf(given, file);
+  Context context{
+      {"google-benchmark", "Google Benchmark"}, "https://github.com/google/benchmark", "cpp",
+      TextMember(given, "executable"),          TextMember(given, "host_name"),        date};
   if (!given.is_object()) return context;
   for (const auto& [key, value] : given.items()) {
     if (value.is_string() && std::ranges::count(kNoLabels, Lower(key)) == 0) {

@@ -170,7 +170,7 @@ void ImportNvbench(const Json& document, const ImportFile& file) {
       if (IsTrue(*state, "is_skipped")) {
         const std::string reason = TextMember(*state, "skip_reason").value_or("no reason given");
         file.sink.Skip(1,
-                       "skipped by nvbench: " + Shorten(reason.substr(0, reason.find('\n')), 100));
+                       "not run by nvbench: " + Shorten(reason.substr(0, reason.find('\n')), 100));
         continue;
       }
       Case& c = cases.emplace_back(Case{name + '/' + state_name, SubjectOfState(name, *state)});

@@ -79,15 +79,15 @@ std::string EntrantName(const Context& context, const ImportFile& file) {
   std::string name = context.executable.value_or("");
   name.erase(0, name.find_last_of("/\\") + 1);
   if (Lower(name).ends_with(".exe")) name.resize(name.size() - 4);
-  const char* origin = ", the executable's name";
+  const char* origin = "the executable's name";
   if (name.empty()) {
     const std::filesystem::path path =
         file.path.extension() == ".zst" ? file.path.stem() : file.path;
     name = file.Folder() ? ValidUtf8(path.stem().string()) : "unnamed";
-    origin = file.Folder() ? ", the file's name" : "";
+    origin = file.Folder() ? "the file's name" : "since nothing names it";
   }
   name = Shorten(name, kLongestFlag);
-  file.sink.Assume(fmt::format("entrant {}{}", name, origin), "--impl");
+  file.sink.Assume({"entrant", name, origin, "--impl"});
   return name;
 }
 
@@ -96,7 +96,7 @@ std::optional<std::string> HostOf(const Context& context, const ImportFile& file
   if (file.options.host) return file.options.host;
   if (Trim(context.host.value_or("")).empty()) return std::nullopt;
   std::string host = Shorten(Trim(*context.host), kLongestFlag);
-  file.sink.Assume(fmt::format("host {}, as the file names it", host), "--host");
+  file.sink.Assume({"host", host, "as the file names it", "--host"});
   return host;
 }
 
@@ -108,7 +108,7 @@ void FillInHardware(std::vector<Case>& cases, const ImportFile& file) {
     was_lacking = true;
   }
   if (was_lacking && !file.options.hardware) {
-    file.sink.Assume("unknown hardware, since the file names none", "--hardware");
+    file.sink.Assume({"hardware", "unknown", "since the file names none", "--hardware"});
   } else if (!was_lacking && file.options.hardware && !cases.empty()) {
     file.sink.Warn("--hardware is not used, because the file names its devices");
   }

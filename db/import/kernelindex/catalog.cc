@@ -1,0 +1,250 @@
+#include "db/import/kernelindex/catalog.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <utility>
+
+#include "db/import/json_file.h"
+#include "db/import/kernelindex/outline.h"
+#include "db/import/manifest/manifest.h"
+#include "db/model/comparison.h"
+#include "db/model/error.h"
+#include "db/model/text.h"
+
+namespace kerneldb::kernelindex {
+namespace {
+
+template <class T>
+using ByText = std::map<std::string, T, std::less<>>;
+
+// One line. A member is named by its key and its parent's: ("row", "id").
+class CatalogLine {
+ public:
+  void Read(std::string_view text, std::string place) {
+    text_ = text;
+    place_ = std::move(place);
+    if (OutlineJson(text, 3, members_)) return;
+    ParseJsonLine(text, place_);
+    Refuse("expected an object with `table` and `row`");
+  }
+
+  [[noreturn]] void Refuse(std::string_view cause) const { throw Error("{}: {}", place_, cause); }
+
+  std::optional<std::string_view> Find(std::string_view parent, std::string_view key) const {
+    std::optional<std::string_view> found;
+    for (const RawMember& member : members_) {
+      if (member.key != key || member.parent != parent) continue;
+      if (found) Refuse(fmt::format("duplicate key \"{}\"; keep one of the two", key));
+      found = member.value;
+    }
+    return found == "null" ? std::nullopt : found;
+  }
+
+  std::string_view Raw(std::string_view parent, std::string_view key) const {
+    if (const auto found = Find(parent, key)) return *found;
+    Refuse(fmt::format("{}{}{} is missing", parent, parent.empty() ? "" : ".", key));
+  }
+
+  Json Parse(std::string_view parent, std::string_view key) const {
+    const std::string_view raw = Raw(parent, key);
+    try {
+      return ParseJsonLine(raw, place_);
+    } catch (const Error&) {
+      ParseJsonLine(text_, place_);  // For the column in the whole line.
+      throw;
+    }
+  }
+
+  std::string Text(std::string_view parent, std::string_view key) const {
+    const Json value = Parse(parent, key);
+    if (!value.is_string()) Refuse(fmt::format("{} must be text", key));
+    return value;
+  }
+
+  Record ReadRecord(Json& json, std::string_view path, Kind kind) const {
+    const manifest::Place line(place_);
+    return manifest::ReadRecord(json, {line, path}, kind);
+  }
+
+  Run ReadRun() const {
+    Json json = Parse("manifest", "run");
+    const manifest::Place line(place_);
+    return manifest::ReadRun(json, {line, "row.manifest.run"});
+  }
+
+  // The row's own word for a digest, if it has one, must be ours.
+  void Check(std::string_view key, const Digest& computed) const {
+    const auto given = Find("row", key);
+    if (!given || *given == '"' + computed.Text() + '"') return;
+    Refuse(
+        fmt::format("{} is {}, but its manifest gives {}; the line was changed, so copy the "
+                    "catalog again",
+                    key, Shorten(*given, 80), computed.Text()));
+  }
+
+ private:
+  std::string_view text_;
+  std::string place_;
+  std::vector<RawMember> members_;
+};
+
+class CatalogReader {
+ public:
+  CatalogReader(const CatalogLine& line, const ImportFile& file) : line_(line), file_(file) {}
+
+  void TakeLine() {
+    const std::string_view table = line_.Raw("", "table");
+    line_.Raw("", "row");
+    if (table == R"("benchmark_runs")") return TakeRun();
+    if (table == R"("implementations")") return TakeImplementation();
+    if (table == R"("workloads")") return TakeWorkload();
+    if (table == R"("operations")") return TakeOperation();
+    if (table == R"("projects")") return TakeProject();
+    if (table == R"("sources")") return TakeSource();
+    if (!table.starts_with('"')) line_.Refuse("table must be text");
+    ++other_tables_[Shorten(table.substr(1, table.size() - 2), 60)];
+  }
+
+  void Flush() { file_.sink.Add(std::exchange(batch_, {})); }
+
+  void SkipOtherTables() const {
+    for (const bool is_serving : {true, false}) {
+      int64_t total = 0;
+      std::vector<std::string> tables;
+      for (const auto& [table, rows] : other_tables_) {
+        if ((table.starts_with("serving_") || table == "model_revisions") != is_serving) continue;
+        total += rows;
+        tables.push_back(Count(rows, table, table));
+      }
+      if (total == 0) continue;
+      const char* what =
+          is_serving ? "about serving models, not kernels" : "rows that hold no manifest";
+      file_.sink.Skip(total, fmt::format("{} ({})", what, Join(tables, ", ")));
+    }
+  }
+
+ private:
+  // What a comparison key takes from a workload.
+  struct WorkloadKeys {
+    Digest operation;
+    Digest correctness;
+  };
+
+  template <class T>
+  const T& Referred(const ByText<T>& rows, std::string_view key) const {
+    const std::string_view id = line_.Raw("row", key);
+    if (const auto found = rows.find(id); found != rows.end()) return found->second;
+    line_.Refuse(fmt::format("{} {} is on no earlier line; import the whole catalog, in its order",
+                             key, Shorten(id, 80)));
+  }
+
+  Record RowRecord(Kind kind) const {
+    Json json = line_.Parse("row", "manifest");
+    return line_.ReadRecord(json, "row.manifest", kind);
+  }
+
+  void TakeSource() {
+    Source source{line_.Text("row", "slug"), line_.Text("row", "name")};
+    if (line_.Find("policy", "license")) source.license = line_.Text("policy", "license");
+    sources_[std::string(line_.Raw("row", "id"))] = std::move(source);
+  }
+
+  void TakeProject() { projects_[std::string(line_.Raw("row", "id"))] = RowRecord(Kind::kProject); }
+
+  void TakeOperation() {
+    line_.Check("semanticDigest",
+                batch_.operations.emplace_back(RowRecord(Kind::kOperation)).digest);
+  }
+
+  void TakeWorkload() {
+    Json json = line_.Parse("row", "manifest");
+    const Record& workload =
+        batch_.workloads.emplace_back(line_.ReadRecord(json, "row.manifest", Kind::kWorkload));
+    line_.Check("workloadDigest", workload.digest);
+    const Json& spec = json["spec"];
+    workloads_[workload.digest] = {
+        Digest::Parse(spec["operationSpecDigest"].get<std::string>()).value(),
+        Digest::Of(CanonicalJson({{"correctness", spec["correctness"]}}))};
+  }
+
+  void TakeImplementation() {
+    batch_.implementations.push_back(
+        {RowRecord(Kind::kImplementation), Referred(projects_, "projectId")});
+    line_.Check("implementationDigest", batch_.implementations.back().record.digest);
+  }
+
+  // Each run carries its protocol and environment, of which there are few.
+  void TakeCarried(std::string_view key, Kind kind, const Digest& named,
+                   std::vector<Record>& records) {
+    constexpr size_t kMostRemembered = 2'000;
+    const std::string_view raw = line_.Raw("manifest", key);
+    ByText<Digest>& remembered = carried_[kind];
+    auto known = remembered.find(raw);
+    if (known == remembered.end()) {
+      if (remembered.size() == kMostRemembered) remembered.clear();
+      Json json = line_.Parse("manifest", key);
+      records.push_back(line_.ReadRecord(json, fmt::format("row.manifest.{}", key), kind));
+      known = remembered.emplace(raw, records.back().digest).first;
+    }
+    if (known->second == named) return;
+    line_.Refuse(fmt::format("the run's {}Digest is {}, but the {} beside it gives {}", key,
+                             named.Text(), key, known->second.Text()));
+  }
+
+  void TakeRun() {
+    if (line_.Find("row", "retractedAt")) return file_.sink.Skip(1, "retracted at the source");
+    Run& run = batch_.runs.emplace_back(line_.ReadRun());
+    TakeCarried("protocol", Kind::kProtocol, run.spec.protocol, batch_.protocols);
+    TakeCarried("environment", Kind::kEnvironment, run.spec.environment, batch_.environments);
+    line_.Check("runDigest", RunDigest(run.spec));
+    if (const auto workload = workloads_.find(run.spec.workload); workload != workloads_.end()) {
+      const auto& [operation, correctness] = workload->second;
+      line_.Check("comparisonKey", ComparisonKey(run.spec, operation, correctness));
+    }
+    const ImportOptions& options = file_.options;
+    run.provenance = {Referred(sources_, "sourceId"), std::nullopt, options.campaign,
+                      options.labels};
+    run.trial = options.trial;
+  }
+
+  const CatalogLine& line_;
+  const ImportFile& file_;
+  Batch batch_;
+  ByText<Source> sources_;  // By id, as are the projects.
+  ByText<Record> projects_;
+  std::map<Digest, WorkloadKeys> workloads_;
+  std::map<Kind, ByText<Digest>> carried_;  // By their text.
+  ByText<int64_t> other_tables_;
+};
+
+}  // namespace
+
+bool IsCatalog(std::string_view head) {
+  const std::string_view line = head.substr(0, head.find('\n'));
+  if (!line.starts_with('{')) return false;
+  std::vector<RawMember> members;
+  OutlineJson(line, 1, members);  // The members before any fault are still found.
+  return std::ranges::count(members, "table", &RawMember::key) > 0 &&
+         line.find("\"row\"") != std::string_view::npos;
+}
+
+void ImportCatalog(InputStream& input, const ImportFile& file) {
+  constexpr size_t kBatchBytes = size_t{2} << 20;
+  const std::string name = file.Name();
+  CatalogLine line;
+  CatalogReader reader(line, file);
+  size_t bytes = 0;
+  while (const std::optional<std::string_view> text = input.NextLine()) {
+    if (Trim(*text).empty()) continue;
+    line.Read(*text, fmt::format("{}: line {}", name, input.line_number()));
+    reader.TakeLine();
+    if ((bytes += text->size()) < kBatchBytes) continue;
+    reader.Flush();
+    bytes = 0;
+  }
+  reader.Flush();
+  reader.SkipOtherTables();
+}
+
+}  // namespace kerneldb::kernelindex
