@@ -1,0 +1,203 @@
+"""KernelBench's evaluation results, and their scores."""
+
+import json
+
+import pytest
+
+GPU = "NVIDIA L40S"
+PROBLEMS = ["19_ReLU.py", "20_LeakyReLU.py", "21_Sigmoid.py", "22_Tanh.py"]
+MODULE = "import torch\nn = {}\ndef get_inputs():\n    return [torch.rand(n)]\n"
+
+
+def sample(number, ms=None, gpu=GPU, compiled=True, **metadata):
+    return {
+        "sample_id": number,
+        "compiled": compiled,
+        "correctness": ms is not None,
+        "metadata": {"hardware": gpu, **metadata},
+        "runtime": ms or -1.0,
+        "runtime_stats": {"mean": ms, "num_trials": 100} if ms and ms > 0 else {},
+    }
+
+
+def add_campaign(kerneldb, name, results, *flags, status=0):
+    path = kerneldb.folder / name / "eval_results.json"
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(results))
+    return kerneldb("import", name, "--level", 1, *flags, status=status)
+
+
+def add_baseline(kerneldb, host, *flags, ms=12, gpu=GPU, failed=()):
+    entry = {"mean": ms, "num_trials": 100, "hardware": gpu}
+    level = {name: None if name in failed else entry for name in PROBLEMS}
+    kerneldb("import", "-", "--host", host, *flags, stdin=json.dumps({"level1": level}))
+
+
+def score(kerneldb, *flags):
+    (row,) = kerneldb.json("score", *flags)
+    return row
+
+
+def refusal(kerneldb, *flags):
+    done = kerneldb("score", *flags, status=1)
+    assert done.stdout == ""
+    return done.stderr
+
+
+def test_upstreams_figures(kerneldb, data):
+    kerneldb("import", data / "evals/s4000_level1", "--level", 1)
+    assert "no PyTorch eager baseline" in refusal(kerneldb)
+    kerneldb("import", data / "kernelbench/results/timing/H100_Modal")
+    said = refusal(kerneldb)
+    assert "MTT S4000" in said and "NVIDIA H100" in said and "--allow-other-hardware" in said
+    assert "compare hardware" in kerneldb("score", "--allow-other-hardware").stderr
+
+    kerneldb("import", data / "baselines/s4000")
+    row = score(kerneldb, "--campaign", "s4000_level1")
+    assert row["geomean_speedup"] == pytest.approx(0.126194, abs=5e-7)
+    fast = [row[f"fast_{p}"] for p in (0, 0.5, 0.8, 1, 1.5, 2)]
+    assert fast == [0.99, 0.25, 0.13, 0.07, 0.06, 0.04]
+    counts = [row[column] for column in ("problems", "evaluated", "compiled", "correct")]
+    assert counts == [100, 100, 100, 99]
+    assert "other hardware" in refusal(kerneldb, "--baseline-host", "H100_Modal")
+
+
+def test_statuses_and_values_are_the_files(kerneldb, data):
+    kerneldb("import", data / "evals/one_sample_layout_level2", "--level", 2)
+    rows = kerneldb.sql("SELECT status, count(*) AS n FROM results GROUP BY status")
+    assert {row["status"]: row["n"] for row in rows} == {
+        "passed": 6,
+        "compile_error": 6,
+        "runtime_error": 9,
+        "incorrect_shape": 26,
+        "incorrect_numerical": 49,
+    }
+    (run,) = kerneldb.sql("SELECT * FROM results WHERE problem = 'level2/3'")
+    assert (run["latency_ms"], run["implementation"]) == (19.6, "one_sample_layout_level2/0")
+    assert (run["sample"], run["hardware"]) == (0, "NVIDIA A100 SXM4-40GB")
+
+
+def test_a_worked_example(kerneldb):
+    add_baseline(kerneldb, "gpu1")
+    results = {
+        "19": [sample(0, 6), sample(1), sample(2, 3), sample(3)],
+        "20": [sample(0, compiled=False, cuda_error="x"), sample(1, 1), sample(2), sample(3)],
+        "21": [sample(0, -1), sample(1, 4), sample(2, 4)],
+    }
+    add_campaign(kerneldb, "model", results)
+    row = score(kerneldb)
+    counts = [row[column] for column in ("problems", "evaluated", "compiled", "correct")]
+    assert counts == [4, 3, 2, 2]
+    assert (row["geomean_speedup"], row["fast_0"], row["fast_1.5"]) == (2, 1 / 4, 1 / 4)
+    assert row["fast_2"] == 0  # Exactly twice as fast is not more than twice.
+    # 2 of 4, 1 of 4 and 3 of 3 samples are correct, and one problem has none.
+    assert row["pass@1"] == pytest.approx((2 / 4 + 1 / 4 + 1) / 4)
+    assert row["pass@2"] == pytest.approx((5 / 6 + 3 / 6 + 1) / 4)
+    assert row["pass@3"] == pytest.approx((1 + 3 / 4 + 1) / 4)
+    assert "pass@4" not in row
+    subset = score(kerneldb, "--subset")
+    assert (subset["problems"], subset["fast_1"]) == (3, 1 / 3)
+    assert subset["pass@3"] == pytest.approx((1 + 3 / 4 + 1) / 3)
+    assert [p["speedup"] for p in kerneldb.json("score", "--by-problem")] == [2, None, None, None]
+
+
+def test_campaigns_side_by_side(kerneldb):
+    add_baseline(kerneldb, "gpu1", failed=["22_Tanh.py"])
+    add_campaign(kerneldb, "a", {"19": [sample(0, 1), sample(1)], "22": [sample(0, 3)]})
+    add_campaign(kerneldb, "b", {"19": sample(0, 24)})
+    a, b = kerneldb.json("score", "a", "b")
+    assert (a["problems"], a["pass@2"], b["pass@2"]) == (3, pytest.approx(1 / 3), None)
+    assert [a["geomean_speedup"], b["geomean_speedup"]] == pytest.approx([12, 0.5])
+    said = kerneldb("score").stderr
+    assert "worth a look" in said and "level1/19" in said and "level1/22" in said
+
+
+def test_the_newest_counted_run_of_a_sample_is_scored(kerneldb):
+    add_baseline(kerneldb, "gpu1")
+    add_campaign(kerneldb, "m", {"19": sample(0, 6)}, "--observed-at", "2026-01-02")
+    add_campaign(kerneldb, "m", {"19": sample(0, 3)}, "--observed-at", "2026-01-01")
+    add_campaign(kerneldb, "m", {"19": sample(0, 2)}, "--trial")
+    assert score(kerneldb)["geomean_speedup"] == pytest.approx(2)
+
+
+def test_the_baseline_is_chosen_by_host_and_mode(kerneldb):
+    add_campaign(kerneldb, "m", {"19": sample(0, 6)})
+    add_baseline(kerneldb, "gpu1")
+    add_baseline(kerneldb, "gpu1", "--mode", "torch-compile-inductor", ms=3)
+    add_baseline(kerneldb, "gpu10", ms=24)
+    assert "--baseline-host" in refusal(kerneldb)
+    assert "gpu10" in refusal(kerneldb, "--baseline-host", "nowhere")
+    for flags, speedup in [
+        (["--baseline-host", "gpu1"], 2),
+        (["--baseline-host", "gpu10"], 4),
+        (["--baseline", "torch-compile-inductor"], 0.5),
+    ]:
+        assert score(kerneldb, *flags)["geomean_speedup"] == pytest.approx(speedup)
+    add_baseline(kerneldb, "gpu2", "--campaign", "m", ms=18)
+    assert score(kerneldb)["baseline_host"] == "gpu2"
+
+
+def test_another_precision_is_refused(kerneldb):
+    add_campaign(kerneldb, "m", {"19": sample(0, 6)})
+    add_baseline(kerneldb, "gpu1", ms=18)
+    add_baseline(kerneldb, "gpu1", "--dtype", "bf16")
+    assert score(kerneldb)["geomean_speedup"] == pytest.approx(3)
+    add_campaign(kerneldb, "half", {"19": sample(0, 6)}, "--dtype", "fp16")
+    assert "precision is fp16" in refusal(kerneldb, "half", "--allow-other-hardware")
+
+
+def test_other_sizes_are_refused(kerneldb):
+    add_baseline(kerneldb, "gpu1")
+    assert "older" in add_campaign(kerneldb, "old", {"19": sample(0, 0.01)}).stderr
+    assert "campaign's sizes are unknown" in refusal(kerneldb, "old")
+
+    (kerneldb.folder / "own").mkdir()
+    (kerneldb.folder / "own/19_ReLU.py").write_text(MODULE.format(16))
+    add_campaign(kerneldb, "small", {"19": sample(0, 0.01)}, "--problems", "own")
+    assert "sizes" in refusal(kerneldb, "small")
+    add_baseline(kerneldb, "gpu2", "--problems", "own", ms=0.02)
+    assert score(kerneldb, "small")["geomean_speedup"] == pytest.approx(2)
+
+
+def test_a_campaign_on_two_gpus_must_choose(kerneldb):
+    add_baseline(kerneldb, "gpu1")
+    add_campaign(kerneldb, "m", {"19": sample(0, 6), "20": sample(0, 3, gpu="NVIDIA H200")})
+    assert "--hardware" in refusal(kerneldb)
+    assert score(kerneldb, "--hardware", "L40S")["evaluated"] == 1
+
+
+def test_samples_rank_with_the_baseline_of_their_host(kerneldb):
+    add_baseline(kerneldb, "gpu1")
+    add_campaign(kerneldb, "m", {"19": [sample(0, 20), sample(1, 6)]}, "--host", "gpu1")
+    rows = kerneldb.sql("SELECT * FROM leaderboard WHERE problem = 'level1/19' ORDER BY rank")
+    assert [row["implementation"] for row in rows] == ["m/1", "PyTorch eager", "m/0"]
+
+
+def test_sources_beside_the_file_are_stored(kerneldb):
+    name = "level_1_problem_19_sample_0_kernel.py"
+    (kerneldb.folder / "m").mkdir()
+    (kerneldb.folder / "m" / name).write_text("class ModelNew: ...\n")
+    assert "skipped" not in add_campaign(kerneldb, "m", {"19": [sample(0, 6), sample(1)]}).stderr
+    stored = "SELECT path, CAST(content AS TEXT) AS text FROM implementation_files, artifacts"
+    assert kerneldb.sql(stored) == [{"path": name, "text": "class ModelNew: ...\n"}]
+    assert "--level" in kerneldb("import", "m", status=2).stderr
+    assert "are of level 1" in kerneldb("import", "m", "--level", 2, status=1).stderr
+
+
+def test_odd_entries_are_accounted_for(kerneldb):
+    results = {
+        "19": [sample(0), sample(0, 6), None],
+        "20": sample(0, float("nan")),
+        "999": sample(0, 5),
+        "meta": {},
+    }
+    done = add_campaign(kerneldb, "m", results, "--format", "json")
+    assert [json.loads(done.stdout)[0][column] for column in ("added", "skipped")] == [3, 3]
+    assert "--problems" in done.stderr
+    rows = kerneldb.sql("SELECT status, latency_ms FROM results ORDER BY problem")
+    assert [tuple(row.values()) for row in rows] == [
+        ("passed", 6),
+        ("incomplete_evidence", None),
+        ("passed", 5),
+    ]
+    assert "sample_id" in add_campaign(kerneldb, "m", {"19": sample("x")}, status=1).stderr

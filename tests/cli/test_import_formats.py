@@ -1,0 +1,173 @@
+"""What holds for every format: counts, importing again, schemas, encodings, folders and pipes."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+import time
+
+import jsonschema
+import pytest
+
+# File, flags, runs, passed, skipped.
+FILES = [
+    ("evals/s4000_level1/eval_results.json", ["--level", 1], 100, 99, 0),
+    ("evals/subset_level1/eval_results.json", ["--level", 1], 54, 24, 0),
+    ("evals/one_sample_layout_level2/eval_results.json", ["--level", 2], 96, 6, 0),
+    ("google-benchmark/counters.json", [], 234, 234, 0),
+    ("google-benchmark/errors.json", [], 30, 20, 0),
+    ("google-benchmark/from_2019.json", [], 2, 2, 0),
+    ("google-benchmark/mixed_units.json", [], 14, 14, 2),
+    ("nvbench/reference.json", [], 88, 88, 38),
+    ("nvbench/candidate.json", [], 88, 88, 38),
+]
+SHARED_RECORDS = {
+    "operations": ("OperationSpec", "operation-spec"),
+    "workloads": ("WorkloadCase", "workload-case"),
+    "implementations": ("ImplementationRevision", "implementation-revision"),
+    "protocols": ("BenchmarkProtocol", "benchmark-protocol"),
+    "environments": ("ExecutionEnvironment", "execution-environment"),
+    "projects": ("SoftwareProject", "software-project"),
+}
+SMALL = json.dumps(
+    {"context": {"date": "2024-05-01"}, "benchmarks": [{"name": "BM_a", "real_time": 5}]}
+)
+
+
+def validator(data, name):
+    schema = json.loads((data / f"schemas/{name}.v1alpha1.schema.json").read_text())
+    return jsonschema.validators.validator_for(schema)(schema)
+
+
+def reversed_keys(value):
+    if isinstance(value, dict):
+        return {key: reversed_keys(value[key]) for key in reversed(value)}
+    return [reversed_keys(item) for item in value] if isinstance(value, list) else value
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@pytest.mark.parametrize("name, flags, runs, passed, skipped", FILES)
+def test_real_files(kerneldb, data, name, flags, runs, passed, skipped):
+    (first,) = kerneldb.json("import", data / name, *flags)
+    assert (first["added"], first["failed_at_source"]) == (runs, runs - passed)
+    assert first["skipped"] == skipped
+    assert kerneldb.value("SELECT count(*) FROM results WHERE status = 'passed'") == passed
+    (again,) = kerneldb.json("import", data / name, *flags)
+    assert (again["added"], again["already_present"]) == (0, runs)
+    kerneldb("verify")
+
+    for table, (kind, schema) in SHARED_RECORDS.items():
+        check = validator(data, schema)
+        for row in kerneldb.sql(f"SELECT metadata, spec FROM {table}"):
+            parts = {key: json.loads(text) for key, text in row.items()}
+            check.validate({"apiVersion": "kernelindex.dev/v1alpha1", "kind": kind, **parts})
+    check = validator(data, "benchmark-run")
+    for row in kerneldb.sql(
+        "SELECT min(run_id) AS id FROM results GROUP BY status, hardware, protocol, value IS NULL"
+    ):
+        check.validate(json.loads(kerneldb("export", row["id"]).stdout)["run"])
+
+
+@pytest.mark.parametrize("name, flags, runs", [FILES[i][:3] for i in (1, 4, 7)])
+def test_however_a_file_is_saved_it_gives_the_same_runs(kerneldb, data, name, flags, runs):
+    text = (data / name).read_text()
+    variants = {
+        "bom.json": text.encode("utf-8-sig"),
+        "utf16.json": text.encode("utf-16"),
+        "utf16-without-mark.txt": text.encode("utf-16-be"),
+        "crlf.JSON": text.replace("\n", "\r\n"),
+        "minified": json.dumps(json.loads(text), separators=(",", ":")),
+        "reordered.json": json.dumps(reversed_keys(json.loads(text)), indent=3),
+        "packed.zst": subprocess.check_output(["zstd", "-c"], input=text.encode()),
+    }
+    write_files(kerneldb.folder / "saved", variants)
+    flags = [*flags, "--host", "h", "--campaign", "c", "--impl", "i", "--observed-at", "2026-01-01"]
+    kerneldb("import", data / name, *flags)
+    counts = [(f["added"], f["already_present"]) for f in kerneldb.json("import", "saved", *flags)]
+    assert counts == [(0, runs)] * len(variants)
+
+
+def test_a_folder_skips_and_lists_what_it_does_not_know(kerneldb):
+    others = {
+        "notes.txt": "[INFO] started",
+        "other.json": '{"benchmarks": [{"stats": {}}]}',
+        "empty.json": "",
+        "log.jsonl": '{"a": 1}\n{"a": 2}\n',
+        "blob.bin": b"\0\0\0\x18\xff\xff\xff\xff" * 9,
+    }
+    write_files(kerneldb.folder / "in", {"deep/er/out.dat": SMALL, ".git/x.json": "{", **others})
+    done = kerneldb("import", "in")
+    assert sorted(re.findall(r"skipped (\S+): of no known", done.stderr)) == sorted(others)
+    assert "deep/er/out.dat" in done.stdout and "Added 1 run" in done.stdout
+    for name in set(others) - {"empty.json", "notes.txt", "blob.bin"}:
+        assert "no known format" in kerneldb("import", f"in/{name}", status=1).stderr
+
+
+def test_a_damaged_file_fails_the_whole_folder(kerneldb):
+    write_files(kerneldb.folder / "in", {"a.json": SMALL, "b.json": SMALL[:-9]})
+    said = kerneldb("import", "in", status=1).stderr
+    assert "b.json" in said and "truncated" in said
+    assert not kerneldb.db.exists()
+
+
+def test_the_summary_of_many_files_is_short_and_a_dry_run_has_it_all(kerneldb):
+    deep = kerneldb.folder / "a/long/way/down"
+    write_files(deep, {f"entrant{i:02}.json": SMALL for i in range(40)})
+    write_files(deep, {f"log{i:02}.txt": "text" for i in range(40)})
+    dry = kerneldb("import", deep, "--dry-run")
+    assert "would add 40 runs" in dry.stdout and "entrant39" in dry.stdout and "log39" in dry.stderr
+    assert not kerneldb.db.exists()
+    done = kerneldb("import", deep)
+    assert re.search(r"21 more files +21 ", done.stdout) and "Added 40 runs" in done.stdout
+    assert "entrant00 or entrant01 or entrant02 or 37 others" in done.stderr
+    assert "31 more" in done.stderr
+    assert (done.stdout + done.stderr).count("a/long/way/down") == 1
+
+
+def test_standard_input(kerneldb):
+    kerneldb("import", "-", "--impl", "piped", stdin=SMALL)
+    assert kerneldb.value("SELECT implementation FROM results") == "piped"
+    assert "standard input" in kerneldb("import", "-", stdin="", status=1).stderr
+    kerneldb("import", "-", "-", status=2)
+
+
+def test_a_flag_that_no_file_uses_is_warned_of(kerneldb):
+    said = kerneldb("import", "-", "--level", 1, "--hardware", "cpu", stdin=SMALL).stderr
+    assert "--level is not used" in said and "--hardware" not in said
+
+
+def test_a_slow_import_shows_progress_on_a_terminal(kerneldb):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(
+        [kerneldb.program, "import", "-"],
+        cwd=kerneldb.folder,
+        env={**kerneldb.env, "TERM": "xterm"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=theirs,
+    ) as child:
+        # More than a pipe holds, so that the program is under way before the pause begins.
+        child.stdin.write(SMALL.encode() + b" " * 2**21)
+        child.stdin.flush()
+        time.sleep(0.3)
+        child.stdin.close()
+    assert child.returncode == 0
+    assert "%" in os.read(ours, 2**16).decode()
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_the_manuals_examples_are_true(kerneldb, root):
+    page = (root / "docs/importing.md").read_text()
+    examples = re.findall(r"```sh\n(kerneldb import - .*?)```\n\n```json\n(.*?)```", page, re.S)
+    assert len(examples) == 4
+    env = {**kerneldb.env, "PATH": f"{kerneldb.program.parent}:{os.environ['PATH']}"}
+    for commands, manifest in examples:
+        printed = subprocess.check_output(["sh", "-ec", commands], cwd=kerneldb.folder, env=env)
+        assert json.loads(printed[printed.index(b"{") :]) == json.loads(manifest)
