@@ -22,7 +22,7 @@ Implementation ImplementationOf(ImportedEntrant entrant, const Record& operation
   std::vector<SourceFile> files;
   if (entrant.source) {
     const auto& [path, content] = files.emplace_back(std::move(*entrant.source));
-    spec["source"] = {{"contentDigest", Digest::Of(content).Text()}, {"fileName", path}};
+    spec["source"] = {{"contentDigest", SourceDigest(files).Text()}, {"fileName", path}};
     if (!content.empty()) spec["source"]["sizeBytes"] = content.size();
   }
   const Json metadata = {{"name", Slug(entrant.name)}, {"title", entrant.name}};

@@ -45,11 +45,24 @@ bool TakeWord(std::string_view& name, std::string_view word) {
   return true;
 }
 
+// A name that was pasted, or padded, has no-break spaces or control characters for its spaces.
+std::string WithPlainSpaces(std::string_view name) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  std::string plain;
+  while (!name.empty()) {
+    const bool is_no_break = name.starts_with(kNoBreakSpace);
+    const char c = is_no_break || static_cast<unsigned char>(name[0]) < ' ' ? ' ' : name[0];
+    if (c != ' ' || !plain.ends_with(' ')) plain += c;
+    name.remove_prefix(is_no_break ? kNoBreakSpace.size() : 1);
+  }
+  return std::string(Trim(plain));
+}
+
 }  // namespace
 
-Hardware IdentifyGpu(std::string_view name) {
+Hardware IdentifyGpu(std::string_view given) {
   constexpr size_t kLongestFormFactor = 100;
-  name = Trim(name);
+  const std::string name = WithPlainSpaces(given);
   std::string_view rest = name;
   TakeWord(rest, "NVIDIA");
   TakeWord(rest, "Tesla");

@@ -60,7 +60,8 @@ def import_bytes(kerneldb, content, *flags, status=0):
 
 def test_runs_keep_their_digests_and_keys(kerneldb, catalog):
     done = import_bytes(kerneldb, zstd(text_of(catalog)), "--label", "from=index")
-    assert "2 serving_runs" in done.stderr and "1 measurements" in done.stderr
+    assert "2 serving_runs" in done.stderr
+    assert "1 measurements" in done.stderr
     rows = [item["row"] for item in catalog if item["table"] == "benchmark_runs"]
     stored = kerneldb.sql("SELECT run_digest, comparison_key, source, project FROM leaderboard")
     assert {tuple(row.values()) for row in stored} == {
@@ -83,7 +84,7 @@ def test_however_it_is_saved(kerneldb, catalog):
 
 
 @pytest.mark.parametrize(
-    "number, old, new, cause",
+    ("number", "old", "new", "cause"),
     [
         (3, '"family": "', '"family": "x', "semanticDigest"),
         (6, '"samples": 100', '"samples": 99', "runDigest"),
@@ -101,7 +102,8 @@ def test_a_changed_line_is_named(kerneldb, catalog, number, old, new, cause):
     assert old in lines[number - 1]
     lines[number - 1] = lines[number - 1].replace(old, new)
     said = import_bytes(kerneldb, "\n".join(lines).encode(), status=1).stderr
-    assert f"catalog: line {number}" in said and cause in said
+    assert f"catalog: line {number}" in said
+    assert cause in said
     assert not kerneldb.db.exists()
 
 
@@ -115,7 +117,8 @@ def test_a_run_retracted_at_the_source_is_skipped(kerneldb, catalog):
     lines = copy.deepcopy(catalog)
     lines[5]["row"]["retractedAt"] = "2026-08-01T00:00:00.000Z"
     done = kerneldb("import", "-", stdin=text_of(lines))
-    assert "Added 4 runs" in done.stdout and "retracted" in done.stderr
+    assert "Added 4 runs" in done.stdout
+    assert "retracted" in done.stderr
 
 
 def test_a_long_catalog_is_still_all_or_nothing(kerneldb, catalog):

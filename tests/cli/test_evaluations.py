@@ -49,7 +49,9 @@ def test_upstreams_figures(kerneldb, data):
     assert "no PyTorch eager baseline" in refusal(kerneldb)
     kerneldb("import", data / "kernelbench/results/timing/H100_Modal")
     said = refusal(kerneldb)
-    assert "MTT S4000" in said and "NVIDIA H100" in said and "--allow-other-hardware" in said
+    assert "MTT S4000" in said
+    assert "NVIDIA H100" in said
+    assert "--allow-other-hardware" in said
     assert "compare hardware" in kerneldb("score", "--allow-other-hardware").stderr
 
     kerneldb("import", data / "baselines/s4000")
@@ -109,7 +111,9 @@ def test_campaigns_side_by_side(kerneldb):
     assert (a["problems"], a["pass@2"], b["pass@2"]) == (3, pytest.approx(1 / 3), None)
     assert [a["geomean_speedup"], b["geomean_speedup"]] == pytest.approx([12, 0.5])
     said = kerneldb("score").stderr
-    assert "worth a look" in said and "level1/19" in said and "level1/22" in said
+    assert "worth a look" in said
+    assert "level1/19" in said
+    assert "level1/22" in said
 
 
 def test_the_newest_counted_run_of_a_sample_is_scored(kerneldb):
@@ -164,6 +168,12 @@ def test_a_campaign_on_two_gpus_must_choose(kerneldb):
     add_campaign(kerneldb, "m", {"19": sample(0, 6), "20": sample(0, 3, gpu="NVIDIA H200")})
     assert "--hardware" in refusal(kerneldb)
     assert score(kerneldb, "--hardware", "L40S")["evaluated"] == 1
+
+
+def test_a_pasted_gpu_name_is_the_same_hardware(kerneldb):
+    add_baseline(kerneldb, "gpu1", gpu=" NVIDIA\N{NO-BREAK SPACE} L40S\0")
+    add_campaign(kerneldb, "m", {"19": sample(0, 6)})
+    assert score(kerneldb)["baseline_hardware"] == GPU
 
 
 def test_samples_rank_with_the_baseline_of_their_host(kerneldb):

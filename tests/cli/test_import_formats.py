@@ -52,7 +52,7 @@ def write_files(folder, files):
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-@pytest.mark.parametrize("name, flags, runs, passed, skipped", FILES)
+@pytest.mark.parametrize(("name", "flags", "runs", "passed", "skipped"), FILES)
 def test_real_files(kerneldb, data, name, flags, runs, passed, skipped):
     (first,) = kerneldb.json("import", data / name, *flags)
     assert (first["added"], first["failed_at_source"]) == (runs, runs - passed)
@@ -74,7 +74,7 @@ def test_real_files(kerneldb, data, name, flags, runs, passed, skipped):
         check.validate(json.loads(kerneldb("export", row["id"]).stdout)["run"])
 
 
-@pytest.mark.parametrize("name, flags, runs", [FILES[i][:3] for i in (1, 4, 7)])
+@pytest.mark.parametrize(("name", "flags", "runs"), [FILES[i][:3] for i in (1, 4, 7)])
 def test_however_a_file_is_saved_it_gives_the_same_runs(kerneldb, data, name, flags, runs):
     text = (data / name).read_text()
     variants = {
@@ -104,7 +104,8 @@ def test_a_folder_skips_and_lists_what_it_does_not_know(kerneldb):
     write_files(kerneldb.folder / "in", {"deep/er/out.dat": SMALL, ".git/x.json": "{", **others})
     done = kerneldb("import", "in")
     assert sorted(re.findall(r"skipped (\S+): of no known", done.stderr)) == sorted(others)
-    assert "deep/er/out.dat" in done.stdout and "Added 1 run" in done.stdout
+    assert "deep/er/out.dat" in done.stdout
+    assert "Added 1 run" in done.stdout
     for name in set(others) - {"empty.json", "notes.txt", "blob.bin"}:
         assert "no known format" in kerneldb("import", f"in/{name}", status=1).stderr
 
@@ -112,7 +113,8 @@ def test_a_folder_skips_and_lists_what_it_does_not_know(kerneldb):
 def test_a_damaged_file_fails_the_whole_folder(kerneldb):
     write_files(kerneldb.folder / "in", {"a.json": SMALL, "b.json": SMALL[:-9]})
     said = kerneldb("import", "in", status=1).stderr
-    assert "b.json" in said and "truncated" in said
+    assert "b.json" in said
+    assert "truncated" in said
     assert not kerneldb.db.exists()
 
 
@@ -121,10 +123,13 @@ def test_the_summary_of_many_files_is_short_and_a_dry_run_has_it_all(kerneldb):
     write_files(deep, {f"entrant{i:02}.json": SMALL for i in range(40)})
     write_files(deep, {f"log{i:02}.txt": "text" for i in range(40)})
     dry = kerneldb("import", deep, "--dry-run")
-    assert "would add 40 runs" in dry.stdout and "entrant39" in dry.stdout and "log39" in dry.stderr
+    assert "would add 40 runs" in dry.stdout
+    assert "entrant39" in dry.stdout
+    assert "log39" in dry.stderr
     assert not kerneldb.db.exists()
     done = kerneldb("import", deep)
-    assert re.search(r"21 more files +21 ", done.stdout) and "Added 40 runs" in done.stdout
+    assert re.search(r"21 more files +21 ", done.stdout)
+    assert "Added 40 runs" in done.stdout
     assert "entrant00 or entrant01 or entrant02 or 37 others" in done.stderr
     assert "31 more" in done.stderr
     assert (done.stdout + done.stderr).count("a/long/way/down") == 1
@@ -139,7 +144,8 @@ def test_standard_input(kerneldb):
 
 def test_a_flag_that_no_file_uses_is_warned_of(kerneldb):
     said = kerneldb("import", "-", "--level", 1, "--hardware", "cpu", stdin=SMALL).stderr
-    assert "--level is not used" in said and "--hardware" not in said
+    assert "--level is not used" in said
+    assert "--hardware" not in said
 
 
 def test_a_slow_import_shows_progress_on_a_terminal(kerneldb):

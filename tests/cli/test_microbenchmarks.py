@@ -55,7 +55,8 @@ def test_live_google_benchmark(kerneldb):
     repeated = only(kerneldb, "workload = 'arg0 = 8 · arg1 = 3'")
     times = [r["real_time"] for r in rows if r["name"].endswith("repeats:7")]
     assert (repeated["value"], repeated["samples"]) == (statistics.median(times), 7)
-    assert repeated["ci_low"] <= min(times) and max(times) <= repeated["ci_high"]
+    assert repeated["ci_low"] <= min(times)
+    assert max(times) <= repeated["ci_high"]
     assert (repeated["operation"], repeated["implementation"]) == ("Sum", "live")
     assert measurements(kerneldb, repeated)["rows_seen", "median"] == 8
     assert measurements(kerneldb, repeated)["bytes_per_second", "median"] > 0

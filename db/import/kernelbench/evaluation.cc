@@ -135,13 +135,14 @@ void AddProblem(const Problem& problem, std::span<const Sample> samples, const C
               .undated = true};
   for (const Sample& sample : samples) {
     batch.environments.push_back(HostEnvironment(campaign.host, sample.gpu));
+    std::optional<SourceFile> source = SourceOf(sample, campaign.level, file);
     batch.implementations.push_back(
         ImplementationOf({.name = fmt::format("{}/{}", campaign.name, sample.id),
                           .project = file.options.project.value_or(campaign.name),
                           .language = "python",
                           .symbol = "ModelNew.forward",
                           .version = fmt::format("sample-{}", sample.id),
-                          .source = SourceOf(sample, campaign.level, file)},
+                          .source = std::move(source)},
                          operation));
     RunSpec& spec = batch.runs.emplace_back(SampleRun(sample, campaign, file)).spec;
     spec.implementation = batch.implementations.back().record.digest;

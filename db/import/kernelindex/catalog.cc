@@ -145,7 +145,9 @@ class CatalogReader {
   }
 
   void TakeSource() {
-    Source source{line_.Text("row", "slug"), line_.Text("row", "name")};
+    Source source;
+    source.slug = line_.Text("row", "slug");
+    source.title = line_.Find("row", "name") ? line_.Text("row", "name") : source.slug;
     if (line_.Find("policy", "license")) source.license = line_.Text("policy", "license");
     sources_[std::string(line_.Raw("row", "id"))] = std::move(source);
   }

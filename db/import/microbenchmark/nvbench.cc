@@ -81,14 +81,18 @@ Subject SubjectOfState(const std::string& benchmark, const Json& state) {
   return subject;
 }
 
+std::optional<double> ValueOfSummary(const Json& summary) {
+  for (const auto& [name, item] : Named(MemberOrNull(summary, "data"), "name")) {
+    if (Fold(name) == "value") return NumberMember(*item, "value");
+  }
+  return NumberMember(MemberOrNull(summary, "value"), "value");
+}
+
 // By tag.
 std::map<std::string, Measurement> SummariesOf(const Json& state) {
   std::map<std::string, Measurement> summaries;
   for (const auto& [name, summary] : Named(MemberOrNull(state, "summaries"), "tag")) {
-    const auto data = Named(MemberOrNull(*summary, "data"), "name");
-    const Json& typed =
-        data.contains("value") ? *data.at("value") : MemberOrNull(*summary, "value");
-    const std::optional<double> value = NumberMember(typed, "value");
+    const std::optional<double> value = ValueOfSummary(*summary);
     if (!value) continue;
     const std::string hint =
         TextMember(*summary, "hint")
@@ -134,13 +138,15 @@ void ReadSummaries(const Json& state, Case& c) {
   for (auto& [tag, summary] : summaries) c.measurements.push_back(std::move(summary));
 }
 
-// Nothing for a state that runs on the processor alone.
+// Nothing for a state that runs on the processor alone, or on a device without a name.
 std::optional<Hardware> DeviceOf(const Json& state, const Json& devices, const std::string& place) {
   const double id = NumberMember(state, "device").value_or(-1);
   if (id < 0) return std::nullopt;
   for (const Json& device : devices) {
     if (NumberMember(device, "id") != id) continue;
-    Hardware hardware = IdentifyGpu(TextMember(device, "name").value_or(""));
+    const std::string name = TextMember(device, "name").value_or("");
+    if (Trim(name).empty()) return std::nullopt;
+    Hardware hardware = IdentifyGpu(name);
     if (hardware.vendor == "amd") return hardware;  // A port of nvbench to HIP.
     hardware.vendor = "nvidia";
     const double version = NumberMember(device, "sm_version").value_or(0);
