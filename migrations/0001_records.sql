@@ -344,6 +344,40 @@ CREATE TABLE signatures (
 ) WITHOUT ROWID;
 CREATE INDEX signatures_by_experiment ON signatures (experiment, public_key, value);
 
+-- Figures for the query planner ------------------------------------------------------------------
+-- Those of a typical large file: its rows, then the rows for one value of an index's first columns.
+-- Without them SQLite takes all tables for equally large, and scans `runs` to find a few
+-- standings. They are fixed, so that a query has the same plan in every file.
+
+ANALYZE sqlite_master;
+INSERT INTO sqlite_stat1 (tbl, idx, stat) VALUES
+  ('sources', NULL, '4'),
+  ('projects', NULL, '20'),
+  ('protocols', NULL, '10'),
+  ('metrics', NULL, '20'),
+  ('entrants', 'sqlite_autoindex_entrants_1', '100 1 1'),
+  ('environments', 'environments_by_machine', '40 4 1 1'),
+  ('operations', 'operations_by_title', '300 1'),
+  ('operations', 'operations_by_problem', '300 1'),
+  ('workloads', 'workloads_by_operation', '600 2'),
+  ('implementations', NULL, '20000'),
+  ('names', NULL, '20000'),
+  ('provenances', 'provenances_by_import', '4000 2'),
+  ('provenances', 'provenances_by_host', '4000 200'),
+  ('provenances', 'provenances_by_campaign', '4000 4'),
+  ('comparison_groups', 'sqlite_autoindex_comparison_groups_1', '6000 10 10 1 1'),
+  ('comparison_groups', 'comparison_groups_by_environment', '6000 150'),
+  ('standings', 'standings', '18000 3 1'),
+  ('standings', 'standings_by_time', '18000 250'),
+  ('runs', 'runs_by_digest', '1000000 1'),
+  ('runs', 'runs_by_run_id', '1000000 1'),
+  ('runs', 'runs_by_entry', '1000000 170 55 1'),
+  ('runs', 'runs_by_time', '1000000 250'),
+  ('runs', 'runs_by_provenance', '1000000 250'),
+  ('runs', 'runs_by_external_id', '1000000 50 1 1'),
+  ('runs', 'runs_by_original', '1000 1');
+ANALYZE sqlite_master;
+
 -- Views that the public ones are built on --------------------------------------------------------
 
 CREATE VIEW trusted_keys AS SELECT public_key, name FROM keys WHERE revoked_at IS NULL;
@@ -384,6 +418,11 @@ JOIN runs AS r ON r.id = s.run;
 CREATE VIEW counted_runs AS
 SELECT * FROM runs
 WHERE NOT trial AND NOT EXISTS (SELECT 1 FROM retracted_runs WHERE run = runs.id);
+
+-- What was observed earlier is stale. `kerneldb --as-of` gives CURRENT_TIMESTAMP another value.
+CREATE VIEW recent AS
+SELECT 1000 * (strftime('%s', CURRENT_TIMESTAMP) - 86400 * coalesce(
+  (SELECT value FROM settings WHERE name = 'stale-days'), 180)) AS since;
 
 -- `results`, and the ids of the rows behind it.
 CREATE VIEW run_details AS
@@ -442,10 +481,8 @@ SELECT
   strftime('%Y-%m-%dT%H:%M:%S', coalesce(newest.observed_at, r.observed_at) / 1000, 'unixepoch')
     || printf('.%03dZ', coalesce(newest.observed_at, r.observed_at) % 1000) AS last_observed_at,
   coalesce(st.standing, 0) AS standing,
-  -- `kerneldb --as-of` gives CURRENT_TIMESTAMP another value.
-  r.status = 'passed' AND coalesce(newest.observed_at, r.observed_at) < (
-    SELECT 1000 * (strftime('%s', CURRENT_TIMESTAMP) - 86400 * coalesce(
-      (SELECT value FROM settings WHERE name = 'stale-days'), 180))) AS stale,
+  r.status = 'passed'
+    AND coalesce(newest.observed_at, r.observed_at) < (SELECT since FROM recent) AS stale,
   -- Its series has a later passed run in another group, or a rerun passed on its hardware.
   CASE
     WHEN EXISTS (
@@ -479,8 +516,7 @@ SELECT
   pv.import AS import_id,
   r.trial AS trial,
   pv.native_source IS NOT NULL AS source_native,
-  r.observed_at AS observed_ms,
-  st.observed_at AS standing_ms
+  r.observed_at AS observed_ms
 FROM runs AS r
 JOIN comparison_groups AS g ON g.id = r.comparison_group
 JOIN workloads AS w ON w.id = g.workload

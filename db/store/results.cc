@@ -9,27 +9,53 @@
 namespace kerneldb::store {
 namespace {
 
-constexpr std::string_view kNewestFirst = "observed_ms DESC, run_row DESC";
+// The rest of a query for runs, around its conditions.
+struct Ordering {
+  std::string_view from;
+  std::string_view by;
+};
 
-void QueryResults(Connection& db, const Conditions& conditions, std::string_view order,
+constexpr Ordering kNewestFirst = {"run_details WHERE", "observed_ms DESC, run_row DESC"};
+constexpr Ordering kOldestFirst = {"run_details WHERE", "observed_ms, group_row, entrant_row"};
+constexpr Ordering kByRank = {
+    "run_details WHERE",
+    "level IS NULL, level, length(problem), problem, operation, hardware, host, length(workload), "
+    "workload, comparison_key, rank, latency_ms, value DESC, implementation"};
+
+// For the first few of many runs. SQLite would sort them all, so these make it walk an index.
+constexpr Ordering kWalkNewestFirst = {
+    "(SELECT id AS walked, observed_at AS time FROM runs INDEXED BY runs_by_time) "
+    "CROSS JOIN run_details WHERE run_row = walked AND",
+    "time DESC, walked DESC"};
+constexpr Ordering kWalkStale = {
+    "(SELECT run AS walked, observed_at AS time, comparison_group, entrant "
+    " FROM standings INDEXED BY standings_by_time "
+    " WHERE rank IS NOT NULL AND observed_at < (SELECT since FROM recent)) "
+    "CROSS JOIN run_details WHERE run_row = walked AND",
+    "time, comparison_group, entrant"};
+
+bool IsWorthWalking(const Filter& filter) {
+  return filter.limit && filter.operations.empty() && filter.campaigns.empty() &&
+         filter.labels.empty() && !filter.run && !filter.import_id && !filter.group_row;
+}
+
+void QueryResults(Connection& db, const Conditions& conditions, const Ordering& ordering,
                   std::optional<int64_t> limit, const std::function<void(const Result&)>& take) {
+  // Choosing the rows first keeps the wide ones, and their subqueries, out of the sort.
+  Query rows(db, fmt::format("SELECT run_row FROM {} {} ORDER BY {} LIMIT ?", ordering.from,
+                             conditions.sql(), ordering.by));
+  conditions.BindTo(rows);
+  rows.Bind(limit.value_or(-1));
+
   Result result;
   std::string columns;
   ForEachColumn(result, [&](const char* name, auto&) { columns.append(name).append(", "); });
-  // Choosing the rows first keeps the wide ones, and their subqueries, out of the sort.
-  const auto rows = [&] {
-    Query query(db, fmt::format("SELECT run_row FROM run_details WHERE {} ORDER BY {} LIMIT ?",
-                                conditions.sql(), order));
-    conditions.BindTo(query);
-    query.Bind(limit.value_or(-1));
-    return query;
-  };
   const std::string select = fmt::format(
       "SELECT {} group_row, workload_row, entrant_row, import_id, trial, source_native, "
       "observed_ms FROM run_details WHERE run_row = ?",
       columns);
-  for (Query row = rows(); row.Next();) {
-    Query query = db.Select(select, row.Get<RowId>());
+  while (rows.Next()) {
+    Query query = db.Select(select, rows.Get<RowId>());
     if (!query.Next())
       throw Error("{}: a run's records are missing; the file is damaged", db.path());
     ForEachColumn(result, [&](const char*, auto& member) { query.Read(member); });
@@ -63,15 +89,13 @@ void ForEachResult(const Database& database, Listing listing, const Filter& filt
                    const std::function<void(const Result&)>& take) {
   Connection& db = database.connection();
   Conditions conditions(db, filter);
-  std::string_view order = kNewestFirst;
+  Ordering order = IsWorthWalking(filter) ? kWalkNewestFirst : kNewestFirst;
   if (listing == Listing::kRanked) {
     conditions.Add("rank >= 1");
-    order =
-        "level IS NULL, level, length(problem), problem, operation, hardware, "
-        "length(workload), workload, comparison_key, rank, latency_ms, value DESC, implementation";
+    order = kByRank;
   } else if (listing == Listing::kStale) {
     conditions.Add("rank >= 1 AND stale AND NOT superseded");
-    order = "standing_ms, group_row, entrant_row";
+    order = IsWorthWalking(filter) ? kWalkStale : kOldestFirst;
   }
   QueryResults(db, conditions, order, filter.limit, take);
 }
