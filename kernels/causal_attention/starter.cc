@@ -19,11 +19,11 @@ void Linear(const kerneldb::Call& call, const std::string& name, const float* x,
   }
 }
 
-// One head of token t. `qkv` points at that head's query in the first token.
-void Attend(const float* qkv, int64_t t, int64_t width, int64_t size, float* y) {
-  const float* query = qkv + t * 3 * width;
-  std::vector<float> scores(t + 1);
-  for (int64_t s = 0; s <= t; ++s) {
+// One head of one query, over the first `visible` tokens. `qkv` points at that head in the first.
+void Attend(const float* query, const float* qkv, int64_t visible, int64_t width, int64_t size,
+            float* y) {
+  std::vector<float> scores(visible);
+  for (int64_t s = 0; s < visible; ++s) {
     const float* key = qkv + (s * 3 + 1) * width;
     scores[s] = std::inner_product(query, query + size, key, 0.f) / std::sqrt(size);
   }
@@ -32,7 +32,7 @@ void Attend(const float* qkv, int64_t t, int64_t width, int64_t size, float* y) 
   const float total = std::accumulate(scores.begin(), scores.end(), 0.f);
 
   std::fill_n(y, size, 0.f);
-  for (int64_t s = 0; s <= t; ++s) {
+  for (int64_t s = 0; s < visible; ++s) {
     const float* value = qkv + (s * 3 + 2) * width;
     for (int64_t i = 0; i < size; ++i) y[i] += scores[s] / total * value[i];
   }
@@ -46,11 +46,13 @@ void Attention(const kerneldb::Call& call) {
   std::vector<float> qkv(length * 3 * width), y(width);
   for (int64_t b = 0; b < x.shape[0]; ++b) {
     for (int64_t t = 0; t < length; ++t) {
-      const int64_t token = (b * length + t) * width;
-      Linear(call, "c_attn", &x[token], &qkv[t * 3 * width]);
-      for (int64_t head = 0; head < width; head += size)
-        Attend(&qkv[head], t, width, size, &y[head]);
-      Linear(call, "c_proj", y.data(), &out[token]);
+      Linear(call, "c_attn", &x[(b * length + t) * width], &qkv[t * 3 * width]);
+    }
+    for (int64_t t = 0; t < length; ++t) {
+      for (int64_t head = 0; head < width; head += size) {
+        Attend(&qkv[t * 3 * width + head], &qkv[head], t + 1, width, size, &y[head]);
+      }
+      Linear(call, "c_proj", y.data(), &out[(b * length + t) * width]);
     }
   }
 }

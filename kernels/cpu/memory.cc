@@ -8,7 +8,21 @@
 
 #include "kernels/cpu/parallel.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace kerneldb::cpu {
+namespace {
+
+// Has AddressSanitizer treat padding as out of bounds.
+void Forbid([[maybe_unused]] const float* begin, [[maybe_unused]] const float* end) {
+#ifdef __SANITIZE_ADDRESS__
+  ASAN_POISON_MEMORY_REGION(begin, (end - begin) * sizeof(float));
+#endif
+}
+
+}  // namespace
 
 int64_t L2Floats() {
   // Most Arm systems do not report the size; their server cores have at least this much.
@@ -30,6 +44,12 @@ Buffer::Buffer(int64_t floats) {
   if (!data_) throw std::bad_alloc();
   if (huge) madvise(data(), size, MADV_HUGEPAGE);
   std::memset(data(), 0, bytes);
+  Forbid(data() + floats, data() + size / sizeof(float));
+}
+
+Buffers::Buffers(int64_t count, int64_t floats)
+    : stride_(PaddedStride(floats + 2048)), buffer_(count * stride_) {
+  for (int64_t i = 0; i < count; ++i) Forbid((*this)[i] + floats, (*this)[i + 1]);
 }
 
 }  // namespace kerneldb::cpu

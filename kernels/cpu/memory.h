@@ -33,8 +33,7 @@ class Buffer {
 // a core's prefetcher would run on into the next part and steal its lines from the core using it.
 class Buffers {
  public:
-  Buffers(int64_t count, int64_t floats)
-      : stride_(PaddedStride(floats + 2048)), buffer_(count * stride_) {}
+  Buffers(int64_t count, int64_t floats);
 
   float* operator[](int64_t index) const { return buffer_.data() + index * stride_; }
 

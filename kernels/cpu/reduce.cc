@@ -50,6 +50,7 @@ void AddRows(const float* x, int64_t rows, int64_t columns, int64_t stride, floa
         AddStreams<1>(x + r * stride, 0, columns, partial);
       }
     }
+#pragma omp simd
     for (int64_t c = 0; c < columns; ++c) totals[c] += partial[c];
   }
 }

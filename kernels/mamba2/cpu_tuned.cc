@@ -113,7 +113,8 @@ class TunedMamba2 {
 
   int64_t batch_, length_, heads_, d_head_, d_state_;
   int64_t state_size_, chunk_steps_;
-  Buffers later_, decay_, packed_, states_;
+  Buffers later_;  // Of doubles.
+  Buffers decay_, packed_, states_;
   Tensors tensors_{};
 };
 

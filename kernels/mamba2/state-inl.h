@@ -59,6 +59,7 @@ struct Block {
   float* next_line;
 };
 
+// The kRows rows of a block from `row` on. The first tile of a block also does its copying.
 template <int kRows, bool kFirst>
 HWY_INLINE void AddTile(const Chunk& chunk, Block block, int row, Lookahead& x_ahead,
                         Lookahead& b_ahead) {

@@ -1,0 +1,4 @@
+// There is one target, so nothing is included again.
+#pragma once
+
+#include <hwy/highway.h>
