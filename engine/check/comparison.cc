@@ -39,6 +39,7 @@ void RequireUsable(const Expected::Value& each, std::span<const HostTensor> outp
 std::vector<double> RootMeanSquares(std::span<const Expected::Value> expected,
                                     std::span<const HostTensor> outputs) {
   std::vector<int64_t> sizes;
+  sizes.reserve(outputs.size());
   for (const HostTensor& output : outputs) sizes.push_back(output.Elements());
   std::vector<double> squares(outputs.size()), counts(outputs.size());
   for (const Expected::Value& each : expected) {

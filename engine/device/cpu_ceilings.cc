@@ -56,25 +56,24 @@ template <class Vector>
   return factor[0] + factor[1];
 }
 
-#define KERNELDB_CEILING_LOOPS(lanes, attributes)                                               \
-  [] {                                                                                          \
-    using Vector = float __attribute__((vector_size(4 * (lanes))));                             \
-    struct Loops {                                                                              \
-      attributes static float Read(const std::byte* data, size_t bytes, int streams) {          \
-        return ReadLoop<Vector>(data, bytes, streams);                                          \
-      }                                                                                         \
-      attributes static float MultiplyAdd(float seed) { return MultiplyAddLoop<Vector>(seed); } \
-    };                                                                                          \
-    return CeilingLoops{lanes, Loops::Read, Loops::MultiplyAdd};                                \
+#define KERNELDB_CEILING_LOOPS(lanes, attribute)                                                   \
+  [] {                                                                                             \
+    using Vector = float __attribute__((vector_size(4 * (lanes))));                                \
+    struct Loops {                                                                                 \
+      [[attribute]] static float Read(const std::byte* data, size_t bytes, int streams) {          \
+        return ReadLoop<Vector>(data, bytes, streams);                                             \
+      }                                                                                            \
+      [[attribute]] static float MultiplyAdd(float seed) { return MultiplyAddLoop<Vector>(seed); } \
+    };                                                                                             \
+    return CeilingLoops{lanes, Loops::Read, Loops::MultiplyAdd};                                   \
   }()
 
 CeilingLoops WidestLoops() {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f"))
-    return KERNELDB_CEILING_LOOPS(16, [[gnu::target("avx512f")]]);
-  if (__builtin_cpu_supports("fma")) return KERNELDB_CEILING_LOOPS(8, [[gnu::target("fma")]]);
+  if (__builtin_cpu_supports("avx512f")) return KERNELDB_CEILING_LOOPS(16, gnu::target("avx512f"));
+  if (__builtin_cpu_supports("fma")) return KERNELDB_CEILING_LOOPS(8, gnu::target("fma"));
 #endif
-  return KERNELDB_CEILING_LOOPS(4, [[gnu::noinline]]);
+  return KERNELDB_CEILING_LOOPS(4, gnu::noinline);
 }
 
 // The pass that ended soonest is the one in which the threads best ran side by side. Its length is

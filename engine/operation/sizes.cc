@@ -13,7 +13,7 @@ constexpr size_t kMostWorkloads = 100'000;
 
 void RequireValidValue(const Parameter& parameter, double value) {
   const bool whole = value == std::trunc(value) && std::abs(value) < 0x1p53;
-  const char* form = parameter.kind == Parameter::kSize && !(whole && value >= 1)
+  const char* form = parameter.kind == Parameter::kSize && (!whole || value < 1)
                          ? "a whole number from 1 to 2^53"
                      : parameter.kind == Parameter::kInteger && !whole ? "a whole number"
                      : !std::isfinite(value)                           ? "finite"
@@ -36,6 +36,7 @@ Sizes PresetSizes(const Description& description, Preset preset) {
 std::vector<Sizes> SweepSizes(const Description& description, Preset preset,
                               const std::map<std::string, std::vector<double>>& lists) {
   std::vector<std::string> names;
+  names.reserve(description.parameters.size());
   for (const Parameter& parameter : description.parameters) names.push_back(parameter.name);
   for (const auto& [name, values] : lists) {
     if (std::ranges::count(names, name) > 0) continue;

@@ -83,7 +83,8 @@ void Process::Monitor() {
       if (ticks_unread_ <= kMostTicksUnread) continue;
     }
     // A much longer tick means that we were suspended, and probably the child too.
-    if ((seconds_left_ -= std::min(elapsed, 0.25)) < 0) Kill(ProcessState::kTimedOut);
+    seconds_left_ -= std::min(elapsed, 0.25);
+    if (seconds_left_ < 0) Kill(ProcessState::kTimedOut);
     if (PrivateBytes(id()) > memory_limit_) Kill(ProcessState::kOutOfMemory);
     if (InterruptPending()) Signal(SIGKILL);
   }

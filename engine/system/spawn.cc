@@ -134,7 +134,7 @@ ProcessGroup::ProcessGroup(const Command& command, int output) {
 
 void ProcessGroup::Signal(int signal) const { kill(-leader_, signal); }
 
-void ProcessGroup::Destroy() {
+void ProcessGroup::Destroy() const {
   if (leader_ < 0) return;
   Signal(SIGKILL);
   if (watchdog_ > 0) {

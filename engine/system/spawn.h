@@ -38,7 +38,7 @@ class ProcessGroup {
   void Signal(int signal) const;
 
  private:
-  void Destroy();
+  void Destroy() const;
 
   pid_t leader_ = -1;
   pid_t watchdog_ = -1;
