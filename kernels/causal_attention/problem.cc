@@ -70,16 +70,19 @@ class CausalAttention : public Problem {
   }
 
   // With PyTorch's initial values the softmax is nearly flat, and hides a wrong scale. The check's
-  // scores have a deviation of 36, so some overflow exp unless the maximum is subtracted; its
-  // c_proj brings the output back to about 1.
+  // scores have a deviation of 9 × gain². In a tiny workload that is 36, so some overflow exp
+  // unless the maximum is subtracted; in a larger one, fp32's rounding of such scores would come
+  // close to the tolerance. Its c_proj brings the output back to about 1.
   std::vector<InputSpec> InputSpecs(const Sizes& sizes) const override {
     const int64_t width = sizes["n_embd"];
     const double unit = 1 / std::sqrt(width);
+    const double gain =
+        width <= 64 && sizes.Scalar("batch_size") * sizes["seq_len"] <= 256 ? 2 : 0.6;
     const Distribution initial = Uniform(-unit, unit);
     return {{"x", {sizes["batch_size"], sizes["seq_len"], width}, Uniform(), Normal(0, 3)},
-            {"c_attn.weight", {3 * width, width}, initial, Normal(0, 2 * unit)},
+            {"c_attn.weight", {3 * width, width}, initial, Normal(0, gain * unit)},
             {"c_attn.bias", {3 * width}, initial, Normal()},
-            {"c_proj.weight", {width, width}, initial, Normal(0, unit / 6)},
+            {"c_proj.weight", {width, width}, initial, Normal(0, unit / (3 * gain))},
             {"c_proj.bias", {width}, initial, Normal()}};
   }
 
