@@ -44,6 +44,7 @@ lint: configure-tests $(LINTERS)/ruff
 	@clang-format-19 --dry-run -Werror $(SOURCES)
 	$(LINTERS)/ruff check .
 	$(LINTERS)/ruff format --check .
+	$(LINTERS)/mypy
 	run-clang-tidy-19 -quiet -j $(JOBS) -p $(BUILD) '\.(cc|cxx)$$'
 
 format: $(LINTERS)/ruff

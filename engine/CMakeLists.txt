@@ -24,6 +24,7 @@ target_link_libraries(kerneldb_engine
   PUBLIC kerneldb_model kerneldb_interface
   PRIVATE kerneldb_import Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(kerneldb_engine kerneldb_cpu_worker kerneldb_kernel_files)
+add_subdirectory(python)
 
 # The loops over whole tensors must vectorise in every build type.
 set_source_files_properties(

@@ -86,6 +86,7 @@ Batch StartBatch(const Job& job, const Protocol& protocol, const Provenance& pro
                           .environment = batch.environments[0].digest},
                  .provenance = provenance}};
   batch.runs[0].provenance.source = {"kerneldb", "Measured by kerneldb"};
+  batch.runs[0].sample = job.candidate->identity().sample;
   return batch;
 }
 

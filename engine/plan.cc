@@ -7,6 +7,9 @@
 #include "db/model/text.h"
 #include "engine/operation/stored_case.h"
 #include "engine/system/limits.h"
+#include "engine/torch/campaign.h"
+#include "engine/torch/modules.h"
+#include "engine/torch/python_operation.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -21,14 +24,20 @@ Operations ChooseOperations(const Request& request) {
     if (chosen.insert(operation->description().name).second)
       operations.push_back(std::move(operation));
   }
-  if (request.problem) operations.push_back(LoadOperation(*request.problem));
-  if (operations.empty() && request.stored_case)
-    operations = OperationsFitting(*request.stored_case);
-  if (operations.size() != 1 && (!request.kernels.empty() || request.stored_case)) {
-    throw UsageError("{} is for one operation; name it, or give --problem FILE",
-                     request.stored_case ? "--case" : "--kernel");
+  if (operations.empty() && !request.problem) {
+    operations =
+        request.stored_case ? OperationsFitting(*request.stored_case) : BuiltInOperations();
   }
-  return operations.empty() ? BuiltInOperations() : operations;
+  for (auto& each : operations) each = WithPrecision(each, request.precision);
+  if (request.problem) operations.push_back(LoadProblem(request));
+  if (operations.size() != 1 &&
+      (!request.kernels.empty() || !request.modules.empty() || request.stored_case)) {
+    throw UsageError("{} is for one operation; name it, or give --problem FILE",
+                     request.stored_case       ? "--case"
+                     : request.kernels.empty() ? "--module"
+                                               : "--kernel");
+  }
+  return operations;
 }
 
 // Among several operations, each takes the lists that it has a parameter for.
@@ -51,7 +60,10 @@ std::vector<Workload> ChooseWorkloads(const Operation& operation, const Operatio
   std::vector<Workload> workloads;
   for (const Sizes& sizes :
        SweepSizes(operation.description(), request.preset, SweepsFor(operation, all, request))) {
+    request.show("preparing " + operation.description().name);
     Workload& workload = workloads.emplace_back(operation.Instantiate(sizes));
+    if (!workload.remark.empty())
+      request.warn(operation.description().name + ": " + workload.remark);
     if (workload.Bytes() > free_bytes) {
       throw Error(
           "{} with {} needs {} of memory ({:.0f} bytes), but {} is free ({} bytes); use "
@@ -63,13 +75,31 @@ std::vector<Workload> ChooseWorkloads(const Operation& operation, const Operatio
   return workloads;
 }
 
+// In a campaign, a problem that does not run is no reason to give up the others.
+std::vector<Workload> UsableWorkloads(const Operation& operation, const Operations& all,
+                                      const Request& request) {
+  try {
+    return ChooseWorkloads(operation, all, request);
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    if (!request.problems) throw;
+    request.warn(fmt::format("skipped {}", error.what()));
+    return {};
+  }
+}
+
 std::string KindOf(const std::string& device_name) { return Split(device_name, ':')[0]; }
 
 Candidates ChooseBuiltIn(const Operation& operation, const Request& request) {
   const std::string& name = operation.description().name;
   Candidates all = BuiltInCandidates(operation);
+  if (request.precision.dtype != DType::kFp32) all.clear();
   if (request.implementations.empty()) {
-    if (!request.kernels.empty()) return {};
+    if (!request.kernels.empty() || !request.modules.empty()) return {};
+    if (all.empty() && operation.TorchModel()) {
+      return {TorchCandidate(operation, kTorchModes[0], request.Torch())};
+    }
     const std::string kind = KindOf(request.device ? *request.device : UsualDevice());
     std::erase_if(all, [&](const auto& each) { return each->device_kind() != kind; });
     if (!all.empty()) return all;
@@ -79,8 +109,15 @@ Candidates ChooseBuiltIn(const Operation& operation, const Request& request) {
 
   std::vector<std::string> names;
   for (const auto& each : all) names.push_back(each->identity().entrant);
+  if (operation.TorchModel()) names.insert(names.end(), kTorchModes.begin(), kTorchModes.end());
   Candidates chosen;
+  std::set<std::string> modes;
   for (const std::string& wanted : request.implementations) {
+    if (const std::optional<std::string> mode = TorchModeNamed(wanted)) {
+      if (modes.insert(*mode).second)
+        chosen.push_back(TorchCandidate(operation, *mode, request.Torch()));
+      continue;
+    }
     const auto found = std::ranges::find(names, Fold(wanted), Fold);
     if (found == names.end()) {
       throw UsageError("{} has no implementation '{}' (it has {}){}", name, wanted,
@@ -98,6 +135,9 @@ Candidates ChooseCandidates(const Operation& operation, const Request& request) 
     for (auto& variant : KernelCandidates(file, request.kernel_options)) {
       candidates.push_back(std::move(variant));
     }
+  }
+  for (const Path& file : request.modules) {
+    candidates.push_back(ModuleCandidate(operation, file, request.kernel_options, request.Torch()));
   }
   std::set<std::pair<std::string, std::string>> entrants;
   for (const auto& candidate : candidates) {
@@ -144,20 +184,14 @@ std::string SweptValues(const Request& request, const Sizes& sizes) {
   return Join(parts, " ");
 }
 
-}  // namespace
-
-std::string Job::Title() const {
-  return fmt::format("{}{}{} {}", operation->description().name, swept.empty() ? "" : " ", swept,
-                     candidate->identity().entrant);
-}
-
-std::vector<Job> Plan(const Request& request) {
-  Devices devices(request);
-  const Operations operations = ChooseOperations(request);
+std::vector<Job> JobsFor(const Request& request, const Operations& operations, Devices& devices,
+                         const Campaign* campaign = nullptr) {
   std::vector<Job> jobs;
   for (const auto& operation : operations) {
-    std::vector<Workload> workloads = ChooseWorkloads(*operation, operations, request);
-    const Candidates candidates = ChooseCandidates(*operation, request);
+    std::vector<Workload> workloads = UsableWorkloads(*operation, operations, request);
+    Candidates candidates = ChooseCandidates(*operation, request);
+    if (campaign != nullptr)
+      std::ranges::copy(campaign->SamplesFor(*operation), back_inserter(candidates));
     for (Workload& each : workloads) {
       const auto workload = std::make_shared<const Workload>(std::move(each));
       for (const auto& candidate : candidates) {
@@ -167,6 +201,34 @@ std::vector<Job> Plan(const Request& request) {
     }
   }
   return jobs;
+}
+
+}  // namespace
+
+std::string Job::Title() const {
+  return fmt::format("{}{}{} {}", operation->description().name, swept.empty() ? "" : " ", swept,
+                     candidate->identity().entrant);
+}
+
+std::vector<Job> Plan(const Request& request) {
+  Devices devices(request);
+  if (!request.problems) return JobsFor(request, ChooseOperations(request), devices);
+  const Campaign campaign(request);
+  std::vector<Job> jobs = JobsFor(request, campaign.operations(), devices, &campaign);
+  if (!jobs.empty()) return jobs;
+  throw Error("{}: none of its problems runs here", request.problems->folder.string());
+}
+
+std::shared_ptr<const Operation> LoadProblem(const Request& request, std::optional<int64_t> level) {
+  const Path& file = request.problem.value();
+  request.show("loading " + file.filename().string());
+  if (file.extension() != ".py") return WithPrecision(LoadOperation(file), request.precision);
+  return LoadPythonOperation(file, request.Torch(), request.preset == &Parameter::small, level);
+}
+
+std::vector<Job> Plan(const Request& request, std::shared_ptr<const Operation> operation) {
+  Devices devices(request);
+  return JobsFor(request, {std::move(operation)}, devices);
 }
 
 }  // namespace kerneldb::engine

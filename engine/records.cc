@@ -114,9 +114,11 @@ Record WorkloadRecord(const Description& description, const Record& operation,
                                {"value", value}};
     }
   }
+  if (workload.tf32) spec["scalars"][kTf32Scalar] = {{"dtype", "int32"}, {"value", 1}};
   for (const TensorSpec& input : workload.inputs) {
-    spec["tensors"][Identifier(input.name)] = {{"shape", input.shape},
-                                               {"dtype", DTypeName(input.dtype)}};
+    // The schema has no shape for a lone number.
+    spec["tensors"][Identifier(input.name)] = {
+        {"shape", input.shape.empty() ? Shape{1} : input.shape}, {"dtype", DTypeName(input.dtype)}};
   }
   return MakeRecord(Kind::kWorkload,
                     Titled(description.name + ' ' + FormatSizes(description, workload.sizes)),

@@ -13,6 +13,8 @@
 
 namespace kerneldb::engine {
 
+inline constexpr const char* kTf32Scalar = "tf32";
+
 Record KernelBenchOperationRecord(const std::string& number);
 // Identified by the digest of its sources.
 Record UserOperationRecord(const Operation& operation, const std::string& language);

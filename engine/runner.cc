@@ -14,9 +14,11 @@ namespace {
 constexpr int kAwkwardCalls = 3;
 constexpr size_t kLongestMessage = 2000;
 
-WorkerLimits LimitsFor(const Request& request, double workload_bytes, bool allocated) {
+WorkerLimits LimitsFor(const Request& request, const Candidate::Built& built, double workload_bytes,
+                       bool allocated) {
   const double spare = CurrentLimits().free_bytes - (allocated ? 0 : workload_bytes);
-  return {request.timeout_seconds.value_or(workload_bytes < 64e6 ? 60 : 600),
+  return {request.timeout_seconds.value_or(
+              built.timeout_seconds.value_or(workload_bytes < 64e6 ? 60 : 600)),
           request.memory_bytes.value_or(std::max(0.9 * spare, 256e6))};
 }
 
@@ -49,7 +51,10 @@ void RequirePlausibleSpeed(const Job& job, double seconds, Ceilings& ceilings) {
 
 Workload AsJudged(const Workload& workload, const Protocol& protocol) {
   Workload judged = workload;
-  if (protocol.kind == Protocol::kKernelBench) judged.tolerance = {.comparator = kPlainComparator};
+  if (const auto& plain = workload.plain_tolerance;
+      plain && protocol.kind == Protocol::kKernelBench) {
+    judged.tolerance = {.absolute = *plain, .relative = *plain, .comparator = kPlainComparator};
+  }
   return judged;
 }
 
@@ -60,14 +65,19 @@ Evaluation Runner::Evaluate(const Job& job, bool timed) {
   Correctness& correctness = evaluation.correctness.emplace();
   correctness.comparator =
       Identifier(AsJudged(*job.workload, request_.protocol).tolerance.comparator);
+  Candidate::Built built;
   std::optional<Worker> worker;
   try {
     observer_("building");
-    const Candidate::Built built = job.candidate->Build(*job.device);
+    built = job.candidate->Build(*job.device);
     evaluation.log = built.log;
-    worker.emplace(built.worker, LimitsFor(request_, job.workload->Bytes(), tensors_.has_value()));
+    worker.emplace(built.worker,
+                   LimitsFor(request_, built, job.workload->Bytes(), tensors_.has_value()),
+                   built.keeps_outputs);
     During("while loading", [&] { worker->Load(); });
-    if (!request_.stored_case) CheckAwkwardCase(job, *worker, correctness);
+    if (!request_.stored_case && job.operation->HasSmallCase()) {
+      CheckAwkwardCase(job, *worker, correctness);
+    }
     RunRealSize(job, *worker, timed, evaluation);
   } catch (const Failure& failure) {
     evaluation.status = failure.status;
@@ -88,7 +98,7 @@ void Runner::CheckAwkwardCase(const Job& job, Worker& worker, Correctness& corre
       "the small case, " + FormatSizes(job.operation->description(), workload.sizes);
   const Tensors tensors(workload.inputs, workload.outputs);
   if (During("setting up " + place,
-             [&] { return worker.SetUp(workload.sizes, tensors, job.device->threads()); })) {
+             [&] { return worker.SetUp(workload, tensors, job.device->threads()); })) {
     return;
   }
   Examination examination({worker, *job.device, workload, tensors, false, place, correctness});
@@ -103,8 +113,8 @@ void Runner::RunRealSize(const Job& job, Worker& worker, bool timed, Evaluation&
   observer_("setting up");
   if (timed) evaluation.ceilings = KeptCeilings(*job.device);
   const Tensors& tensors = TensorsFor(job);
-  evaluation.unsupported = During(
-      "setting up", [&] { return worker.SetUp(workload.sizes, tensors, job.device->threads()); });
+  evaluation.unsupported =
+      During("setting up", [&] { return worker.SetUp(workload, tensors, job.device->threads()); });
   if (evaluation.unsupported) return;
 
   Examination examination({worker, *job.device, workload, tensors, protocol.cold,

@@ -3,6 +3,7 @@
 #
 #   OPERATION/problem.so          the operation
 #   OPERATION/starter.{cc,cu}     what `kerneldb new` writes
+#   OPERATION/model.py            its PyTorch Model: `torch-eager`, and the starter for a module
 #   OPERATION/cpu_tuned.so        the implementation `cpu-tuned`; cuda_*.so run on the GPU
 #   OPERATION/cpu_tuned.build     its compiler, flags and libraries, as "name=value" lines
 #   **/*.{h,cc,cu,cuh}            the sources. A run stores the kernel's file, what that includes in
@@ -21,7 +22,8 @@ macro(kerneldb_copy from to)
   list(APPEND copies ${to})
 endmacro()
 
-file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.h *.cc *.cu *.cuh)
+file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.h *.cc *.cu *.cuh
+  *.py)
 foreach(file IN LISTS files)
   if(file MATCHES "^include/")
     kerneldb_copy(${CMAKE_CURRENT_SOURCE_DIR}/${file} ${KERNELDB_INCLUDE_DIR}/../${file})

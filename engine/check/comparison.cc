@@ -59,6 +59,7 @@ std::vector<double> RootMeanSquares(std::span<const Expected::Value> expected,
 void ComputeSlices(Oracle& oracle, const Tensors& tensors,
                    const std::function<int64_t(int64_t)>& slice_at, double seconds,
                    size_t fewest_values, const std::function<void(const Values&)>& take) {
+  oracle.Prepare(tensors);
   const double start = Seconds();
   Values pending;
   size_t values = 0;

@@ -16,6 +16,9 @@ constexpr double kThoroughSeconds = 1.5;
 constexpr double kSpotCheckShare = 0.3;
 constexpr double kMostSpotCheckSeconds = 3;
 constexpr int kStragglerMilliseconds = 100;
+// All that a Python worker does around its readings, if it copies nothing. It is not asked, because
+// a module could lengthen the answer.
+constexpr int64_t kInterpreterNanoseconds = 200'000;
 
 }  // namespace
 
@@ -79,6 +82,7 @@ CallTimes Examination::Call(Draw draw, int count, Caches caches) {
 
 ClockAudit::Overhead Examination::MeasureOverhead() const {
   ClockAudit::Overhead overhead{setting_.worker.overhead_nanoseconds()};
+  if (setting_.worker.has_outputs_fetched()) return {overhead.outside, kInterpreterNanoseconds};
   for (int i = 0; i < 3 && setting_.device.timer() == kHostTimer; ++i) {
     const CallTimes empty = setting_.worker.Call(0, setting_.cold);
     overhead.inside = std::min(empty.end - empty.begin, overhead.inside.value_or(INT64_MAX));

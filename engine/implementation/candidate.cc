@@ -19,14 +19,6 @@ Command WorkerFor(const Device& device, const Path& library) {
   return command;
 }
 
-void RequireUnchanged(const Path& main, const Identity& identity) {
-  for (const SourceFile& file : identity.files) {
-    const Path path = main.parent_path() / file.path;
-    if (TryReadFile(path) == file.content) continue;
-    throw Error("{} changed while kerneldb was using it; run the command again", path.string());
-  }
-}
-
 class LibraryCandidate : public Candidate {
  public:
   LibraryCandidate(Path library, std::string device_kind, Identity identity)
@@ -144,6 +136,14 @@ std::shared_ptr<Candidate> UserLibrary(const Path& file, const KernelOptions& op
 }
 
 }  // namespace
+
+void RequireUnchanged(const Path& main, const Identity& identity) {
+  for (const SourceFile& file : identity.files) {
+    const Path path = main.parent_path() / file.path;
+    if (TryReadFile(path) == file.content) continue;
+    throw Error("{} changed while kerneldb was using it; run the command again", path.string());
+  }
+}
 
 Candidates BuiltInCandidates(const Operation& operation) {
   Candidates candidates;

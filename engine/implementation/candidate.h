@@ -23,13 +23,20 @@ struct Identity {
   bool is_binary = false;         // The one file identifies it, but is not stored.
   std::string flags;
   std::map<std::string, std::string> tools;  // The compiler's and libraries' versions.
+  std::optional<int64_t> sample;             // Of a campaign.
 };
+
+// Throws an Error unless the files around `main` are still what the record will say.
+void RequireUnchanged(const Path& main, const Identity& identity);
 
 class Candidate {
  public:
   struct Built {
     Command worker;
     std::string log;
+    std::optional<double> timeout_seconds;  // In place of the usual default.
+    bool keeps_outputs = false;             // In memory of its own, from where we may fetch them.
+    std::shared_ptr<TemporaryFolder> scratch;  // For as long as the worker is in use.
   };
 
   virtual ~Candidate() = default;

@@ -49,6 +49,12 @@ std::string UserName() {
   return user != nullptr ? user->pw_name : "user";
 }
 
+Path RememberedList() { return StateFolder() / "sources"; }
+
+std::string RememberedLine(std::span<const SourceFile> files, const std::string& flags) {
+  return fmt::format("{} {}\n", SourceDigest(files).Text(), Digest::Of(flags).Text());
+}
+
 }  // namespace
 
 std::vector<SourceFile> ReadSources(const Path& main, std::span<const Path> others) {
@@ -84,11 +90,15 @@ Origin FindOrigin(const Path& main, std::span<const SourceFile> files) {
   return origin;
 }
 
+bool IsRemembered(std::span<const SourceFile> files, const std::string& flags) {
+  const std::string lines = TryReadFile(RememberedList()).value_or("");
+  return lines.find(RememberedLine(files, flags)) != std::string::npos;
+}
+
 void RememberSource(std::span<const SourceFile> files, const std::string& flags) {
-  const std::string line =
-      fmt::format("{} {}\n", SourceDigest(files).Text(), Digest::Of(flags).Text());
-  const Path list = StateFolder() / "sources";
-  if (TryReadFile(list).value_or("").find(line) != std::string::npos) return;
+  if (IsRemembered(files, flags)) return;
+  const std::string line = RememberedLine(files, flags);
+  const Path list = RememberedList();
   // Failing to write only means that the user is asked for --trust-source later.
   std::error_code ignored;
   create_directories(list.parent_path(), ignored);

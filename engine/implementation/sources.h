@@ -26,5 +26,6 @@ Origin FindOrigin(const Path& main, std::span<const SourceFile> files);
 // Adds a line to the user's list of what they have run themselves, and may run again from a
 // database. Flags count as source, because they too can make a compiler run anything.
 void RememberSource(std::span<const SourceFile> files, const std::string& flags);
+bool IsRemembered(std::span<const SourceFile> files, const std::string& flags);
 
 }  // namespace kerneldb::engine

@@ -10,6 +10,7 @@
 #include "db/model/error.h"
 #include "db/model/text.h"
 #include "engine/failure.h"
+#include "engine/implementation/fetch.h"
 #include "engine/system/clock.h"
 #include "engine/system/interrupt.h"
 #include "engine/system/limits.h"
@@ -23,18 +24,6 @@ constexpr int kPipeBytes = 1 << 20;
 Command WithPipes(Command command, const Pipe& requests, const Pipe& replies) {
   command.descriptors = {requests.reader.get(), replies.writer.get()};
   return command;
-}
-
-Json DescribeBlock(const TensorBlock& block) {
-  Json tensors = Json::array();
-  for (const HostTensor& tensor : block.tensors) {
-    tensors.push_back({{"name", tensor.name},
-                       {"dtype", DTypeName(tensor.dtype)},
-                       {"shape", tensor.shape},
-                       {"offset", tensor.offset}});
-  }
-  return {
-      {"path", block.arena.Path()}, {"bytes", block.arena.bytes().size()}, {"tensors", tensors}};
 }
 
 std::string ReadAvailable(int descriptor) {
@@ -53,7 +42,19 @@ Failure Meddling() {
 
 }  // namespace
 
-Worker::Worker(Command command, const WorkerLimits& limits)
+Json DescribeBlock(const TensorBlock& block) {
+  Json tensors = Json::array();
+  for (const HostTensor& tensor : block.tensors) {
+    tensors.push_back({{"name", tensor.name},
+                       {"dtype", DTypeName(tensor.dtype)},
+                       {"shape", tensor.shape},
+                       {"offset", tensor.offset}});
+  }
+  return {
+      {"path", block.arena.Path()}, {"bytes", block.arena.bytes().size()}, {"tensors", tensors}};
+}
+
+Worker::Worker(Command command, const WorkerLimits& limits, bool keeps_outputs)
     : limits_(limits),
       process_(WithPipes(std::move(command), requests_, replies_), limits.memory_bytes) {
   // The worker is stopped while we write and read, so neither may block.
@@ -68,6 +69,7 @@ Worker::Worker(Command command, const WorkerLimits& limits)
     cost = stopped_at_ - resumed_at_;
   }
   overhead_nanoseconds_ = std::ranges::min(costs);
+  fetch_ = keeps_outputs && CanFetchFrom(process_.id());
 }
 
 void Worker::Load() {
@@ -75,11 +77,14 @@ void Worker::Load() {
   Exchange({{"do", "load"}});
 }
 
-std::optional<std::string> Worker::SetUp(const Sizes& sizes, const Tensors& tensors, int threads) {
+std::optional<std::string> Worker::SetUp(const Workload& workload, const Tensors& tensors,
+                                         int threads) {
   tensors_ = &tensors;
   const Json reply = Exchange({{"do", "set_up"},
                                {"threads", threads},
-                               {"parameters", sizes.values},
+                               {"parameters", workload.sizes.values},
+                               {"arguments", workload.arguments},
+                               {"fetch", fetch_},
                                {"inputs", DescribeBlock(tensors.inputs())},
                                {"outputs", DescribeBlock(tensors.outputs())}});
   if (reply["status"] == "ok") return std::nullopt;
@@ -93,13 +98,18 @@ CallTimes Worker::Call(int count, bool cold) {
   for (const char* field : {"begin", "end", "ns"}) {
     if (!reply.contains(field) || !reply[field].is_number()) throw Meddling();
   }
-  return {.resumed = resumed_at_,
-          .begin = reply["begin"],
-          .end = reply["end"],
-          .stopped = stopped_at_,
-          .claimed = reply["ns"],
-          .queued = RunQueueDelays(process_.id()).Since(before),
-          .discard = reply.value("discard", Json()) == true};
+  const CallTimes times = {.resumed = resumed_at_,
+                           .begin = reply["begin"],
+                           .end = reply["end"],
+                           .stopped = stopped_at_,
+                           .claimed = reply["ns"],
+                           .queued = RunQueueDelays(process_.id()).Since(before),
+                           .discard = reply.value("discard", Json()) == true};
+  if (fetch_) {
+    FetchOutputs(reply);
+    Idle(0);
+  }
+  return times;
 }
 
 void Worker::Idle(int milliseconds) { Exchange({{"do", "idle"}, {"ms", milliseconds}}); }
@@ -127,6 +137,9 @@ Json Worker::Exchange(Json request) {
   if (status == "ok" || (status == "unsupported" && request["do"] == "set_up")) return reply;
   const std::string message = reply["message"];
   if (status == "violation") throw Failure{Status::kPolicyViolation, message};
+  if (status == "compile_error" && request["do"] == "load") {
+    throw Failure{Status::kCompileError, message};
+  }
   if (status == "out_of_memory")
     throw Failure{Status::kResourceExceeded, "ran out of memory: " + message};
   if (status == "unsupported") {
@@ -199,6 +212,21 @@ void Worker::ExplainFault(const Json& fault) const {
                 block.IsInsideTensor(offset)
                     ? "wrote to the input " + place + "; inputs are read-only"
                     : "wrote out of bounds, " + place};
+}
+
+void Worker::FetchOutputs(const Json& reply) const {
+  const std::vector<HostTensor>& outputs = tensors_->outputs().tensors;
+  try {
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Json& given = reply.at("outputs").at(i);
+      if (Fetch(process_.id(), given.at("address"), given.at("strides").get<Shape>(), outputs[i])) {
+        continue;
+      }
+      throw Failure{Status::kRuntimeError, outputs[i].name + " has no values in the CPU's memory"};
+    }
+  } catch (const Json::exception&) {
+    throw Meddling();
+  }
 }
 
 void Worker::CheckOutputTypes(const Json& reply) const {

@@ -24,6 +24,11 @@ double Workload::Bytes() const {
   return total;
 }
 
+std::optional<Path> Operation::TorchModel() const {
+  const std::optional<Path> folder = BuiltInFolder();
+  return folder ? std::optional(*folder / "model.py") : std::nullopt;
+}
+
 std::vector<std::shared_ptr<const Operation>> BuiltInOperations() {
   std::vector<std::shared_ptr<const Operation>> operations;
   for (const auto& folder : std::filesystem::directory_iterator(LibraryFolder() / "kernels")) {

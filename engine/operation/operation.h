@@ -23,6 +23,8 @@ class Oracle {
   virtual ~Oracle() = default;
 
   virtual void FillInputs(const Tensors& tensors, Draw draw, uint64_t seed) = 0;
+  // Once after a call that is to be compared, before any of its slices.
+  virtual void Prepare(const Tensors& /*tensors*/) {}
   virtual int64_t SliceCount() const = 0;
   // For the latest inputs. Several threads call this at once.
   virtual Expected Slice(const Tensors& tensors, int64_t slice) const = 0;
@@ -35,6 +37,12 @@ struct Workload {
   Tolerance tolerance;
   Cost cost;
   std::shared_ptr<Oracle> oracle;
+
+  // KernelBench's, absolute and relative. None where zeros would pass it.
+  std::optional<double> plain_tolerance = 1e-4;
+  bool tf32 = false;
+  std::string arguments;  // Tells a Python worker how forward takes the inputs. Else: in order.
+  std::string remark;     // For the user, about how it is checked.
 
   // Of all its tensors. A double, because sizes that cannot fit may not fit in 64 bits either.
   double Bytes() const;
@@ -53,12 +61,16 @@ class Operation {
   virtual std::vector<SourceFile> Sources() const = 0;
   // Where its built-in implementations and starters lie, if it has any.
   virtual std::optional<Path> BuiltInFolder() const = 0;
+  // The file that defines it as a PyTorch Model, if there is one.
+  virtual std::optional<Path> TorchModel() const;
+  // Whether it can be checked at the `check` sizes first.
+  virtual bool HasSmallCase() const { return true; }
 };
 
 std::vector<std::shared_ptr<const Operation>> BuiltInOperations();
 // By name or KernelBench number, ignoring case and punctuation. Throws a UsageError.
 std::shared_ptr<const Operation> FindOperation(const std::string& name);
-// A user's `--problem`.
+// A user's native `--problem`.
 std::shared_ptr<const Operation> LoadOperation(const Path& file);
 
 }  // namespace kerneldb::engine

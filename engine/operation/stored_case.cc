@@ -27,6 +27,7 @@ class CaseOracle : public Oracle {
     }
   }
 
+  void Prepare(const Tensors& tensors) override { reference_->Prepare(tensors); }
   int64_t SliceCount() const override { return reference_->SliceCount(); }
 
   // The reference still gives the elements' scales, and any other outputs.

@@ -97,9 +97,14 @@ NpyArray ReadNpy(const Path& path) {
 }
 
 std::string EncodeNpy(const HostTensor& tensor) {
-  std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({},), }}",
-                                   DTypeName(tensor.dtype)[0], DTypeBytes(tensor.dtype),
-                                   fmt::join(tensor.shape, ", "));
+  if (tensor.dtype == DType::kBf16) {  // NumPy has no such type.
+    std::vector<float> values(tensor.Elements());
+    for (size_t i = 0; i < values.size(); ++i) values[i] = tensor.Get(i);
+    return EncodeNpy({{tensor.name, tensor.shape}, reinterpret_cast<std::byte*>(values.data())});
+  }
+  std::string header = fmt::format(
+      "{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}{}), }}", DTypeName(tensor.dtype)[0],
+      DTypeBytes(tensor.dtype), fmt::join(tensor.shape, ", "), tensor.shape.empty() ? "" : ",");
   header.append(63 - (10 + header.size()) % 64, ' ').push_back('\n');
   std::string file(kNpyMagic);
   file += {1, 0, static_cast<char>(header.size() & 0xff), static_cast<char>(header.size() >> 8)};

@@ -5,17 +5,19 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace kerneldb::engine {
 
-enum class DType { kFp32, kInt32, kInt64 };
+enum class DType { kFp16, kBf16, kFp32, kFp64, kBool, kUint8, kInt8, kInt16, kInt32, kInt64 };
 
 std::string_view DTypeName(DType dtype);  // "fp32", as in records and the worker protocol.
+std::optional<DType> ParseDType(std::string_view name);
 int64_t DTypeBytes(DType dtype);
-inline bool IsInteger(DType dtype) { return dtype == DType::kInt32 || dtype == DType::kInt64; }
+inline bool IsInteger(DType dtype) { return dtype >= DType::kBool; }
 
 // "[3, 67]"
 std::string FormatShape(const Shape& shape);

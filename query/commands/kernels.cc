@@ -1,10 +1,14 @@
 #include <map>
 
+#include "db/model/error.h"
+#include "db/model/text.h"
 #include "engine/implementation/candidate.h"
 #include "engine/operation/sizes.h"
 #include "engine/system/limits.h"
+#include "engine/torch/modules.h"
 #include "query/cli/invocation.h"
 #include "query/output/table.h"
+#include "query/running/request.h"
 
 namespace kerneldb::query {
 namespace {
@@ -22,6 +26,19 @@ void AddOperationHeading(Table& table, const engine::Operation& operation) {
     table.AddHeading(name + engine::FormatSizes(about, engine::PresetSizes(about, preset)) + " (" +
                          engine::FormatBytes(TensorBytes(operation, preset)) + ")",
                      Style::kDim);
+  }
+}
+
+struct Availability {
+  std::string device;
+  std::optional<std::string> obstacle;
+};
+
+Availability OfTorch(const Invocation& invocation) {
+  try {
+    return {Split(engine::Python({invocation.Text("python")}).device(), ':')[0]};
+  } catch (const Error& error) {
+    return {"cpu", error.what()};
   }
 }
 
@@ -43,6 +60,7 @@ Exit ListKernels(const Invocation& invocation) {
                                                {"tensor_bytes"}});
   std::map<std::string, std::optional<std::string>> obstacles;
   for (const char* kind : {"cpu", "cuda"}) obstacles[kind] = engine::WhyUnavailable(kind);
+  const Availability torch = OfTorch(invocation);
   for (const auto& operation : operations) {
     const Description& about = operation->description();
     AddOperationHeading(table, *operation);
@@ -53,8 +71,11 @@ Exit ListKernels(const Invocation& invocation) {
     for (const auto& candidate : engine::BuiltInCandidates(*operation)) {
       device_of[candidate->identity().entrant] = candidate->device_kind();
     }
-    for (const auto& [entrant, device] : device_of) {
-      const std::optional<std::string>& obstacle = obstacles[device];
+    std::map<std::string, Availability> entrants;
+    for (const auto& [entrant, device] : device_of) entrants[entrant] = {device, obstacles[device]};
+    for (const char* mode : engine::kTorchModes) entrants[mode] = torch;
+    for (const auto& [entrant, availability] : entrants) {
+      const auto& [device, obstacle] = availability;
       if (for_people) {
         table.Add({entrant,
                    obstacle ? Cell("no: " + *obstacle, Style::kDim) : Cell("yes", Style::kGood)});
@@ -74,6 +95,7 @@ const Registration kKernels({
     .summary = "List the built-in operations and implementations: what can run here, and why not",
     .example = "kerneldb kernels mean-reduction",
     .operands = {"[OP...]", 0, Operands::kAny},
+    .flags = {PythonFlag()},
     .run = ListKernels,
 });
 

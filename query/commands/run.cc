@@ -57,6 +57,9 @@ std::string Describe(const engine::Request& request) {
   std::vector<std::string> words = request.operations;
   if (request.problem) words.push_back(request.problem->filename());
   for (const auto& kernel : request.kernels) words.push_back(kernel.filename());
+  for (const auto& module : request.modules) words.push_back(module.filename());
+  if (request.problems)
+    words.push_back(request.problems->modules.value_or(request.problems->folder));
   return words.empty() ? "the built-in operations" : ValidUtf8(Join(words, " "));
 }
 

@@ -7,6 +7,7 @@
 #include "db/model/text.h"
 #include "engine/implementation/compiler.h"
 #include "query/cli/invocation.h"
+#include "query/output/terminal.h"
 
 namespace kerneldb::query {
 namespace {
@@ -43,12 +44,46 @@ engine::KernelOptions ReadKernelOptions(const Invocation& invocation) {
     options.defines.emplace_back(macro, macro == text ? std::vector<std::string>()
                                                       : Split(text.substr(macro.size() + 1), ','));
   }
-  for (const char* flag : {"name", "project", "cflags", "define"}) {
-    if (invocation.Has(flag) && !invocation.Has("kernel")) {
+  for (const std::string flag : {"name", "project", "cflags", "define"}) {
+    const bool names_module = (invocation.Has("module") && (flag == "name" || flag == "project")) ||
+                              (invocation.Has("modules") && flag == "project");
+    if (invocation.Has(flag) && !invocation.Has("kernel") && !names_module) {
       throw UsageError("--{} applies to your own kernel; give one with --kernel FILE", flag);
     }
   }
   return options;
+}
+
+engine::Precision ReadPrecision(const Invocation& invocation) {
+  const std::string dtype = invocation.Choice("dtype", {"fp32", "fp16", "bf16"}).value_or("fp32");
+  if (invocation.Has("tf32") && dtype != "fp32") throw UsageError("--tf32 applies to fp32 alone");
+  return {engine::ParseDType(dtype).value(), invocation.Has("tf32")};
+}
+
+// A campaign is named after its modules' folder, unless it has a name.
+std::optional<std::string> CampaignName(const Invocation& invocation) {
+  const std::optional<std::string> modules = invocation.Text("modules");
+  if (invocation.Has("campaign") || !modules) return invocation.Name("campaign");
+  return ValidUtf8((std::filesystem::absolute(*modules) / "")
+                       .lexically_normal()
+                       .parent_path()
+                       .filename()
+                       .string());
+}
+
+std::optional<engine::Request::Problems> ReadProblems(const Invocation& invocation) {
+  if (!invocation.Has("problems") && !invocation.Has("level") && !invocation.Has("modules")) {
+    return std::nullopt;
+  }
+  if (!invocation.Has("problems") || !invocation.Has("level")) {
+    throw UsageError("a level of problems takes both --problems DIR and --level N");
+  }
+  if (!invocation.operands().empty()) throw UsageError("give OP or --problems, not both");
+  for (const char* flag : {"problem", "kernel", "module", "case"}) {
+    if (invocation.Has(flag)) throw UsageError("--{} is for one operation, not --problems", flag);
+  }
+  return {{*invocation.Text("problems"), *invocation.Integer("level", 0),
+           invocation.Text("modules"), CampaignName(invocation).value_or("")}};
 }
 
 engine::Protocol ReadProtocol(const Invocation& invocation) {
@@ -76,13 +111,24 @@ Flags DeviceFlags() {
           {"threads", "N", "CPU threads for the kernel (one for each core that may be used)"}};
 }
 
+Flag PythonFlag() {
+  return {"python", "PROGRAM", "The Python that has PyTorch ($KERNELDB_PYTHON, else the PATH's)"};
+}
+
 Flags RunFlags() {
   const Flags what_and_who = {
-      {"problem", "FILE", "Your own operation: a .cc or .so file"},
+      {"problem", "FILE", "Your own operation: a .cc or .so file, or a KernelBench-style .py"},
+      {"problems", "DIR", "A folder of KernelBench problems, or a checkout; needs --level"},
+      {"level", "N", "The level of those problems"},
       {"size", "small|full", "The sizes to start from (full)"},
       {"set", "NAME=V[,V...]", "Set a size or scalar; a list sweeps it", true},
+      {"dtype", "DTYPE", "fp32, fp16 or bf16 (fp32)"},
+      {"tf32", "", "Allow TF32, with the tolerance of fp16"},
       {"impl", "NAME", "A built-in implementation (without --kernel, all for the device)", true},
       {"kernel", "FILE", "Your own kernel: a .cc, .c or .so file", true},
+      {"module", "FILE", "Your own PyTorch module: a .py file that defines ModelNew", true},
+      {"modules", "DIR", "A campaign's modules, named level_L_problem_P_sample_S_kernel.py"},
+      PythonFlag(),
       {"name", "NAME", "The kernel's name on the leaderboard (its file's stem)"},
       {"project", "NAME", "The kernel's project (its git repository's name, else yours)"},
       {"cflags", "FLAGS", "More flags for the kernel's compiler", true},
@@ -90,7 +136,8 @@ Flags RunFlags() {
   const Flags how_and_noted = {
       {"cache", "cold|warm", "Whether the caches are flushed before each sample (cold)"},
       {"protocol", "NAME", "default, or kernelbench: the mean of 100 trials"},
-      {"timeout", "SECONDS", "The longest that one call may take (60; from 64 MB of tensors, 600)"},
+      {"timeout", "SECONDS",
+       "The longest that one call may take (60; in Python or from 64 MB, 600)"},
       {"max-memory", "MB", "The most that a kernel may allocate (90% of what is free)"},
       {"resume", "", "Skip what this revision already has on this hardware, failures too"},
       {"host", "NAME", "Name this machine, which then has comparison groups of its own"},
@@ -106,20 +153,28 @@ std::optional<int> ReadThreads(const Invocation& invocation) {
   return threads;
 }
 
+engine::Request ReadRunnerSettings(const Invocation& invocation) {
+  return {.python = invocation.Text("python"),
+          .device = invocation.Text("device"),
+          .timeout_seconds = PositiveNumber(invocation, "timeout"),
+          .show = [](const std::string& activity) { ShowStatus(activity); },
+          .warn = [](const std::string& warning) { Warn(warning); }};
+}
+
 engine::Request ReadRequest(const Invocation& invocation) {
-  const std::vector<std::string> kernels = invocation.Values("kernel");
-  const bool small = invocation.Choice("size", {"small", "full"}) == "small";
-  engine::Request request{.operations = invocation.operands(),
-                          .problem = invocation.Text("problem"),
-                          .preset = small ? &Parameter::small : &Parameter::full,
-                          .sweeps = ReadSweeps(invocation),
-                          .implementations = invocation.Values("impl"),
-                          .kernels = {kernels.begin(), kernels.end()},
-                          .kernel_options = ReadKernelOptions(invocation),
-                          .device = invocation.Text("device"),
-                          .threads = ReadThreads(invocation),
-                          .protocol = ReadProtocol(invocation),
-                          .timeout_seconds = PositiveNumber(invocation, "timeout")};
+  engine::Request request = ReadRunnerSettings(invocation);
+  request.operations = invocation.operands();
+  request.problem = invocation.Text("problem");
+  request.problems = ReadProblems(invocation);
+  if (invocation.Choice("size", {"small", "full"}) == "small") request.preset = &Parameter::small;
+  request.sweeps = ReadSweeps(invocation);
+  request.precision = ReadPrecision(invocation);
+  request.implementations = invocation.Values("impl");
+  for (const std::string& file : invocation.Values("kernel")) request.kernels.emplace_back(file);
+  for (const std::string& file : invocation.Values("module")) request.modules.emplace_back(file);
+  request.kernel_options = ReadKernelOptions(invocation);
+  request.threads = ReadThreads(invocation);
+  request.protocol = ReadProtocol(invocation);
   if (const std::optional<double> megabytes = PositiveNumber(invocation, "max-memory")) {
     request.memory_bytes = std::min(*megabytes * 1e6, 0x1p62);
   }
@@ -130,7 +185,9 @@ Provenance ReadProvenance(const Invocation& invocation) {
   const auto text = [&](const char* flag) {
     return invocation.Has(flag) ? std::optional(ValidUtf8(*invocation.Text(flag))) : std::nullopt;
   };
-  return {.host = text("host"), .campaign = text("campaign"), .labels = invocation.Pairs("label")};
+  return {.host = text("host"),
+          .campaign = CampaignName(invocation),
+          .labels = invocation.Pairs("label")};
 }
 
 }  // namespace kerneldb::query

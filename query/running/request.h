@@ -10,7 +10,10 @@ namespace kerneldb::query {
 Flags RunFlags();
 // --device and --threads, which are among them.
 Flags DeviceFlags();
+Flag PythonFlag();
 
+// Only --device, --python and --timeout, which `rerun` takes too.
+engine::Request ReadRunnerSettings(const Invocation& invocation);
 engine::Request ReadRequest(const Invocation& invocation);
 std::optional<int> ReadThreads(const Invocation& invocation);
 Provenance ReadProvenance(const Invocation& invocation);

@@ -1,0 +1,86 @@
+#include "engine/operation/precision.h"
+
+#include <algorithm>
+
+#include "engine/system/parallel.h"
+
+namespace kerneldb::engine {
+namespace {
+
+// The reference reads fp32, so it has tensors of its own, which hold the same values.
+class RoundingOracle : public Oracle {
+ public:
+  explicit RoundingOracle(Workload wide) : wide_(std::move(wide)) {}
+
+  void FillInputs(const Tensors& tensors, Draw draw, uint64_t seed) override {
+    // One set at a time, however long the sweep.
+    static std::shared_ptr<const Tensors> latest;
+    if (own_.expired()) {
+      latest.reset();
+      own_ = latest = std::make_shared<const Tensors>(wide_.inputs, wide_.outputs);
+    }
+    wide_.oracle->FillInputs(*latest, draw, seed);
+    ParallelFor(wide_.inputs.size(), [&](int64_t i) {
+      const HostTensor& from = latest->inputs().tensors[i];
+      const HostTensor& to = tensors.inputs().tensors[i];
+      for (int64_t j = 0, count = to.Elements(); j < count; ++j) {
+        to.Set(j, from.Get(j));
+        from.Set(j, to.Get(j));
+      }
+    });
+  }
+
+  int64_t SliceCount() const override { return wide_.oracle->SliceCount(); }
+  Expected Slice(const Tensors& /*tensors*/, int64_t slice) const override {
+    return wide_.oracle->Slice(*own_.lock(), slice);
+  }
+
+ private:
+  Workload wide_;
+  std::weak_ptr<const Tensors> own_;
+};
+
+class ReducedOperation : public Operation {
+ public:
+  ReducedOperation(std::shared_ptr<const Operation> wide, const Precision& precision)
+      : wide_(std::move(wide)), precision_(precision) {}
+
+  const Description& description() const override { return wide_->description(); }
+  Record MakeRecord() const override { return wide_->MakeRecord(); }
+  std::vector<SourceFile> Sources() const override { return wide_->Sources(); }
+  std::optional<Path> BuiltInFolder() const override { return wide_->BuiltInFolder(); }
+
+  Workload Instantiate(const Sizes& sizes) const override {
+    Workload workload = wide_->Instantiate(sizes);
+    if (precision_.dtype != DType::kFp32) {
+      workload.oracle = std::make_shared<RoundingOracle>(workload);
+    }
+    for (auto* side : {&workload.inputs, &workload.outputs}) {
+      for (TensorSpec& tensor : *side) {
+        if (tensor.dtype == DType::kFp32) tensor.dtype = precision_.dtype;
+      }
+    }
+    Tolerance& allowed = workload.tolerance;
+    for (double* term : {&allowed.absolute, &allowed.relative, &allowed.of_rms}) {
+      if (*term > 0) *term = std::max(*term, precision_.UsualTolerance());
+    }
+    workload.plain_tolerance = precision_.UsualTolerance();
+    workload.cost.bytes *= DTypeBytes(precision_.dtype) / 4.0;
+    workload.tf32 = precision_.tf32;
+    return workload;
+  }
+
+ private:
+  std::shared_ptr<const Operation> wide_;
+  Precision precision_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Operation> WithPrecision(std::shared_ptr<const Operation> operation,
+                                               const Precision& precision) {
+  if (!precision.IsReduced()) return operation;
+  return std::make_shared<ReducedOperation>(std::move(operation), precision);
+}
+
+}  // namespace kerneldb::engine

@@ -1,0 +1,28 @@
+"""Maps the runner's memory with the native worker's code, which also reports faults in it."""
+
+import ctypes
+import os
+from pathlib import Path
+
+import torch
+
+from kerneldb_torch.channel import Message
+from kerneldb_torch.tensors import views
+
+INPUTS, OUTPUTS = 0, 1
+
+library = ctypes.CDLL(str(Path(__file__).parents[1] / "arena.so"), use_errno=True)
+library.KerneldbMapArena.argtypes = [ctypes.c_int, ctypes.c_char_p, ctypes.c_int64]
+library.KerneldbMapArena.restype = ctypes.c_void_p
+
+
+def report_fatal_signals() -> None:
+    library.KerneldbReportFatalSignals()
+
+
+def map_block(role: int, block: Message) -> dict[str, torch.Tensor]:
+    """Inputs are read-only. The tensors last until the next block of this role is mapped."""
+    address = library.KerneldbMapArena(role, block["path"].encode(), block["bytes"])
+    if not address:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), block["path"])
+    return views((ctypes.c_byte * block["bytes"]).from_address(address), block)

@@ -1,0 +1,129 @@
+"""A problem at one set of sizes: draws its inputs and weights, and runs its Model on them."""
+
+import contextlib
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from kerneldb_torch.channel import Message
+from kerneldb_torch.problem import Problem
+from kerneldb_torch.settings import Settings, seed
+from kerneldb_torch.tensors import assemble, flatten
+
+Tensors = dict[str, torch.Tensor]
+
+
+def varied(tensor: torch.Tensor) -> torch.Tensor:
+    """Other values of the same magnitude, with the same signs and zeros unless all are zero."""
+    if not tensor.is_floating_point():
+        return tensor
+    noise = torch.empty_like(tensor)
+    return noise.uniform_(0.75, 1.25).mul_(tensor) if tensor.any() else noise.uniform_(-0.1, 0.1)
+
+
+def with_signs(tensor: torch.Tensor) -> torch.Tensor:
+    """Spreads the result of torch.rand over (-2, 2). Masks, triangles and symmetry survive."""
+    if not (tensor.is_floating_point() and tensor.min() >= 0 and 0.5 < tensor.max() <= 1):
+        return tensor
+    return torch.where((tensor == 0) | (tensor == 1), tensor, 4 * tensor - 2)
+
+
+def bytes_needed(settings: Settings, path: str, values: Mapping[str, float]) -> int:
+    """Of the inputs and weights, without allocating them; 0 if only allocating them can tell."""
+    module = Problem(path, values).module
+    try:
+        with torch.device("meta"):
+            tensors = [*settings.build(module.Model, module).parameters(), *module.get_inputs()]
+    except Exception:
+        return 0
+    return sum(settings.cast(each).nbytes for each in tensors if isinstance(each, torch.Tensor))
+
+
+class Case:
+    def __init__(self, settings: Settings, path: str, values: Mapping[str, float]) -> None:
+        self.settings = settings
+        self.module = Problem(path, values).module
+        self.model = settings.build(self.module.Model, self.module).to(settings.device)
+        self.weights = {name: x for name, x in self.model.named_parameters() if x.numel() > 0}
+        self.initial = {name: each.clone() for name, each in self.weights.items()}
+        self.buffers: Tensors = {}  # Those that never change, for the sake of native kernels.
+        self.items: dict[str, Message] = {}  # The recipe's tensors.
+        self.recipe = self.write_recipe(self.get_inputs(0))
+
+        def sample(number: int) -> list[list[float]]:
+            return [x.reshape(-1)[-4096:].tolist() for x in self.arguments(number).values()]
+
+        # If get_inputs seeds itself, a remembered result would be right.
+        self.repeats_itself = sample(1) == sample(2)
+
+    def get_inputs(self, number: int) -> list[Any]:
+        seed(number)
+        if self.settings.device != "cpu":  # Far quicker, where the function allows it.
+            with contextlib.suppress(RuntimeError, TypeError), torch.device(self.settings.device):
+                return list(self.module.get_inputs())
+        return list(self.module.get_inputs())
+
+    def write_recipe(self, arguments: list[Any]) -> list[Message]:
+        """Tensors are named after the parameters of forward."""
+        taken = {name.lower() for name in (*self.model.state_dict(), "out")}
+
+        def item(value: Any, name: str) -> Message:
+            if isinstance(value, list | tuple):
+                kind = "list" if isinstance(value, list) else "tuple"
+                return {kind: [item(each, f"{name}_{i}") for i, each in enumerate(value)]}
+            if not isinstance(value, torch.Tensor):
+                return {"value": value}
+            while name.lower() in taken:
+                name += "_input"
+            taken.add(name.lower())
+            return self.items.setdefault(name, {"tensor": name})
+
+        names = inspect.getfullargspec(inspect.unwrap(self.model.forward)).args[1:]
+        names += [f"input_{i + 1}" for i in range(len(names), len(arguments))]
+        return [item(value, name) for value, name in zip(arguments, names, strict=False)]
+
+    def arguments(self, number: int) -> Tensors:
+        def tensors_in(value: Any) -> list[torch.Tensor]:
+            if isinstance(value, list | tuple):
+                return [tensor for each in value for tensor in tensors_in(each)]
+            return [value] if isinstance(value, torch.Tensor) else []
+
+        return dict(zip(self.items, tensors_in(self.get_inputs(number)), strict=True))
+
+    def draw(self, number: int, signed: bool = False) -> Tensors:
+        """Every input of the workload: forward's arguments, then weights, then buffers."""
+        tensors = self.arguments(number)
+        for name, tensor in tensors.items():
+            tensor = with_signs(tensor) if signed else tensor
+            tensors[name] = self.settings.cast(varied(tensor) if self.repeats_itself else tensor)
+        seed(number + 1)
+        return tensors | {name: varied(x) for name, x in self.initial.items()} | self.buffers
+
+    def run(self, inputs: Tensors) -> list[torch.Tensor]:
+        for name, weight in self.weights.items():
+            weight.copy_(inputs[name])
+
+        def argument(item: Message) -> torch.Tensor:
+            tensor = inputs[item["tensor"]]
+            return tensor.to(self.settings.device, copy=item.get("overwritten", False))
+
+        arguments = assemble(self.recipe, argument)
+        seed()
+        return flatten(self.model(*arguments))
+
+    def first_run(self) -> tuple[Tensors, list[torch.Tensor]]:
+        """Also learns which arguments and buffers the Model writes to."""
+        buffers = {name: each.clone() for name, each in self.model.named_buffers()}
+        inputs = self.draw(0)
+        for name in self.items:
+            inputs[name] = inputs[name].to(self.settings.device).contiguous()
+        versions = {name: inputs[name]._version for name in self.items}
+        outputs = self.run(inputs)
+        for name, item in self.items.items():
+            item["overwritten"] = inputs[name]._version != versions[name]
+        for name, each in self.model.named_buffers():
+            if name in buffers and each.numel() > 0 and torch.equal(each, buffers[name]):
+                self.buffers[name] = buffers[name]
+        return inputs | self.buffers, outputs

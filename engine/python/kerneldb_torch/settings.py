@@ -1,0 +1,52 @@
+"""What the runner says on the command line, and what both processes must do alike."""
+
+import random
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from kerneldb_torch.tensors import DTYPES
+
+# Both sides build their modules, and make each call, from this state. So the weights start out
+# equal, and dropout drops the same elements.
+SHARED_SEED = 42
+
+
+def seed(value: int = SHARED_SEED) -> None:
+    torch.manual_seed(value)
+    random.seed(value)
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed(value % 2**32)
+
+
+@dataclass(frozen=True)
+class Settings:
+    device: str
+    dtype: str
+    tf32: bool = False
+    problem: str = ""  # The file that defines Model, if the operation has one.
+    module: str = ""  # The file that defines ModelNew. Without one, Model is the candidate,
+    compile: bool = False  # perhaps through torch.compile.
+
+    def apply(self) -> None:
+        torch.set_grad_enabled(False)
+        if self.device != "cpu":
+            torch.cuda.set_device(self.device)
+            torch.backends.cuda.matmul.allow_tf32 = self.tf32
+            torch.backends.cudnn.allow_tf32 = self.tf32
+
+    def cast(self, value: Any) -> Any:
+        """A floating-point tensor or a module, in the chosen precision."""
+        is_float = isinstance(value, torch.Tensor) and value.is_floating_point()
+        if self.dtype == "fp32" or not (is_float or isinstance(value, torch.nn.Module)):
+            return value
+        return value.to(dtype=DTYPES[self.dtype])
+
+    def build(self, model_class: Any, problem: Any) -> Any:
+        """As KernelBench does it: on the CPU, and left in training mode."""
+        seed()
+        arguments = [self.cast(each) for each in problem.get_init_inputs()]
+        seed()
+        return self.cast(model_class(*arguments))

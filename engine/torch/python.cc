@@ -1,0 +1,76 @@
+#include "engine/torch/python.h"
+
+#include <nlohmann/json.hpp>
+
+#include <cstdlib>
+
+#include "db/model/error.h"
+#include "db/model/text.h"
+#include "engine/device/device.h"
+#include "engine/system/process.h"
+
+namespace kerneldb::engine {
+namespace {
+
+constexpr double kPythonProbeSeconds = 120;
+
+// Unbuffered, so that what a module prints before a crash is kept. No __pycache__ is left behind.
+std::vector<std::string> MainScript(const std::string& program, const std::string& role) {
+  return {program, "-u", "-B", LibraryFolder() / "python/main.py", role};
+}
+
+std::vector<std::string> PythonsToTry(const TorchOptions& options) {
+  if (options.python) return {*options.python};
+  const char* named = std::getenv("KERNELDB_PYTHON");
+  if (named != nullptr && *named != '\0') return {named};
+  return {"python3", "python"};
+}
+
+// Its "name=value" lines. Throws an Error that says why it will not do.
+const std::string& ProbePython(const std::string& program) {
+  static std::map<std::string, Completion> known;
+  if (!known.contains(program)) {
+    known.emplace(program, RunToEnd({MainScript(program, "probe")}, kPythonProbeSeconds));
+  }
+  const Completion& done = known.at(program);
+  if (done.state.Succeeded() && !FieldOf(done.output, "torch").empty()) return done.output;
+  const std::string reason = Split(Trim(done.output), '\n').back();
+  throw Error("{}: {}", program, reason.empty() ? "it is no Python" : reason);
+}
+
+}  // namespace
+
+Python::Python(const TorchOptions& options) : precision_(options.precision) {
+  std::string facts, obstacle;
+  for (const std::string& program : PythonsToTry(options)) {
+    try {
+      facts = ProbePython(program_ = program);
+      break;
+    } catch (const Error& error) {
+      if (obstacle.empty()) obstacle = error.what();
+    }
+  }
+  if (facts.empty()) {
+    throw Error(
+        "PyTorch is missing ({}); install it, or name a Python that has it with --python or "
+        "KERNELDB_PYTHON",
+        obstacle);
+  }
+  for (const char* name : {"python", "torch", "cuda", "triton"}) {
+    if (const std::string version = FieldOf(facts, name); !version.empty()) {
+      versions_[name] = version;
+    }
+  }
+  if (versions_.contains("cuda")) device_ = options.device ? *options.device : UsualDevice();
+  if (device_ == "cuda") device_ += ":0";
+}
+
+std::vector<std::string> Python::Arguments(const std::string& role, Json settings) const {
+  settings["device"] = device_;
+  settings["dtype"] = DTypeName(precision_.dtype);
+  std::vector<std::string> arguments = MainScript(program_, role);
+  arguments.push_back(settings.dump());
+  return arguments;
+}
+
+}  // namespace kerneldb::engine

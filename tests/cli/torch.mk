@@ -1,0 +1,20 @@
+# The tests that need PyTorch. `make test-torch TORCH_PYTHON=PATH` uses a Python that has it;
+# otherwise PyTorch for the CPU is installed into the build folder, once.
+TORCH_PYTHON ?= $(BUILD)/torch/bin/python
+
+.PHONY: test-torch
+
+test-torch: configure-tests $(if $(filter file,$(origin TORCH_PYTHON)),$(BUILD)/torch/installed)
+	cmake --build $(BUILD) -j $(JOBS) --target kerneldb kerneldb_kernels
+	KERNELDB_TEST_PYTHON=$$(realpath -s $$(command -v $(TORCH_PYTHON))) \
+	  $(PYTHON) -m pytest -q -n $(JOBS) -m torch
+
+# pip installs the build that its index offers, which may bring gigabytes of CUDA libraries.
+$(BUILD)/torch/installed:
+	rm -rf $(@D)
+	if command -v micromamba >/dev/null; then \
+	  micromamba create -q -y -p $(abspath $(@D)) -c conda-forge python=3.12 pytorch-cpu numpy; \
+	else \
+	  .ci/install-packages torch && $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install -q torch numpy; \
+	fi
+	touch $@
