@@ -121,10 +121,11 @@ Json ParseJson(std::string_view text, std::string_view name) {
   return root;
 }
 
+// Unlike a document, it may hold no NaN or Infinity, which saves a pass over every line.
 Json ParseJsonLine(std::string_view text, std::string_view place) {
   Json root;
   TreeBuilder builder(root, text, place, true);
-  Json::sax_parse(WithStandIns(text), &builder);
+  Json::sax_parse(text, &builder);
   return root;
 }
 

@@ -60,8 +60,8 @@ def import_bytes(kerneldb, content, *flags, status=0):
 
 def test_runs_keep_their_digests_and_keys(kerneldb, catalog):
     done = import_bytes(kerneldb, zstd(text_of(catalog)), "--label", "from=index")
-    assert "2 serving_runs" in done.stderr
-    assert "1 measurements" in done.stderr
+    assert "2 entries: serving_runs" in done.stderr
+    assert "1 entry: tables" in done.stderr
     rows = [item["row"] for item in catalog if item["table"] == "benchmark_runs"]
     stored = kerneldb.sql("SELECT run_digest, comparison_key, source, project FROM leaderboard")
     assert {tuple(row.values()) for row in stored} == {

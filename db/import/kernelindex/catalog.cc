@@ -109,18 +109,11 @@ class CatalogReader {
   void Flush() { file_.sink.Add(std::exchange(batch_, {})); }
 
   void SkipOtherTables() const {
-    for (const bool is_serving : {true, false}) {
-      int64_t total = 0;
-      std::vector<std::string> tables;
-      for (const auto& [table, rows] : other_tables_) {
-        if ((table.starts_with("serving_") || table == "model_revisions") != is_serving) continue;
-        total += rows;
-        tables.push_back(Count(rows, table, table));
-      }
-      if (total == 0) continue;
-      const char* what =
-          is_serving ? "about serving models, not kernels" : "rows that hold no manifest";
-      file_.sink.Skip(total, fmt::format("{} ({})", what, Join(tables, ", ")));
+    for (const auto& [table, rows] : other_tables_) {
+      file_.sink.Skip(
+          rows, table == "serving_runs"         ? "serving_runs, which measure models, not kernels"
+                : table.starts_with("serving_") ? "the other serving_* tables"
+                                                : "tables that add nothing to the runs' manifests");
     }
   }
 
