@@ -58,6 +58,7 @@ class SummaryPrinter {
 
   void PrintSkipped() const {
     std::vector<std::string> lines;
+    lines.reserve(summary_.skipped_by_reason.size());
     for (const auto& [reason, entries] : summary_.skipped_by_reason) {
       lines.push_back(fmt::format("skipped {}: {}", Count(entries, "entry", "entries"), reason));
     }

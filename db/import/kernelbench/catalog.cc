@@ -101,12 +101,14 @@ std::string CatalogLine(const PinnedProblem& pinned) {
   std::vector<std::string> inputs;
   for (const Input& input : facts.inputs) {
     std::vector<std::string> shape;
+    shape.reserve(input.shape.size());
     for (const auto& [size, axis] : input.shape) {
       shape.push_back(fmt::format("{}{}{}", axis, axis.empty() ? "" : "=", size));
     }
     inputs.push_back(fmt::format("{}:{}:{}", input.name, input.dtype, Join(shape, ",")));
   }
   std::vector<std::string> scalars;
+  scalars.reserve(facts.scalars.size());
   for (const auto& [name, value] : facts.scalars)
     scalars.push_back(fmt::format("{}={}", name, value));
   return fmt::format("problem\t{}\t{}\t{}\t{}\t{}\t{}\t{}", pinned.problem.level,

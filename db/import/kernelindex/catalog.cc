@@ -234,7 +234,8 @@ void ImportCatalog(InputStream& input, const ImportFile& file) {
     if (Trim(*text).empty()) continue;
     line.Read(*text, fmt::format("{}: line {}", name, input.line_number()));
     reader.TakeLine();
-    if ((bytes += text->size()) < kBatchBytes) continue;
+    bytes += text->size();
+    if (bytes < kBatchBytes) continue;
     reader.Flush();
     bytes = 0;
   }
