@@ -7,6 +7,11 @@ target_link_libraries(kerneldb_query
   PRIVATE Boost::program_options Threads::Threads)
 set_property(SOURCE cli/dispatch.cc PROPERTY COMPILE_DEFINITIONS KERNELDB_VERSION="${PROJECT_VERSION}")
 
+foreach(part templates assets)
+  file(GLOB files CONFIGURE_DEPENDS report/${part}/*)
+  kerneldb_embed(kerneldb_query report_${part} ${files})
+endforeach()
+
 add_executable(kerneldb main.cc)
 target_link_libraries(kerneldb PRIVATE kerneldb_query)
 set_target_properties(kerneldb PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KERNELDB_BIN_DIR})

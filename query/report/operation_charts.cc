@@ -1,0 +1,212 @@
+#include "query/report/operation_charts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "db/model/facts.h"
+#include "db/model/text.h"
+#include "db/store/reader.h"
+#include "query/analysis/levels.h"
+#include "query/output/quantity.h"
+#include "query/output/result_table.h"
+#include "query/report/run_views.h"
+
+namespace kerneldb::query::report {
+namespace {
+
+// An entrant's colour is its place among the operation's, in the order in which they were stored.
+Curve& CurveOf(Chart& chart, const SiteOperation& operation, const store::Result& run,
+               Curve::Shape shape) {
+  const size_t colour = std::ranges::lower_bound(operation.entrant_rows, run.entrant_row) -
+                        operation.entrant_rows.begin();
+  for (Curve& curve : chart.curves) {
+    if (curve.colour == colour) return curve;
+  }
+  return chart.curves.emplace_back(Curve{run.implementation, colour, shape});
+}
+
+template <class Key>
+std::vector<Chart> ChartsOf(std::map<Key, Chart>& by_key) {
+  std::vector<Chart> charts;
+  for (auto& [key, chart] : by_key) {
+    const auto is_line = [](const Curve& curve) { return curve.points.size() > 1; };
+    if (std::ranges::any_of(chart.curves, is_line)) charts.push_back(std::move(chart));
+  }
+  return charts;
+}
+
+using Sizes = std::map<std::string, double>;
+
+// Each board's sizes. Sizes that are swept together, as in a square matrix, become one: "m = n".
+std::vector<Sizes> SizesOfBoards(const Site& site, const SiteOperation& operation) {
+  std::map<std::string, std::map<size_t, double>> by_name;
+  for (size_t i = 0; i < operation.boards.size(); ++i) {
+    const Digest workload = Digest::Parse(operation.boards[i][0]->workload_digest).value();
+    const WorkloadFacts facts =
+        ReadWorkload(store::LoadRecord(site.database(), Kind::kWorkload, workload));
+    for (const auto& parameter : facts.parameters) by_name[parameter.name][i] = parameter.value;
+  }
+  std::map<std::map<size_t, double>, std::vector<std::string>> by_values;
+  for (const auto& [name, values] : by_name) by_values[values].push_back(name);
+  std::vector<Sizes> sizes(operation.boards.size());
+  for (const auto& [values, names] : by_values) {
+    const double first = values.begin()->second;
+    const bool varies =
+        std::ranges::any_of(values, [&](const auto& v) { return v.second != first; });
+    for (const std::string& name : varies ? std::vector{Join(names, " = ")} : names) {
+      for (const auto& [board, value] : values) sizes[board][name] = value;
+    }
+  }
+  return sizes;
+}
+
+std::string SweepSubtitle(const store::Result& run, const Sizes& fixed) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : fixed) parts.push_back(name + " = " + CanonicalNumber(value));
+  if (run.dtype) parts.push_back(*run.dtype);
+  parts.push_back(run.protocol);
+  return Join(parts, " · ");
+}
+
+void AddHistory(const Site& site, const store::Series& series, Curve& curve, Views& notes) {
+  constexpr size_t kMostPoints = 300;
+  const auto runs = std::span(series.runs).last(std::min(series.runs.size(), kMostPoints));
+  const std::vector<ChangePoint> changes = FindChangePoints(runs);
+  for (const size_t i : MeasuredRuns(runs)) {
+    const store::Observation& run = runs[i];
+    const auto quantity = [&](double value) { return FormatQuantity(value, run.metric.unit); };
+    const std::string when =
+        FormatDate(run.observed) + (run.revision ? ", revision " + *run.revision : "");
+    const auto change = std::ranges::find(changes, i, &ChangePoint::run);
+    curve.points.push_back({static_cast<double>(run.observed.time_since_epoch().count()),
+                            *run.value,
+                            fmt::format("{}: {} on {}", curve.name, quantity(*run.value), when),
+                            site.RunPath(run.digest.Short()), change != changes.end()});
+    if (change == changes.end()) continue;
+    notes.push_back({{"text", fmt::format("{} went from {} to {} on {}", curve.name,
+                                          quantity(change->before), quantity(change->after), when)},
+                     {"href", curve.points.back().href}});
+  }
+}
+
+struct Work {
+  double bytes = 0, flops = 0, bandwidth = 0, peak = 0, fraction = 0;
+};
+
+std::optional<Work> WorkOf(const Site& site, const store::Result& run) {
+  if (!run.rank || run.source_native || run.latency_ms.value_or(0) <= 0) return std::nullopt;
+  const auto measurements = store::LoadRun(site.database(), run.digest()).spec.measurements;
+  if (!measurements) return std::nullopt;
+  bool is_whole = true;
+  const auto figure = [&](std::string_view metric) {
+    const auto found = std::ranges::find(*measurements, metric, &Measurement::metric);
+    is_whole = is_whole && found != measurements->end() && found->value > 0;
+    return is_whole ? found->value : 0;
+  };
+  const Work work{figure("least_bytes"), figure("least_flops"), figure("bandwidth_ceiling"),
+                  figure("compute_ceiling"), figure("roofline_fraction")};
+  return is_whole ? std::optional(work) : std::nullopt;
+}
+
+// It reaches well to both sides of the ridge and of every point.
+void AddRoof(Chart& chart, const Work& work) {
+  const double ridge = work.peak / work.bandwidth;
+  double low = ridge;
+  double high = ridge;
+  for (const Curve& curve : chart.curves) {
+    for (const Point& point : curve.points) std::tie(low, high) = std::minmax({low, high, point.x});
+  }
+  chart.curves.push_back(
+      {fmt::format("roof: {}, {}", FormatQuantity(work.bandwidth, "bytes_per_s"),
+                   FormatQuantity(work.peak, "flops_per_s")),
+       0,
+       Curve::kGuide,
+       {{low / 4, low / 4 * work.bandwidth}, {ridge, work.peak}, {high * 4, work.peak}}});
+}
+
+}  // namespace
+
+std::vector<Chart> ScalingCharts(const Site& site, const SiteOperation& operation) {
+  using Key = std::tuple<std::string, std::string, std::string, std::string, std::string, Sizes>;
+  std::map<Key, Chart> charts;
+  const std::vector<Sizes> sizes = SizesOfBoards(site, operation);
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const store::Result& first = *operation.boards[i][0];
+    if (!first.rank) continue;
+    for (const auto& [name, size] : sizes[i]) {
+      Sizes fixed = sizes[i];
+      fixed.erase(name);
+      Chart& chart =
+          charts[{first.environment_digest, first.protocol_digest, first.dtype.value_or(""),
+                  BetterText(first) + *first.unit, name, fixed}];
+      if (chart.curves.empty()) {
+        chart = {MachineOf(first), SweepSubtitle(first, fixed), NumberAxis(name, Axis::kSizes),
+                 QuantityAxis(BetterText(first), Axis::kLogIfWide, *first.unit)};
+      }
+      for (const store::Result* run : operation.boards[i]) {
+        if (!run->rank) continue;
+        std::vector<Point>& points = CurveOf(chart, operation, *run, Curve::kLineAndDots).points;
+        const auto place = std::ranges::lower_bound(points, size, {}, &Point::x);
+        if (place != points.end() && place->x == size) continue;
+        points.insert(place, {size, *run->value,
+                              fmt::format("{}: {} at {} = {}", run->implementation,
+                                          ResultText(*run), name, size),
+                              site.RunPath(run->run_id)});
+      }
+    }
+  }
+  return ChartsOf(charts);
+}
+
+std::vector<Chart> HistoryCharts(const Site& site, const SiteOperation& operation) {
+  std::map<std::pair<store::SeriesKey, Metric>, Chart> charts;
+  for (const store::Series* series : operation.series) {
+    const std::vector<size_t> measured = MeasuredRuns(series->runs);
+    if (measured.empty()) continue;
+    const Metric& metric = series->runs[measured.back()].metric;
+    const store::Result& about = series->newest;
+    store::SeriesKey key = series->key;
+    key.entrant_row = 0;
+    Chart& chart = charts[{key, metric}];
+    if (chart.curves.empty()) {
+      chart = {MachineOf(about),
+               about.workload,
+               {"observed (UTC)", Axis::kTime},
+               QuantityAxis(WithSpaces(metric.statistic + ' ' + metric.name), Axis::kLogIfWide,
+                            metric.unit)};
+    }
+    AddHistory(site, *series, CurveOf(chart, operation, about, Curve::kLineAndDots), chart.notes);
+  }
+  return ChartsOf(charts);
+}
+
+std::vector<Chart> RooflineCharts(const Site& site, const SiteOperation& operation) {
+  std::map<std::tuple<std::string, std::string, std::string>, Chart> charts;
+  std::map<Chart*, Work> roofs;
+  for (const Runs& board : operation.boards) {
+    for (const store::Result* run : board) {
+      const std::optional<Work> work = WorkOf(site, *run);
+      if (!work) continue;
+      Chart& chart =
+          charts[{run->environment_digest, run->protocol_digest, run->dtype.value_or("")}];
+      if (roofs.emplace(&chart, *work).second) {
+        chart = {MachineOf(*run), SweepSubtitle(*run, {}), NumberAxis("FLOP per byte", Axis::kLog),
+                 QuantityAxis("useful work", Axis::kLog, "flops_per_s")};
+      }
+      const std::string sizes = operation.DistinctSizes(*run);
+      const Point point{
+          work->flops / work->bytes, work->flops / (*run->latency_ms / 1000),
+          fmt::format("{} reaches {} of the roof{}", run->implementation,
+                      FormatPercent(work->fraction), sizes.empty() ? "" : " at " + sizes),
+          site.RunPath(run->run_id)};
+      CurveOf(chart, operation, *run, Curve::kDots).points.push_back(point);
+      if (run->rank == 1) chart.notes.push_back({{"text", point.text}, {"href", point.href}});
+    }
+  }
+  for (const auto& [chart, work] : roofs) AddRoof(*chart, work);
+  return ChartsOf(charts);
+}
+
+}  // namespace kerneldb::query::report

@@ -1,0 +1,91 @@
+#include "query/report/run_views.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "db/model/text.h"
+#include "db/store/results.h"
+#include "query/output/quantity.h"
+#include "query/output/result_table.h"
+#include "query/report/chart.h"
+
+namespace kerneldb::query::report {
+namespace {
+
+std::string TextOf(const ShownColumn& column, const store::Result& run) {
+  const Cell cell = column.cell(run);
+  const auto* text = std::get_if<std::string>(&cell.value);
+  return text == nullptr ? "" : *text;
+}
+
+}  // namespace
+
+std::string ResultText(const store::Result& run) {
+  static const ShownColumn kResult = shown::Time();
+  return run.passed() ? TextOf(kResult, run) : WithSpaces(run.status);
+}
+
+std::string WithSpaces(std::string name) {
+  std::ranges::replace(name, '_', ' ');
+  return name;
+}
+
+std::string BetterText(const store::Result& run) {
+  if (!run.metric) return "";
+  const Better better = BetterFor(run.unit.value_or(""));
+  return WithSpaces(fmt::format("{} {}{}", run.statistic.value_or(""), *run.metric,
+                                better == Better::kLower    ? ", lower is better"
+                                : better == Better::kHigher ? ", higher is better"
+                                                            : ""));
+}
+
+View RunRow(const Site& site, const store::Result& run) {
+  static const ShownColumn kUncertainty = shown::Uncertainty();
+  const char* remark = run.retracted    ? "retracted"
+                       : run.trial      ? "trial"
+                       : run.superseded ? "superseded"
+                       : !run.standing  ? "replaced"
+                                        : "";
+  return {{"href", site.RunPath(run.run_id)},
+          {"id", run.run_id},
+          {"operation", run.operation},
+          {"implementation", run.implementation},
+          {"machine", MachineOf(run)},
+          {"result", ResultText(run)},
+          {"uncertainty", TextOf(kUncertainty, run)},
+          {"rank", run.rank ? std::to_string(*run.rank) : ""},
+          {"leads", run.rank == 1},
+          {"failed", !run.passed()},
+          {"stale", run.stale && *remark == '\0'},
+          {"remark", remark},
+          {"observed", FormatDate(run.observed)}};
+}
+
+Views BoardRows(const Site& site, const Runs& board, std::string_view current_run_id) {
+  double longest = 0;
+  for (const store::Result* run : board) {
+    if (run->rank) longest = std::max({longest, *run->value, run->ci_high.value_or(0)});
+  }
+  const auto place = [&](double value) {
+    return Place(std::clamp(100 * value / longest, 0.0, 100.0));
+  };
+  // Asked for apart, since the filter may leave the leader out.
+  const double leader =
+      longest > 0 ? store::LeadingValue(site.database(), *board[0]).value_or(0) : 0;
+  Views rows;
+  for (const store::Result* run : board) {
+    View& row = rows.emplace_back(RunRow(site, *run));
+    row.emplace_back("current", run->run_id == current_run_id);
+    if (!run->rank || longest <= 0) continue;
+    row.emplace_back("bar", place(*run->value));
+    if (leader > 0) row.emplace_back("ratio", FormatRatio(*run->value / leader));
+    if (run->ci_low && run->ci_high) {
+      row.emplace_back("interval",
+                       View{{"low", place(*run->ci_low)}, {"high", place(*run->ci_high)}});
+    }
+  }
+  return rows;
+}
+
+}  // namespace kerneldb::query::report

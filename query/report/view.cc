@@ -1,0 +1,79 @@
+#include "query/report/view.h"
+
+#include <kainjow/mustache.hpp>
+
+#include <map>
+
+#include "db/model/error.h"
+#include "db/model/text.h"
+
+namespace kerneldb::query::report {
+namespace {
+
+namespace mustache = kainjow::mustache;
+
+// The library would parse a partial anew at each use, so they are spliced in once.
+std::string TemplateText(std::string_view name) {
+  static const std::map<std::string, std::string_view> kTemplates = {
+#include "embedded/report_templates.inc"
+  };
+  std::string text(kTemplates.at(std::string(name) + ".html"));
+  for (size_t start = 0; (start = text.find("{{>", start)) != std::string::npos;) {
+    const size_t end = text.find("}}", start);
+    const std::string partial =
+        TemplateText(Trim(std::string_view(text).substr(start + 3, end - start - 3)));
+    text.replace(start, end + 2 - start, Trim(partial));
+  }
+  return text;
+}
+
+// Indentation is for those who read the templates, and would be a tenth of the site.
+std::string WithoutIndentation(std::string_view text) {
+  std::string flush;
+  for (const std::string& line : Split(text, '\n')) flush.append(Trim(line)).append("\n");
+  return flush;
+}
+
+std::string HtmlText(const std::string& text) {
+  std::string valid = ValidUtf8(text);
+  std::erase_if(valid, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; });
+  return mustache::html_escape(valid);
+}
+
+mustache::data DataOf(const View& view) {
+  mustache::data object;
+  for (const Field& field : view) {
+    if (!field.text.empty()) {
+      object[field.name] = mustache::data(field.text);
+      continue;
+    }
+    mustache::data& list = object[field.name] = mustache::data(mustache::data::type::list);
+    for (const View& item : field.items) list.push_back(DataOf(item));
+  }
+  return object;
+}
+
+}  // namespace
+
+std::string Render(std::string_view name, const View& view) {
+  static std::map<std::string, mustache::mustache, std::less<>> parsed;
+  auto found = parsed.find(name);
+  if (found == parsed.end()) {
+    found = parsed.emplace(name, WithoutIndentation(TemplateText(name))).first;
+    found->second.set_custom_escape(HtmlText);
+  }
+  std::string page;
+  found->second.render(DataOf(view), [&](const std::string& text) { page += text; });
+  if (!found->second.is_valid()) {
+    throw Error("the report's template '{}' is faulty: {}", name, found->second.error_message());
+  }
+  return page;
+}
+
+std::vector<std::pair<std::string_view, std::string_view>> Assets() {
+  return {
+#include "embedded/report_assets.inc"
+  };
+}
+
+}  // namespace kerneldb::query::report
