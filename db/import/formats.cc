@@ -11,6 +11,7 @@
 #include "db/import/microbenchmark/google_benchmark.h"
 #include "db/import/microbenchmark/nvbench.h"
 #include "db/import/text_file.h"
+#include "db/import/yaml_file.h"
 #include "db/model/error.h"
 #include "db/model/text.h"
 
@@ -45,6 +46,9 @@ constexpr JsonFormat kJsonFormats[] = {
 
 constexpr InputFormat kCatalogFormat = {"KernelIndex catalog", ""};
 
+constexpr InputFormat kManifestFormat = {"manifests and bundles", "host project"};
+constexpr std::string_view kManifestTelltale = "kernelindex.dev/";
+
 constexpr size_t kHeadBytes = size_t{1} << 16;
 
 bool IsJsonLines(std::string_view head) {
@@ -53,7 +57,17 @@ bool IsJsonLines(std::string_view head) {
          Trim(head.substr(0, end)).ends_with('}') && Trim(head.substr(end)).starts_with('{');
 }
 
+// Other programs' YAML is not even parsed, unless the user named it.
+bool IsYamlToRead(std::string_view head, const ImportFile& file, bool is_named) {
+  const std::string extension = Lower(file.path.extension().string());
+  const bool is_ours = head.find(kManifestTelltale) != std::string_view::npos;
+  if (extension == ".yaml" || extension == ".yml") return is_named || is_ours;
+  return is_named && is_ours && !head.starts_with('{') && !head.starts_with('[') &&
+         head.find('\0') == std::string_view::npos;
+}
+
 bool HasTelltale(std::string_view head) {
+  if (head.find(kManifestTelltale) != std::string_view::npos) return true;
   return std::ranges::any_of(kJsonFormats, [&](const JsonFormat& json) {
     return head.find(json.telltale) != std::string_view::npos;
   });
@@ -73,7 +87,12 @@ std::optional<Json> ParseDocument(InputStream& input, const ImportFile& file, bo
   }
 }
 
-const InputFormat* ImportDocument(const Json& document, const ImportFile& file) {
+const InputFormat* ImportDocument(Json& document, const ImportFile& file,
+                                  manifest::Collector& manifests) {
+  if (manifest::IsManifestDocument(document)) {
+    manifests.Add(document, file.Name());
+    return &kManifestFormat;
+  }
   for (const JsonFormat& json : kJsonFormats) {
     if (!json.recognises(document)) continue;
     file.sink.BeginFile(file.Name());
@@ -95,7 +114,8 @@ std::string Describe(std::string_view head) {
 
 }  // namespace
 
-const InputFormat* ImportContent(InputStream& input, const ImportFile& file, bool is_named) {
+const InputFormat* ImportContent(InputStream& input, const ImportFile& file, bool is_named,
+                                 manifest::Collector& manifests) {
   const std::string head(Trim(input.Peek(kHeadBytes)));
   const auto unknown = [&](std::string_view what) -> const InputFormat* {
     if (!is_named) return nullptr;
@@ -107,14 +127,23 @@ const InputFormat* ImportContent(InputStream& input, const ImportFile& file, boo
     kernelindex::ImportCatalog(input, file);
     return &kCatalogFormat;
   }
+  if (manifest::IsBundleLines(head)) {
+    manifest::ImportBundleLines(input, file);
+    return &kManifestFormat;
+  }
+  if (IsYamlToRead(head, file, is_named)) {
+    Json document = ParseYaml(input.ReadDocument(), file.Name());
+    if (!manifest::IsManifestDocument(document)) return unknown("this is YAML");
+    return ImportDocument(document, file, manifests);
+  }
   const bool is_json = head.starts_with('{') || head.starts_with('[') || head.empty();
   if (!is_json || IsJsonLines(head)) return unknown(Describe(head));
 
   const bool is_called_json = Lower(file.path.extension().string()) == ".json";
   const bool must_parse =
       is_named || (head.starts_with('{') && (is_called_json || HasTelltale(head)));
-  const std::optional<Json> document = ParseDocument(input, file, must_parse);
-  const InputFormat* format = document ? ImportDocument(*document, file) : nullptr;
+  std::optional<Json> document = ParseDocument(input, file, must_parse);
+  const InputFormat* format = document ? ImportDocument(*document, file, manifests) : nullptr;
   return format != nullptr ? format : unknown("this is JSON");
 }
 
@@ -122,6 +151,7 @@ std::string KnownFormats() {
   std::vector<std::string> names;
   for (const JsonFormat& json : kJsonFormats) names.emplace_back(json.format.name);
   names.emplace_back(kCatalogFormat.name);
+  names.emplace_back(kManifestFormat.name);
   return Join(names, ", ");
 }
 

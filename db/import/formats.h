@@ -6,6 +6,7 @@
 
 #include "db/import/importer.h"
 #include "db/import/input_stream.h"
+#include "db/import/manifest/collector.h"
 
 namespace kerneldb {
 
@@ -16,7 +17,8 @@ struct InputFormat {
 
 // Returns null if the content is of no known format. A file that is named, unlike one that was
 // found in a folder, is never passed over: then it throws, and says what the file is.
-const InputFormat* ImportContent(InputStream& input, const ImportFile& file, bool is_named);
+const InputFormat* ImportContent(InputStream& input, const ImportFile& file, bool is_named,
+                                 manifest::Collector& manifests);
 
 std::string KnownFormats();
 

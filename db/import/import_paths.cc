@@ -77,6 +77,12 @@ class PathImporter {
     }
   }
 
+  void Finish() {
+    manifests_.Finish();
+    WarnOfUnusedFlags();
+  }
+
+ private:
   void WarnOfUnusedFlags() const {
     std::vector<std::string> unused = GivenFlags(options_);
     std::vector<std::string> names;
@@ -90,7 +96,6 @@ class PathImporter {
     }
   }
 
- private:
   bool ImportOne(const fs::path& path, bool is_named) {
     const ImportFile file{path, options_, sink_};
     const double size = SizeOf(path);
@@ -98,7 +103,7 @@ class PathImporter {
       const double done = bytes_done_ + std::min(static_cast<double>(bytes), size);
       sink_.Advance(done / total_bytes_, file.Name());
     });
-    const InputFormat* format = ImportContent(input, file, is_named);
+    const InputFormat* format = ImportContent(input, file, is_named, manifests_);
     bytes_done_ += size;
     companions_.insert(file.companions.begin(), file.companions.end());
     if (format != nullptr) formats_[format->name] = format->flags;
@@ -107,6 +112,7 @@ class PathImporter {
 
   const ImportOptions& options_;
   ImportSink& sink_;
+  manifest::Collector manifests_{options_, sink_};
   double total_bytes_;
   double bytes_done_ = 0;
   std::set<fs::path> companions_;
@@ -129,7 +135,7 @@ void ImportPaths(std::span<const fs::path> paths, const ImportOptions& options, 
   }
   PathImporter importer(options, sink, total_bytes);
   for (const Operand& operand : operands) importer.Import(operand);
-  importer.WarnOfUnusedFlags();
+  importer.Finish();
 }
 
 }  // namespace kerneldb

@@ -49,9 +49,13 @@ Time ImportFile::ObservedAt() const {
   return std::max(time, Time{});
 }
 
-void RefuseFuture(Time time, const std::string& origin) {
+bool IsInFuture(Time time) {
   constexpr std::chrono::minutes kClockSkew(5);  // A file server's clock may be a little ahead.
-  if (time <= Now() + kClockSkew) return;
+  return time > Now() + kClockSkew;
+}
+
+void RefuseFuture(Time time, const std::string& origin) {
+  if (!IsInFuture(time)) return;
   throw Error("{}, {}, is in the future; give the true date with --observed-at", origin,
               FormatTime(time));
 }

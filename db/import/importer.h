@@ -27,6 +27,7 @@ struct ImportOptions {
   std::optional<std::string> project;
   std::map<std::string, std::string> labels;
   bool trial = false;
+  bool accept_retractions = false;
 
   // Never read, though it lie in a folder: closing it would drop SQLite's locks on it.
   std::filesystem::path database;
@@ -73,6 +74,7 @@ struct ImportFile {
   Time ObservedAt() const;
 };
 
+bool IsInFuture(Time time);
 // Throws if `time` has not come yet. `origin` says where it is from.
 void RefuseFuture(Time time, const std::string& origin);
 

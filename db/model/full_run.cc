@@ -1,27 +1,27 @@
 #include "db/model/full_run.h"
 
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "db/model/facts.h"
 #include "db/model/text.h"
 
 namespace kerneldb {
-namespace {
 
-std::string DerivedMetadata(const FullRun& full) {
-  const Record& implementation = full.implementation.record;
-  const std::vector<std::string> title = {
-      TitleOf(full.operation), TitleOf(implementation),
-      full.run.provenance.host.value_or(ReadEnvironment(full.environment).hardware)};
-  return CanonicalJson({{"name", Slug(NameOf(full.environment) + '-' + NameOf(implementation))},
-                        {"title", Shorten(Join(title, " · "), kLongestName)}});
+std::string MetadataOf(const Run& run, const RunNames& names) {
+  if (run.metadata) return *run.metadata;
+  const std::vector<std::string> title = {names.operation, names.entrant,
+                                          run.provenance.host.value_or(names.hardware)};
+  return fmt::format(R"({{"name":{},"title":{}}})",
+                     CanonicalString(Slug(names.environment + '-' + names.implementation)),
+                     CanonicalString(Shorten(Join(title, " · "), kLongestName)));
 }
 
-}  // namespace
-
 Json RunManifest(const FullRun& full) {
-  const Record run{Kind::kRun, full.run.metadata ? *full.run.metadata : DerivedMetadata(full),
-                   CanonicalSpec(full.run.spec)};
+  const Record& implementation = full.implementation.record;
+  const RunNames names{TitleOf(full.operation), TitleOf(implementation), NameOf(implementation),
+                       NameOf(full.environment), ReadEnvironment(full.environment).hardware};
+  const Record run{Kind::kRun, MetadataOf(full.run, names), CanonicalSpec(full.run.spec)};
   return {{"run", Manifest(run)},
           {"protocol", Manifest(full.protocol)},
           {"environment", Manifest(full.environment)}};

@@ -16,6 +16,16 @@ struct FullRun {
   Record environment;
 };
 
+// What names a run that has no metadata of its own.
+struct RunNames {
+  std::string operation;
+  std::string entrant;
+  std::string implementation;  // Its metadata.name, as is the environment's.
+  std::string environment;
+  std::string hardware;
+};
+std::string MetadataOf(const Run& run, const RunNames& names);
+
 // {run, protocol, environment}, as KernelIndex publishes it.
 Json RunManifest(const FullRun& full);
 

@@ -36,6 +36,10 @@ Implementation LoadImplementation(const Database& database, const Digest& digest
           ReadFilesOf(db, digest)};
 }
 
+Entrant LoadEntrant(const Database& database, const Digest& implementation) {
+  return ReadEntrantOf(database.connection(), implementation);
+}
+
 std::optional<std::string> LoadArtifact(const Database& database, const Digest& digest) {
   return database.connection().One<std::string>("SELECT content FROM artifacts WHERE digest = ?",
                                                 digest);

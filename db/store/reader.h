@@ -5,6 +5,7 @@
 #include <string>
 
 #include "db/model/full_run.h"
+#include "db/model/signed_run.h"
 #include "db/store/database.h"
 
 namespace kerneldb::store {
@@ -14,6 +15,7 @@ Run LoadRun(const Database& database, const Digest& digest);
 FullRun LoadFullRun(const Database& database, const Digest& digest);
 Record LoadRecord(const Database& database, Kind kind, const Digest& digest);
 Implementation LoadImplementation(const Database& database, const Digest& digest);
+Entrant LoadEntrant(const Database& database, const Digest& implementation);
 
 std::optional<std::string> LoadArtifact(const Database& database, const Digest& digest);
 

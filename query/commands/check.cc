@@ -7,6 +7,7 @@
 #include "query/output/table.h"
 #include "query/running/job_loop.h"
 #include "query/running/request.h"
+#include "query/running/shard.h"
 
 namespace kerneldb::query {
 namespace {
@@ -53,7 +54,7 @@ Row CheckRow(Format format, const engine::Job& job, const engine::Evaluation& ev
 }
 
 void CheckJobs(const Invocation& invocation, const engine::Request& request, JobLoop& loop) {
-  const std::vector<engine::Job> jobs = engine::Plan(request);
+  const std::vector<engine::Job> jobs = JobsOf(ReadShard(invocation), engine::Plan(request));
   std::optional<OutputFile> output;
   if (const std::optional<std::string> path = invocation.Text("output")) {
     if (jobs.front().workload != jobs.back().workload) {

@@ -19,13 +19,14 @@ ImportOptions ReadImportOptions(const Invocation& invocation) {
           .project = invocation.Name("project"),
           .labels = invocation.Pairs("label"),
           .trial = invocation.Has("trial"),
+          .accept_retractions = invocation.Has("accept-retractions"),
           .database = invocation.DatabasePath()};
 }
 
 Exit Import(const Invocation& invocation) {
   const std::vector<std::filesystem::path> paths(invocation.operands().begin(),
                                                  invocation.operands().end());
-  Intake intake(invocation, invocation.Has("dry-run"));
+  Intake intake(invocation, "import");
   ImportPaths(paths, ReadImportOptions(invocation), intake);
   intake.Finish();
   return Exit::kDone;
@@ -37,7 +38,8 @@ const Registration kImport({
     .summary = "Take in result files or folders: all of them, or nothing",
     .details =
         "The format is recognised from the content: KernelBench's baselines and evaluations,\n"
-        "KernelIndex's catalog, Google Benchmark's JSON and nvbench's. - is standard input.",
+        "KernelIndex's catalog, Google Benchmark's and nvbench's JSON, and manifests and\n"
+        "bundles in JSON or YAML. - is standard input.",
     .example = "kerneldb import results/timing/my_h100 --observed-at 2026-03-05",
     .operands = {"PATH...", 1, Operands::kAny},
     .flags =
@@ -56,6 +58,7 @@ const Registration kImport({
             {"project", "NAME", "The entrant's project"},
             {"label", "NAME=VALUE", "Label the runs", true},
             {"trial", "", "Store the runs, but never let them stand"},
+            {"accept-retractions", "", "Take a bundle's retractions, whoever made them"},
             {"dry-run", "", "Say what would be added, and change nothing"},
         },
     .run = Import,

@@ -10,6 +10,7 @@
 #include "query/running/job_loop.h"
 #include "query/running/recorder.h"
 #include "query/running/request.h"
+#include "query/running/shard.h"
 
 namespace kerneldb::query {
 namespace {
@@ -66,7 +67,8 @@ std::string Describe(const engine::Request& request) {
 // Returns whether every run reached the database. The jobs' temporary files go on return.
 bool MeasureAndStore(const Invocation& invocation, const engine::Request& request, JobLoop& loop) {
   const Provenance provenance = ReadProvenance(invocation);
-  const std::vector<engine::Job> jobs = engine::Plan(request);
+  const Shard shard = ReadShard(invocation);
+  const std::vector<engine::Job> jobs = JobsOf(shard, engine::Plan(request));
   Recorder recorder(invocation, {"run", Describe(request)});
   std::vector<Measured> measured;
   int64_t resumed = 0;

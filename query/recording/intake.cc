@@ -17,19 +17,41 @@ void WriteCounted(store::Writer& writer, const Batch& batch, FileAccount& accoun
   for (const Run& run : batch.runs) account.failed += run.spec.status == Status::kPassed ? 0 : 1;
 }
 
+size_t WeightOf(const Batch& batch) {
+  size_t bytes = 0;
+  for (const std::string& artifact : batch.artifacts) bytes += artifact.size();
+  for (const Implementation& implementation : batch.implementations) {
+    for (const SourceFile& file : implementation.files) bytes += file.content.size();
+  }
+  return bytes / 1024 + batch.runs.size() + batch.implementations.size() + batch.workloads.size() +
+         batch.operations.size() + batch.environments.size() + batch.statements.size();
+}
+
+void WarnOfOmissions(const store::Omissions& omissions, std::vector<std::string>& warnings) {
+  if (omissions.retractions > 0) {
+    warnings.push_back(fmt::format(
+        "ignored {} that no trusted key signed; trust the key, or add --accept-retractions",
+        Count(omissions.retractions, "retraction")));
+  }
+  if (omissions.signatures > 0) {
+    warnings.push_back(fmt::format(
+        "ignored {}: the runs are stored with another host, campaign or labels than were signed",
+        Count(omissions.signatures, "signature")));
+  }
+}
+
 }  // namespace
 
-Intake::Intake(const Invocation& invocation, bool dry_run)
+Intake::Intake(const Invocation& invocation, const std::string& command)
     : invocation_(invocation),
-      import_{"import", ValidUtf8(Join(invocation.operands(), " "))},
-      summary_{.dry_run = dry_run} {}
+      import_{command, ValidUtf8(Join(invocation.operands(), " "))},
+      summary_{.dry_run = invocation.Has("dry-run")} {}
 
 void Intake::BeginFile(const std::string& name) { summary_.files.push_back({name}); }
 
 void Intake::Add(Batch batch) {
   constexpr size_t kMostHeld = 20'000;
-  held_records_ += batch.runs.size() + batch.implementations.size() + batch.workloads.size() +
-                   batch.operations.size();
+  held_records_ += WeightOf(batch);
   held_.emplace_back(summary_.files.size() - 1, std::move(batch));
   if (writer_ || held_records_ > kMostHeld) WriteHeld();
 }
@@ -80,6 +102,7 @@ void Intake::Finish() {
   WriteHeld();
   AwaitWriting();
   if (!summary_.dry_run) writer_->Commit();
+  WarnOfOmissions(writer_->omissions(), summary_.warnings);
   writer_.reset();
   summary_.import_id = import_.id;
   PrintIntakeSummary(summary_, invocation_.format());

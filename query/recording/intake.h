@@ -18,7 +18,7 @@ namespace kerneldb::query {
 
 class Intake : public ImportSink {
  public:
-  Intake(const Invocation& invocation, bool dry_run);
+  Intake(const Invocation& invocation, const std::string& command);
 
   void BeginFile(const std::string& name) override;
   void Add(Batch batch) override;
@@ -48,7 +48,7 @@ class Intake : public ImportSink {
   // Batches, with their files' places in the summary. The database is opened only when many are
   // held or all are read, so that a small import that fails neither creates nor locks it.
   Held held_;
-  size_t held_records_ = 0;
+  size_t held_records_ = 0;  // A kilobyte of source or samples counts as one.
 
   IntakeSummary summary_;
   Progress progress_;

@@ -3,16 +3,19 @@
 #include <unistd.h>
 
 #include "db/model/error.h"
+#include "db/model/signed_run.h"
 #include "db/store/results.h"
 #include "engine/implementation/compiler.h"
 #include "engine/system/files.h"
 #include "query/cli/invocation.h"
 #include "query/output/terminal.h"
+#include "query/vouching/key_files.h"
 
 namespace kerneldb::query {
 
 Recorder::Recorder(const Invocation& invocation, store::Import import)
-    : path_(invocation.DatabasePath()),
+    : key_(SigningKey(invocation)),
+      path_(invocation.DatabasePath()),
       main_{invocation.OpenDatabase(store::Access::kCreate), std::move(import)} {}
 
 void Recorder::Destination::Write(const Batch& batch) {
@@ -22,7 +25,8 @@ void Recorder::Destination::Write(const Batch& batch) {
   for (const store::Outcome& outcome : outcomes) runs.push_back(outcome.digest);
 }
 
-void Recorder::Add(const Batch& batch) {
+void Recorder::Add(Batch batch) {
+  if (key_) SignRunsAndStatements(batch, *key_);
   if (side_) return side_->Write(batch);
   try {
     main_.Write(batch);

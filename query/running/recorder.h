@@ -21,7 +21,8 @@ class Recorder {
   const store::Database& database() const { return main_.database; }
   bool diverted() const { return side_.has_value(); }
 
-  void Add(const Batch& batch);
+  // With --sign, its runs and statements are signed.
+  void Add(Batch batch);
   // The runs added, in order, with their ranks as they are now.
   std::vector<store::Result> Results() const;
 
@@ -36,6 +37,7 @@ class Recorder {
 
   void Divert(const Batch& batch, const std::string& cause);
 
+  std::optional<PrivateKey> key_;
   std::filesystem::path path_;
   Destination main_;
   std::optional<Destination> side_;

@@ -139,10 +139,12 @@ Flags RunFlags() {
       {"timeout", "SECONDS",
        "The longest that one call may take (60; in Python or from 64 MB, 600)"},
       {"max-memory", "MB", "The most that a kernel may allocate (90% of what is free)"},
+      {"shard", "I/N", "Do only share I of N, counted from 1: one for each machine"},
       {"resume", "", "Skip what this revision already has on this hardware, failures too"},
       {"host", "NAME", "Name this machine, which then has comparison groups of its own"},
       {"campaign", "NAME", "Note the runs as part of a campaign"},
       {"label", "K=V", "Label the runs", true},
+      {"sign", "KEY", "Sign the runs with the private key in this file"},
       {"trial", "", "Store the runs, but never rank them"}};
   return what_and_who + DeviceFlags() + how_and_noted;
 }

@@ -141,10 +141,7 @@ void AddRun(const BaselineEntry& entry, const Problem& problem, const Record& en
                                fmt::format("{}/{}/{}/{}", host, mode.name, entry.level, name)},
               .observed_at = observed_at};
   entry.stats.AddTo(run.spec);
-  run.provenance = {{"kernelbench", "KernelBench baseline timings", "MIT"},
-                    host,
-                    options.campaign,
-                    options.labels};
+  run.provenance = {BaselineSource(), host, options.campaign, options.labels};
   run.message = entry.message;
   run.trial = options.trial;
   if (const auto host_title = PublishedHostTitle(host)) {

@@ -72,6 +72,8 @@ const T* FirstWhere(const std::vector<T>& items, Predicate matches) {
 
 }  // namespace
 
+std::span<const PinnedProblem> PinnedProblems() { return TheCatalog().problems; }
+
 const PinnedProblem* FindPinned(std::string_view level, std::string_view file) {
   return FirstWhere(TheCatalog().problems, [&](const PinnedProblem& pinned) {
     const Problem& problem = pinned.problem;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,8 @@ struct PublishedFile {
   std::string mode;
   Time observed_at;
 };
+
+std::span<const PinnedProblem> PinnedProblems();
 
 // Each returns null if there is none.
 const PinnedProblem* FindPinned(std::string_view level, std::string_view file);

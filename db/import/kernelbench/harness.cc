@@ -43,6 +43,8 @@ const Record& TimingProtocol() {
   return kProtocol;
 }
 
+Source BaselineSource() { return {"kernelbench", "KernelBench baseline timings", "MIT"}; }
+
 std::optional<std::string> PublishedHostTitle(std::string_view host) {
   if (host == "H100_Modal") return "Modal";
   if (host == "H100_PCIe_LambdaLabs") return "Lambda Labs";

@@ -11,6 +11,7 @@
 namespace kerneldb::kernelbench {
 
 const Record& TimingProtocol();
+Source BaselineSource();
 
 // "Modal" or "Lambda Labs", for the two hosts whose timings KernelBench publishes.
 std::optional<std::string> PublishedHostTitle(std::string_view host);

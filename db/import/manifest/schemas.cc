@@ -186,7 +186,7 @@ constexpr Field kSettings[] = {
     {"powerLimitWatts", kWatts},
     {"persistenceMode", kBoolean},
     {"eccEnabled", kBoolean},
-    {"environmentVariables", Several(Shape::Many::kMapOfAnyKeys, Text(500))}};
+    {"environmentVariables", Several(Shape::Many::kMapOfNames, Text(500))}};
 constexpr Field kEnvironmentSpec[] = {{"hardware", Object(kHardware), kRequired},
                                       {"software", Object(kSoftware), kRequired},
                                       {"settings", Object(kSettings)},

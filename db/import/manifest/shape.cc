@@ -175,11 +175,13 @@ void ConformList(Json& value, const Shape& shape, const Place& place) {
 }
 
 void ConformMap(Json& value, const Shape& shape, const Place& place) {
-  constexpr Shape kAnyKey = Text(200);
+  const Shape key_shape = shape.many == Many::kMap          ? kToken
+                          : shape.many == Many::kMapOfNames ? Text(200)
+                                                            : kAnyText;
   if (!value.is_object()) Expected("an object", value, place);
   for (auto& [key, member] : value.get_ref<Json::object_t&>()) {
     const Place here(place, key);
-    CheckText(key, shape.many == Many::kMap ? kToken : kAnyKey, here);
+    CheckText(key, key_shape, here);
     ConformOne(member, shape, here);
   }
 }
@@ -198,7 +200,7 @@ void Place::Refuse(std::string_view cause) const { throw Error("{}: {}", Text(),
 void Conform(Json& value, const Shape& shape, const Place& place) {
   if (shape.many == Many::kOne) {
     ConformOne(value, shape, place);
-  } else if (shape.many == Many::kMap || shape.many == Many::kMapOfAnyKeys) {
+  } else if (shape.many >= Many::kMap) {
     ConformMap(value, shape, place);
   } else {
     ConformList(value, shape, place);

@@ -35,7 +35,8 @@ struct Shape {
     kObject,
     kAnything,  // Checked by whoever reads it.
   };
-  enum class Many { kOne, kList, kFilledList, kPair, kSet, kMap, kMapOfAnyKeys };
+  // The maps come last. Their keys are tokens, texts of up to 200 characters, or any texts.
+  enum class Many { kOne, kList, kFilledList, kPair, kSet, kMap, kMapOfNames, kMapOfAnyKeys };
 
   Type type{};
   Many many = Many::kOne;
@@ -81,6 +82,7 @@ inline constexpr Shape kBoolean{.type = Shape::Type::kBoolean};
 inline constexpr Shape kDigest{.type = Shape::Type::kDigest};
 inline constexpr Shape kInstant{.type = Shape::Type::kInstant};
 inline constexpr Shape kAnything{.type = Shape::Type::kAnything};
+inline constexpr Shape kAnyText{.type = Shape::Type::kText};
 inline constexpr Shape kNumber{.type = Shape::Type::kNumber};
 inline constexpr Shape kInteger{
     .type = Shape::Type::kInteger, .least = -kLargestInteger, .most = kLargestInteger};

@@ -1,0 +1,70 @@
+// A bundle is KernelIndex's submission document:
+//
+//   {projects, operations, workloads, implementations: [{projectSlug, manifest}],
+//    runs: [{run, protocol, environment}]}
+//
+// One that has `bundleVersion` is kerneldb's, refers to nothing outside itself, and adds:
+//
+//   sources:          [{slug, title, license}]
+//   implementations:  files: [{path, text | base64}]
+//   artifacts:        [{digest, text | base64}]
+//   runs:             digest, notes, derivedMetadata, envelopes: [DSSE]
+//   statements:       [{statement, envelope: DSSE}]
+//
+// As JSON Lines, each line between the first and the last is a bundle that may refer to earlier
+// lines.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "db/import/importer.h"
+#include "db/import/manifest/shape.h"
+
+namespace kerneldb::manifest {
+
+inline constexpr std::string_view kFirstBundleLine = R"({"bundleVersion":1})";
+inline constexpr std::string_view kLastBundleLine = R"({"end":true})";
+
+// Turns bundles and their parts into batches, of which none refers to a later one.
+class BundleReader {
+ public:
+  BundleReader(const ImportOptions& options, std::function<void(Batch)> take);
+
+  // These take the JSON apart.
+  void ReadBundle(Json& bundle, const Place& place);
+  void ReadRunEntry(Json& entry, const Place& place);
+  // An implementation gets no project here.
+  void ReadManifest(Json& manifest, const Place& place);
+
+  // Hands over the last batch.
+  void Finish();
+
+ private:
+  void ReadSource(Json& entry, const Place& place);
+  void ReadProject(Json& manifest, const Place& place);
+  void ReadImplementationEntry(Json& entry, const Place& place);
+  void ReadArtifact(Json& entry, const Place& place);
+  // Returns the host that it names, if it is an environment that names one.
+  std::optional<std::string> ReadCompanion(Json& manifest, Kind kind, const Digest& digest,
+                                           const Place& place);
+  void AddRun(Run run, const Place& place);
+
+  const ImportOptions& options_;
+  std::function<void(Batch)> take_;
+  Batch batch_;
+  size_t entries_ = 0;  // Read since the last batch was handed over.
+  std::map<std::string, Source> sources_;
+  std::map<std::string, Record> projects_;
+
+  // Each run repeats its protocol and environment, which need checking only once.
+  struct Companion {
+    std::string text;
+    std::optional<std::string> host;
+  };
+  std::map<Digest, Companion> companions_;
+};
+
+}  // namespace kerneldb::manifest
