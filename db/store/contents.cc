@@ -97,6 +97,8 @@ class ContentReader {
 }  // namespace
 
 void ForEachBatch(const Database& database, const std::function<void(Batch, double)>& take) {
+  // The file is read once through, so the memory is better spent on the one that is written.
+  database.connection().ExecuteScript("PRAGMA cache_size = -32000");
   const Snapshot snapshot(database.connection());
   ContentReader(database, take).ReadAll();
 }

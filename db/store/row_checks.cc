@@ -1,6 +1,7 @@
 #include "db/store/row_checks.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <functional>
@@ -59,6 +60,13 @@ class Inspection {
   Faults faults_;
 };
 
+bool IsCanonicalJson(const std::string& text) {
+  constexpr int kDeepest = 64;  // Deeper parts are dropped, so that nothing recurses into them.
+  const auto keep = [](int depth, Json::parse_event_t, Json&) { return depth <= kDeepest; };
+  const Json json = Json::parse(text, keep, false);
+  return json.is_object() && CanonicalJson(json) == text;
+}
+
 void InspectWorkload(Connection& db, const Record& record, Inspection& check) {
   const WorkloadFacts facts = ReadWorkload(record);
   const auto id = db.One<RowId>("SELECT id FROM workloads WHERE digest = ?", record.digest);
@@ -100,6 +108,10 @@ void InspectImplementation(Connection& db, const Record& record, Inspection& che
 void InspectRecord(Connection& db, Kind kind, const Digest& digest, Inspection& check) {
   const Record record = ReadRecord(db, kind, digest);
   check.ExpectDigest(digest, RecordDigest(record.kind, record.spec));
+  // Any other spelling would give the record another digest everywhere else.
+  if (!IsCanonicalJson(record.spec) || !IsCanonicalJson(record.metadata)) {
+    throw Error("it is not canonical JSON");
+  }
   if (kind == Kind::kWorkload) {
     InspectWorkload(db, record, check);
   } else if (kind == Kind::kImplementation) {

@@ -50,7 +50,7 @@ class Verifier {
     }
     const Database fresh = Database::Temporary();
     Query ours = fresh.connection().Select(
-        "SELECT type, name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY name");
+        "SELECT type, name, sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*' ORDER BY name");
     while (ours.Next()) {
       const auto type = ours.Get<std::string>();
       const auto name = ours.Get<std::string>();

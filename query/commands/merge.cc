@@ -1,4 +1,5 @@
 #include "db/model/error.h"
+#include "db/model/text.h"
 #include "db/store/contents.h"
 #include "query/cli/invocation.h"
 #include "query/recording/intake.h"
@@ -17,13 +18,18 @@ void TakeInFile(const Invocation& invocation, size_t index, Intake& intake) {
     return intake.Warn("passed over, since it is the database that is merged into");
   }
   const store::Database source(path, store::Access::kRead);
+  int64_t postdated = 0;
   store::ForEachBatch(source, [&](Batch batch, double fraction) {
+    for (const Run& run : batch.runs) postdated += IsInFuture(run.spec.observed_at) ? 1 : 0;
     batch.doubt_retractions = !invocation.Has("accept-retractions");
     intake.Add(std::move(batch));
     intake.Advance(
         (static_cast<double>(index) + fraction) / static_cast<double>(invocation.operands().size()),
         path);
   });
+  if (postdated == 0) return;
+  intake.Warn(Count(postdated, "run is", "runs are") +
+              " dated in the future, and will displace later ones; check that machine's clock");
 }
 
 Exit Merge(const Invocation& invocation) {
