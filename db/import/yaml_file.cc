@@ -46,6 +46,7 @@ class YamlFeed : public std::streambuf {
  private:
   int_type underflow() override {
     constexpr int64_t kMostDepth = 10'000;  // Far over the limit, since quoted brackets count too.
+    if (rest_.empty()) return traits_type::eof();
     piece_ = rest_.substr(0, 4096);
     rest_.remove_prefix(piece_.size());
     for (const char c : piece_) {
@@ -57,7 +58,7 @@ class YamlFeed : public std::streambuf {
     if (items_ > kMostYamlNodes)
       throw Error("{}: more than the limit of {}", name_, Count(kMostYamlNodes, "YAML node"));
     setg(piece_.data(), piece_.data(), piece_.data() + piece_.size());
-    return piece_.empty() ? traits_type::eof() : traits_type::to_int_type(piece_.front());
+    return traits_type::to_int_type(piece_.front());
   }
 
   std::string_view rest_;

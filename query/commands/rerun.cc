@@ -164,6 +164,7 @@ const Registration kRerun({
                    {"as-host", "NAME", "Name this machine (as the old run did, if it is alike)"},
                    {"device", "DEVICE", "Where to repeat a GPU's runs: cpu, cuda or cuda:N"},
                    {"timeout", "SECONDS", "The longest that one call may take"},
+                   {"sign", "KEY", "Sign the new runs and attestations with this private key"},
                    PythonFlag()} +
              FilterFlags(),
     .run = RerunRuns,
