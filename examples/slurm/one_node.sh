@@ -15,6 +15,8 @@ if [ "${2:-}" != isolated ]; then
 fi
 hostname localhost
 ip link set lo up
+# Slurm resolves names with AI_ADDRCONFIG, which fails while 127.0.0.1 is the only address.
+ip address add 127.0.0.2/8 dev lo
 
 work=$(mktemp -d)
 daemons=
