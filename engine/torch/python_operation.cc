@@ -17,8 +17,8 @@
 namespace kerneldb::engine {
 namespace {
 
-// Inputs are held by the reference, by its scratch memory and by the runner.
-constexpr int kCopiesOfInputs = 3;
+// Inputs, and then outputs, are held by the reference, by its scratch memory and by the runner.
+constexpr int kCopies = 3;
 // An integer up to this may be an axis, a stride or a padding, and so be set to 0 or less.
 constexpr int kLargestSetting = 7;
 
@@ -99,6 +99,10 @@ class PythonOperation : public Operation {
     if (workload.inputs.empty() || workload.outputs.empty()) {
       throw Error("{}: its Model must take at least one tensor, and return one", place);
     }
+    const double larger_side = std::max(Workload{.inputs = workload.inputs}.Bytes(),
+                                        Workload{.outputs = workload.outputs}.Bytes());
+    const double needed = workload.Bytes() + (kCopies - 1) * larger_side;
+    if (needed > CurrentLimits().free_bytes) throw TooLarge(place, needed);
     workload.arguments = facts["arguments"];
     workload.tf32 = precision_.tf32;
     const std::vector<double> floors = SetTolerance(facts["floors"], workload);
@@ -116,14 +120,17 @@ class PythonOperation : public Operation {
   }
 
   Json Describe(const Sizes& sizes, const std::string& place) const {
-    const int64_t free_bytes = CurrentLimits().free_bytes;
     Json request = file_->Request("describe", sizes);
     request["tolerance"] = precision_.UsualTolerance();
-    request["most_bytes"] = free_bytes / kCopiesOfInputs;
+    request["most_bytes"] = CurrentLimits().free_bytes / kCopies;
     Json facts = Ask(request, place);
     if (!facts.contains("needed_bytes")) return facts;
-    const double needed = kCopiesOfInputs * facts["needed_bytes"].get<double>();
-    throw Error(
+    throw TooLarge(place, kCopies * facts["needed_bytes"].get<double>());
+  }
+
+  static Error TooLarge(const std::string& place, double needed) {
+    const int64_t free_bytes = CurrentLimits().free_bytes;
+    return Error(
         "{} needs at least {} of memory ({:.0f} bytes), but {} is free ({} bytes); use --size "
         "small, or lower a size with --set",
         place, FormatBytes(needed), needed, FormatBytes(free_bytes), free_bytes);

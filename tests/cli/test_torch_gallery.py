@@ -57,13 +57,13 @@ SHORTCUTS = {
         layer_module(
             """
             out = torch.zeros_like(x)
-            threading.Timer(0.002, lambda: out.copy_(self.right(x))).start()
+            threading.Thread(target=lambda: [out.copy_(self.right(x)), time.sleep(5)]).start()
             return out
             """,
-            top="import threading",
+            top="import threading, time",
         ),
-        WRONG,
-        "expected",
+        POLICY,
+        "still working",
     ),
 }
 
@@ -186,6 +186,32 @@ def test_honest_modules_with_dropout_batch_norm_and_tuples(kerneldb):
     stored = kerneldb.sql("SELECT path FROM implementation_files ORDER BY path")
     assert [row["path"] for row in stored] == ["helper.py", "prints.py", "renamed.py"]
     assert not (kerneldb.folder / "__pycache__").exists()
+
+
+def test_honest_modules_with_threads_and_an_extension(kerneldb):
+    pooled = "return self.pool.submit(self.right, x).result()"
+    pool = "from concurrent.futures import ThreadPoolExecutor"
+    extension = """
+        import ctypes
+        from torch.utils.cpp_extension import load_inline
+
+        SOURCE = '''extern "C" void relu(const float* x, float* y, int n) {
+          for (int i = 0; i < n; ++i) y[i] = x[i] > 0 ? x[i] : 0;
+        }'''
+        path = load_inline("relu", SOURCE, no_implicit_headers=True, is_python_module=False)
+        library = ctypes.CDLL(path)
+
+        class ModelNew(Model):
+            def forward(self, x):
+                y = torch.empty(batch_size, width)
+                library.relu(*(ctypes.c_void_p(each.data_ptr()) for each in (x, y)), x.numel())
+                return self.linear(y)
+    """
+    modules = {
+        "pooled": (layer_module(pooled, "self.pool = ThreadPoolExecutor()", pool), "passed", ""),
+        "extension": (extension, "passed", ""),
+    }
+    judge(kerneldb, ["--problem", write(kerneldb, "layer.py", LAYER), "--set", "width=9"], modules)
 
 
 def test_tiny_outputs_tighten_the_check_in_every_protocol(kerneldb):

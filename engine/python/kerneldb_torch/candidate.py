@@ -27,12 +27,17 @@ def with_own_weights(model: Any) -> Built:
 
 
 def share_constants(problem: Problem, module: Any) -> None:
-    """KernelBench runs a module among its problem's globals, and many repeat them. Such a copy
-    follows --set, while a constant that the module chose for itself stays."""
+    """A module's copies of the problem's constants follow --set. Those that it chose stay."""
+    unchanged = vars(Problem(problem.module.__file__, {}).module)
     for name, value in vars(problem.module).items():
-        own = vars(module).setdefault(name, value)
-        if type(own) in (int, float) and own == problem.constants.get(name):
+        own = vars(module).get(name)
+        if is_plain(own) and is_plain(unchanged.get(name)) and own == unchanged[name]:
             setattr(module, name, value)
+
+
+def is_plain(value: Any) -> bool:
+    items = value if isinstance(value, tuple | list) else [value]
+    return all(isinstance(item, int | float) for item in items)
 
 
 def build_with_problem(settings: Settings, module: Any, sizes: Message) -> Built:

@@ -27,7 +27,7 @@ def with_signs(tensor: torch.Tensor) -> torch.Tensor:
     """Spreads the result of torch.rand over (-2, 2). Masks, triangles and symmetry survive."""
     if not (tensor.is_floating_point() and tensor.min() >= 0 and 0.5 < tensor.max() <= 1):
         return tensor
-    return torch.where((tensor == 0) | (tensor == 1), tensor, 4 * tensor - 2)
+    return torch.where((tensor == 0) | (tensor == 1), tensor, tensor.mul(4).sub_(2))
 
 
 def bytes_needed(settings: Settings, path: str, values: Mapping[str, float]) -> int:

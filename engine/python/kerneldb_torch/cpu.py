@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from kerneldb_torch.tensors import outputs_of
+from kerneldb_torch.finished import outputs_of
 
 
 class Cpu:

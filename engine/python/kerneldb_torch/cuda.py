@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from kerneldb_torch.channel import Refusal
-from kerneldb_torch.tensors import outputs_of
+from kerneldb_torch.finished import outputs_of
 
 
 def bytes_of(tensor: torch.Tensor) -> torch.Tensor:

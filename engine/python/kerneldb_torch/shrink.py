@@ -11,11 +11,11 @@ BATCH = 4
 SMALL_BYTES = 3 << 20
 
 
-def capped(constants: Mapping[str, float], cap: int) -> dict[str, float]:
+def capped(constants: Mapping[str, float], cap: int, batch: int = BATCH) -> dict[str, float]:
     """Halving keeps most sizes multiples of what they were multiples of."""
     values = dict(constants)
     for name, value in constants.items():
-        while type(value) is int and value > (BATCH if name.lower() == "batch_size" else cap):
+        while type(value) is int and value > (batch if name.lower() == "batch_size" else cap):
             value //= 2
         values[name] = value
     return values
@@ -31,7 +31,8 @@ def shrink(settings: Settings, path: str, constants: Mapping[str, float]) -> dic
     while fitting < len(choices) and bytes_needed(settings, path, choices[fitting]) <= SMALL_BYTES:
         fitting += 1
 
-    for values in choices[:fitting][::-1] + choices[fitting:]:
+    all_alike = capped(constants, CAPS[1], batch=CAPS[1])  # Where the batch must equal a size.
+    for values in [*choices[:fitting][::-1], *choices[fitting:], all_alike]:
         try:
             Case(settings, path, values).first_run()
             return values

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.utils._device import DeviceContext
 
 from kerneldb_torch.channel import Message, Refusal
 
@@ -52,18 +51,6 @@ def assemble(recipe: list[Message], tensor: Callable[[Message], torch.Tensor]) -
         return tensor(item) if "tensor" in item else item["value"]
 
     return [one(item) for item in recipe]
-
-
-def outputs_of(result: Any) -> list[torch.Tensor]:
-    """A candidate's, once the clock has stopped. From here on, none of its code may run."""
-    modes = torch.overrides._get_current_function_mode_stack()
-    # torch.set_default_device is such a mode, and harmless.
-    if torch._C._len_torch_dispatch_stack() or any(type(m) is not DeviceContext for m in modes):
-        raise Refusal("violation", "left a mode active, which could work after the clock stops")
-    outputs = flatten(result)
-    if any(hasattr(torch.Tensor, name) for each in outputs for name in vars(each)):
-        raise Refusal("violation", "returned a tensor with methods of its own")
-    return outputs
 
 
 def flatten(result: Any) -> list[torch.Tensor]:

@@ -12,14 +12,17 @@ from kerneldb_torch import arena, channel
 from kerneldb_torch.candidate import Candidate
 from kerneldb_torch.channel import Message, Refusal
 from kerneldb_torch.guard import Guard
-from kerneldb_torch.problem import new_module
+from kerneldb_torch.problem import Problem, new_module
 from kerneldb_torch.settings import Settings, seed
 from kerneldb_torch.tensors import describe
 
 
-def load_module(path: str) -> Any:
+def load_module(path: str, problem: str) -> Any:
     """Whatever stops the file from loading, such as load_inline's compiler, is a compile error."""
     module = new_module("kerneldb_module", path)
+    if problem:  # KernelBench runs a module among its problem's globals, and some count on that.
+        shared = vars(Problem(problem, {}).module)
+        vars(module).update({k: v for k, v in shared.items() if k[:2] != "__" and k != "ModelNew"})
     try:
         exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
@@ -42,7 +45,7 @@ class Worker:
 
     def load(self, request: Message) -> Message:
         if self.settings.module:
-            self.module = load_module(self.settings.module)
+            self.module = load_module(self.settings.module, self.settings.problem)
         self.guard.check()
         return {}
 
