@@ -27,7 +27,7 @@ demo: all
 	@examples/demo/demo.sh $(KERNELDB)
 
 configure-tests:
-	@.ci/install-packages build test
+	@.ci/install-packages build test dist
 	$(CONFIGURE) -DKERNELDB_TESTS=ON -DKERNELDB_WERROR=ON
 
 test: configure-tests

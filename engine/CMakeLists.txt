@@ -16,9 +16,14 @@ set_target_properties(kerneldb_cpu_worker PROPERTIES
 target_compile_options(kerneldb_cpu_worker PRIVATE -O2)
 target_link_libraries(kerneldb_cpu_worker PRIVATE kerneldb_worker)
 
+if(KERNELDB_HAS_CUDA)
+  add_subdirectory(worker/cuda)
+  add_subdirectory(gpu_check)
+endif()
+
 kerneldb_library(kerneldb_engine STATIC)
 get_target_property(sources kerneldb_engine SOURCES)
-list(REMOVE_ITEM sources ${worker_sources})
+list(FILTER sources EXCLUDE REGEX "/engine/worker/")
 set_target_properties(kerneldb_engine PROPERTIES SOURCES "${sources}")
 target_link_libraries(kerneldb_engine
   PUBLIC kerneldb_model kerneldb_interface

@@ -53,6 +53,16 @@ std::map<std::string, std::vector<double>> SweepsFor(const Operation& operation,
   return sweeps;
 }
 
+void RequireRoom(const Operation& operation, const Workload& workload, int64_t free_bytes,
+                 const char* memory) {
+  if (workload.Bytes() <= free_bytes) return;
+  throw Error(
+      "{} with {} needs {} of {} ({:.0f} bytes), but {} is free ({} bytes); use --size small, or "
+      "lower a size with --set",
+      operation.description().name, FormatSizes(operation.description(), workload.sizes),
+      FormatBytes(workload.Bytes()), memory, workload.Bytes(), FormatBytes(free_bytes), free_bytes);
+}
+
 std::vector<Workload> ChooseWorkloads(const Operation& operation, const Operations& all,
                                       const Request& request) {
   if (request.stored_case) return {LoadCase(operation, *request.stored_case)};
@@ -64,13 +74,7 @@ std::vector<Workload> ChooseWorkloads(const Operation& operation, const Operatio
     Workload& workload = workloads.emplace_back(operation.Instantiate(sizes));
     if (!workload.remark.empty())
       request.warn(operation.description().name + ": " + workload.remark);
-    if (workload.Bytes() > free_bytes) {
-      throw Error(
-          "{} with {} needs {} of memory ({:.0f} bytes), but {} is free ({} bytes); use "
-          "--size small, or lower a size with --set",
-          operation.description().name, FormatSizes(operation.description(), sizes),
-          FormatBytes(workload.Bytes()), workload.Bytes(), FormatBytes(free_bytes), free_bytes);
-    }
+    RequireRoom(operation, workload, free_bytes, "memory");
   }
   return workloads;
 }
@@ -197,6 +201,9 @@ std::vector<Job> JobsFor(const Request& request, const Operations& operations, D
       for (const auto& candidate : candidates) {
         jobs.push_back({operation, workload, candidate, devices.For(*candidate),
                         SweptValues(request, workload->sizes)});
+        if (const std::optional<int64_t> free_bytes = jobs.back().device->OwnFreeBytes()) {
+          RequireRoom(*operation, *workload, *free_bytes, "the GPU's memory");
+        }
       }
     }
   }

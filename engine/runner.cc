@@ -71,6 +71,8 @@ Evaluation Runner::Evaluate(const Job& job, bool timed) {
     observer_("building");
     built = job.candidate->Build(*job.device);
     evaluation.log = built.log;
+    // Before the worker starts, because a GPU may admit only one process at a time.
+    if (timed) evaluation.ceilings = KeptCeilings(*job.device);
     worker.emplace(built.worker,
                    LimitsFor(request_, built, job.workload->Bytes(), tensors_.has_value()),
                    built.keeps_outputs);
@@ -111,7 +113,6 @@ void Runner::RunRealSize(const Job& job, Worker& worker, bool timed, Evaluation&
   const Protocol& protocol = request_.protocol;
   const Workload workload = AsJudged(*job.workload, protocol);
   observer_("setting up");
-  if (timed) evaluation.ceilings = KeptCeilings(*job.device);
   const Tensors& tensors = TensorsFor(job);
   evaluation.unsupported =
       During("setting up", [&] { return worker.SetUp(workload, tensors, job.device->threads()); });
@@ -142,10 +143,11 @@ void Runner::RunRealSize(const Job& job, Worker& worker, bool timed, Evaluation&
 
   const double nanoseconds = protocol.Primary(Summarize(evaluation.samples->nanoseconds)).value;
   if (protocol.cold) RequirePlausibleSpeed(job, nanoseconds * 1e-9, evaluation.ceilings);
-  evaluation.warning =
-      NoiseWarning(protocol, *evaluation.samples,
-                   {examination.QueuedShare(), job.device->threads() > CurrentLimits().cores,
-                    job.device->NoiseSources()});
+  // A GPU's own clock does not count the time that the host waits for a processor.
+  const double queued_share = job.device->kind() == "cpu" ? examination.QueuedShare() : 0;
+  evaluation.warning = NoiseWarning(
+      protocol, *evaluation.samples,
+      {queued_share, job.device->threads() > CurrentLimits().cores, job.device->NoiseSources()});
 }
 
 const Tensors& Runner::TensorsFor(const Job& job) {

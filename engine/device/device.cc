@@ -7,6 +7,7 @@
 #include "db/model/error.h"
 #include "db/model/text.h"
 #include "engine/device/cpu.h"
+#include "engine/device/cuda.h"
 #include "engine/records.h"
 #include "engine/system/files.h"
 
@@ -21,9 +22,7 @@ Path CeilingsFile(const Device& device) {
 
 std::unique_ptr<Device> OpenDevice(const std::string& name, std::optional<int> threads) {
   if (name == "cpu") return OpenCpu(threads);
-  if (name == "cuda" || name.starts_with("cuda:")) {
-    throw Error("this kerneldb was built without a CUDA worker");
-  }
+  if (name == "cuda" || name.starts_with("cuda:")) return OpenCuda(name);
   throw UsageError("there is no device '{}'; use cpu, cuda or cuda:N", name);
 }
 

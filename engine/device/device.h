@@ -45,6 +45,8 @@ class Device {
 
   virtual Environment Describe() const = 0;
   virtual int64_t LastLevelCacheBytes() const = 0;
+  // Of a device that needs the tensors in a memory of its own, besides the host's.
+  virtual std::optional<int64_t> OwnFreeBytes() const { return std::nullopt; }
   virtual std::vector<NoiseSource> NoiseSources() const = 0;
   virtual Ceilings MeasureCeilings() const = 0;
 

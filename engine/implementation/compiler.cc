@@ -45,12 +45,26 @@ std::vector<Path> Prerequisites(std::string_view rule) {
   return files;
 }
 
+// nvcc does not count its own headers as the system's. It always includes cuda_runtime.h.
+void DropToolkitHeaders(std::vector<Path>& files) {
+  const auto runtime = std::ranges::find(files, "cuda_runtime.h", &Path::filename);
+  if (runtime == files.end()) return;
+  const std::string toolkit = runtime->parent_path() / "";
+  std::erase_if(files, [&](const Path& file) { return file.string().starts_with(toolkit); });
+}
+
+bool NamesGpus(const std::string& flag) {
+  return flag.starts_with("-arch") || flag.starts_with("--gpu-architecture") ||
+         flag.starts_with("-gencode") || flag.starts_with("--generate-code");
+}
+
 std::string FirstError(const Completion& done) {
   if (done.state.kind == ProcessState::kTimedOut) {
     return fmt::format("the compiler did not finish within {} s", kCompileSeconds);
   }
   for (const std::string& line : Split(done.output, '\n')) {
-    for (const char* mark : {"error:", "undefined reference", "cannot find"}) {
+    for (const char* mark :
+         {"error:", "error   :", "fatal   :", "undefined reference", "cannot find"}) {
       if (line.find(mark) != std::string::npos) return line;
     }
   }
@@ -61,9 +75,10 @@ std::string FirstError(const Completion& done) {
 
 Compiler Compiler::For(const Path& source, const std::vector<std::string>& flags) {
   const std::string extension = source.extension();
+  if (extension == ".cu") return Nvcc(flags);
   const bool is_c = extension == ".c";
   if (!is_c && extension != ".cc" && extension != ".cpp" && extension != ".cxx") {
-    throw UsageError("{}: cannot tell what this is; give a .cc, .cpp or .c file, or a .so",
+    throw UsageError("{}: cannot tell what this is; give a .cc, .cpp, .c or .cu file, or a .so",
                      source.string());
   }
   Compiler compiler;
@@ -77,12 +92,34 @@ Compiler Compiler::For(const Path& source, const std::vector<std::string>& flags
   return compiler;
 }
 
+// The kernel shares the worker's CUDA runtime, which can then report a launch that failed.
+Compiler Compiler::Nvcc(const std::vector<std::string>& flags) {
+  Compiler compiler;
+  compiler.language_ = "cuda";
+  compiler.device_ = "cuda";
+  compiler.program_ = ProgramFrom("CUDACXX", "nvcc");
+  compiler.flags_ = {"-std=c++20", "-O3", "--extended-lambda", "-lineinfo", "-Xcompiler=-fPIC"};
+  if (std::ranges::none_of(flags, NamesGpus)) compiler.flags_.emplace_back("-arch=native");
+  compiler.link_flags_ = {"-shared", "-cudart=shared", "-Xlinker=--no-undefined"};
+  Append(compiler.flags_, flags);
+  try {
+    compiler.Version();
+  } catch (const Error& error) {
+    throw Error("{}; put the CUDA toolkit's nvcc on the PATH, or name it in $CUDACXX",
+                error.what());
+  }
+  return compiler;
+}
+
 std::string Compiler::Version() const {
   static std::map<std::vector<std::string>, std::string> known;
   if (!known.contains(program_)) {
     std::vector<std::string> command = program_;
     command.emplace_back("--version");
-    known[program_] = Split(RunToEnd({command}, kCompileSeconds).output, '\n').front();
+    const auto lines = Split(RunToEnd({command}, kCompileSeconds).output, '\n');
+    const auto release = std::ranges::find_if(
+        lines, [](const std::string& line) { return line.starts_with("Cuda compilation tools"); });
+    known[program_] = release != lines.end() ? *release : lines.front();
   }
   return known[program_];
 }
@@ -101,9 +138,12 @@ std::vector<SourceFile> Compiler::Sources(const Path& source) const {
   const TemporaryFolder folder;
   const Path rule = folder.path() / "rule";
   std::vector<std::string> command = CommandFor(source);
-  Append(command, {"-MM", "-MG", "-MT", "kernel", "-MF", rule});
+  Append(command, {"-MM", "-MT", "kernel", "-MF", rule});
+  if (language_ != "cuda") command.emplace_back("-MG");
   RunToEnd({command}, kCompileSeconds);  // If it fails, Compile will say why.
-  return ReadSources(source, Prerequisites(TryReadFile(rule).value_or("")));
+  std::vector<Path> files = Prerequisites(TryReadFile(rule).value_or(""));
+  if (language_ == "cuda") DropToolkitHeaders(files);
+  return ReadSources(source, files);
 }
 
 std::string Compiler::Compile(const Path& source, const Path& library) const {

@@ -27,6 +27,7 @@ class Compiler {
   std::string Compile(const Path& source, const Path& library) const;
 
  private:
+  static Compiler Nvcc(const std::vector<std::string>& flags);
   std::vector<std::string> CommandFor(const Path& source) const;
 
   std::string language_;

@@ -8,11 +8,11 @@
 #include <cstring>
 
 #include "db/model/text.h"
+#include "engine/system/mapping.h"
 
 namespace kerneldb::engine {
 namespace {
 
-constexpr int64_t kPaddingBytes = 16 * 1024;
 constexpr std::byte kNanByte{0xff};     // NaN in every floating-point type.
 constexpr std::byte kCanaryByte{0xa5};  // Not NaN, which `+=` would leave as it is.
 

@@ -2,6 +2,8 @@ if(NOT KERNELDB_HAS_CUDA)
   return()
 endif()
 
+set(CMAKE_BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+
 # Only the kernels that call cuBLAS load it.
 add_library(kerneldb_cuda_libraries INTERFACE)
 target_link_options(kerneldb_cuda_libraries INTERFACE LINKER:--as-needed)

@@ -75,7 +75,7 @@ class Blas {
 
  private:
   static void CheckStatus(cublasStatus_t status) {
-    if (status == CUBLAS_STATUS_ALLOC_FAILED) throw std::bad_alloc();
+    if (status == CUBLAS_STATUS_ALLOC_FAILED) throw OutOfMemory();
     if (status != CUBLAS_STATUS_SUCCESS) {
       throw std::runtime_error(std::string("cuBLAS: ") + cublasGetStatusString(status));
     }

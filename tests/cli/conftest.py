@@ -20,6 +20,7 @@ class Kerneldb:
         self.db = folder / "kerneldb.sqlite"
         self.env = {k: v for k, v in os.environ.items() if k != "KERNELDB_DB"}
         self.env["XDG_CACHE_HOME"] = str(PROGRAM.parents[1] / "test-cache")
+        self.env["CUDA_VISIBLE_DEVICES"] = ""  # So that `run` means the CPU on every machine.
         self.env["XDG_STATE_HOME"] = str(folder / ".state")
 
     def __call__(self, *args, status=0, stdin=""):

@@ -37,3 +37,17 @@ add_library(cuda_starters OBJECT ${sources})
 set_target_properties(cuda_starters PROPERTIES UNITY_BUILD OFF)
 target_compile_options(cuda_starters PRIVATE -gencode=arch=compute_80,code=sm_80)
 target_link_libraries(cuda_starters PRIVATE kerneldb_interface)
+
+kerneldb_emulated_kernel(emulated_gallery ${PROJECT_SOURCE_DIR}/engine/gpu_check/gallery.cu ${emulated})
+
+add_executable(emulated_cuda_worker small_machine.cc)
+kerneldb_emulate(emulated_cuda_worker ${PROJECT_SOURCE_DIR}/engine/worker/cuda/launches.cu)
+target_link_libraries(emulated_cuda_worker PRIVATE kerneldb_cuda_host)
+set_target_properties(emulated_cuda_worker PROPERTIES
+  OUTPUT_NAME cuda-worker RUNTIME_OUTPUT_DIRECTORY ${emulated})
+
+# For the tests that compile a user's kernel: the command that builds one for the emulator.
+string(JOIN "\n" command ${CMAKE_CXX_COMPILER} -std=c++20 -fPIC ${KERNELDB_EMULATION_FLAGS}
+  "-I$<JOIN:${CUDAToolkit_INCLUDE_DIRS},\n-I>")
+file(GENERATE OUTPUT emulator-command.txt CONTENT "${command}")
+file(GENERATE OUTPUT nvcc-path.txt CONTENT "${CMAKE_CUDA_COMPILER}")

@@ -50,9 +50,9 @@ TEST(Emulator, FindsEachPlantedMistake) {
       {kMisalignedCopy, "misaligned asynchronous copy"},
       {kHostPointer, "read out of bounds, or of host memory"},
       {kIndexOverflow, "integer overflow"},
-      {kTooManyThreads, "invalid configuration"},
-      {kTooMuchSharedMemory, "invalid argument"},
-      {kTooManyCooperatingBlocks, "too many blocks"}};
+      {kTooManyThreads, "CUDA: invalid configuration"},
+      {kTooMuchSharedMemory, "CUDA: invalid argument"},
+      {kTooManyCooperatingBlocks, "CUDA: too many blocks"}};
   for (const auto& [mistake, finding] : mistakes) {
     for (const Order order : kAllOrders) {
       EXPECT_EQ(SumWith(mistake, order).substr(0, finding.size()), finding)

@@ -8,12 +8,18 @@
 #include <memory>
 #include <new>
 #include <stdexcept>
+#include <string>
 
 namespace kerneldb::gpu {
 
+struct OutOfMemory : std::bad_alloc {
+  const char* what() const noexcept override { return "the GPU has too little left"; }
+};
+
 inline void Check(cudaError_t error) {
-  if (error == cudaErrorMemoryAllocation) throw std::bad_alloc();
-  if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
+  if (error == cudaErrorMemoryAllocation) throw OutOfMemory();
+  if (error != cudaSuccess)
+    throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(error));
 }
 
 inline int DeviceAttribute(cudaDeviceAttr attribute) {

@@ -28,6 +28,7 @@ struct Settings {
   Coverage coverage = Coverage::kAll;
   int multiprocessors = 132;
   int shared_bytes_per_block = 227 * 1024;
+  size_t memory_bytes = size_t{80} << 30;
 };
 
 // Frees all memory, drops all queued work and clears the sticky error.

@@ -1,10 +1,11 @@
 // What the runtime and NVML say about the machine: it has two GPUs, which no one could take for
 // real ones. KERNELDB_EMULATED_STATE can put it in another state:
 //
-//   no-driver   the runtime finds no driver
-//   no-nvml     NVML does not start
-//   throttled   every third reading of the clock finds it halved by heat
-//   busy        another process is using the GPU
+//   no-driver      the runtime finds no driver
+//   no-nvml        NVML does not start
+//   power-capped   the power limit holds the clock a tenth down
+//   overheated     heat holds the clock at half
+//   busy           another process is using the GPU
 
 #include <cuda_runtime_api.h>
 
@@ -37,7 +38,6 @@ constexpr int kNvmlNotFound = 6;
 constexpr int kNvmlDriverNotLoaded = 9;
 
 int current_device = 0;
-int clock_readings = 0;
 
 bool StateIs(std::string_view state) {
   const char* setting = std::getenv("KERNELDB_EMULATED_STATE");
@@ -162,12 +162,14 @@ int nvmlDeviceGetUtilizationRates(const Card* /*card*/, std::array<unsigned, 2>*
 }
 
 int nvmlDeviceGetClockInfo(const Card* /*card*/, int /*domain*/, unsigned* megahertz) {
-  const bool halved = StateIs("throttled") && ++clock_readings % 3 == 0;
-  return Answer<unsigned>(megahertz, halved ? kCoreMegahertz / 2 : kCoreMegahertz);
+  const int percent = StateIs("overheated") ? 50 : StateIs("power-capped") ? 90 : 100;
+  return Answer<unsigned>(megahertz, kCoreMegahertz * percent / 100);
 }
 
 int nvmlDeviceGetCurrentClocksThrottleReasons(const Card* /*card*/, unsigned long long* reasons) {
-  return Answer<unsigned long long>(reasons, StateIs("throttled") ? 0x20 : 0);
+  return Answer<unsigned long long>(reasons, StateIs("overheated")     ? 0x20
+                                             : StateIs("power-capped") ? 0x4
+                                                                       : 0);
 }
 
 }  // extern "C"

@@ -15,7 +15,6 @@
 namespace kerneldb::emulator {
 namespace {
 
-constexpr size_t kDeviceBytes = size_t{80} << 30;
 constexpr size_t kDefaultSharedBytes = 48 << 10;
 
 Settings current_settings;
@@ -101,13 +100,14 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute
 }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
-  *total = kDeviceBytes;
-  *free = kDeviceBytes - DeviceBytesInUse();
+  *total = current_settings.memory_bytes;
+  *free = current_settings.memory_bytes - DeviceBytesInUse();
   return Report();
 }
 
 cudaError_t cudaMalloc(void** address, size_t bytes) {
-  if (bytes > kDeviceBytes - DeviceBytesInUse()) return Report(cudaErrorMemoryAllocation);
+  if (bytes > current_settings.memory_bytes - DeviceBytesInUse())
+    return Report(cudaErrorMemoryAllocation);
   *address = Allocate(Allocation::Kind::kDevice, bytes);
   return Report();
 }

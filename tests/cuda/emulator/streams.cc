@@ -147,6 +147,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 }
 
 cudaError_t cudaDeviceSynchronize() {
+  cudaStreamSynchronize(nullptr);  // What no blocking stream waits for is done last.
   const auto everything = Append(nullptr, {});
   everything->after.insert(everything->after.end(), queue.begin(), queue.end() - 1);
   return WaitFor(everything);
