@@ -89,6 +89,7 @@ View LevelView(const Site& site, const Score& score, std::span<const Score> all)
   View view = {{"level", std::to_string(score.level)}, {"refusal", score.refusal}};
   if (score.refusal) return view;
   Views cautions;
+  cautions.reserve(score.cautions.size());
   for (const std::string& caution : score.cautions) cautions.push_back({{"text", caution}});
   view.insert(view.end(), {{"baseline_name", ScoreOptions().baseline},
                            {"baseline_hardware", score.baseline_hardware},

@@ -66,6 +66,7 @@ View ChartView(Chart chart) {
   const Scale x(chart.x, std::move(xs));
   const Scale y(chart.y, std::move(ys));
   Views curves;
+  curves.reserve(chart.curves.size());
   for (const Curve& curve : chart.curves) curves.push_back(CurveView(curve, x, y));
   return {{"title", chart.title},
           {"subtitle", chart.subtitle},

@@ -64,6 +64,7 @@ std::vector<Sizes> SizesOfBoards(const Site& site, const SiteOperation& operatio
 
 std::string SweepSubtitle(const store::Result& run, const Sizes& fixed) {
   std::vector<std::string> parts;
+  parts.reserve(fixed.size() + 2);
   for (const auto& [name, value] : fixed) parts.push_back(name + " = " + CanonicalNumber(value));
   if (run.dtype) parts.push_back(*run.dtype);
   parts.push_back(run.protocol);

@@ -106,6 +106,7 @@ Views SectionViews(const RunPage& page) {
   for (const PageSection& section : page.sections) {
     const bool is_log = section.title.starts_with("Log");
     Views facts;
+    facts.reserve(section.facts.size());
     for (const auto& [name, text] : section.facts) {
       facts.push_back({{"name", name}, {"text", text}, {"href", LinkIn(page, name, text)}});
     }
@@ -127,6 +128,7 @@ Views SectionViews(const RunPage& page) {
 
 View SourceView(const Implementation& implementation) {
   Views files;
+  files.reserve(implementation.files.size());
   for (const auto& [path, content] : implementation.files) {
     files.push_back({{"name", path},
                      {"lines", Count(std::ranges::count(Trim(content), '\n') + 1, "line")},
@@ -148,6 +150,7 @@ Views CitationViews(const Site& site, const store::Result& run) {
 View RunView(const Site& site, const RunPage& page, const std::string& manifest) {
   const store::Result& run = page.result;
   Views elsewhere;
+  elsewhere.reserve(page.elsewhere.size());
   for (const store::Result& other : page.elsewhere) elsewhere.push_back(RunRow(site, other));
   // The result heads the page, and need not be repeated under itself.
   const std::string heading = ResultText(run) + " · ";
