@@ -25,7 +25,7 @@ namespace {
 
 struct Card {
   const char* name;
-  std::string_view bus;
+  const char* bus;
   unsigned power_limit_milliwatts;
 };
 
@@ -55,9 +55,9 @@ std::vector<const Card*> VisibleCards() {
   return cards;
 }
 
-const Card* FindCard(int device) {
+const Card* FindCard(int number) {
   const std::vector<const Card*> cards = VisibleCards();
-  return static_cast<size_t>(device) < cards.size() ? cards[device] : nullptr;
+  return static_cast<size_t>(number) < cards.size() ? cards[number] : nullptr;
 }
 
 template <class T>
@@ -77,14 +77,14 @@ cudaError_t cudaGetDeviceCount(int* count) {
   return *count == 0 ? cudaErrorNoDevice : Report();
 }
 
-cudaError_t cudaSetDevice(int device) {
-  if (FindCard(device) == nullptr) return Report(cudaErrorInvalidDevice);
-  current_device = device;
+cudaError_t cudaSetDevice(int number) {
+  if (FindCard(number) == nullptr) return Report(cudaErrorInvalidDevice);
+  current_device = number;
   return Report();
 }
 
-cudaError_t cudaGetDevice(int* device) {
-  *device = current_device;
+cudaError_t cudaGetDevice(int* number) {
+  *number = current_device;
   return Report();
 }
 
@@ -93,8 +93,8 @@ cudaError_t cudaDriverGetVersion(int* version) {
   return cudaSuccess;
 }
 
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
-  const Card* card = FindCard(device);
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int number) {
+  const Card* card = FindCard(number);
   if (card == nullptr) return Report(cudaErrorInvalidDevice);
   *properties = {};
   std::snprintf(properties->name, sizeof properties->name, "%s", card->name);
@@ -104,14 +104,14 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   return cudaMemGetInfo(&free, &properties->totalGlobalMem);
 }
 
-cudaError_t cudaDeviceGetPCIBusId(char* bus, int length, int device) {
-  const Card* card = FindCard(device);
+cudaError_t cudaDeviceGetPCIBusId(char* bus, int length, int number) {
+  const Card* card = FindCard(number);
   if (card == nullptr) return Report(cudaErrorInvalidDevice);
-  std::snprintf(bus, length, "%s", card->bus.data());
+  std::snprintf(bus, length, "%s", card->bus);
   return Report();
 }
 
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*number*/) {
   const std::pair<cudaDeviceAttr, int> known[] = {
       {cudaDevAttrMultiProcessorCount, CurrentSettings().multiprocessors},
       {cudaDevAttrMaxSharedMemoryPerBlockOptin, CurrentSettings().shared_bytes_per_block},
@@ -148,7 +148,7 @@ int nvmlSystemGetDriverVersion(char* version, unsigned length) {
 
 int nvmlDeviceGetHandleByPciBusId_v2(const char* bus, const Card** handle) {
   for (const Card& card : kCards) {
-    if (card.bus == bus) return Answer(handle, &card);
+    if (std::string_view(card.bus) == bus) return Answer(handle, &card);
   }
   return kNvmlNotFound;
 }

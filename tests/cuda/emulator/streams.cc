@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <memory>
+#include <ranges>
 #include <set>
 #include <utility>
 #include <vector>
@@ -64,8 +65,8 @@ void Perform(Work& work) {
 cudaError_t WaitFor(const std::shared_ptr<Work>& target) {
   if (target == nullptr) return Report();
   target->needed = true;
-  for (auto work = queue.rbegin(); work != queue.rend(); ++work) {
-    for (const auto& earlier : (*work)->after) earlier->needed |= (*work)->needed;
+  for (const auto& work : std::views::reverse(queue)) {
+    for (const auto& earlier : work->after) earlier->needed |= work->needed;
   }
   SetDeviceMemoryAccessible(true);
   for (const auto& work : queue) {
