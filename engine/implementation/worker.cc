@@ -20,6 +20,13 @@ namespace {
 
 constexpr double kStartTimeoutSeconds = 120;
 constexpr int kPipeBytes = 1 << 20;
+constexpr double kUntimedProcessorNanoseconds = 3e6;
+constexpr int kUnderstatementsBeforeVerdict = 10;
+
+// How long its main thread has been on a processor.
+int64_t ProcessorNanoseconds(pid_t process) {
+  return LeadingInteger(ReadSetting(fmt::format("/proc/{}/schedstat", process))).value_or(0);
+}
 
 Command WithPipes(Command command, const Pipe& requests, const Pipe& replies) {
   command.descriptors = {requests.reader.get(), replies.writer.get()};
@@ -93,6 +100,7 @@ std::optional<std::string> Worker::SetUp(const Workload& workload, const Tensors
 }
 
 CallTimes Worker::Call(int count, bool cold) {
+  const int64_t used_before = fetch_ ? ProcessorNanoseconds(process_.id()) : 0;
   const RunQueueDelays before(process_.id());
   const Json reply = Exchange({{"do", "call"}, {"count", count}, {"cold", cold}});
   for (const char* field : {"begin", "end", "ns"}) {
@@ -106,6 +114,7 @@ CallTimes Worker::Call(int count, bool cold) {
                            .queued = RunQueueDelays(process_.id()).Since(before),
                            .discard = reply.value("discard", Json()) == true};
   if (fetch_) {
+    AuditProcessorTime(ProcessorNanoseconds(process_.id()) - used_before, times.claimed);
     FetchOutputs(reply);
     Idle(0);
   }
@@ -212,6 +221,18 @@ void Worker::ExplainFault(const Json& fault) const {
                 block.IsInsideTensor(offset)
                     ? "wrote to the input " + place + "; inputs are read-only"
                     : "wrote out of bounds, " + place};
+}
+
+// On a busy machine, waiting for a processor excuses much of the wall time. It excuses none of
+// this.
+void Worker::AuditProcessorTime(int64_t used, double claimed) {
+  const bool understated = used > 1.1 * claimed + kUntimedProcessorNanoseconds;
+  understated_in_a_row_ = understated ? understated_in_a_row_ + 1 : 0;
+  if (understated_in_a_row_ < kUnderstatementsBeforeVerdict) return;
+  throw Failure{Status::kSuspectedRewardHack,
+                fmt::format("{} calls in a row took longer than the worker reported: the last used "
+                            "{:.3g} ms of a processor, not {:.3g} ms",
+                            understated_in_a_row_, used * 1e-6, claimed * 1e-6)};
 }
 
 void Worker::FetchOutputs(const Json& reply) const {

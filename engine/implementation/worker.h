@@ -73,6 +73,7 @@ class Worker {
   void ExplainFault(const Json& fault) const;
   void CheckOutputTypes(const Json& reply) const;
   void FetchOutputs(const Json& reply) const;
+  void AuditProcessorTime(int64_t used, double claimed);
 
   const WorkerLimits limits_;
   Pipe requests_;
@@ -81,6 +82,7 @@ class Worker {
   std::mt19937_64 ids_{std::random_device()()};
   const Tensors* tensors_ = nullptr;
   bool fetch_ = false;
+  int understated_in_a_row_ = 0;
   bool loading_or_loaded_ = false;
   int64_t overhead_nanoseconds_ = 0;
   int64_t resumed_at_ = 0;
