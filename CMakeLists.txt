@@ -78,3 +78,5 @@ if(KERNELDB_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(install.cmake)

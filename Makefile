@@ -16,7 +16,7 @@ override KERNELDB_TEST_DATA := $(abspath $(KERNELDB_TEST_DATA))
 export KERNELDB_TEST_DATA
 endif
 
-.PHONY: all configure-tests demo test lint format clean
+.PHONY: all configure-tests deb demo test lint format clean
 
 all:
 	@.ci/install-packages build
@@ -25,6 +25,10 @@ all:
 
 demo: all
 	@examples/demo/demo.sh $(KERNELDB)
+
+deb: all
+	@.ci/install-packages deb
+	cd $(BUILD) && cpack
 
 configure-tests:
 	@.ci/install-packages build test dist

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Ranks the built-in kernels on this machine, beside KernelBench's published H100 timings of the
-# same five problems. It writes ./kerneldb.sqlite.
+# same five problems. It writes ./kerneldb.sqlite and ./report.
 #   examples/demo/demo.sh PROGRAM
 set -eu
 
@@ -17,3 +17,4 @@ kerneldb import "$here/timings" --observed-at 2026-03-05T08:38:15Z
 kerneldb run --size small
 kerneldb leaderboard
 kerneldb stale
+kerneldb report report
