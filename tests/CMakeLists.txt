@@ -21,3 +21,10 @@ add_subdirectory(cuda)
 add_subdirectory(engine)
 add_subdirectory(query)
 add_subdirectory(bench)
+
+# kerneldb compiles these itself, as it does a user's. The target only shows them to the linter.
+file(GLOB user_sources CONFIGURE_DEPENDS bench/runner/*.cc cli/gallery/*.cc
+  ${PROJECT_SOURCE_DIR}/examples/*/*.cc ${PROJECT_SOURCE_DIR}/kernels/*/starter.cc)
+add_library(kerneldb_user_sources OBJECT EXCLUDE_FROM_ALL ${user_sources})
+target_compile_options(kerneldb_user_sources PRIVATE -fopenmp)
+target_link_libraries(kerneldb_user_sources PRIVATE kerneldb_interface)

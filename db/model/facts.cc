@@ -88,6 +88,7 @@ WorkloadFacts ReadWorkload(const Record& workload) {
   for (const auto& [name, size] : members("axes")) facts.parameters.push_back({name, size});
   std::ranges::stable_sort(facts.parameters, {}, [](const auto& axis) { return axis.name.size(); });
   std::vector<std::string> label;
+  label.reserve(facts.parameters.size() + 1);
   for (const auto& axis : facts.parameters) {
     label.push_back(axis.name + " = " + CanonicalNumber(axis.value));
   }

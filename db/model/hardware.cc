@@ -60,10 +60,10 @@ std::string WithPlainSpaces(std::string_view name) {
 
 }  // namespace
 
-Hardware IdentifyGpu(std::string_view given) {
+Hardware IdentifyGpu(std::string_view name) {
   constexpr size_t kLongestFormFactor = 100;
-  const std::string name = WithPlainSpaces(given);
-  std::string_view rest = name;
+  const std::string plain = WithPlainSpaces(name);
+  std::string_view rest = name = plain;
   TakeWord(rest, "NVIDIA");
   TakeWord(rest, "Tesla");
   const std::string brand = TakeWord(rest, "GeForce") ? "NVIDIA GeForce " : "NVIDIA ";

@@ -127,8 +127,9 @@ std::string Compiler::Version() const {
 // Libraries among the flags must follow the file that needs them.
 std::vector<std::string> Compiler::CommandFor(const Path& source) const {
   std::vector<std::string> command = program_;
-  Append(command,
-         {"-isystem", IncludeFolder(), source.string().starts_with('-') ? "." / source : source});
+  // Naming the compiler's own folder would move it ahead of libstdc++'s, and break #include_next.
+  if (IncludeFolder() != "/usr/include") Append(command, {"-isystem", IncludeFolder()});
+  command.push_back(source.string().starts_with('-') ? "." / source : source);
   Append(command, flags_);
   return command;
 }

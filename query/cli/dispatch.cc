@@ -17,7 +17,7 @@ using Words = std::vector<std::string>;
 // Removes and returns the first word that is neither a flag nor a shared flag's value.
 std::optional<std::string> TakeCommandName(Words& words) {
   for (size_t i = 0; i < words.size(); ++i) {
-    const std::string word = words[i];
+    std::string word = words[i];
     if (!word.starts_with('-')) {
       words.erase(words.begin() + i);
       return word;

@@ -59,7 +59,7 @@ void SiteFolder::Write(const std::string& path, std::string_view content) {
                 (folder_ / path).string());
   }
   std::ofstream file(draft_ / path, std::ios::binary);
-  file.write(content.data(), std::ssize(content));
+  file << content;
   file.close();
   if (!file)
     throw Error("{}: cannot write it: {}", (folder_ / path).string(), std::strerror(errno));
