@@ -180,7 +180,8 @@ void ImportNvbench(const Json& document, const ImportFile& file) {
         continue;
       }
       Case& c = cases.emplace_back(Case{name + '/' + state_name, SubjectOfState(name, *state)});
-      c.hardware = DeviceOf(*state, MemberOrNull(document, "devices"), file.Name() + ": " + c.name);
+      c.hardware = DeviceOf(*state, MemberOrNull(document, "devices"),
+                            fmt::format("{}: {}", file.Name(), c.name));
       ReadSummaries(*state, c);
     }
   }

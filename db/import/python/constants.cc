@@ -48,7 +48,8 @@ Constant Apply(const Constant& a, std::string_view op, const Constant& b) {
   if (a.type != kSequence) return {};
 
   const bool joins = op == "+" && b.type == kSequence;
-  if (!joins && !(op == "*" && b.type == kNumber && b.numbers[0].is_integer)) return {};
+  const bool repeats = op == "*" && b.type == kNumber && b.numbers[0].is_integer;
+  if (!joins && !repeats) return {};
   Constant result = joins ? a : Constant{kSequence};
   const std::vector<Number>& more = joins ? b.numbers : a.numbers;
   for (int64_t copies = joins ? 1 : b.numbers[0].value; copies > 0 && !more.empty(); --copies) {
