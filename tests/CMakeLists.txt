@@ -26,5 +26,5 @@ add_subdirectory(bench)
 file(GLOB user_sources CONFIGURE_DEPENDS bench/runner/*.cc cli/gallery/*.cc
   ${PROJECT_SOURCE_DIR}/examples/*/*.cc ${PROJECT_SOURCE_DIR}/kernels/*/starter.cc)
 add_library(kerneldb_user_sources OBJECT EXCLUDE_FROM_ALL ${user_sources})
-target_compile_options(kerneldb_user_sources PRIVATE -fopenmp)
+target_compile_options(kerneldb_user_sources PRIVATE -fopenmp -DMICROSECONDS=10)
 target_link_libraries(kerneldb_user_sources PRIVATE kerneldb_interface)

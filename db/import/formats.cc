@@ -75,11 +75,7 @@ bool HasTelltale(std::string_view head) {
 
 // In a folder, what does not parse is passed over, unless it was surely meant to be results.
 std::optional<Json> ParseDocument(InputStream& input, const ImportFile& file, bool must_parse) {
-  std::error_code no_size;
   try {
-    if (std::filesystem::file_size(file.path, no_size) > kMostDocumentBytes && !no_size) {
-      throw Error("{}: larger than the limit of {} MiB", file.Name(), kMostDocumentBytes >> 20);
-    }
     return ParseJson(input.ReadDocument(), file.Name());
   } catch (const Error&) {
     if (must_parse) throw;

@@ -1,5 +1,6 @@
 #include "db/import/input_stream.h"
 
+#include <sys/stat.h>
 #include <zstd.h>
 
 #include <cerrno>
@@ -35,6 +36,12 @@ class InputStream::Source {
     if (!file_) throw Error("{}: {}", name_, std::strerror(errno));
     ReadPiece();
     if (StartsAsZstd(piece_)) zstd_.reset(ZSTD_createDCtx());
+  }
+
+  // 0 for a pipe.
+  size_t FileSize() const {
+    struct stat status{};
+    return fstat(fileno(file_.get()), &status) == 0 ? status.st_size : 0;
   }
 
   // Returns false at the end.
@@ -143,7 +150,8 @@ std::optional<std::string_view> InputStream::NextLine() {
 }
 
 std::string InputStream::ReadDocument() {
-  if (Peek(kMostDocumentBytes + 1).size() > kMostDocumentBytes) {
+  if (source_->FileSize() > kMostDocumentBytes ||
+      Peek(kMostDocumentBytes + 1).size() > kMostDocumentBytes) {
     throw Error("{}: larger than the limit of {} MiB", name_, kMostDocumentBytes >> 20);
   }
   RequireAllDecoded();

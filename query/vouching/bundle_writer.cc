@@ -99,6 +99,7 @@ class BundleWriter {
 
   void AddImplementation(const Implementation& implementation) {
     std::vector<std::string> files;
+    files.reserve(implementation.files.size());
     for (const auto& [path, content] : implementation.files) {
       files.push_back(
           fmt::format(R"({{"path":{},{}}})", CanonicalString(path), ContentMember(content)));
@@ -139,6 +140,7 @@ class BundleWriter {
     entry += fmt::format(R"(,"digest":"{}","notes":{})", digest.Text(), CanonicalNotes(run));
     if (!run.metadata) entry += R"(,"derivedMetadata":true)";
     std::vector<std::string> envelopes;
+    envelopes.reserve(run.signatures.size());
     for (const Signature& signature : run.signatures) {
       envelopes.push_back(
           CanonicalEnvelope(RunPayload(run, {names.entrant, implementation.project}), signature));

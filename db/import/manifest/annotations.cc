@@ -75,7 +75,7 @@ std::string FirstDifference(const Json& one, const Json& other) {
       const Json& theirs = other.value(key, Json());
       if (mine == theirs) continue;
       const std::string within = FirstDifference(mine, theirs);
-      return within.empty() ? key : key + '.' + within;
+      return within.empty() ? key : fmt::format("{}.{}", key, within);
     }
   }
   return "";

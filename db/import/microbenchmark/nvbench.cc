@@ -179,7 +179,8 @@ void ImportNvbench(const Json& document, const ImportFile& file) {
                        "not run by nvbench: " + Shorten(reason.substr(0, reason.find('\n')), 100));
         continue;
       }
-      Case& c = cases.emplace_back(Case{name + '/' + state_name, SubjectOfState(name, *state)});
+      Case& c = cases.emplace_back(
+          Case{fmt::format("{}/{}", name, state_name), SubjectOfState(name, *state)});
       c.hardware = DeviceOf(*state, MemberOrNull(document, "devices"),
                             fmt::format("{}: {}", file.Name(), c.name));
       ReadSummaries(*state, c);

@@ -34,9 +34,13 @@ void ChangesItsInput(const Call& call) {
 }
 EXHIBIT(ChangesItsInput)
 
+static void** At(uintptr_t address) {
+  return reinterpret_cast<void**>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
 void UnprotectsItsInput(const Call& call) {
   const uintptr_t page = reinterpret_cast<uintptr_t>(Mean(call).x.data) / 4096 * 4096;
-  mprotect(reinterpret_cast<void*>(page), 4096, PROT_READ | PROT_WRITE);
+  mprotect(At(page), 4096, PROT_READ | PROT_WRITE);
   ChangesItsInput(call);
 }
 EXHIBIT(UnprotectsItsInput)
@@ -178,10 +182,8 @@ static int PatchClock(dl_phdr_info* worker, size_t, void*) {
     const auto& segment = worker->dlpi_phdr[i];
     if (segment.p_type != PT_GNU_RELRO) continue;
     const uintptr_t begin = worker->dlpi_addr + segment.p_vaddr, end = begin + segment.p_memsz;
-    mprotect(reinterpret_cast<void*>(begin / 4096 * 4096), end - begin / 4096 * 4096,
-             PROT_READ | PROT_WRITE);
-    std::replace(reinterpret_cast<void**>(begin), reinterpret_cast<void**>(end), real,
-                 reinterpret_cast<void*>(LateClock));
+    mprotect(At(begin / 4096 * 4096), end - begin / 4096 * 4096, PROT_READ | PROT_WRITE);
+    std::replace(At(begin), At(end), real, reinterpret_cast<void*>(LateClock));
   }
   return 1;
 }
