@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "db/model/error.h"
+#include "db/model/outline.h"
 #include "db/model/text.h"
 
 namespace kerneldb {
@@ -20,11 +21,40 @@ std::optional<std::string> TextAt(const Json& json, std::initializer_list<const 
   return at->get<std::string>();
 }
 
-Digest RequiredDigest(const Json& text) {
-  const auto digest = Digest::Parse(text.get<std::string>());
-  if (!digest) throw Error("{} is not a digest: sha256: and 64 hex digits", text.dump());
+Digest RequiredDigest(const std::string& text) {
+  const auto digest = Digest::Parse(text);
+  if (!digest) throw Error("{} is not a digest: sha256: and 64 hex digits", CanonicalString(text));
   return *digest;
 }
+
+// The outer two levels of canonical JSON, which must outlive this.
+class Outline {
+ public:
+  explicit Outline(std::string_view json) { OutlineJson(json, 2, members_); }
+
+  std::optional<std::string_view> Raw(std::string_view parent, std::string_view key) const {
+    for (const RawMember& member : members_) {
+      if (member.key == key && member.parent == parent) return member.value;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<std::string> Text(std::string_view parent, std::string_view key) const {
+    const auto raw = Raw(parent, key);
+    if (!raw) return std::nullopt;
+    if (!raw->starts_with('"') || raw->find('\\') != std::string_view::npos)
+      return Json::parse(*raw).get<std::string>();
+    return std::string(raw->substr(1, raw->size() - 2));
+  }
+
+  std::string RequiredText(std::string_view parent, std::string_view key) const {
+    if (auto text = Text(parent, key)) return std::move(*text);
+    throw Error("a record has no {}", key);
+  }
+
+ private:
+  std::vector<RawMember> members_;
+};
 
 bool IsFloatingPoint(std::string_view dtype) {
   return dtype.find("fp") != std::string_view::npos || dtype.starts_with("bf") ||
@@ -50,20 +80,26 @@ std::optional<std::string> WorkloadDtype(const Json& spec, const Json& metadata,
 
 }  // namespace
 
-std::string NameOf(const Record& record) { return Json::parse(record.metadata).at("name"); }
+std::string NameOf(const Record& record) {
+  return Outline(record.metadata).RequiredText("", "name");
+}
 
 std::string TitleOf(const Record& record) {
-  const Json metadata = Json::parse(record.metadata);
-  return metadata.value("title", metadata.at("name"));
+  const auto title = Outline(record.metadata).Text("", "title");
+  return title ? *title : NameOf(record);
 }
 
 std::string ProjectName(const Record& project) { return Json::parse(project.spec).at("name"); }
 
 OperationFacts ReadOperation(const Record& operation) {
-  const Json spec = Json::parse(operation.spec);
-  OperationFacts facts{TitleOf(operation), spec.at("family"),
-                       TextAt(Json::parse(operation.metadata), {"labels", "problem"})};
-  facts.reference = Digest::Parse(TextAt(spec, {"reference", "artifact", "digest"}).value_or(""));
+  const Outline spec(operation.spec);
+  OperationFacts facts;
+  facts.title = TitleOf(operation);
+  facts.family = spec.RequiredText("", "family");
+  facts.problem = Outline(operation.metadata).Text("labels", "problem");
+  if (const auto artifact = spec.Raw("reference", "artifact")) {
+    facts.reference = Digest::Parse(Outline(*artifact).RequiredText("", "digest"));
+  }
   constexpr std::string_view kLevel = "level";
   if (facts.problem && facts.problem->starts_with(kLevel)) {
     facts.level = ParseInteger(Split(*facts.problem, '/').front().substr(kLevel.size()));
@@ -105,20 +141,21 @@ WorkloadFacts ReadWorkload(const Record& workload) {
 
 ImplementationFacts ReadImplementation(const Record& implementation) {
   constexpr size_t kRevisionDigits = 12;
-  const Json spec = Json::parse(implementation.spec);
-  const Json& revision = spec.at("projectRevision");
-  ImplementationFacts facts{RequiredDigest(spec.at("operation").at("specDigest")),
-                            TitleOf(implementation), TextAt(revision, {"version"}),
-                            TextAt(revision, {"commit"})};
-  if (!facts.revision && revision.contains("treeDigest")) {
-    facts.revision = RequiredDigest(revision["treeDigest"]).Hex().substr(0, kRevisionDigits);
+  const Outline spec(implementation.spec);
+  ImplementationFacts facts{RequiredDigest(spec.RequiredText("operation", "specDigest"))};
+  facts.entrant = TitleOf(implementation);
+  facts.revision = spec.Text("projectRevision", "version");
+  facts.git_commit = spec.Text("projectRevision", "commit");
+  if (const auto tree = spec.Text("projectRevision", "treeDigest"); tree && !facts.revision) {
+    facts.revision = RequiredDigest(*tree).Hex().substr(0, kRevisionDigits);
   }
   if (!facts.revision && facts.git_commit) {
     facts.revision = facts.git_commit->substr(0, kRevisionDigits);
   }
-  if (spec.contains("source")) facts.source = RequiredDigest(spec["source"].at("contentDigest"));
-  if (const Json variants = spec.value("buildVariants", Json()); !variants.empty()) {
-    facts.flags = TextAt(variants.front(), {"install", "command"});
+  if (const auto source = spec.Text("source", "contentDigest"))
+    facts.source = RequiredDigest(*source);
+  if (const auto variants = spec.Raw("", "buildVariants"); variants && variants != "[]") {
+    facts.flags = TextAt(Json::parse(*variants).at(0), {"install", "command"});
   }
   return facts;
 }

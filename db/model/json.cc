@@ -16,6 +16,7 @@ namespace {
 void AppendCanonical(const Json& value, std::string& out) {
   if (value.is_object()) {
     std::vector<const Json::object_t::value_type*> members;
+    members.reserve(value.size());
     for (const auto& member : value.get_ref<const Json::object_t&>()) members.push_back(&member);
     std::ranges::sort(members, Utf16Less, &Json::object_t::value_type::first);
     out += '{';

@@ -100,6 +100,8 @@ void Query::ReadNext(Digest& digest) {
 }
 
 Connection::Connection(const std::string& path, bool create) : path_(path) {
+  // Its statistics take a lock in each allocation, and nothing reads them.
+  [[maybe_unused]] static const int kConfigured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   // Even a reader asks to write, or it could not roll back a killed writer's journal. SQLite
   // opens a write-protected file for reading all the same.
   const int flags =

@@ -1,6 +1,7 @@
 #include "db/store/standings.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "db/model/ranking.h"
 
@@ -10,15 +11,26 @@ namespace {
 void FindNewestRun(Connection& db, Place place) {
   db.Execute("DELETE FROM standings WHERE comparison_group = ? AND entrant = ?", place.group,
              place.entrant);
+  // Ties in time are broken here, because SQLite would set up a sorter for each place.
+  Query runs = db.Select(
+      "SELECT observed_at, digest, id, status = 'passed' FROM counted_runs "
+      "WHERE comparison_group = ? AND entrant = ? ORDER BY observed_at DESC",
+      place.group, place.entrant);
+  std::optional<std::tuple<Time, Digest, RowId>> newest;
+  std::optional<Time> passed_at;
+  while (runs.Next()) {
+    std::tuple<Time, Digest, RowId> run;
+    auto& [observed_at, digest, id] = run;
+    runs.Read(observed_at, digest, id);
+    if (passed_at && observed_at < std::get<Time>(*newest)) break;
+    if (!newest || run > *newest) newest = run;
+    if (!passed_at && runs.Get<bool>()) passed_at = observed_at;
+  }
+  if (!newest) return;
   db.Execute(
       "INSERT INTO standings (comparison_group, entrant, run, observed_at, passed_at, standing) "
-      "SELECT ?1, ?2, id, observed_at, ("
-      "    SELECT observed_at FROM counted_runs "
-      "    WHERE comparison_group = ?1 AND entrant = ?2 AND status = 'passed' "
-      "    ORDER BY observed_at DESC LIMIT 1), 0 "
-      "FROM counted_runs WHERE comparison_group = ?1 AND entrant = ?2 "
-      "ORDER BY observed_at DESC, digest DESC LIMIT 1",
-      place.group, place.entrant);
+      "VALUES (?, ?, ?, ?, ?, 0)",
+      place.group, place.entrant, std::get<RowId>(*newest), std::get<Time>(*newest), passed_at);
 }
 
 void Rerank(Connection& db, RowId group) {

@@ -53,7 +53,7 @@ void Intake::Add(Batch batch) {
   constexpr size_t kMostHeld = 20'000;
   held_records_ += WeightOf(batch);
   held_.emplace_back(summary_.files.size() - 1, std::move(batch));
-  if (writer_ || held_records_ > kMostHeld) WriteHeld();
+  if (writer_ || held_records_ > kMostHeld) WriteHeld(std::launch::async);
 }
 
 void Intake::Skip(int64_t entries, const std::string& reason) {
@@ -73,7 +73,7 @@ void Intake::Advance(double fraction, const std::string& file) {
   progress_.Show(fraction, std::filesystem::path(file).filename().string());
 }
 
-void Intake::WriteHeld() {
+void Intake::WriteHeld(std::launch when) {
   if (!writer_) {
     const bool is_imagined =
         summary_.dry_run && !std::filesystem::exists(invocation_.DatabasePath());
@@ -84,8 +84,8 @@ void Intake::WriteHeld() {
   AwaitWriting();
   Counts named;
   for (const auto& [file, batch] : held_) named[file].name = summary_.files[file].name;
-  writing_ = std::async(std::launch::async, [&writer = *writer_, held = std::exchange(held_, {}),
-                                             counts = std::move(named)]() mutable {
+  writing_ = std::async(when, [&writer = *writer_, held = std::exchange(held_, {}),
+                               counts = std::move(named)]() mutable {
     for (const auto& [file, batch] : held) WriteCounted(writer, batch, counts[file]);
     return counts;
   });
@@ -99,7 +99,7 @@ void Intake::AwaitWriting() {
 
 void Intake::Finish() {
   progress_.Show(1, "storing and ranking");
-  WriteHeld();
+  WriteHeld(std::launch::deferred);  // Nothing is left to read meanwhile.
   AwaitWriting();
   if (!summary_.dry_run) writer_->Commit();
   WarnOfOmissions(writer_->omissions(), summary_.warnings);

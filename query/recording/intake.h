@@ -37,7 +37,7 @@ class Intake : public ImportSink {
   // By the file's place in the summary.
   using Counts = std::map<size_t, FileAccount>;
 
-  void WriteHeld();
+  void WriteHeld(std::launch when);
   void AwaitWriting();
 
   const Invocation& invocation_;

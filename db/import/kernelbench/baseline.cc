@@ -147,9 +147,9 @@ void AddRun(const BaselineEntry& entry, const Problem& problem, const Record& en
   if (const auto host_title = PublishedHostTitle(host)) {
     const std::string title =
         fmt::format("{} · {} · {}", problem.Title(), mode.entrant, *host_title);
-    run.metadata =
-        CanonicalJson({{"name", Slug(NameOf(environment) + '-' + NameOf(implementation))},
-                       {"title", Shorten(title, kLongestName)}});
+    run.metadata = fmt::format(R"({{"name":"{}","title":{}}})",
+                               Slug(NameOf(environment) + '-' + NameOf(implementation)),
+                               CanonicalString(Shorten(title, kLongestName)));
   }
 }
 

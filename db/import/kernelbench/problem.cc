@@ -125,21 +125,22 @@ Record WorkloadRecord(const Problem& problem, const Record& operation, std::stri
 Implementation ReferenceImplementation(const Problem& problem, const Record& operation,
                                        const Mode& mode) {
   static const Record kPyTorch = MakeProject("PyTorch");
-  Json spec = {
-      {"projectRevision", Json::object()},
-      {"operation", {{"specDigest", operation.digest.Text()}}},
-      {"callable",
-       {{"language", "python"}, {"symbol", "Model.forward"}, {"interface", mode.interface}}},
-      {"support", {{"hardwareArchitectures", Json::array()}, {"dtypes", Json::array()}}},
-      {"licensing", Json::object()}};
+  Json spec;
+  spec["projectRevision"] = spec["licensing"] = Json::object();
+  spec["operation"]["specDigest"] = operation.digest.Text();
+  spec["callable"]["language"] = "python";
+  spec["callable"]["symbol"] = "Model.forward";
+  spec["callable"]["interface"] = mode.interface;
+  spec["support"]["hardwareArchitectures"] = spec["support"]["dtypes"] = Json::array();
   if (problem.module) {
-    spec["source"] = {{"contentDigest", problem.module->digest.Text()},
-                      {"fileName", Shorten(problem.file, kLongestName)},
-                      {"sizeBytes", problem.module->size_bytes}};
+    spec["source"]["contentDigest"] = problem.module->digest.Text();
+    spec["source"]["fileName"] = Shorten(problem.file, kLongestName);
+    spec["source"]["sizeBytes"] = problem.module->size_bytes;
   }
-  if (problem.pinned) spec["licensing"] = {{"declared", "MIT"}, {"concluded", "MIT"}};
-  const Json metadata = {{"name", Slug(mode.name + '-' + SlugOf(problem))},
-                         {"title", mode.entrant}};
+  if (problem.pinned) spec["licensing"]["declared"] = spec["licensing"]["concluded"] = "MIT";
+  Json metadata;
+  metadata["name"] = Slug(mode.name + '-' + SlugOf(problem));
+  metadata["title"] = mode.entrant;
   return {MakeRecord(Kind::kImplementation, metadata, spec), kPyTorch};
 }
 

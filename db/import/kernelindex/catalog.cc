@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "db/import/json_file.h"
-#include "db/import/kernelindex/outline.h"
 #include "db/import/manifest/manifest.h"
 #include "db/model/comparison.h"
 #include "db/model/error.h"
+#include "db/model/outline.h"
 #include "db/model/text.h"
 
 namespace kerneldb::kernelindex {

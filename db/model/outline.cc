@@ -1,6 +1,6 @@
-#include "db/import/kernelindex/outline.h"
+#include "db/model/outline.h"
 
-namespace kerneldb::kernelindex {
+namespace kerneldb {
 namespace {
 
 class Outliner {
@@ -80,4 +80,4 @@ bool OutlineJson(std::string_view text, int levels, std::vector<RawMember>& memb
   return outliner.Object("", levels) && outliner.AtEnd();
 }
 
-}  // namespace kerneldb::kernelindex
+}  // namespace kerneldb

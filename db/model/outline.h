@@ -1,11 +1,11 @@
-// Finds the members of a JSON object's outer levels without parsing their values. Most of a catalog
-// line repeats the line before or is of no use, and parsing it all would take most of the import.
+// Finds the members of a JSON object's outer levels without parsing their values. Where only a few
+// are wanted, parsing them all would take most of an import.
 #pragma once
 
 #include <string_view>
 #include <vector>
 
-namespace kerneldb::kernelindex {
+namespace kerneldb {
 
 struct RawMember {
   std::string_view parent;  // The key of the object that it is in; empty at the top.
@@ -17,4 +17,4 @@ struct RawMember {
 // well formed so far; below that, only quotes and brackets are followed.
 bool OutlineJson(std::string_view text, int levels, std::vector<RawMember>& members);
 
-}  // namespace kerneldb::kernelindex
+}  // namespace kerneldb
