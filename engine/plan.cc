@@ -124,6 +124,11 @@ Candidates ChooseBuiltIn(const Operation& operation, const Request& request) {
     }
     const auto found = std::ranges::find(names, Fold(wanted), Fold);
     if (found == names.end()) {
+      // A build without the toolkit lacks these altogether.
+      if (const auto obstacle =
+              Fold(wanted).starts_with("cuda") ? WhyUnavailable("cuda") : std::nullopt) {
+        throw Error("{}", *obstacle);
+      }
       throw UsageError("{} has no implementation '{}' (it has {}){}", name, wanted,
                        names.empty() ? "none" : Join(names, ", "), DidYouMean(wanted, names));
     }
