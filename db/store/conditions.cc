@@ -6,6 +6,7 @@
 #include "db/model/json.h"
 #include "db/model/run.h"
 #include "db/model/text.h"
+#include "db/model/vectors.h"
 
 namespace kerneldb::store {
 namespace {
@@ -43,8 +44,6 @@ Names Matching(const std::string& wanted, const Names& names, std::string_view n
   if (hint.empty() && names.size() <= kMostListed) hint = "; there are: " + Join(names, ", ");
   throw Error("no {} matches '{}'{}", noun, wanted, hint);
 }
-
-void Append(Names& to, const Names& more) { to.insert(to.end(), more.begin(), more.end()); }
 
 std::string JsonList(Names names) {
   std::ranges::transform(names, names.begin(), CanonicalString);

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <map>
 
+#include "db/model/quantity.h"
 #include "db/model/text.h"
 #include "query/analysis/levels.h"
-#include "query/output/quantity.h"
 #include "query/output/result_table.h"
 
 namespace kerneldb::query {

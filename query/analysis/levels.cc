@@ -4,16 +4,12 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <numeric>
 #include <tuple>
+
+#include "db/model/statistics.h"
 
 namespace kerneldb::query {
 namespace {
-
-double Median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
-}
 
 // The measured runs of a series.
 struct Trace {

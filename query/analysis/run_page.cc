@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "db/model/quantity.h"
 #include "db/model/text.h"
 #include "db/store/reader.h"
 #include "db/store/results.h"
 #include "query/analysis/rank_reason.h"
 #include "query/analysis/run_sections.h"
 #include "query/analysis/trust_sections.h"
-#include "query/output/quantity.h"
 
 namespace kerneldb::query {
 namespace {

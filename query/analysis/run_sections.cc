@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "db/model/facts.h"
+#include "db/model/quantity.h"
 #include "db/model/text.h"
 #include "db/store/reader.h"
-#include "query/output/quantity.h"
 
 namespace kerneldb::query {
 namespace {

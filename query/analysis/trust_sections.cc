@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "db/model/quantity.h"
 #include "db/model/text.h"
-#include "query/output/quantity.h"
 
 namespace kerneldb::query {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "db/model/quantity.h"
 #include "db/model/text.h"
 #include "db/store/results.h"
 #include "query/analysis/change_table.h"
@@ -10,7 +11,6 @@
 #include "query/cli/filters.h"
 #include "query/cli/invocation.h"
 #include "query/output/escape.h"
-#include "query/output/quantity.h"
 #include "query/output/result_table.h"
 
 namespace kerneldb::query {

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "db/model/quantity.h"
 #include "db/store/results.h"
 #include "query/cli/filters.h"
 #include "query/cli/invocation.h"
-#include "query/output/quantity.h"
 #include "query/output/result_table.h"
 
 namespace kerneldb::query {

@@ -2,13 +2,13 @@
 #include <nlohmann/json.hpp>
 
 #include "db/model/error.h"
+#include "db/model/quantity.h"
 #include "db/model/text.h"
 #include "query/cli/filters.h"
 #include "query/cli/invocation.h"
 #include "query/output/document.h"
 #include "query/output/escape.h"
 #include "query/output/progress.h"
-#include "query/output/quantity.h"
 #include "query/output/table.h"
 #include "query/report/pages.h"
 #include "query/report/site_folder.h"

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
+#include "db/model/quantity.h"
 #include "db/model/text.h"
 #include "db/store/earlier_run.h"
 #include "engine/batch.h"
 #include "engine/implementation/sources.h"
 #include "query/cli/invocation.h"
-#include "query/output/quantity.h"
 #include "query/output/result_table.h"
 #include "query/running/job_loop.h"
 #include "query/running/recorder.h"

@@ -7,10 +7,10 @@
 
 #include "db/import/kernelbench/mode.h"
 #include "db/model/error.h"
+#include "db/model/quantity.h"
 #include "db/model/text.h"
 #include "query/cli/filters.h"
 #include "query/cli/invocation.h"
-#include "query/output/quantity.h"
 #include "query/output/table.h"
 
 namespace kerneldb::query {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "db/model/quantity.h"
 #include "db/model/text.h"
 #include "db/store/results.h"
 #include "db/store/settings.h"
@@ -11,7 +12,6 @@
 #include "query/cli/invocation.h"
 #include "query/output/document.h"
 #include "query/output/escape.h"
-#include "query/output/quantity.h"
 #include "query/output/result_table.h"
 
 namespace kerneldb::query {

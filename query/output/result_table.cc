@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "db/model/quantity.h"
 #include "db/model/text.h"
-#include "query/output/quantity.h"
 
 namespace kerneldb::query {
 

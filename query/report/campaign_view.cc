@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "db/model/quantity.h"
 #include "db/model/text.h"
-#include "query/output/quantity.h"
 #include "query/output/result_table.h"
 #include "query/report/chart.h"
 #include "query/report/pages.h"

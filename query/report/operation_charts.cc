@@ -6,10 +6,10 @@
 #include <tuple>
 
 #include "db/model/facts.h"
+#include "db/model/quantity.h"
 #include "db/model/text.h"
 #include "db/store/reader.h"
 #include "query/analysis/levels.h"
-#include "query/output/quantity.h"
 #include "query/output/result_table.h"
 #include "query/report/run_views.h"
 

@@ -4,10 +4,10 @@
 #include <functional>
 #include <set>
 
+#include "db/model/quantity.h"
 #include "db/model/text.h"
 #include "query/analysis/levels.h"
 #include "query/analysis/verdict.h"
-#include "query/output/quantity.h"
 #include "query/output/result_table.h"
 #include "query/report/pages.h"
 #include "query/report/run_views.h"

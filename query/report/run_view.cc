@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "db/model/quantity.h"
 #include "db/model/text.h"
 #include "db/store/reader.h"
 #include "db/store/settings.h"
 #include "query/analysis/citation.h"
-#include "query/output/quantity.h"
 #include "query/output/result_table.h"
 #include "query/report/chart.h"
 #include "query/report/pages.h"

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "db/model/quantity.h"
 #include "db/model/text.h"
 #include "db/store/results.h"
-#include "query/output/quantity.h"
 #include "query/output/result_table.h"
 #include "query/report/chart.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "db/model/quantity.h"
 #include "db/model/time.h"
-#include "query/output/quantity.h"
 
 namespace kerneldb::query::report {
 namespace {

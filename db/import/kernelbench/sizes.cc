@@ -1,12 +1,12 @@
 #include "db/import/kernelbench/sizes.h"
 
-#include <algorithm>
 #include <array>
 
 #include "db/import/kernelbench/catalog.h"
 #include "db/import/kernelbench/module_reader.h"
 #include "db/import/text_file.h"
 #include "db/model/error.h"
+#include "db/model/statistics.h"
 #include "db/model/text.h"
 
 namespace kerneldb::kernelbench {
@@ -80,9 +80,8 @@ std::optional<std::string> SignOfOlderSizes(std::span<const TimedProblem> entrie
     return fmt::format("{} of {} times are faster than reading the pinned inputs at 16 TB/s",
                        impossible, timed);
   }
-  for (auto& [level, ratios] : speedups) {
-    std::ranges::sort(ratios);
-    const double median = (ratios[(ratios.size() - 1) / 2] + ratios[ratios.size() / 2]) / 2;
+  for (const auto& [level, ratios] : speedups) {
+    const double median = Median(ratios);
     if (ratios.size() >= kLeastTimings && median > 10) {
       return fmt::format("{} is in the median {:.0f} times as fast as on the published H100", level,
                          median);

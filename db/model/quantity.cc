@@ -1,4 +1,4 @@
-#include "query/output/quantity.h"
+#include "db/model/quantity.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "db/model/comparison.h"
 #include "db/model/text.h"
 
-namespace kerneldb::query {
+namespace kerneldb {
 namespace {
 
 std::string ThreeDigits(double value) {
@@ -53,4 +53,4 @@ std::string FormatPercent(double fraction) {
   return fmt::format("{:.{}f}%", 100 * fraction, std::abs(fraction) < 0.0995 ? 1 : 0);
 }
 
-}  // namespace kerneldb::query
+}  // namespace kerneldb
