@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,12 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("KERNELDB_PROGRAM", ROOT / "build/bin/kerneldb")).resolve()
+SANITIZED = "KERNELDB_SANITIZED" in os.environ  # Set by `make sanitize`.
+
+
+def memory_cap(size, kind=resource.RLIMIT_AS):
+    """A preexec_fn. AddressSanitizer reserves terabytes, so under it nothing is capped."""
+    return None if SANITIZED else lambda: resource.setrlimit(kind, (size, size))
 
 
 class Kerneldb:
@@ -23,16 +30,13 @@ class Kerneldb:
         self.env["CUDA_VISIBLE_DEVICES"] = ""  # So that `run` means the CPU on every machine.
         self.env["XDG_STATE_HOME"] = str(folder / ".state")
 
-    def __call__(self, *args, status=0, stdin=""):
-        done = subprocess.run(
-            [self.program, *map(str, args)],
-            cwd=self.folder,
-            env=self.env,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=600,
-        )
+    def execute(self, words, **options):
+        """Runs any program in that folder and environment."""
+        where = {"cwd": self.folder, "env": self.env}
+        return subprocess.run(words, capture_output=True, text=True, timeout=600, **where | options)
+
+    def __call__(self, *args, status=0, stdin="", **options):
+        done = self.execute([self.program, *map(str, args)], input=stdin, **options)
         assert done.returncode == status, f"{args}\n{done.stdout}\n{done.stderr}"
         return done
 

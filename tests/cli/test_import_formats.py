@@ -7,8 +7,8 @@ import re
 import subprocess
 import time
 
-import jsonschema
 import pytest
+from records import schema_of, stored_manifests
 
 # File, flags, runs, passed, skipped.
 FILES = [
@@ -23,21 +23,16 @@ FILES = [
     ("nvbench/candidate.json", [], 88, 88, 38),
 ]
 SHARED_RECORDS = {
-    "operations": ("OperationSpec", "operation-spec"),
-    "workloads": ("WorkloadCase", "workload-case"),
-    "implementations": ("ImplementationRevision", "implementation-revision"),
-    "protocols": ("BenchmarkProtocol", "benchmark-protocol"),
-    "environments": ("ExecutionEnvironment", "execution-environment"),
-    "projects": ("SoftwareProject", "software-project"),
+    "operations": "OperationSpec",
+    "workloads": "WorkloadCase",
+    "implementations": "ImplementationRevision",
+    "protocols": "BenchmarkProtocol",
+    "environments": "ExecutionEnvironment",
+    "projects": "SoftwareProject",
 }
 SMALL = json.dumps(
     {"context": {"date": "2024-05-01"}, "benchmarks": [{"name": "BM_a", "real_time": 5}]}
 )
-
-
-def validator(data, name):
-    schema = json.loads((data / f"schemas/{name}.v1alpha1.schema.json").read_text())
-    return jsonschema.validators.validator_for(schema)(schema)
 
 
 def reversed_keys(value):
@@ -62,12 +57,11 @@ def test_real_files(kerneldb, data, name, flags, runs, passed, skipped):
     assert (again["added"], again["already_present"]) == (0, runs)
     kerneldb("verify")
 
-    for table, (kind, schema) in SHARED_RECORDS.items():
-        check = validator(data, schema)
-        for row in kerneldb.sql(f"SELECT metadata, spec FROM {table}"):
-            parts = {key: json.loads(text) for key, text in row.items()}
-            check.validate({"apiVersion": "kernelindex.dev/v1alpha1", "kind": kind, **parts})
-    check = validator(data, "benchmark-run")
+    for table, kind in SHARED_RECORDS.items():
+        check = schema_of(kind, data)
+        for manifest in stored_manifests(kerneldb, table, kind):
+            check.validate(manifest)
+    check = schema_of("BenchmarkRun", data)
     for row in kerneldb.sql(
         "SELECT min(run_id) AS id FROM results GROUP BY status, hardware, protocol, value IS NULL"
     ):
@@ -167,13 +161,3 @@ def test_a_slow_import_shows_progress_on_a_terminal(kerneldb):
     assert "%" in os.read(ours, 2**16).decode()
     os.close(ours)
     os.close(theirs)
-
-
-def test_the_manuals_examples_are_true(kerneldb, root):
-    page = (root / "docs/importing.md").read_text()
-    examples = re.findall(r"```sh\n(kerneldb import - .*?)```\n\n```json\n(.*?)```", page, re.S)
-    assert len(examples) == 4
-    env = {**kerneldb.env, "PATH": f"{kerneldb.program.parent}:{os.environ['PATH']}"}
-    for commands, manifest in examples:
-        printed = subprocess.check_output(["sh", "-ec", commands], cwd=kerneldb.folder, env=env)
-        assert json.loads(printed[printed.index(b"{") :]) == json.loads(manifest)

@@ -1,20 +1,22 @@
-"""The manual names every command and flag, names no others, and its tutorials run."""
+"""The manual names every command and flag, names no others, and its examples work."""
 
+import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
+from manual import NEVER_MET, OPTIONAL, PAGES, Reader, blocks_of
+from timings import write_baseline
+from torch_support import PYTHON, needs_torch
 
 FLAG = r"(?<![\w-])--[a-z][a-z0-9-]*"
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
-
-
-@pytest.fixture(scope="module")
-def pages(root):
-    return [root / "README.md", *sorted((root / "docs").glob("*.md"))]
+DATASETTE = os.environ.get("KERNELDB_TEST_DATASETTE")
+MARKS = {
+    None: [],
+    "pytorch": needs_torch,
+    "datasette": pytest.mark.skipif(not DATASETTE, reason="run `make test-datasette`"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -44,17 +46,28 @@ def test_every_command_and_flag_is_documented(root, helps):
         assert re.search(rf"Example:\n.*kerneldb {command}", text), command
 
 
-def test_examples_use_only_real_commands_and_flags(pages, helps):
-    scripts = [block for page in pages for block in blocks(page, "sh")]
-    scripts += [text.split("Example:")[1] for text in helps.values()]
+def test_what_cannot_run_here_is_sound(kerneldb, root, helps):
+    unrun = [b for page in PAGES for b in blocks_of(page) if b.needs in NEVER_MET]
+    reader = Reader(kerneldb)
+    for block in unrun:
+        assert block.language == "sh", block.place
+        subprocess.run(["bash", "-n"], input=block.text, text=True, check=True)
+        reader.sh("\n".join(re.findall(r"^make .*", block.text, re.M)), block.place)
+    scripts = [block.text for block in unrun] + [(root / "examples/ci/benchmarks.yml").read_text()]
     for script in scripts:
         script = re.sub(r"'[^'\n]*'|#.*|\\\n", "", script)
-        for command, rest in re.findall(r"(?<![\w/.-])kerneldb ([a-z]+)([^|&;\n]*)", script):
+        for command, rest in re.findall(r"^ *kerneldb ([a-z]+)([^|&;\n]*)", script, re.M):
             assert set(re.findall(FLAG, rest)) <= flags_in(helps[command]), (command, rest)
 
 
-def test_no_link_is_dead(pages):
-    for page in pages:
+def test_no_example_is_outside_a_block():
+    for page in PAGES:
+        prose = re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.S | re.M)
+        assert not re.search(r"^ {4}(kerneldb|make) |^ +```|^~~~", prose, re.M), page.name
+
+
+def test_no_link_is_dead():
+    for page in PAGES:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
@@ -64,11 +77,53 @@ def test_no_link_is_dead(pages):
                 assert anchor in anchors, (page.name, path, anchor)
 
 
-def test_the_tutorials_run(kerneldb, root):
-    (kerneldb.folder / "examples").symlink_to(root / "examples")
-    env = kerneldb.env | {"PATH": f"{kerneldb.program.parent}:{kerneldb.env['PATH']}"}
-    for page in ("getting-started.md", "sql.md"):
-        script = "".join(blocks(root / "docs" / page, "sh"))
-        subprocess.run(["sh", "-ec", script], cwd=kerneldb.folder, env=env, check=True)
-    for query in blocks(root / "docs/sql.md", "sql"):
-        assert kerneldb.json("sql", stdin=query), query
+def readings():
+    """Each page without what is optional, and again with each such thing that it needs."""
+    for page in PAGES:
+        needs = {block.needs for block in blocks_of(page)}
+        for need in [None] * (None in needs) + sorted(needs & OPTIONAL):
+            name = f"{page.stem}-{need}" if need else page.stem
+            yield pytest.param(page, need, id=name, marks=MARKS[need])
+
+
+@pytest.mark.parametrize(("page", "need"), list(readings()))
+def test_a_pages_examples_work(kerneldb, page, need):
+    reader = Reader(kerneldb)
+    if need == "pytorch":
+        kerneldb.env["KERNELDB_PYTHON"] = PYTHON
+    if need == "datasette":
+        reader.put_on_path(Path(DATASETTE).parent)
+    blocks = blocks_of(page)
+    for i, block in enumerate(blocks):
+        if block.file_name:
+            assert any(block.file_name in later.text for later in blocks[i + 1 :]), block.place
+        if block.needs in (None, need):
+            reader.follow(block)
+
+
+# What the examples of --help take for granted, beyond the demo's timings.
+BEFORE_HELP = """
+kerneldb import examples/demo/timings --observed-at 2026-03-05T08:38:15Z
+kerneldb run mamba2 --impl cpu-tuned --size small
+kerneldb key generate lab.key
+mkdir shards && cp kerneldb.sqlite shards/1.sqlite && cp kerneldb.sqlite theirs.sqlite
+for side in base head; do
+  n=$((n + 1))
+  echo '{"benchmarks": [{"name": "a", "real_time": 100'$n'}]}' |
+    kerneldb import - --label side=$side
+done
+for model in my_model other_model; do
+  echo '{"48": {"compiled": true, "correctness": true, "runtime": 3,
+                "metadata": {"hardware": "NVIDIA H100 PCIe"}}}' |
+    kerneldb import - --level 1 --campaign $model
+done
+"""
+
+
+def test_the_example_in_each_help_works(kerneldb, helps):
+    reader = Reader(kerneldb)
+    reader.sh(BEFORE_HELP, "the preparation")
+    write_baseline(kerneldb.folder / "results/timing/my_h100", {"19_ReLU.py": {"mean": 5}})
+    # `new` writes the kernel that `check` and `run` take.
+    for command in sorted(helps, key=lambda name: name != "new"):
+        reader.sh(helps[command].split("Example:")[1], f"{command} --help")
