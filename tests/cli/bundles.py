@@ -1,36 +1,15 @@
 """Bundles made without kerneldb: digests by hashlib, and signatures by the openssl command."""
 
 import base64
-import hashlib
 import json
 import subprocess
 import tempfile
 
-API = "kernelindex.dev/v1alpha1"
+from records import canonical, digest, manifest, record, sha256
+
 RUN_TYPE = "application/vnd.kerneldb.run.v1+json"
 SOURCE = "void kernel() {}\n"
 SAMPLES = "[1000,1001]"
-
-
-def canonical(value):
-    """RFC 8785, for values without fractions."""
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-
-
-def sha256(text):
-    return "sha256:" + hashlib.sha256(text.encode()).hexdigest()
-
-
-def record(manifest):
-    return {key: manifest[key] for key in ("apiVersion", "kind", "spec")}
-
-
-def digest(manifest):
-    return sha256(canonical(record(manifest)))
-
-
-def manifest(kind, name, /, **spec):
-    return {"apiVersion": API, "kind": kind, "metadata": {"name": name}, "spec": spec}
 
 
 def openssl(*args):

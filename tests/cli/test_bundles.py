@@ -1,26 +1,10 @@
-"""Bundles and lone manifests, out and in."""
+"""Bundles and source, out and in."""
 
-import itertools
 import json
-import re
-import resource
-import subprocess
 
-import jsonschema
 import pytest
-from bundles import (
-    API,
-    OPERATION,
-    PROJECT,
-    SOURCE,
-    Bundle,
-    canonical,
-    digest,
-    everything,
-    implementation,
-    sha256,
-    workload,
-)
+from bundles import SOURCE, Bundle, everything
+from records import digest, schema_of, sha256
 from runner_support import MEAN
 from timings import import_mean, timing
 
@@ -77,9 +61,8 @@ def test_the_published_timings_survive_the_round_trip(published, new_kerneldb):
 def test_every_exported_manifest_satisfies_its_schema(mixed, data):
     kinds = set()
     for manifest in manifests_in(json.loads(mixed("export", "--bundle").stdout)):
-        kinds.add(name := re.sub("(?<=.)(?=[A-Z])", "-", manifest["kind"]).lower())
-        schema = json.loads((data / f"schemas/{name}.v1alpha1.schema.json").read_text())
-        jsonschema.validators.validator_for(schema)(schema).validate(manifest)
+        kinds.add(manifest["kind"])
+        schema_of(manifest["kind"], data).validate(manifest)
     assert len(kinds) == 7
 
 
@@ -132,103 +115,6 @@ def test_source_stays_within_its_folder(kerneldb, path):
     assert not (kerneldb.folder / "up.cc").exists()
 
 
-def test_the_published_manifests_import_into_an_empty_file(kerneldb, new_kerneldb, data):
-    paths = sorted((data / "published").glob("*.manifest.json"))
-    kerneldb("import", *paths)
-    for path in paths:
-        manifest = json.loads(path.read_text())
-        assert (
-            kerneldb.json("export", manifest["run"]["spec"]["sourceNative"]["externalId"])
-            == manifest
-        )
-    assert (
-        sum(
-            row["already_present"]
-            for row in kerneldb.json("import", data / "kernelbench/results/timing")
-        )
-        == 5
-    )
-    direct = new_kerneldb()
-    direct("import", data / "kernelbench/results/timing")
-    assert everything(kerneldb) == everything(direct)
-
-
-def test_lone_manifests_come_in_any_order(new_kerneldb):
-    bundle = Bundle()
-    run = bundle.add()
-    entry = {part: bundle.document["runs"][0][part] for part in ("run", "protocol", "environment")}
-    documents = [entry, implementation(), workload(), [OPERATION, PROJECT]]
-    for order in itertools.islice(itertools.permutations(range(4)), 0, None, 7):
-        kerneldb = new_kerneldb()
-        for i, document in enumerate(documents):
-            (kerneldb.folder / str(i)).write_text(json.dumps(document))
-        assert "neither stored nor" in kerneldb("import", 0, status=1).stderr
-        kerneldb("import", *order)
-        assert kerneldb.sql("SELECT run_id, project FROM leaderboard") == [
-            {"run_id": run, "project": "Lab"}
-        ]
-    one_by_one = new_kerneldb()
-    for document in reversed(documents):
-        one_by_one("import", "-", stdin=json.dumps(document))
-    assert one_by_one.value("SELECT run_id FROM results") == run
-
-
-def test_yaml_is_normalised_before_it_is_hashed(kerneldb):
-    bundle = Bundle()
-    run = bundle.add(1_100_000)
-    entry = bundle.document["runs"][0]
-    documents = [
-        OPERATION,
-        workload(),
-        implementation(),
-        entry["protocol"],
-        entry["environment"],
-        entry["run"],
-    ]
-    text = "".join(f"---\n{json.dumps(document)}\n" for document in documents)
-    text = text.replace("1100000", "1.1 ms").replace('["bf16", "fp32"]', "[&a fp32, bf16, *a]")
-    text += f"---\napiVersion: {API}\nkind: ServingRun\n"
-    done = kerneldb("import", "-", "--project", "p", stdin=text)
-    assert kerneldb.sql("SELECT run_id, project FROM results") == [{"run_id": run, "project": "p"}]
-    assert "ServingRun is about serving" in done.stderr
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        (
-            '"median":1000',
-            '"median":"0.5ns"',
-            "runs[0].run.spec.timing.latencyNs.median: expected a duration in whole",
-        ),
-        ('"median":1000', '"median":-1', "median: expected at least 0"),
-        ('"median":1000', '"median":NaN', "median: expected a whole number"),
-        ('"median":1000', '"meidan":1000', "meidan: unknown field; did you mean"),
-        ('"status":"passed"', '"status":"fine"', "status: expected one of passed"),
-        ('"status":"passed",', "", "status: this field is missing"),
-        ("2024-05-01T12:00:00Z", "2024-05-01T12:00:00+01:00", "observedAt: expected a time in UTC"),
-        ("2024-05-01", "2999-05-01", "in the future"),
-        (
-            '"timer":"wall"',
-            '"timer":"Wall"',
-            "protocol.spec.measurement.timer: expected a lower-case",
-        ),
-        ('"timer":"wall"', '"timer":"cpu"', "runs[0].protocol: the digest does not match"),
-        ('"shape":[64]', '"shape":[]', "workloads[0].spec.tensors.x.shape: expected at least one"),
-        ('"WorkloadCase"', '"OperationSpec"', "workloads[0].kind: expected WorkloadCase"),
-        ('"family":"scale"', '"family":"' + "a" * 101 + '"', "limit of 100 characters"),
-        ('"bundleVersion":1', '"bundleVersion":2', "upgrade"),
-        ('"trial":false', '"trial":false,"evidence":"verified"', "notes.evidence: unknown field"),
-    ],
-)
-def test_a_fault_is_named_with_its_path(kerneldb, old, new, message):
-    bundle = Bundle()
-    bundle.add()
-    text = canonical(bundle.document).replace(old, new)
-    assert message in kerneldb("import", "-", stdin=text, status=1).stderr
-    assert not kerneldb.db.exists()
-
-
 def test_binary_artifacts_survive(kerneldb):
     bundle = Bundle()
     bundle.add(samples="\0é")
@@ -237,39 +123,3 @@ def test_binary_artifacts_survive(kerneldb):
     assert kerneldb.json("export", "--bundle")["artifacts"] == [
         {"digest": sha256("\0é"), "text": "\0é"}
     ]
-
-
-def aliases(levels, leaf="x"):
-    lines = [f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 10)}]" for i in range(1, levels)]
-    return "\n".join([f"a0: &a0 {leaf}", *lines])
-
-
-BAD_YAML = {
-    "aliases": (aliases(12), "1,000,000 YAML nodes"),
-    "long aliases": (aliases(5, "x" * 100_000), "256 MiB"),
-    "nesting": ("a: " + "[" * 65 + "]" * 65, "limit of 64"),
-    "endless nesting": ("[" * 20_000_000, "limit of 64"),
-    "nesting by alias": ("a: &a " + "[" * 60 + "]" * 60 + "\nb: [[[[[*a]]]]]", "limit of 64"),
-    "cycle": ("a: &a [*a]", "within what it refers to"),
-    "duplicate": ("a: 1\nb: 2\na: 3", 'line 3, column 1: duplicate key "a"'),
-    "tag": ("a: !!python/object:os.system x", "not allowed"),
-    "syntax": ("a: [1\nb: 2", "not valid YAML"),
-    "comma": (",", "not valid YAML"),
-    "foreign": ("a: 1", "no known format"),
-}
-
-
-@pytest.mark.parametrize("name", BAD_YAML)
-def test_bad_yaml_is_refused_in_little_memory(kerneldb, name):
-    text, message = BAD_YAML[name]
-    (kerneldb.folder / "bad.yaml").write_text(text)
-    done = subprocess.run(
-        [kerneldb.program, "import", "bad.yaml"],
-        cwd=kerneldb.folder,
-        env=kerneldb.env,
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (600 << 20, 600 << 20)),
-    )
-    assert done.returncode == 1
-    assert message in done.stderr

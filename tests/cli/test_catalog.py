@@ -5,8 +5,7 @@ import json
 import subprocess
 
 import pytest
-
-API = "kernelindex.dev/v1alpha1"
+from records import API, stored_manifests
 
 
 def line(table, **row):
@@ -17,11 +16,6 @@ def line(table, **row):
 def catalog(new_kerneldb, data):
     origin = new_kerneldb()
     origin("import", data / "kernelbench/results/timing")
-
-    def stored(table, kind, digest):
-        where = f"'sha256:' || lower(hex(digest)) = '{digest}'"
-        (row,) = origin.sql(f"SELECT metadata, spec FROM {table} WHERE {where}")
-        return {"apiVersion": API, "kind": kind, **{k: json.loads(v) for k, v in row.items()}}
 
     project = {"kind": "SoftwareProject", "metadata": {"name": "p"}, "spec": {"name": 'P "\\'}}
     lines = [
@@ -38,7 +32,8 @@ def catalog(new_kerneldb, data):
             ("implementations", "ImplementationRevision", "implementationDigest"),
         ]:
             digest = run[table[:-1] + "_digest"]
-            record = stored(table, kind, digest)
+            where = f"'sha256:' || lower(hex(digest)) = '{digest}'"
+            (record,) = stored_manifests(origin, table, kind, where)
             lines.append(line(table, projectId="p", manifest=record, **{key: digest}))
         keys = {"runDigest": run["run_digest"], "comparisonKey": run["comparison_key"]}
         lines.append(line("benchmark_runs", sourceId="s", manifest=manifest, **keys))

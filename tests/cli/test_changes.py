@@ -5,10 +5,10 @@ import math
 import os
 
 import pytest
+from timings import MAMBA, MEAN, write_baseline
 
-MEAN = "48_Mean_reduction_over_a_dimension.py"
 FILES = {"mean": MEAN, "relu": "19_ReLU.py", "tanh": "22_Tanh.py"}
-MAMBA = "{}/{}/level3/49_Mamba2ReturnFinalState.py"
+MAMBA_RUN = "{}/{}/level3/" + MAMBA
 
 
 @pytest.fixture
@@ -20,8 +20,7 @@ def record(kerneldb):
         return ms and {"mean": ms, "std": 0.01, "num_trials": 100, "hardware": "NVIDIA H100"}
 
     def run(*flags, host="ci", **times):
-        path = kerneldb.folder / "baseline_time_torch.json"
-        path.write_text(json.dumps({"level1": {FILES[k]: entry(ms) for k, ms in times.items()}}))
+        path = write_baseline(kerneldb.folder, {FILES[k]: entry(ms) for k, ms in times.items()})
         date = f"2026-01-{next(days):02}"
         kerneldb("import", path.name, "--host", host, "--observed-at", date, *flags)
 
@@ -140,11 +139,13 @@ def test_a_doubtful_threshold_is_refused(kerneldb, threshold):
 
 
 def test_compare_two_runs(published):
-    eager = MAMBA.format("H100_Modal", "torch")
-    (row,) = published.json("compare", eager, MAMBA.format("H100_Modal", "torch-compile-inductor"))
+    eager = MAMBA_RUN.format("H100_Modal", "torch")
+    (row,) = published.json(
+        "compare", eager, MAMBA_RUN.format("H100_Modal", "torch-compile-inductor")
+    )
     assert (row["before"], row["verdict"], row["differences"]) == (5.94e6, "improved", None)
     assert row["ratio_low"] < row["ratio"] == row["after"] / row["before"] < row["ratio_high"]
-    said = published("compare", eager, MAMBA.format("H100_PCIe_LambdaLabs", "torch")).stdout
+    said = published("compare", eager, MAMBA_RUN.format("H100_PCIe_LambdaLabs", "torch")).stdout
     assert "Not comparable: they differ in hardware (NVIDIA H100 80GB HBM3" in said
     assert "in operation (" in published("compare", eager, f"H100_Modal/torch/level1/{MEAN}").stdout
 

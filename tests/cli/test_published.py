@@ -1,13 +1,13 @@
 """KernelBench's published timings get KernelIndex's digests, ranks and pages."""
 
 import csv
-import hashlib
 import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from records import digest
 
 PAGES = [
     "14_Gemm_Divide_Sum_Scaling",
@@ -79,22 +79,10 @@ def test_staleness_follows_the_date_and_the_setting(published):
     assert published.value("SELECT count(*) FROM stale_results", "--as-of", "2026-04-01") == 1000
 
 
-def digest_of(manifest):
-    """RFC 8785, for records whose numbers need no exponent."""
-
-    def number(text):
-        return int(float(text)) if float(text).is_integer() else float(text)
-
-    record = {key: manifest[key] for key in ("apiVersion", "kind", "spec")}
-    record = json.loads(json.dumps(record), parse_float=number)
-    text = json.dumps(record, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-    return "sha256:" + hashlib.sha256(text.encode()).hexdigest()
-
-
 def test_every_exported_run_hashes_to_its_digest(published):
     runs = published.json("list")
     with ThreadPoolExecutor(2) as pool:
         manifests = pool.map(lambda run: published.json("export", run["run_id"]), runs)
         for run, manifest in zip(runs, manifests, strict=True):
             for part in ("run", "protocol", "environment"):
-                assert digest_of(manifest[part]) == run[f"{part}_digest"]
+                assert digest(manifest[part]) == run[f"{part}_digest"]

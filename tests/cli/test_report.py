@@ -1,14 +1,13 @@
 """The static site, as files and in a browser."""
 
-import json
 import re
 from html.parser import HTMLParser
 from urllib.parse import urldefrag
 
 import pytest
 from browser import Browser
+from timings import MAMBA, write_baseline
 
-MAMBA = "H100_Modal/torch/level3/49_Mamba2ReturnFinalState.py"
 MARKUP = """</pre></title><img class=planted src=x>"'&amp;{{site}}"""
 LINK = "https://example.org/notes?a=1&b=2"
 
@@ -81,7 +80,7 @@ def small(kerneldb, root):
 def test_the_published_runs(published, browser):
     site = write_report(published)
     assert check_links(site) == set()
-    run_id = published.json("show", MAMBA)["run_id"]
+    run_id = published.json("show", f"H100_Modal/torch/level3/{MAMBA}")["run_id"]
 
     browser.open(site / "index.html")
     assert "Mamba2" not in browser.text("#results")
@@ -165,8 +164,9 @@ def test_the_overview_tells_what_changed(kerneldb):
     for day, (relu, tanh) in enumerate([(10, 5), (10.1, 5.01), (9.9, 5.02), (12, None)], 1):
         times = {"19_ReLU.py": {"mean": relu}, "22_Tanh.py": tanh and {"mean": tanh}}
         times["21_Sigmoid.py"] = {"mean": 3 + day / 100}
-        (kerneldb.folder / "times.json").write_text(json.dumps({"level1": times}))
-        kerneldb("import", "times.json", "--observed-at", f"2026-01-0{day}")
+        kerneldb(
+            "import", write_baseline(kerneldb.folder, times), "--observed-at", f"2026-01-0{day}"
+        )
     index = (write_report(kerneldb) / "index.html").read_text()
     changes = index[index.index('id="changes"') : index.index('id="stale"')]
     assert "regressed</b> 10.0 ms → 12.0 ms" in changes

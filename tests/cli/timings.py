@@ -3,6 +3,7 @@
 import json
 
 MEAN = "48_Mean_reduction_over_a_dimension.py"
+MAMBA = "49_Mamba2ReturnFinalState.py"
 EAGER = "baseline_time_torch.json"
 COMPILED = "baseline_time_torch_compile_inductor_default.json"
 
