@@ -2,8 +2,10 @@
 # layout is that of the build folder.
 
 install(TARGETS kerneldb RUNTIME DESTINATION bin COMPONENT base)
+# gallery.so links CUDA, and serves only gpu-check, which is not installed.
+set(cuda_files "cuda[-_][a-z]*(\\.so|\\.build)?")
 install(DIRECTORY ${KERNELDB_LIB_DIR} DESTINATION lib COMPONENT base USE_SOURCE_PERMISSIONS
-  REGEX "/(cuda[-_][a-z]*(\\.so|\\.build)?|__pycache__)$" EXCLUDE)
+  REGEX "/(${cuda_files}|gallery\\.so|__pycache__)$" EXCLUDE)
 install(DIRECTORY ${KERNELDB_INCLUDE_DIR}/kerneldb DESTINATION include COMPONENT base)
 install(FILES query/completion.bash
   DESTINATION share/bash-completion/completions RENAME kerneldb COMPONENT base)
@@ -13,7 +15,7 @@ install(DIRECTORY docs examples DESTINATION share/doc/kerneldb COMPONENT base US
 
 # These two stay out of the package, which needs no CUDA and takes DLPack from Debian.
 install(DIRECTORY ${KERNELDB_LIB_DIR} DESTINATION lib COMPONENT cuda USE_SOURCE_PERMISSIONS
-  FILES_MATCHING REGEX "/cuda[-_][a-z]*(\\.so|\\.build)?$")
+  FILES_MATCHING REGEX "/${cuda_files}$")
 install(DIRECTORY ${KERNELDB_INCLUDE_DIR}/dlpack DESTINATION include COMPONENT dlpack)
 
 set(CPACK_GENERATOR DEB)

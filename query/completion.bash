@@ -3,6 +3,13 @@ _kerneldb() {
   local program=${COMP_WORDS[0]/#\~/$HOME} current=${COMP_WORDS[COMP_CWORD]}
   local previous=${COMP_WORDS[COMP_CWORD - 1]} commands command="" word words=""
 
+  # Bash splits --format=csv into three words.
+  if [[ $current == = ]]; then
+    current=""
+  elif [[ $previous == = ]]; then
+    previous=${COMP_WORDS[COMP_CWORD - 2]}
+  fi
+
   commands=$("$program" --help 2>/dev/null | sed -n 's/^  \([a-z][a-z]*\)  .*/\1/p')
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     if grep -qxF -e "$word" <<<"$commands"; then
@@ -26,7 +33,9 @@ _kerneldb() {
     words=$(sed -n 's/^  \(-., \)\?\(--[a-z0-9-]*\).*/\2/p' <<<"$help")
   elif [[ -z $command ]]; then
     words=$commands
-  elif [[ $command =~ ^(run|check|new)$ ]]; then
+  elif [[ $command == key && $previous == key ]]; then
+    words=$(sed -n 's/^  key \([a-z]*\) .*/\1/p' <<<"$help")
+  elif [[ $command =~ ^(run|check|kernels)$ || $previous == new ]]; then
     words=$("$program" kernels --format csv 2>/dev/null | sed '1d; s/,.*//' | sort -u)
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
