@@ -16,8 +16,6 @@ using store::Observation;
 using store::Series;
 using store::Trials;
 
-constexpr int64_t kLongestPast = 30;
-
 std::string LabelsText(const std::map<std::string, std::string>& labels) {
   std::vector<std::string> pairs;
   pairs.reserve(labels.size());

@@ -17,7 +17,7 @@ struct GateRequest {
 };
 
 struct GateSides {
-  std::string candidate;  // In words: "commit=5d1c", "import 3 (run mamba2)".
+  std::string candidate;  // In words: "commit=5d1c", "import 3 (kerneldb run mamba2)".
   std::string baseline;
   std::vector<Change> changes;  // Not yet judged.
   int64_t backdated = 0;        // Series whose whole past is dated after the candidate.

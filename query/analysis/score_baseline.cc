@@ -14,7 +14,7 @@ namespace {
 
 using store::ProblemRun;
 // The baseline entrant's runs on one machine under one protocol, the preferred first.
-using Candidate = std::vector<ProblemRun>;
+using BaselineRuns = std::vector<ProblemRun>;
 
 std::string HardwareOf(const ProblemRun& run) {
   return run.threads ? run.hardware + " with " + Count(*run.threads, "thread") : run.hardware;
@@ -24,9 +24,9 @@ bool SameHardware(const ProblemRun& a, const ProblemRun& b) {
   return a.hardware == b.hardware && (!a.threads || !b.threads || a.threads == b.threads);
 }
 
-std::string ListCandidates(const std::vector<Candidate>& candidates) {
+std::string ListBaselines(const std::vector<BaselineRuns>& baselines) {
   std::set<std::string> names;
-  for (const Candidate& runs : candidates) {
+  for (const BaselineRuns& runs : baselines) {
     const ProblemRun& run = runs.front();
     names.insert(fmt::format("{} ({})", run.host.value_or("an unnamed host"), HardwareOf(run)));
   }
@@ -34,45 +34,45 @@ std::string ListCandidates(const std::vector<Candidate>& candidates) {
 }
 
 // Machines that measured it as part of the campaign, as shards do, count as one.
-std::vector<Candidate> CandidatesAmong(std::vector<ProblemRun> runs, const ProblemRun& sample,
-                                       const ScoreOptions& options) {
+std::vector<BaselineRuns> BaselinesAmong(std::vector<ProblemRun> runs, const ProblemRun& sample,
+                                         const ScoreOptions& options) {
   const auto is_alongside = [&](const ProblemRun& run) { return run.campaign == sample.campaign; };
   std::ranges::stable_partition(runs, is_alongside);
   using Host = std::optional<std::string>;
-  std::map<std::tuple<std::string, std::string, Host>, Candidate> machines;
+  std::map<std::tuple<std::string, std::string, Host>, BaselineRuns> machines;
   std::set<Host> shards;
   for (ProblemRun& run : runs) {
     if (is_alongside(run) && !options.baseline_host) shards.insert(run.host);
-    Candidate& machine =
+    BaselineRuns& machine =
         machines[{HardwareOf(run), run.protocol, shards.contains(run.host) ? Host() : run.host}];
     machine.push_back(std::move(run));
   }
-  std::vector<Candidate> candidates;
+  std::vector<BaselineRuns> baselines;
   for (auto& [key, machine] : machines) {
     std::ranges::stable_partition(machine, is_alongside);
-    candidates.push_back(std::move(machine));
+    baselines.push_back(std::move(machine));
   }
-  return candidates;
+  return baselines;
 }
 
-// Keeps the candidates that `is_wanted`, if any is, and says whether one was.
+// Keeps the baselines that `is_wanted`, if any is, and says whether one was.
 template <class Predicate>
-bool Narrow(std::vector<Candidate>& candidates, Predicate is_wanted) {
-  if (std::ranges::none_of(candidates, is_wanted)) return false;
-  std::erase_if(candidates, [&](const Candidate& runs) { return !is_wanted(runs); });
+bool Narrow(std::vector<BaselineRuns>& baselines, Predicate is_wanted) {
+  if (std::ranges::none_of(baselines, is_wanted)) return false;
+  std::erase_if(baselines, [&](const BaselineRuns& runs) { return !is_wanted(runs); });
   return true;
 }
 
-bool NarrowToHost(std::vector<Candidate>& candidates, const std::string& wanted) {
-  const auto host = [](const Candidate& runs) { return Fold(runs.front().host.value_or("")); };
-  return Narrow(candidates, [&](auto& runs) { return runs.front().host == wanted; }) ||
-         Narrow(candidates, [&](auto& runs) { return host(runs) == Fold(wanted); }) ||
-         Narrow(candidates,
+bool NarrowToHost(std::vector<BaselineRuns>& baselines, const std::string& wanted) {
+  const auto host = [](const BaselineRuns& runs) { return Fold(runs.front().host.value_or("")); };
+  return Narrow(baselines, [&](auto& runs) { return runs.front().host == wanted; }) ||
+         Narrow(baselines, [&](auto& runs) { return host(runs) == Fold(wanted); }) ||
+         Narrow(baselines,
                 [&](auto& runs) { return host(runs).find(Fold(wanted)) != std::string::npos; });
 }
 
 // For each problem, the first run that is on the workload of its samples.
-ScoreBaseline Align(const Candidate& runs, const std::vector<ProblemRun>& samples,
+ScoreBaseline Align(const BaselineRuns& runs, const std::vector<ProblemRun>& samples,
                     WorkloadMatcher& matcher) {
   std::map<std::string, std::set<Digest>> workloads;
   for (const ProblemRun& sample : samples) workloads[sample.problem].insert(sample.workload);
@@ -94,7 +94,7 @@ ScoreBaseline Align(const Candidate& runs, const std::vector<ProblemRun>& sample
   std::erase_if(baseline.runs, [](const auto& entry) {
     return !entry.second.passed || !(entry.second.milliseconds > 0);
   });
-  const std::string name = "the baseline of " + ListCandidates({runs});
+  const std::string name = "the baseline of " + ListBaselines({runs});
   if (!differences.empty()) {
     const auto& [problem, difference] = *differences.begin();
     baseline.refusal = fmt::format("{} differs on {}, such as {}: {}", name,
@@ -137,33 +137,33 @@ std::vector<std::string> CautionsOf(const ScoreBaseline& baseline,
 ScoreBaseline ChooseBaseline(const store::Database& database,
                              const std::vector<ProblemRun>& samples, const ScoreOptions& options) {
   const ProblemRun& sample = samples.front();
-  std::vector<Candidate> candidates = CandidatesAmong(
+  std::vector<BaselineRuns> baselines = BaselinesAmong(
       store::SelectEntrantRuns(database, options.baseline, sample.level), sample, options);
-  if (candidates.empty()) {
+  if (baselines.empty()) {
     return {fmt::format("there is no {} baseline for its level; import one that was timed on {}",
                         options.baseline, sample.hardware)};
   }
-  if (options.baseline_host && !NarrowToHost(candidates, *options.baseline_host)) {
+  if (options.baseline_host && !NarrowToHost(baselines, *options.baseline_host)) {
     return {fmt::format("no baseline is from host '{}'; there are: {}", *options.baseline_host,
-                        ListCandidates(candidates))};
+                        ListBaselines(baselines))};
   }
-  if (!Narrow(candidates, [&](auto& runs) { return SameHardware(runs.front(), sample); }) &&
+  if (!Narrow(baselines, [&](auto& runs) { return SameHardware(runs.front(), sample); }) &&
       !options.allow_other_hardware) {
     return {
         fmt::format("it ran on {}, but the baseline is from other hardware: {}. Import one that "
                     "was timed on the same, or give --allow-other-hardware",
-                    HardwareOf(sample), ListCandidates(candidates))};
+                    HardwareOf(sample), ListBaselines(baselines))};
   }
   WorkloadMatcher matcher(database);
-  if (Narrow(candidates, [&](auto& runs) { return !Align(runs, samples, matcher).refusal; })) {
-    Narrow(candidates, [&](auto& runs) { return runs.front().campaign == sample.campaign; });
-    Narrow(candidates, [&](auto& runs) { return runs.front().protocol == sample.protocol; });
-    if (candidates.size() > 1) {
+  if (Narrow(baselines, [&](auto& runs) { return !Align(runs, samples, matcher).refusal; })) {
+    Narrow(baselines, [&](auto& runs) { return runs.front().campaign == sample.campaign; });
+    Narrow(baselines, [&](auto& runs) { return runs.front().protocol == sample.protocol; });
+    if (baselines.size() > 1) {
       return {fmt::format("several baselines fit: {}; choose one with --baseline-host",
-                          ListCandidates(candidates))};
+                          ListBaselines(baselines))};
     }
   }
-  ScoreBaseline baseline = Align(candidates.front(), samples, matcher);
+  ScoreBaseline baseline = Align(baselines.front(), samples, matcher);
   if (!baseline.refusal) baseline.cautions = CautionsOf(baseline, samples, matcher);
   return baseline;
 }

@@ -94,8 +94,9 @@ Verdict VerdictOf(const Change& change, double threshold, bool any_has_a_past) {
   if (change.runs_after.empty()) return Verdict::kMissing;
   const bool passes = change.runs_after.back().passed();
   // Where nothing has a past, this is a first record, and a failure in it is nobody's regression.
-  if (change.runs_before.empty())
+  if (change.runs_before.empty()) {
     return passes || !any_has_a_past ? Verdict::kNew : Verdict::kFailed;
+  }
   const bool passed = change.runs_before.back().passed();
   if (!passes) return passed ? Verdict::kFailed : Verdict::kUnchanged;
 

@@ -12,6 +12,8 @@
 namespace kerneldb::query {
 
 inline constexpr double kDefaultThreshold = 0.05;
+// A run is judged against at most this many earlier ones.
+inline constexpr int64_t kLongestPast = 30;
 
 // Worst first.
 enum class Verdict {

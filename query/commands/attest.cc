@@ -5,7 +5,7 @@
 #include "db/model/text.h"
 #include "db/store/results.h"
 #include "query/cli/invocation.h"
-#include "query/vouching/testimony.h"
+#include "query/vouching/statement_recorder.h"
 
 namespace kerneldb::query {
 namespace {
@@ -30,10 +30,10 @@ Exit Attest(const Invocation& invocation) {
                                         RequiredType(invocation, "type", Topic::kAttestation));
   RequireNote(invocation);
   attestation.measured_ns = MeasuredNanoseconds(invocation);
-  Testimony testimony(invocation);
-  attestation.run = store::FindRun(testimony.database(), invocation.operands().front()).digest();
-  testimony.Add(attestation);
-  testimony.Finish(
+  StatementRecorder recorder(invocation);
+  attestation.run = store::FindRun(recorder.database(), invocation.operands().front()).digest();
+  recorder.Add(attestation);
+  recorder.Finish(
       fmt::format("Attested to run {}: {}.", attestation.run.Short(), attestation.type));
   return Exit::kDone;
 }

@@ -2,7 +2,7 @@
 #include "db/store/results.h"
 #include "db/store/statements.h"
 #include "query/cli/invocation.h"
-#include "query/vouching/testimony.h"
+#include "query/vouching/statement_recorder.h"
 
 namespace kerneldb::query {
 namespace {
@@ -12,10 +12,10 @@ void RaiseFlag(const Invocation& invocation) {
   Statement flag =
       ReadStatement(invocation, Topic::kFlag, RequiredType(invocation, "reason", Topic::kFlag));
   RequireNote(invocation);
-  Testimony testimony(invocation);
-  flag.run = store::FindRun(testimony.database(), invocation.operands().front()).digest();
-  const std::string id = testimony.Add(flag);
-  testimony.Finish(
+  StatementRecorder recorder(invocation);
+  flag.run = store::FindRun(recorder.database(), invocation.operands().front()).digest();
+  const std::string id = recorder.Add(flag);
+  recorder.Finish(
       fmt::format("Raised flag {0} on run {1}; `kerneldb flag --resolve {0}` closes it.", id,
                   flag.run.Short()));
 }
@@ -25,13 +25,13 @@ void ResolveFlag(const Invocation& invocation) {
     throw UsageError("--resolve takes a flag's id, and neither RUN nor --reason");
   }
   Statement resolution = ReadStatement(invocation, Topic::kResolution, kResolved);
-  Testimony testimony(invocation);
-  const store::Remark flag = store::FindFlag(testimony.database(), *invocation.Text("resolve"));
+  StatementRecorder recorder(invocation);
+  const store::Remark flag = store::FindFlag(recorder.database(), *invocation.Text("resolve"));
   resolution.run = flag.statement.run;
   resolution.resolves = StatementDigest(flag.statement);
-  if (!flag.resolved) testimony.Add(resolution);
-  testimony.Finish(fmt::format("Flag {} on run {} {}.", flag.id, resolution.run.Short(),
-                               flag.resolved ? "was resolved already" : "is resolved"));
+  if (!flag.resolved) recorder.Add(resolution);
+  recorder.Finish(fmt::format("Flag {} on run {} {}.", flag.id, resolution.run.Short(),
+                              flag.resolved ? "was resolved already" : "is resolved"));
 }
 
 Exit FlagRun(const Invocation& invocation) {

@@ -27,8 +27,9 @@ int64_t WriteSite(const report::Site& site, const ScoreOptions& scoring,
     folder.Write(path, site.Page(kind, path, std::move(view)));
   };
   write("overview", "index.html", report::OverviewView(site));
-  for (const auto& [name, text] : report::Assets())
+  for (const auto& [name, text] : report::Assets()) {
     folder.Write("assets/" + std::string(name), text);
+  }
   for (const report::SiteOperation& operation : site.operations()) {
     write("operation", report::Site::OperationPath(operation.any()),
           report::OperationView(site, operation));

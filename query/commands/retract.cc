@@ -5,7 +5,7 @@
 #include "db/store/results.h"
 #include "db/store/statements.h"
 #include "query/cli/invocation.h"
-#include "query/vouching/testimony.h"
+#include "query/vouching/statement_recorder.h"
 
 namespace kerneldb::query {
 namespace {
@@ -28,17 +28,17 @@ Exit Retract(const Invocation& invocation) {
   if (!undo) RequireNote(invocation);
   Statement event = ReadStatement(invocation, Topic::kRetraction, undo ? kRestored : kRetracted);
 
-  Testimony testimony(invocation);
+  StatementRecorder recorder(invocation);
   const Time now = Now();
-  const std::vector<Digest> runs = RunsToRetract(invocation, testimony.database());
+  const std::vector<Digest> runs = RunsToRetract(invocation, recorder.database());
   int64_t changed = 0;
   for (const Digest& run : runs) {
-    const std::optional<Statement> latest = store::LatestRetraction(testimony.database(), run);
+    const std::optional<Statement> latest = store::LatestRetraction(recorder.database(), run);
     if ((latest ? latest->type : kRestored) == event.type) continue;
     event.run = run;
     // It must win even against an event from a machine whose clock is ahead.
     event.created_at = latest ? std::max(now, latest->created_at + Time::duration(1)) : now;
-    testimony.Add(event);
+    recorder.Add(event);
     ++changed;
   }
 
@@ -47,7 +47,7 @@ Exit Retract(const Invocation& invocation) {
     summary +=
         "; " + Count(others, "was", "were") + (undo ? " not retracted" : " retracted already");
   }
-  testimony.Finish(summary + '.');
+  recorder.Finish(summary + '.');
   return Exit::kDone;
 }
 

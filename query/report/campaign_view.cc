@@ -4,10 +4,11 @@
 
 #include "db/model/quantity.h"
 #include "db/model/text.h"
+#include "db/model/vectors.h"
 #include "query/output/result_table.h"
 #include "query/report/chart.h"
 #include "query/report/pages.h"
-#include "query/report/run_views.h"
+#include "query/report/rows.h"
 
 namespace kerneldb::query::report {
 namespace {
@@ -44,8 +45,9 @@ Chart FastChart(const Site& site, const Score& score, std::span<const Score> all
         other.baseline_hardware != score.baseline_hardware) {
       continue;
     }
-    if (chart.curves.size() < kMostCurves)
+    if (chart.curves.size() < kMostCurves) {
       chart.curves.push_back(FastCurve(other, chart.curves.size()));
+    }
   }
   return chart;
 }
@@ -60,8 +62,9 @@ Views ScoreFigures(const Score& score) {
   add("correct", std::to_string(score.Correct()));
   if (const auto mean = score.GeomeanSpeedup()) add("geometric mean", FormatRatio(*mean));
   for (const double p : {1, 2}) add(fmt::format("fast_{}", p), FormatPercent(score.Fast(p)));
-  if (const int64_t k = score.LargestK(); k > 1)
+  if (const int64_t k = score.LargestK(); k > 1) {
     add(fmt::format("pass@{}", k), FormatPercent(score.PassAt(k)));
+  }
   return figures;
 }
 
@@ -91,13 +94,13 @@ View LevelView(const Site& site, const Score& score, std::span<const Score> all)
   Views cautions;
   cautions.reserve(score.cautions.size());
   for (const std::string& caution : score.cautions) cautions.push_back({{"text", caution}});
-  view.insert(view.end(), {{"baseline_name", ScoreOptions().baseline},
-                           {"baseline_hardware", score.baseline_hardware},
-                           {"baseline_host", score.baseline_host},
-                           {"cautions", std::move(cautions)},
-                           {"figures", ScoreFigures(score)},
-                           {"curve", ChartView(FastChart(site, score, all))},
-                           {"problems", ProblemRows(site, score)}});
+  Append(view, {{"baseline_name", ScoreOptions().baseline},
+                {"baseline_hardware", score.baseline_hardware},
+                {"baseline_host", score.baseline_host},
+                {"cautions", std::move(cautions)},
+                {"figures", ScoreFigures(score)},
+                {"curve", ChartView(FastChart(site, score, all))},
+                {"problems", ProblemRows(site, score)}});
   return view;
 }
 

@@ -11,7 +11,7 @@
 #include "db/store/reader.h"
 #include "query/analysis/levels.h"
 #include "query/output/result_table.h"
-#include "query/report/run_views.h"
+#include "query/report/rows.h"
 
 namespace kerneldb::query::report {
 namespace {
@@ -39,24 +39,24 @@ std::vector<Chart> ChartsOf(std::map<Key, Chart>& by_key) {
 
 using Sizes = std::map<std::string, double>;
 
-// Each board's sizes. Sizes that are swept together, as in a square matrix, become one: "m = n".
-std::vector<Sizes> SizesOfBoards(const Site& site, const SiteOperation& operation) {
+// For each leaderboard. Sizes that are swept together, as in a square matrix, become one: "m = n".
+std::vector<Sizes> SizesOfLeaderboards(const Site& site, const SiteOperation& operation) {
   std::map<std::string, std::map<size_t, double>> by_name;
-  for (size_t i = 0; i < operation.boards.size(); ++i) {
-    const Digest workload = Digest::Parse(operation.boards[i][0]->workload_digest).value();
+  for (size_t i = 0; i < operation.leaderboards.size(); ++i) {
+    const Digest workload = Digest::Parse(operation.leaderboards[i][0]->workload_digest).value();
     const WorkloadFacts facts =
         ReadWorkload(store::LoadRecord(site.database(), Kind::kWorkload, workload));
     for (const auto& parameter : facts.parameters) by_name[parameter.name][i] = parameter.value;
   }
   std::map<std::map<size_t, double>, std::vector<std::string>> by_values;
   for (const auto& [name, values] : by_name) by_values[values].push_back(name);
-  std::vector<Sizes> sizes(operation.boards.size());
+  std::vector<Sizes> sizes(operation.leaderboards.size());
   for (const auto& [values, names] : by_values) {
     const double first = values.begin()->second;
     const bool varies =
         std::ranges::any_of(values, [&](const auto& v) { return v.second != first; });
     for (const std::string& name : varies ? std::vector{Join(names, " = ")} : names) {
-      for (const auto& [board, value] : values) sizes[board][name] = value;
+      for (const auto& [leaderboard, value] : values) sizes[leaderboard][name] = value;
     }
   }
   return sizes;
@@ -132,9 +132,9 @@ void AddRoof(Chart& chart, const Work& work) {
 std::vector<Chart> ScalingCharts(const Site& site, const SiteOperation& operation) {
   using Key = std::tuple<std::string, std::string, std::string, std::string, std::string, Sizes>;
   std::map<Key, Chart> charts;
-  const std::vector<Sizes> sizes = SizesOfBoards(site, operation);
+  const std::vector<Sizes> sizes = SizesOfLeaderboards(site, operation);
   for (size_t i = 0; i < sizes.size(); ++i) {
-    const store::Result& first = *operation.boards[i][0];
+    const store::Result& first = *operation.leaderboards[i][0];
     if (!first.rank) continue;
     for (const auto& [name, size] : sizes[i]) {
       Sizes fixed = sizes[i];
@@ -146,7 +146,7 @@ std::vector<Chart> ScalingCharts(const Site& site, const SiteOperation& operatio
         chart = {MachineOf(first), SweepSubtitle(first, fixed), NumberAxis(name, Axis::kSizes),
                  QuantityAxis(BetterText(first), Axis::kLogIfWide, *first.unit)};
       }
-      for (const store::Result* run : operation.boards[i]) {
+      for (const store::Result* run : operation.leaderboards[i]) {
         if (!run->rank) continue;
         std::vector<Point>& points = CurveOf(chart, operation, *run, Curve::kLineAndDots).points;
         const auto place = std::ranges::lower_bound(points, size, {}, &Point::x);
@@ -186,8 +186,8 @@ std::vector<Chart> HistoryCharts(const Site& site, const SiteOperation& operatio
 std::vector<Chart> RooflineCharts(const Site& site, const SiteOperation& operation) {
   std::map<std::tuple<std::string, std::string, std::string>, Chart> charts;
   std::map<Chart*, Work> roofs;
-  for (const Runs& board : operation.boards) {
-    for (const store::Result* run : board) {
+  for (const Runs& leaderboard : operation.leaderboards) {
+    for (const store::Result* run : leaderboard) {
       const std::optional<Work> work = WorkOf(site, *run);
       if (!work) continue;
       Chart& chart =

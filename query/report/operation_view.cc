@@ -4,7 +4,7 @@
 #include "query/output/result_table.h"
 #include "query/report/operation_charts.h"
 #include "query/report/pages.h"
-#include "query/report/run_views.h"
+#include "query/report/rows.h"
 
 namespace kerneldb::query::report {
 namespace {
@@ -31,15 +31,15 @@ void AddChartSection(Views& sections, const char* title, std::string about,
 }  // namespace
 
 View OperationView(const Site& site, const SiteOperation& operation) {
-  Views boards;
-  for (const Runs& board : operation.boards) {
-    const store::Result& first = *board[0];
-    boards.push_back({{"machine", MachineOf(first)},
-                      {"sizes", operation.DistinctSizes(first)},
-                      {"workload", first.workload},
-                      {"protocol", first.protocol},
-                      {"measure", BetterText(first)},
-                      {"rows", BoardRows(site, board)}});
+  Views leaderboards;
+  for (const Runs& leaderboard : operation.leaderboards) {
+    const store::Result& first = *leaderboard[0];
+    leaderboards.push_back({{"machine", MachineOf(first)},
+                            {"sizes", operation.DistinctSizes(first)},
+                            {"workload", first.workload},
+                            {"protocol", first.protocol},
+                            {"measure", BetterText(first)},
+                            {"rows", LeaderboardRows(site, leaderboard)}});
   }
   Views sections;
   AddChartSection(sections, "Scaling", "One size varies, and all else stays the same.",
@@ -58,10 +58,14 @@ View OperationView(const Site& site, const SiteOperation& operation) {
         .emplace_back("detail", (sizes.empty() ? "" : sizes + " · ") + MachineOf(*run));
   }
   const store::Result& any = operation.any();
-  return {{"page_title", any.operation},   {"problem", any.problem},
-          {"family", any.family},          {"count", Count(std::ssize(runs), "run")},
-          {"boards", std::move(boards)},   {"sections", std::move(sections)},
-          {"detail_title", "Measured on"}, {"runs", std::move(runs)}};
+  return {{"page_title", any.operation},
+          {"problem", any.problem},
+          {"family", any.family},
+          {"count", Count(std::ssize(runs), "run")},
+          {"leaderboards", std::move(leaderboards)},
+          {"sections", std::move(sections)},
+          {"detail_title", "Measured on"},
+          {"runs", std::move(runs)}};
 }
 
 }  // namespace kerneldb::query::report

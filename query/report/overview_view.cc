@@ -10,7 +10,7 @@
 #include "query/analysis/verdict.h"
 #include "query/output/result_table.h"
 #include "query/report/pages.h"
-#include "query/report/run_views.h"
+#include "query/report/rows.h"
 
 namespace kerneldb::query::report {
 namespace {
@@ -43,13 +43,15 @@ Views RecentChanges(const Site& site) {
     size_t last_change = 0;
     for (const auto& [run, before, after] : FindChangePoints(runs)) {
       const Verdict verdict = DirectionOf(after / before, runs[run].metric.unit);
-      if (verdict != Verdict::kNone)
+      if (verdict != Verdict::kNone) {
         AddEvent(site, about, runs[run], verdict, before, after, events);
+      }
       last_change = run;
     }
     const bool is_told = last_change > 0 && last_change + 2 >= runs.size() && runs.back().passed();
-    if (runs.size() > 1 && !is_told)
-      newest.push_back({about, {runs.begin(), runs.end() - 1}, {runs.back()}});
+    if (runs.size() < 2 || is_told) continue;
+    const auto last = runs.end() - 1;
+    newest.push_back({about, {last - std::min(last - runs.begin(), kLongestPast), last}, {*last}});
   }
   Judge(newest, kDefaultThreshold);
   for (const Change& change : newest) {
@@ -80,11 +82,11 @@ View StaleView(const Site& site) {
 
 View OperationEntry(const Site& site, const SiteOperation& operation) {
   Views rows;
-  for (const Runs& board : operation.boards) {
-    const std::string sizes = operation.DistinctSizes(*board[0]);
-    for (const store::Result* run : board) {
+  for (const Runs& leaderboard : operation.leaderboards) {
+    const std::string sizes = operation.DistinctSizes(*leaderboard[0]);
+    for (const store::Result* run : leaderboard) {
       View& row = rows.emplace_back(RunRow(site, *run));
-      row.emplace_back("opens_board", run == board[0]);
+      row.emplace_back("opens_leaderboard", run == leaderboard[0]);
       row.emplace_back("sizes", sizes);
       row.emplace_back("hardware", run->hardware);
     }
@@ -115,8 +117,9 @@ Views FilterViews(const Site& site) {
         {"implementation", "All entrants", &store::Result::implementation}}) {
     Views options;
     for (const std::string& name : DistinctOf(site, member)) options.push_back({{"name", name}});
-    if (options.size() > 1)
+    if (options.size() > 1) {
       filters.push_back({{"key", key}, {"all", all}, {"options", std::move(options)}});
+    }
   }
   return filters;
 }

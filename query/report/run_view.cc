@@ -4,13 +4,14 @@
 
 #include "db/model/quantity.h"
 #include "db/model/text.h"
+#include "db/model/vectors.h"
 #include "db/store/reader.h"
 #include "db/store/settings.h"
 #include "query/analysis/citation.h"
 #include "query/output/result_table.h"
 #include "query/report/chart.h"
 #include "query/report/pages.h"
-#include "query/report/run_views.h"
+#include "query/report/rows.h"
 
 namespace kerneldb::query::report {
 namespace {
@@ -34,12 +35,14 @@ Views NoticeViews(const RunPage& page) {
 // The leaders of its group, and the run itself.
 View GroupView(const Site& site, const RunPage& page) {
   constexpr size_t kLeaders = 5;
-  Runs board;
+  Runs leaderboard;
   for (const store::Result& run : page.group) {
-    if (board.size() < kLeaders || run.run_id == page.result.run_id) board.push_back(&run);
+    if (leaderboard.size() < kLeaders || run.run_id == page.result.run_id) {
+      leaderboard.push_back(&run);
+    }
   }
-  if (board.empty()) return {};
-  return {{"rows", BoardRows(site, board, page.result.run_id)}};
+  if (leaderboard.empty()) return {};
+  return {{"rows", LeaderboardRows(site, leaderboard, page.result.run_id)}};
 }
 
 // Empty unless the artifact is a JSON array of numbers, as those of `kerneldb run` are.
@@ -122,7 +125,7 @@ Views SectionViews(const RunPage& page) {
                     {"sentences", std::move(sentences)},
                     {"verbatim", is_log ? Join(section.sentences, "\n") : ""}});
   }
-  std::ranges::move(wide, std::back_inserter(narrow));
+  Append(narrow, wide);
   return narrow;
 }
 
@@ -155,26 +158,25 @@ View RunView(const Site& site, const RunPage& page, const std::string& manifest)
   // The result heads the page, and need not be repeated under itself.
   const std::string heading = ResultText(run) + " · ";
   View view = RunRow(site, run);
-  view.insert(view.end(),
-              {{"page_title", run.operation + " · " + run.implementation},
-               {"operation_path", Site::OperationPath(run)},
-               {"campaign", run.campaign},
-               {"campaign_path", run.campaign ? Site::CampaignPath(*run.campaign) : ""},
-               {"workload", run.workload},
-               {"status", run.status},
-               {"evidence", run.evidence},
-               {"measurement", page.measurement.substr(
-                                   page.measurement.starts_with(heading) ? heading.size() : 0)},
-               {"notices", NoticeViews(page)},
-               {"standing", page.standing},
-               {"rank_reason", page.rank_reason},
-               {"board", GroupView(site, page)},
-               {"samples", SamplesView(site, page)},
-               {"sections", SectionViews(page)},
-               {"elsewhere", elsewhere.empty() ? View() : View{{"rows", std::move(elsewhere)}}},
-               {"source", SourceView(page.records.implementation)},
-               {"citations", CitationViews(site, run)},
-               {"manifest", manifest}});
+  Append(view, {{"page_title", run.operation + " · " + run.implementation},
+                {"operation_path", Site::OperationPath(run)},
+                {"campaign", run.campaign},
+                {"campaign_path", run.campaign ? Site::CampaignPath(*run.campaign) : ""},
+                {"workload", run.workload},
+                {"status", run.status},
+                {"evidence", run.evidence},
+                {"measurement", page.measurement.substr(
+                                    page.measurement.starts_with(heading) ? heading.size() : 0)},
+                {"notices", NoticeViews(page)},
+                {"standing", page.standing},
+                {"rank_reason", page.rank_reason},
+                {"leaderboard", GroupView(site, page)},
+                {"samples", SamplesView(site, page)},
+                {"sections", SectionViews(page)},
+                {"elsewhere", elsewhere.empty() ? View() : View{{"rows", std::move(elsewhere)}}},
+                {"source", SourceView(page.records.implementation)},
+                {"citations", CitationViews(site, run)},
+                {"manifest", manifest}});
   return view;
 }
 

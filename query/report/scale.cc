@@ -54,8 +54,8 @@ Scale::Scale(const Axis& axis, std::vector<double> values) {
     AddTimeTicks();
     return;
   }
-  logarithmic_ =
-      low_ > 0 && (axis.kind == Axis::kLog || (axis.kind > Axis::kLog && high_ > 8 * low_));
+  const bool is_wide = high_ > 8 * low_;
+  logarithmic_ = low_ > 0 && (axis.kind == Axis::kLog || is_wide);
   const std::vector<double> ticks = axis.kind == Axis::kSizes && low_ < high_ ? TicksAt(values)
                                     : logarithmic_                            ? LogTicks()
                                                                               : LinearTicks();
@@ -90,8 +90,9 @@ std::vector<double> Scale::LogTicks() {
   const double decades = std::log10(high_ / low_);
   std::vector<double> ticks;
   if (decades < 2) {
-    for (ticks = {low_}; ticks.back() < high_ * 0.99;)
+    for (ticks = {low_}; ticks.back() < high_ * 0.99;) {
       ticks.push_back(RoundUp(ticks.back() * 1.01));
+    }
     return ticks;
   }
   const int stride = static_cast<int>(std::ceil(decades / kMostIntervals));

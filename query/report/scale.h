@@ -10,7 +10,6 @@ namespace kerneldb::query::report {
 
 struct Axis {
   enum Kind {
-    kLinear,
     kFromZero,
     kLog,
     kLogIfWide,  // Logarithmic if the values span more than a factor of 8.
@@ -19,7 +18,7 @@ struct Axis {
   };
 
   std::string title;
-  Kind kind = kLinear;
+  Kind kind = kFromZero;
   std::function<std::string(double)> label;  // Not for kTime.
 };
 

@@ -49,33 +49,36 @@ std::vector<int64_t> EntrantsOf(const Runs& runs) {
   return {rows.begin(), rows.end()};
 }
 
-std::vector<Runs> BoardsOf(const Runs& runs) {
+std::vector<Runs> LeaderboardsOf(const Runs& runs) {
   const auto key = [](const store::Result* r) {
     return std::tuple(r->hardware, r->host, r->threads, r->environment_digest, r->protocol_digest,
                       r->workload.size(), r->workload, r->workload_digest);
   };
   std::map<std::tuple<std::string, std::string, int64_t>, Runs> by_place;
   for (const store::Result* r : runs) {
-    if (r->standing)
+    if (r->standing) {
       by_place[{r->environment_digest, r->protocol_digest, r->workload_row}].push_back(r);
+    }
   }
-  std::vector<Runs> boards;
+  std::vector<Runs> leaderboards;
   for (auto& [place, members] : by_place) {
     std::ranges::sort(members, {}, [](const store::Result* r) {
       return std::tuple(!r->rank, r->rank ? r->group_row : 0, r->rank, r->latency_ms,
                         -r->value.value_or(0), r->implementation);
     });
-    boards.emplace_back();
+    leaderboards.emplace_back();
     for (const store::Result* r : members) {
-      // Another metric is another group, and so another board. Failures join the last.
-      if (r->rank && !boards.back().empty() && boards.back()[0]->group_row != r->group_row) {
-        boards.emplace_back();
+      // Another metric is another group, and so another leaderboard. Failures join the last.
+      if (r->rank && !leaderboards.back().empty() &&
+          leaderboards.back()[0]->group_row != r->group_row) {
+        leaderboards.emplace_back();
       }
-      boards.back().push_back(r);
+      leaderboards.back().push_back(r);
     }
   }
-  std::ranges::stable_sort(boards, {}, [&](const Runs& board) { return key(board.front()); });
-  return boards;
+  std::ranges::stable_sort(leaderboards, {},
+                           [&](const Runs& leaderboard) { return key(leaderboard.front()); });
+  return leaderboards;
 }
 
 }  // namespace
@@ -109,7 +112,7 @@ Site::Site(const store::Database& database, const store::Filter& filter, std::st
     if (run.campaign) campaigns_[*run.campaign].push_back(&run);
   }
   for (SiteOperation& operation : operations_) {
-    operation.boards = BoardsOf(operation.runs);
+    operation.leaderboards = LeaderboardsOf(operation.runs);
     operation.varying_sizes = VaryingSizesOf(operation.runs);
     operation.entrant_rows = EntrantsOf(operation.runs);
   }

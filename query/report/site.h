@@ -16,8 +16,8 @@ using Runs = std::vector<const store::Result*>;
 
 struct SiteOperation {
   Runs runs;  // Newest first.
-  std::vector<Runs>
-      boards;  // The standing runs, best first, by workload, protocol and environment.
+  // The standing runs of each comparison group, best first, and then its failures.
+  std::vector<Runs> leaderboards;
   std::vector<const store::Series*> series;
 
   std::set<std::string> varying_sizes;  // Those that its workloads give different values.

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <fstream>
 
 #include "db/model/error.h"
+#include "db/model/text.h"
 #include "query/output/output_file.h"
 
 namespace kerneldb::query::report {
@@ -34,12 +36,26 @@ bool MakeFolder(const fs::path& path) {
   return made;
 }
 
+std::string DraftName(int64_t process) { return fmt::format("{}.{}.draft", kListOfFiles, process); }
+
+// A report that was killed leaves its draft, which would be published with the site.
+void RemoveAbandonedDrafts(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::path& path : fs::directory_iterator(folder, ignored)) {
+    const std::vector<std::string> parts = Split(path.filename().string(), '.');
+    const int64_t process = parts.size() < 2 ? 0 : ParseInteger(parts.end()[-2]).value_or(0);
+    if (process <= 0 || path.filename() != DraftName(process)) continue;
+    if (kill(static_cast<pid_t>(process), 0) != 0 && errno == ESRCH) fs::remove_all(path, ignored);
+  }
+}
+
 }  // namespace
 
 SiteFolder::SiteFolder(fs::path folder)
     : folder_(std::move(folder)),
-      draft_(folder_ / fmt::format("{}.{}.draft", kListOfFiles, getpid())),
+      draft_(folder_ / DraftName(getpid())),
       made_folder_(MakeFolder(folder_)) {
+  RemoveAbandonedDrafts(folder_);
   for (const std::string_view subfolder : kSubfolders) MakeFolder(draft_ / subfolder);
   std::ifstream list(folder_ / kListOfFiles);
   for (std::string path; std::getline(list, path);) {
@@ -61,8 +77,9 @@ void SiteFolder::Write(const std::string& path, std::string_view content) {
   std::ofstream file(draft_ / path, std::ios::binary);
   file << content;
   file.close();
-  if (!file)
+  if (!file) {
     throw Error("{}: cannot write it: {}", (folder_ / path).string(), std::strerror(errno));
+  }
   written_.insert(path);
   bytes_ += std::ssize(content);
 }

@@ -83,8 +83,9 @@ class BundleWriter {
     const bool opens_document = IsPlain() && section_.empty();
     section_ = name;
     entries_ = 0;
-    if (form_ != BundleForm::kLines)
+    if (form_ != BundleForm::kLines) {
       write_(fmt::format("{}\"{}\":[", opens_document ? "{" : ",\n", name));
+    }
     add_entries();
     if (form_ != BundleForm::kLines) write_(entries_ > 0 ? "\n]" : "]");
   }

@@ -30,8 +30,9 @@ void CreateKeyFile(const std::string& path, const std::string& text, mode_t mode
                                 : std::strerror(errno));
   }
   errno = ENOSPC;  // A short write sets none.
-  if (write(file.get(), text.data(), text.size()) == std::ssize(text) && fsync(file.get()) == 0)
+  if (write(file.get(), text.data(), text.size()) == std::ssize(text) && fsync(file.get()) == 0) {
     return;
+  }
   const std::string cause = std::strerror(errno);
   unlink(path.c_str());
   throw Error("{}: cannot write it: {}", path, cause);

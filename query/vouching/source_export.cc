@@ -44,8 +44,9 @@ std::vector<fs::path> PlacesWithin(const std::vector<SourceFile>& files) {
 
 void RequireVacant(fs::path path, const fs::path& place, const std::string& content) {
   for (const fs::path& part : place) {
-    if (fs::is_symlink(path /= part))
+    if (fs::is_symlink(path /= part)) {
       throw Error("{}: this is a link; name an empty folder", path.string());
+    }
   }
   if (fs::exists(path) && (!fs::is_regular_file(path) || ReadBytes(path) != content)) {
     throw Error("{}: it exists, with other content; name an empty folder", path.string());
@@ -71,9 +72,10 @@ std::vector<fs::path> WriteSource(const Implementation& implementation, const fs
     paths[i] = folder / paths[i];
     std::error_code error;
     fs::create_directories(paths[i].parent_path(), error);
-    if (error)
+    if (error) {
       throw Error("{}: cannot make this folder: {}", paths[i].parent_path().string(),
                   error.message());
+    }
     OutputFile file(paths[i]);
     file.Write(files[i].content);
     file.Commit();

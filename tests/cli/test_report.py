@@ -1,5 +1,6 @@
 """The static site, as files and in a browser."""
 
+import os
 import re
 from html.parser import HTMLParser
 from urllib.parse import urldefrag
@@ -172,6 +173,23 @@ def test_the_overview_tells_what_changed(kerneldb):
     assert "regressed</b> 10.0 ms → 12.0 ms" in changes
     assert "failed</b> runtime error" in changes
     assert "Sigmoid" not in changes
+
+
+def test_the_overview_forgets_old_noise_as_the_gate_does(kerneldb):
+    noisy, quiet = [8, 12, 9, 11] * 9, [10] * 30
+    for i, ms in enumerate([*noisy, *quiet, 11]):
+        path = write_baseline(kerneldb.folder, {"19_ReLU.py": {"mean": ms + i / 10_000}})
+        kerneldb("import", path, "--observed-at", f"2026-01-01T00:00:00.{i:03}Z")
+    kerneldb("gate", status=3)
+    assert "regressed</b> 10.0 ms → 11.0 ms" in (write_report(kerneldb) / "index.html").read_text()
+
+
+def test_the_draft_of_a_killed_report_is_cleared_away(small):
+    ended = small.execute(["sh", "-c", "echo $$"]).stdout.strip()
+    abandoned, in_use = (f"site/.kerneldb-report.{pid}.draft" for pid in (ended, os.getpid()))
+    for draft in (abandoned, in_use):
+        (small.folder / draft / "runs").mkdir(parents=True)
+    assert list(write_report(small).glob(".*.draft")) == [small.folder.resolve() / in_use]
 
 
 def test_a_report_replaces_only_its_own_files(small):

@@ -20,9 +20,9 @@ std::string RequiredType(const Invocation& invocation, std::string_view flag, To
 void RequireNote(const Invocation& invocation);
 
 // One transaction, which holds the write lock from the start.
-class Testimony {
+class StatementRecorder {
  public:
-  explicit Testimony(const Invocation& invocation);
+  explicit StatementRecorder(const Invocation& invocation);
 
   const store::Database& database() const { return database_; }
 

@@ -1,4 +1,4 @@
-#include "query/report/run_views.h"
+#include "query/report/rows.h"
 
 #include <fmt/core.h>
 
@@ -62,9 +62,9 @@ View RunRow(const Site& site, const store::Result& run) {
           {"observed", FormatDate(run.observed)}};
 }
 
-Views BoardRows(const Site& site, const Runs& board, std::string_view current_run_id) {
+Views LeaderboardRows(const Site& site, const Runs& leaderboard, std::string_view current_run_id) {
   double longest = 0;
-  for (const store::Result* run : board) {
+  for (const store::Result* run : leaderboard) {
     if (run->rank) longest = std::max({longest, *run->value, run->ci_high.value_or(0)});
   }
   const auto place = [&](double value) {
@@ -72,9 +72,9 @@ Views BoardRows(const Site& site, const Runs& board, std::string_view current_ru
   };
   // Asked for apart, since the filter may leave the leader out.
   const double leader =
-      longest > 0 ? store::LeadingValue(site.database(), *board[0]).value_or(0) : 0;
+      longest > 0 ? store::LeadingValue(site.database(), *leaderboard[0]).value_or(0) : 0;
   Views rows;
-  for (const store::Result* run : board) {
+  for (const store::Result* run : leaderboard) {
     View& row = rows.emplace_back(RunRow(site, *run));
     row.emplace_back("current", run->run_id == current_run_id);
     if (!run->rank || longest <= 0) continue;

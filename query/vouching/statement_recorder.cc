@@ -1,4 +1,4 @@
-#include "query/vouching/testimony.h"
+#include "query/vouching/statement_recorder.h"
 
 #include "db/model/error.h"
 #include "db/model/signed_run.h"
@@ -36,14 +36,14 @@ void RequireNote(const Invocation& invocation) {
   throw UsageError("--note TEXT is needed, so that those who read this later know why");
 }
 
-Testimony::Testimony(const Invocation& invocation)
+StatementRecorder::StatementRecorder(const Invocation& invocation)
     : format_(invocation.format()),
       key_(SigningKey(invocation)),
       database_(invocation.OpenDatabase(store::Access::kWrite)),
       writer_(database_, import_),
       table_(format_, {{"id"}, {"run_id"}, {"type"}, {"note"}, {"author"}, {"created_at"}}) {}
 
-std::string Testimony::Add(Statement statement) {
+std::string StatementRecorder::Add(Statement statement) {
   Batch batch{.statements = {std::move(statement)}};
   if (key_) SignRunsAndStatements(batch, *key_);
   writer_.Add(batch);
@@ -56,7 +56,7 @@ std::string Testimony::Add(Statement statement) {
   return id;
 }
 
-void Testimony::Finish(std::string_view summary) {
+void StatementRecorder::Finish(std::string_view summary) {
   writer_.Commit();
   format_ == Format::kTable ? Print(fmt::format("{}\n", summary)) : table_.Print();
 }

@@ -13,7 +13,8 @@ std::string BetterText(const store::Result& run);  // "median latency, lower is 
 
 View RunRow(const Site& site, const store::Result& run);
 
-// For templates/board.html. The ranked runs are of one group, and come first, best first.
-Views BoardRows(const Site& site, const Runs& board, std::string_view current_run_id = "");
+// For templates/leaderboard.html. The ranked runs are of one group, and come first, best first.
+Views LeaderboardRows(const Site& site, const Runs& leaderboard,
+                      std::string_view current_run_id = "");
 
 }  // namespace kerneldb::query::report
