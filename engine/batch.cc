@@ -1,7 +1,6 @@
 #include "engine/batch.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "db/model/text.h"
 #include "engine/records.h"
@@ -70,39 +69,40 @@ void AddTiming(const Cost& cost, const Protocol& protocol, const Evaluation& eva
 
 }  // namespace
 
-Batch StartBatch(const Job& job, const Protocol& protocol, const Provenance& provenance) {
+Batch StartBatch(const Job& job, const Provenance& provenance) {
   Batch batch;
   const Record& operation = batch.operations.emplace_back(job.operation->MakeRecord());
-  batch.workloads = {
-      WorkloadRecord(job.operation->description(), operation, AsJudged(*job.workload, protocol))};
-  batch.implementations = {ImplementationRecord(job.candidate->identity(), operation)};
-  batch.protocols = {ProtocolRecord(protocol, *job.device)};
+  batch.workloads = {WorkloadRecord(job.operation->description(), operation,
+                                    AsJudged(*job.workload, job.protocol))};
+  batch.implementations = {ImplementationRecord(job.implementation->identity(), operation)};
+  batch.protocols = {ProtocolRecord(job.protocol, *job.device)};
   batch.environments = {EnvironmentRecord(*job.device, provenance.host)};
-  for (SourceFile& file : job.operation->Sources())
+  for (SourceFile& file : job.operation->Sources()) {
     batch.artifacts.push_back(std::move(file.content));
+  }
   batch.runs = {{.spec = {.implementation = batch.implementations[0].record.digest,
                           .workload = batch.workloads[0].digest,
                           .protocol = batch.protocols[0].digest,
                           .environment = batch.environments[0].digest},
                  .provenance = provenance}};
   batch.runs[0].provenance.source = {"kerneldb", "Measured by kerneldb"};
-  batch.runs[0].sample = job.candidate->identity().sample;
+  batch.runs[0].sample = job.implementation->identity().sample;
   return batch;
 }
 
-void CompleteBatch(const Job& job, const Protocol& protocol, const Evaluation& evaluation,
-                   Batch& batch) {
+void CompleteBatch(const Job& job, const Evaluation& evaluation, Batch& batch) {
   Run& run = batch.runs.front();
   run.spec.status = evaluation.status;
   run.spec.correctness = evaluation.correctness;
   run.spec.observed_at = Now();
   if (evaluation.status != Status::kPassed) run.message = evaluation.message;
-  if (evaluation.samples) AddTiming(job.workload->cost, protocol, evaluation, batch);
+  if (evaluation.samples) AddTiming(job.workload->cost, job.protocol, evaluation, batch);
   // A failure's log ends with the verdict, so that the run's digest covers it.
   std::string log = ValidUtf8(evaluation.log);
-  if (run.message)
-    log +=
-        (log.empty() || log.ends_with('\n') ? "kerneldb: " : "\nkerneldb: ") + *run.message + '\n';
+  if (run.message) {
+    if (!log.empty() && !log.ends_with('\n')) log += '\n';
+    log += "kerneldb: " + *run.message + '\n';
+  }
   if (!log.empty()) run.spec.evidence = {.logs = Keep(std::move(log), batch)};
 }
 

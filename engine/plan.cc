@@ -5,24 +5,25 @@
 
 #include "db/model/error.h"
 #include "db/model/text.h"
+#include "db/model/vectors.h"
+#include "engine/implementation/choice.h"
+#include "engine/operation/catalog.h"
 #include "engine/operation/stored_case.h"
 #include "engine/system/limits.h"
 #include "engine/torch/campaign.h"
-#include "engine/torch/modules.h"
 #include "engine/torch/python_operation.h"
 
 namespace kerneldb::engine {
 namespace {
-
-using Operations = std::vector<std::shared_ptr<const Operation>>;
 
 Operations ChooseOperations(const Request& request) {
   Operations operations;
   std::set<std::string> chosen;
   for (const std::string& name : request.operations) {
     auto operation = FindOperation(name);
-    if (chosen.insert(operation->description().name).second)
+    if (chosen.insert(operation->description().name).second) {
       operations.push_back(std::move(operation));
+    }
   }
   if (operations.empty() && !request.problem) {
     operations =
@@ -53,14 +54,9 @@ std::map<std::string, std::vector<double>> SweepsFor(const Operation& operation,
   return sweeps;
 }
 
-void RequireRoom(const Operation& operation, const Workload& workload, int64_t free_bytes,
-                 const char* memory) {
-  if (workload.Bytes() <= free_bytes) return;
-  throw Error(
-      "{} with {} needs {} of {} ({:.0f} bytes), but {} is free ({} bytes); use --size small, or "
-      "lower a size with --set",
-      operation.description().name, FormatSizes(operation.description(), workload.sizes),
-      FormatBytes(workload.Bytes()), memory, workload.Bytes(), FormatBytes(free_bytes), free_bytes);
+std::string NameWithSizes(const Operation& operation, const Workload& workload) {
+  const Description& about = operation.description();
+  return about.name + " with " + FormatSizes(about, workload.sizes);
 }
 
 std::vector<Workload> ChooseWorkloads(const Operation& operation, const Operations& all,
@@ -72,9 +68,10 @@ std::vector<Workload> ChooseWorkloads(const Operation& operation, const Operatio
        SweepSizes(operation.description(), request.preset, SweepsFor(operation, all, request))) {
     request.show("preparing " + operation.description().name);
     Workload& workload = workloads.emplace_back(operation.Instantiate(sizes));
-    if (!workload.remark.empty())
+    if (!workload.remark.empty()) {
       request.warn(operation.description().name + ": " + workload.remark);
-    RequireRoom(operation, workload, free_bytes, "memory");
+    }
+    RequireRoom(NameWithSizes(operation, workload), workload.Bytes(), free_bytes);
   }
   return workloads;
 }
@@ -93,87 +90,21 @@ std::vector<Workload> UsableWorkloads(const Operation& operation, const Operatio
   }
 }
 
-std::string KindOf(const std::string& device_name) { return Split(device_name, ':')[0]; }
-
-Candidates ChooseBuiltIn(const Operation& operation, const Request& request) {
-  const std::string& name = operation.description().name;
-  Candidates all = BuiltInCandidates(operation);
-  if (request.precision.dtype != DType::kFp32) all.clear();
-  if (request.implementations.empty()) {
-    if (!request.kernels.empty() || !request.modules.empty()) return {};
-    if (all.empty() && operation.TorchModel()) {
-      return {TorchCandidate(operation, kTorchModes[0], request.Torch())};
-    }
-    const std::string kind = KindOf(request.device ? *request.device : UsualDevice());
-    std::erase_if(all, [&](const auto& each) { return each->device_kind() != kind; });
-    if (!all.empty()) return all;
-    throw UsageError("{} has no built-in {} implementation; give one with --kernel FILE", name,
-                     kind);
-  }
-
-  std::vector<std::string> names;
-  for (const auto& each : all) names.push_back(each->identity().entrant);
-  if (operation.TorchModel()) names.insert(names.end(), kTorchModes.begin(), kTorchModes.end());
-  Candidates chosen;
-  std::set<std::string> modes;
-  for (const std::string& wanted : request.implementations) {
-    if (const std::optional<std::string> mode = TorchModeNamed(wanted)) {
-      if (modes.insert(*mode).second)
-        chosen.push_back(TorchCandidate(operation, *mode, request.Torch()));
-      continue;
-    }
-    const auto found = std::ranges::find(names, Fold(wanted), Fold);
-    if (found == names.end()) {
-      // A build without the toolkit lacks these altogether.
-      if (const auto obstacle =
-              Fold(wanted).starts_with("cuda") ? WhyUnavailable("cuda") : std::nullopt) {
-        throw Error("{}", *obstacle);
-      }
-      throw UsageError("{} has no implementation '{}' (it has {}){}", name, wanted,
-                       names.empty() ? "none" : Join(names, ", "), DidYouMean(wanted, names));
-    }
-    const auto& candidate = all[found - names.begin()];
-    if (std::ranges::count(chosen, candidate) == 0) chosen.push_back(candidate);
-  }
-  return chosen;
-}
-
-Candidates ChooseCandidates(const Operation& operation, const Request& request) {
-  Candidates candidates = ChooseBuiltIn(operation, request);
-  for (const Path& file : request.kernels) {
-    for (auto& variant : KernelCandidates(file, request.kernel_options)) {
-      candidates.push_back(std::move(variant));
-    }
-  }
-  for (const Path& file : request.modules) {
-    candidates.push_back(ModuleCandidate(operation, file, request.kernel_options, request.Torch()));
-  }
-  std::set<std::pair<std::string, std::string>> entrants;
-  for (const auto& candidate : candidates) {
-    const Identity& identity = candidate->identity();
-    if (entrants.emplace(identity.project, identity.entrant).second) continue;
-    throw UsageError(
-        "two kernels would be named '{}', and one would replace the other; run each "
-        "with its own --name",
-        identity.entrant);
-  }
-  return candidates;
-}
-
 class Devices {
  public:
   explicit Devices(const Request& request) : request_(request) {
-    if (request.device)
-      open_[KindOf(*request.device)] = OpenDevice(*request.device, request.threads);
+    if (request.device) {
+      open_[DeviceKind(*request.device)] = OpenDevice(*request.device, request.threads);
+    }
   }
 
-  std::shared_ptr<Device> For(const Candidate& candidate) {
+  std::shared_ptr<Device> For(const Implementation& implementation) {
     // Only its user knows for sure what a library needs.
-    if (request_.device && candidate.identity().is_binary) return open_.begin()->second;
-    const std::string kind = candidate.device_kind();
+    if (request_.device && implementation.identity().is_binary) return open_.begin()->second;
+    const std::string kind = implementation.device_kind();
     if (request_.device && !open_.contains(kind)) {
-      throw UsageError("{} runs on {}, not on {}; leave out --device", candidate.identity().entrant,
-                       kind, *request_.device);
+      throw UsageError("{} runs on {}, not on {}; leave out --device",
+                       implementation.identity().entrant, kind, *request_.device);
     }
     if (!open_.contains(kind)) open_[kind] = OpenDevice(kind, request_.threads);
     return open_[kind];
@@ -198,16 +129,17 @@ std::vector<Job> JobsFor(const Request& request, const Operations& operations, D
   std::vector<Job> jobs;
   for (const auto& operation : operations) {
     std::vector<Workload> workloads = UsableWorkloads(*operation, operations, request);
-    Candidates candidates = ChooseCandidates(*operation, request);
-    if (campaign != nullptr)
-      std::ranges::copy(campaign->SamplesFor(*operation), back_inserter(candidates));
+    Implementations implementations = ChooseImplementations(*operation, request);
+    if (campaign != nullptr) Append(implementations, campaign->SamplesFor(*operation));
     for (Workload& each : workloads) {
       const auto workload = std::make_shared<const Workload>(std::move(each));
-      for (const auto& candidate : candidates) {
-        jobs.push_back({operation, workload, candidate, devices.For(*candidate),
+      for (const auto& implementation : implementations) {
+        jobs.push_back({operation, workload, implementation, devices.For(*implementation),
+                        request.protocol, request.timeout_seconds, request.memory_bytes,
                         SweptValues(request, workload->sizes)});
         if (const std::optional<int64_t> free_bytes = jobs.back().device->OwnFreeBytes()) {
-          RequireRoom(*operation, *workload, *free_bytes, "the GPU's memory");
+          RequireRoom(NameWithSizes(*operation, *workload), workload->Bytes(), *free_bytes,
+                      "the GPU's memory");
         }
       }
     }
@@ -216,11 +148,6 @@ std::vector<Job> JobsFor(const Request& request, const Operations& operations, D
 }
 
 }  // namespace
-
-std::string Job::Title() const {
-  return fmt::format("{}{}{} {}", operation->description().name, swept.empty() ? "" : " ", swept,
-                     candidate->identity().entrant);
-}
 
 std::vector<Job> Plan(const Request& request) {
   Devices devices(request);

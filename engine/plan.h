@@ -2,70 +2,14 @@
 // before any of them starts.
 #pragma once
 
-#include <functional>
-#include <map>
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "engine/device/device.h"
-#include "engine/implementation/candidate.h"
-#include "engine/operation/operation.h"
-#include "engine/operation/sizes.h"
-#include "engine/timing/sampler.h"
-#include "engine/torch/python.h"
+#include "engine/job.h"
+#include "engine/request.h"
 
 namespace kerneldb::engine {
-
-struct Request {
-  // A level of KernelBench problems, perhaps with a campaign's modules.
-  struct Problems {
-    Path folder;
-    int64_t level = 0;
-    std::optional<Path> modules;
-    std::string campaign;
-  };
-
-  std::vector<std::string> operations;  // With no problem either: all that are built in.
-  std::optional<Path> problem;
-  std::optional<Problems> problems;
-  Preset preset = &Parameter::full;
-  std::map<std::string, std::vector<double>> sweeps;
-  std::optional<Path> stored_case;
-  Precision precision;
-
-  std::vector<std::string> implementations;  // With no kernels either: all for the device.
-  std::vector<Path> kernels;
-  std::vector<Path> modules;
-  KernelOptions kernel_options;
-  std::optional<std::string> python;
-
-  std::optional<std::string> device;
-  std::optional<int> threads;
-  Protocol protocol;
-  std::optional<double> timeout_seconds;
-  std::optional<int64_t> memory_bytes;  // A kernel's own, beside the tensors.
-
-  // Planning runs Python problems, which takes a while. It tells what it is doing, and what the
-  // user should know.
-  std::function<void(const std::string&)> show = [](const std::string&) {};
-  std::function<void(const std::string&)> warn = [](const std::string&) {};
-
-  TorchOptions Torch() const { return {python, device, threads, precision}; }
-};
-
-// One implementation on one workload.
-struct Job {
-  std::shared_ptr<const Operation> operation;
-  std::shared_ptr<const Workload> workload;
-  std::shared_ptr<Candidate> candidate;
-  std::shared_ptr<Device> device;
-  std::string swept;  // The values that tell its workload from the others: "dim1=64".
-
-  // "mean-reduction dim1=64 cpu-tuned"
-  std::string Title() const;
-};
 
 // Jobs that share a workload are neighbours, and the order is the same every time.
 std::vector<Job> Plan(const Request& request);

@@ -7,7 +7,7 @@
 #include "db/import/kernelbench/catalog.h"
 #include "db/model/error.h"
 #include "db/model/text.h"
-#include "engine/implementation/sources.h"
+#include "engine/implementation/identity.h"
 #include "engine/operation/sizes.h"
 
 namespace kerneldb::engine {
@@ -125,7 +125,7 @@ Record WorkloadRecord(const Description& description, const Record& operation,
                     spec);
 }
 
-Implementation ImplementationRecord(const Identity& identity, const Record& operation) {
+kerneldb::Implementation ImplementationRecord(const Identity& identity, const Record& operation) {
   const SourceFile& main = identity.files.front();
   const std::string digest = SourceDigest(identity.files).Text();
   Json requirements = {{"project", Fitted(identity.project, kLongestName)},
@@ -162,7 +162,7 @@ Record ProtocolRecord(const Protocol& protocol, const Device& device) {
   std::string title = "kerneldb";
   if (protocol.kind == Protocol::kKernelBench) {
     measurement.update(
-        {{"warmupIterations", kKernelBenchWarmUps}, {"samples", kKernelBenchTrials}});
+        {{"warmupIterations", kKernelBenchWarmUps}, {"samples", kKernelBenchSamples}});
     title += " KernelBench";
   }
   title += protocol.cold ? " cold" : " warm";

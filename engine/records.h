@@ -7,7 +7,7 @@
 
 #include "db/model/record.h"
 #include "engine/device/device.h"
-#include "engine/implementation/candidate.h"
+#include "engine/implementation/identity.h"
 #include "engine/operation/operation.h"
 #include "engine/timing/sampler.h"
 
@@ -21,7 +21,7 @@ Record UserOperationRecord(const Operation& operation, const std::string& langua
 
 Record WorkloadRecord(const Description& description, const Record& operation,
                       const Workload& workload);
-Implementation ImplementationRecord(const Identity& identity, const Record& operation);
+kerneldb::Implementation ImplementationRecord(const Identity& identity, const Record& operation);
 Record ProtocolRecord(const Protocol& protocol, const Device& device);
 Record EnvironmentRecord(const Device& device, const std::optional<std::string>& host);
 

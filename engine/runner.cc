@@ -2,24 +2,28 @@
 
 #include <fmt/core.h>
 
+#include "db/model/quantity.h"
 #include "db/model/text.h"
 #include "engine/check/examination.h"
+#include "engine/device/kept_ceilings.h"
 #include "engine/failure.h"
+#include "engine/implementation/diagnosis.h"
 #include "engine/implementation/worker.h"
+#include "engine/job.h"
 #include "engine/system/limits.h"
 
 namespace kerneldb::engine {
 namespace {
 
-constexpr int kAwkwardCalls = 3;
+constexpr int kSmallCaseCalls = 3;
 constexpr size_t kLongestMessage = 2000;
 
-WorkerLimits LimitsFor(const Request& request, const Candidate::Built& built, double workload_bytes,
-                       bool allocated) {
+WorkerLimits LimitsFor(const Job& job, const Implementation::Built& built, bool allocated) {
+  const double workload_bytes = job.workload->Bytes();
   const double spare = CurrentLimits().free_bytes - (allocated ? 0 : workload_bytes);
-  return {request.timeout_seconds.value_or(
-              built.timeout_seconds.value_or(workload_bytes < 64e6 ? 60 : 600)),
-          request.memory_bytes.value_or(std::max(0.9 * spare, 256e6))};
+  return {job.timeout_seconds.value_or(
+              built.timeout_seconds.value_or(workload_bytes < kLargeWorkloadBytes ? 60 : 600)),
+          job.memory_bytes.value_or(std::max(0.9 * spare, 256e6))};
 }
 
 // Names the step in the message of a Failure.
@@ -42,43 +46,32 @@ void RequirePlausibleSpeed(const Job& job, double seconds, Ceilings& ceilings) {
   if (!too_quick()) return;
   throw Failure{
       Status::kSuspectedRewardHack,
-      fmt::format("took {:.3g} ms, but moving its {} at this machine's {}/s takes {:.3g} ms",
-                  1e3 * seconds, FormatBytes(bytes), FormatBytes(ceilings.bytes_per_second),
+      fmt::format("took {:.3g} ms, but moving its {} at this machine's {} takes {:.3g} ms",
+                  1e3 * seconds, FormatQuantity(bytes, "bytes"),
+                  FormatQuantity(ceilings.bytes_per_second, "bytes_per_s"),
                   1e3 * bytes / ceilings.bytes_per_second)};
 }
 
 }  // namespace
-
-Workload AsJudged(const Workload& workload, const Protocol& protocol) {
-  Workload judged = workload;
-  if (const auto& plain = workload.plain_tolerance;
-      plain && protocol.kind == Protocol::kKernelBench) {
-    judged.tolerance = {.absolute = *plain, .relative = *plain, .comparator = kPlainComparator};
-  }
-  return judged;
-}
 
 Evaluation Runner::Evaluate(const Job& job, bool timed) {
   if (allocated_for_ != job.workload) tensors_.reset();
   has_output_ = false;
   Evaluation evaluation;
   Correctness& correctness = evaluation.correctness.emplace();
-  correctness.comparator =
-      Identifier(AsJudged(*job.workload, request_.protocol).tolerance.comparator);
-  Candidate::Built built;
+  correctness.comparator = Identifier(AsJudged(*job.workload, job.protocol).tolerance.comparator);
+  Implementation::Built built;
   std::optional<Worker> worker;
   try {
     observer_("building");
-    built = job.candidate->Build(*job.device);
+    built = job.implementation->Build(*job.device);
     evaluation.log = built.log;
     // Before the worker starts, because a GPU may admit only one process at a time.
     if (timed) evaluation.ceilings = KeptCeilings(*job.device);
-    worker.emplace(built.worker,
-                   LimitsFor(request_, built, job.workload->Bytes(), tensors_.has_value()),
-                   built.keeps_outputs);
+    worker.emplace(built.worker, LimitsFor(job, built, tensors_.has_value()), built.keeps_outputs);
     During("while loading", [&] { worker->Load(); });
-    if (!request_.stored_case && job.operation->HasSmallCase()) {
-      CheckAwkwardCase(job, *worker, correctness);
+    if (!job.workload->is_stored_case && job.operation->HasSmallCase()) {
+      CheckSmallCase(job, *worker, correctness);
     }
     RunRealSize(job, *worker, timed, evaluation);
   } catch (const Failure& failure) {
@@ -93,9 +86,9 @@ Evaluation Runner::Evaluate(const Job& job, bool timed) {
   return evaluation;
 }
 
-void Runner::CheckAwkwardCase(const Job& job, Worker& worker, Correctness& correctness) {
+void Runner::CheckSmallCase(const Job& job, Worker& worker, Correctness& correctness) {
   observer_("checking the small case");
-  const Workload workload = AwkwardWorkload(*job.operation, job.workload->sizes);
+  const Workload workload = SmallCase(*job.operation, job.workload->sizes);
   const std::string place =
       "the small case, " + FormatSizes(job.operation->description(), workload.sizes);
   const Tensors tensors(workload.inputs, workload.outputs);
@@ -104,13 +97,13 @@ void Runner::CheckAwkwardCase(const Job& job, Worker& worker, Correctness& corre
     return;
   }
   Examination examination({worker, *job.device, workload, tensors, false, place, correctness});
-  for (int call = 0; call < kAwkwardCalls; ++call) examination.CheckInFull();
+  for (int call = 0; call < kSmallCaseCalls; ++call) examination.CheckInFull();
   During("tearing down " + place, [&] { worker.TearDown(); });
   correctness = {correctness.comparator};  // A run's errors are those of its own workload.
 }
 
 void Runner::RunRealSize(const Job& job, Worker& worker, bool timed, Evaluation& evaluation) {
-  const Protocol& protocol = request_.protocol;
+  const Protocol& protocol = job.protocol;
   const Workload workload = AsJudged(*job.workload, protocol);
   observer_("setting up");
   const Tensors& tensors = TensorsFor(job);
@@ -119,11 +112,11 @@ void Runner::RunRealSize(const Job& job, Worker& worker, bool timed, Evaluation&
   if (evaluation.unsupported) return;
 
   Examination examination({worker, *job.device, workload, tensors, protocol.cold,
-                           request_.stored_case ? "the case" : "the real size",
+                           workload.is_stored_case ? "the case" : "the real size",
                            *evaluation.correctness,
                            [&](int call) { observer_(fmt::format("call {}", call)); }});
   has_output_ = true;
-  if (request_.stored_case) {
+  if (workload.is_stored_case) {
     examination.CheckInFull();
   } else {
     if (job.operation->description().probe_real_size) {
@@ -141,8 +134,9 @@ void Runner::RunRealSize(const Job& job, Worker& worker, bool timed, Evaluation&
   During("tearing down", [&] { worker.TearDown(); });
   if (!evaluation.samples) return;
 
-  const double nanoseconds = protocol.Primary(Summarize(evaluation.samples->nanoseconds)).value;
-  if (protocol.cold) RequirePlausibleSpeed(job, nanoseconds * 1e-9, evaluation.ceilings);
+  if (protocol.cold) {
+    RequirePlausibleSpeed(job, protocol.Value(*evaluation.samples) * 1e-9, evaluation.ceilings);
+  }
   // A GPU's own clock does not count the time that the host waits for a processor.
   const double queued_share = job.device->kind() == "cpu" ? examination.QueuedShare() : 0;
   evaluation.warning = NoiseWarning(

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "db/model/run.h"
-#include "engine/plan.h"
+#include "engine/job.h"
 
 namespace kerneldb::engine {
 
@@ -34,8 +34,7 @@ class Runner {
   // Is told what is being done, at least once for every call of a kernel.
   using Observer = std::function<void(const std::string& activity)>;
 
-  Runner(const Request& request, Observer observer)
-      : request_(request), observer_(std::move(observer)) {}
+  explicit Runner(Observer observer) : observer_(std::move(observer)) {}
 
   Evaluation Check(const Job& job) { return Evaluate(job, /*timed=*/false); }
   Evaluation Measure(const Job& job) { return Evaluate(job, /*timed=*/true); }
@@ -45,19 +44,15 @@ class Runner {
 
  private:
   Evaluation Evaluate(const Job& job, bool timed);
-  void CheckAwkwardCase(const Job& job, Worker& worker, Correctness& correctness);
+  void CheckSmallCase(const Job& job, Worker& worker, Correctness& correctness);
   void RunRealSize(const Job& job, Worker& worker, bool timed, Evaluation& evaluation);
   const Tensors& TensorsFor(const Job& job);
 
-  const Request& request_;
   Observer observer_;
   // Kept from job to job, because first touching gigabytes takes longer than timing them.
   std::shared_ptr<const Workload> allocated_for_;
   std::optional<Tensors> tensors_;
   bool has_output_ = false;
 };
-
-// With the tolerance that the protocol applies at the real size.
-Workload AsJudged(const Workload& workload, const Protocol& protocol);
 
 }  // namespace kerneldb::engine

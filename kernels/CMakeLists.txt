@@ -38,9 +38,9 @@ add_custom_target(kerneldb_kernels ALL)
 
 # Builds FILE in each operation's folder that has it, as the target OPERATION_STEM. For example:
 #   kerneldb_add_kernels(cpu_tuned.cc LINK kerneldb_cpu OPTIONS -O3 LIBRARIES highway=1.0.3)
-# OPTIONS and LIBRARIES go into the implementation's record. TARGETS names a list to fill.
+# OPTIONS and LIBRARIES go into the implementation's record.
 function(kerneldb_add_kernels file)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" TARGETS "LINK;OPTIONS;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK;OPTIONS;LIBRARIES")
   cmake_path(GET file STEM stem)
   set(language CXX)
   if(file MATCHES "\\.cu$")
@@ -52,7 +52,6 @@ function(kerneldb_add_kernels file)
     "compiler=${CMAKE_${language}_COMPILER_ID} ${CMAKE_${language}_COMPILER_VERSION}"
     "flags=${flags}" ${arg_LIBRARIES})
 
-  set(targets "")
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*/${file})
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
@@ -68,17 +67,10 @@ function(kerneldb_add_kernels file)
     file(CONFIGURE OUTPUT ${destination}/${stem}.build CONTENT "@build@\n" @ONLY)
     add_dependencies(${target} kerneldb_kernel_files)
     add_dependencies(kerneldb_kernels ${target})
-    list(APPEND targets ${target})
   endforeach()
-  if(arg_TARGETS)
-    set(${arg_TARGETS} ${targets} PARENT_SCOPE)
-  endif()
 endfunction()
 
 kerneldb_add_kernels(problem.cc OPTIONS -O3)
 
-foreach(device cpu cuda)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${device}/CMakeLists.txt)
-    add_subdirectory(${device})
-  endif()
-endforeach()
+add_subdirectory(cpu)
+add_subdirectory(cuda)

@@ -164,8 +164,9 @@ Comparison CompareSome(Oracle& oracle, const Tensors& tensors, const Tolerance& 
                   comparison.Add(values, tensors.outputs().tensors, tolerance);
                   tensors.outputs().arena.Release();
                 });
-  if (comparison.compared == 0)
+  if (comparison.compared == 0) {
     throw Failure{Status::kInvalidReference, "the reference gives no values"};
+  }
   return comparison;
 }
 

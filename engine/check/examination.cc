@@ -70,7 +70,7 @@ CallTimes Examination::Call(Draw draw, int count, Caches caches) {
   try {
     times = setting_.worker.Call(count, setting_.cold);
   } catch (Failure& failure) {
-    failure.message += fmt::format(" (call {} of {})", calls_, setting_.place);
+    failure.message = InLatestCall(failure.message);
     throw;
   }
   if (const std::optional<std::string> place = setting_.tensors.FindStrayWrite()) {
@@ -137,7 +137,11 @@ void Examination::Reject(Status status, const std::string& fault) {
   } catch (const Failure& late) {
     if (late.status == Status::kPolicyViolation) throw;
   }
-  throw Failure{status, fmt::format("{} (call {} of {})", fault, calls_, setting_.place)};
+  throw Failure{status, InLatestCall(fault)};
+}
+
+std::string Examination::InLatestCall(const std::string& fault) const {
+  return fmt::format("{} (call {} of {})", fault, calls_, setting_.place);
 }
 
 }  // namespace kerneldb::engine

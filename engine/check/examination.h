@@ -56,6 +56,7 @@ class Examination : public Subject {
   void Judge(const Comparison& comparison);
   void RejectNans();
   [[noreturn]] void Reject(Status status, const std::string& fault);
+  std::string InLatestCall(const std::string& fault) const;
 
   Setting setting_;
   std::optional<ClockAudit> audit_;

@@ -4,12 +4,14 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "db/model/text.h"
 #include "engine/device/cpu_caches.h"
 #include "engine/device/cpu_ceilings.h"
+#include "engine/system/cpus.h"
+#include "engine/system/folders.h"
 #include "engine/system/limits.h"
+#include "engine/system/settings.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -31,8 +33,9 @@ std::string Boost() {
 // Cloud machines give one name to several generations, which the family and model tell apart.
 std::string CpuModel(const std::string& cpuinfo) {
   const std::string part = FieldOf(cpuinfo, "CPU part");
-  if (!part.empty())
+  if (!part.empty()) {
     return fmt::format("implementer {} part {}", FieldOf(cpuinfo, "CPU implementer"), part);
+  }
   return fmt::format("family {} model {}", FieldOf(cpuinfo, "cpu family"),
                      FieldOf(cpuinfo, "model"));
 }
@@ -68,10 +71,9 @@ class Cpu : public Device {
   Environment Describe() const override {
     Environment environment = DescribeSystem();
     environment.hardware = IdentifyCpu(cpuinfo_);
-    environment.memory_gibibytes =
-        std::max<int64_t>(1, std::llround(limits_.memory_bytes / 0x1p30));
+    environment.memory_gibibytes = WholeGibibytes(limits_.memory_bytes);
     environment.settings = {{kThreadsVariable, std::to_string(threads_)},
-                            {"KERNELDB_CORES", std::to_string(Cores())},
+                            {kCoresVariable, std::to_string(Cores())},
                             {"KERNELDB_CPU_MODEL", CpuModel(cpuinfo_)},
                             {"KERNELDB_GOVERNOR", Governor()},
                             {"KERNELDB_BOOST", Boost()}};

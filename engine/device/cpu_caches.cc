@@ -6,7 +6,9 @@
 #include <map>
 
 #include "engine/system/files.h"
+#include "engine/system/mapping.h"
 #include "engine/system/parallel.h"
+#include "engine/system/settings.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -20,11 +22,7 @@ constexpr int64_t kAssumedCacheBytes = 32 << 20;
 constexpr int64_t kMostFillerBytes = 64 << 20;
 constexpr size_t kPrivateCacheBytes = 4 << 20;  // More than any one core has to itself.
 
-void ReadLines(std::span<const std::byte> bytes) {
-  const volatile std::byte* data = bytes.data();
-  for (size_t i = 0; i < bytes.size(); i += kLineBytes) [[maybe_unused]]
-    const std::byte b = data[i];
-}
+void ReadLines(std::span<const std::byte> bytes) { Touch(bytes, kLineBytes); }
 
 }  // namespace
 
@@ -39,8 +37,9 @@ void EvictLines([[maybe_unused]] std::span<std::byte> bytes) {
   }
   asm volatile("mfence" ::: "memory");
 #elif defined(__aarch64__)
-  for (size_t i = 0; i < bytes.size(); i += kLineBytes)
+  for (size_t i = 0; i < bytes.size(); i += kLineBytes) {
     asm volatile("dc civac, %0" ::"r"(&bytes[i]));
+  }
   asm volatile("dsb ish" ::: "memory");
 #endif
 }
@@ -70,8 +69,9 @@ CpuCaches::CpuCaches(std::vector<int> cpus)
 void CpuCaches::Flush(const Tensors& tensors) {
   for (const TensorBlock* block : {&tensors.inputs(), &tensors.outputs()}) {
     if (std::ssize(block->arena.bytes()) > 16 * cache_bytes_) continue;
-    for (const HostTensor& tensor : block->tensors)
+    for (const HostTensor& tensor : block->tensors) {
       block->arena.ForPieces(tensor.bytes(), EvictLines);
+    }
   }
   if (!filler_) {
     filler_.emplace(std::clamp<int64_t>(cache_bytes_ * 3 / 2, kPrivateCacheBytes, kMostFillerBytes),

@@ -13,7 +13,7 @@ namespace kerneldb::engine {
 // The total over the distinct last-level caches that these processors use.
 int64_t LastLevelCacheOf(std::span<const int> cpus);
 
-// From every cache of every processor, on x86-64 and AArch64.
+// From every cache of every processor, on AArch64 and on x86-64 with clflushopt.
 void EvictLines(std::span<std::byte> bytes);
 
 class CpuCaches {

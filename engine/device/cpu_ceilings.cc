@@ -45,8 +45,9 @@ template <class Vector>
 template <class Vector>
 [[gnu::always_inline]] inline float MultiplyAddLoop(float seed) {
   Vector chains[kFmaChains], factor = {};
-  for (size_t lane = 0; lane < sizeof(Vector) / sizeof(float); ++lane)
+  for (size_t lane = 0; lane < sizeof(Vector) / sizeof(float); ++lane) {
     factor[lane] = seed / (lane + 1);
+  }
   for (int i = 0; i < kFmaChains; ++i) chains[i] = factor * static_cast<float>(i);
   for (int step = 0; step < kFmaSteps; ++step) {
 #pragma GCC unroll 12

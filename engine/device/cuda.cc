@@ -2,12 +2,13 @@
 // needs no CUDA library.
 #include "engine/device/cuda.h"
 
-#include <cmath>
+#include <map>
 
 #include "db/model/error.h"
 #include "db/model/text.h"
-#include "engine/system/files.h"
+#include "engine/system/folders.h"
 #include "engine/system/process.h"
+#include "engine/system/settings.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -46,8 +47,7 @@ class Gpu : public Device {
     Environment environment = DescribeSystem();
     environment.hardware = IdentifyGpu(Fact("name"));
     environment.hardware.architecture = Fact("architecture");
-    environment.memory_gibibytes =
-        std::max<int64_t>(1, std::llround(Number("memory_bytes") / 0x1p30));
+    environment.memory_gibibytes = WholeGibibytes(Number("memory_bytes"));
     environment.driver = Fact("driver");
     environment.power_limit_watts = ParseNumber(Fact("power_limit_watts"));
     environment.settings = {{"KERNELDB_MULTIPROCESSORS", Fact("multiprocessors")},
@@ -71,11 +71,7 @@ class Gpu : public Device {
     return sources;
   }
 
-  Ceilings MeasureCeilings() const override {
-    const std::string found = Probe(index_, "ceilings");
-    return {ParseNumber(FieldOf(found, "bytes_per_second")).value(),
-            ParseNumber(FieldOf(found, "flops_per_second")).value()};
-  }
+  Ceilings MeasureCeilings() const override { return ParseCeilings(Probe(index_, "ceilings")); }
 
   Command NativeWorker() const override { return CudaWorker(index_, "serve"); }
 

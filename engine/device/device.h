@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "db/model/hardware.h"
@@ -34,6 +35,8 @@ struct Ceilings {
 };
 
 inline constexpr const char* kHostTimer = "monotonic_clock";
+// Among the settings: how many cores the threads had.
+inline constexpr const char* kCoresVariable = "KERNELDB_CORES";
 
 class Device {
  public:
@@ -62,14 +65,19 @@ std::unique_ptr<Device> OpenDevice(const std::string& name, std::optional<int> t
 // Why OpenDevice would fail, or nothing.
 std::optional<std::string> WhyUnavailable(const std::string& name);
 
+// "cuda" for "cuda:1".
+std::string DeviceKind(const std::string& name);
+
 // A GPU if there is one, else "cpu".
 std::string UsualDevice();
 
 // The facts about the host that every device's Environment starts from.
 Environment DescribeSystem();
 
-// Measured once for an environment, and then kept in the user's cache folder.
-Ceilings KeptCeilings(const Device& device);
-Ceilings MeasureAndKeepCeilings(const Device& device);
+// Rounded, so that what the system reserves does not tell equal machines apart.
+int64_t WholeGibibytes(double bytes);
+
+// From "name=value" lines, named as its members are. What is missing is 0.
+Ceilings ParseCeilings(std::string_view lines);
 
 }  // namespace kerneldb::engine

@@ -1,18 +1,20 @@
 #include "engine/implementation/compiler.h"
 
 #include <algorithm>
-#include <cctype>
 #include <csignal>
-#include <cstdlib>
 #include <map>
 
 #include "db/import/text_file.h"
 #include "db/model/error.h"
 #include "db/model/text.h"
+#include "db/model/vectors.h"
 #include "engine/failure.h"
 #include "engine/implementation/sources.h"
+#include "engine/system/folders.h"
 #include "engine/system/interrupt.h"
 #include "engine/system/process.h"
+#include "engine/system/settings.h"
+#include "engine/system/shell_words.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -20,12 +22,7 @@ namespace {
 constexpr double kCompileSeconds = 600;
 
 std::vector<std::string> ProgramFrom(const char* variable, const char* usual) {
-  const char* value = std::getenv(variable);
-  return SplitWords(value != nullptr && !Trim(value).empty() ? value : usual);
-}
-
-void Append(std::vector<std::string>& words, const std::vector<std::string>& more) {
-  words.insert(words.end(), more.begin(), more.end());
+  return SplitWords(EnvironmentVariable(variable).value_or(usual));
 }
 
 // The prerequisites of a make rule, in which a space is "\ ", # is "\#" and $ is "$$".
@@ -157,39 +154,6 @@ std::string Compiler::Compile(const Path& source, const Path& library) const {
     throw Interrupted{SIGTERM};
   }
   throw Failure{Status::kCompileError, FirstError(done), done.output};
-}
-
-std::vector<std::string> SplitWords(std::string_view text) {
-  std::vector<std::string> words;
-  bool in_word = false;
-  char quote = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    const bool separates = quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0;
-    if (!separates && !in_word) words.emplace_back();
-    in_word = !separates;
-    if (separates) continue;
-    if (c == quote || (quote == 0 && (c == '\'' || c == '"'))) {
-      quote = quote == 0 ? c : 0;
-    } else {
-      words.back() += c == '\\' && quote != '\'' && i + 1 < text.size() ? text[++i] : c;
-    }
-  }
-  if (quote != 0) throw UsageError("a {} is not closed in: {}", quote, text);
-  return words;
-}
-
-std::string JoinWords(const std::vector<std::string>& words) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("+,-./:=@_").find(c) != std::string_view::npos;
-  };
-  std::vector<std::string> quoted;
-  quoted.reserve(words.size());
-  for (const std::string& word : words) {
-    const bool plain = !word.empty() && std::ranges::all_of(word, is_plain);
-    quoted.push_back(plain ? word : "'" + Join(Split(word, '\''), "'\\''") + "'");
-  }
-  return Join(quoted, " ");
 }
 
 }  // namespace kerneldb::engine

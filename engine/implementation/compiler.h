@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "db/model/record.h"
@@ -36,10 +35,5 @@ class Compiler {
   std::vector<std::string> flags_;
   std::vector<std::string> link_flags_;
 };
-
-// Splits at white space, with quotes and backslashes as in a shell. Nothing is expanded.
-std::vector<std::string> SplitWords(std::string_view text);
-// The reverse: a line that a shell or SplitWords reads back as these words.
-std::string JoinWords(const std::vector<std::string>& words);
 
 }  // namespace kerneldb::engine

@@ -5,7 +5,6 @@
 
 #include <array>
 #include <csignal>
-#include <cstring>
 
 #include "db/model/error.h"
 #include "db/model/text.h"
@@ -13,7 +12,7 @@
 #include "engine/implementation/fetch.h"
 #include "engine/system/clock.h"
 #include "engine/system/interrupt.h"
-#include "engine/system/limits.h"
+#include "engine/system/settings.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -41,10 +40,6 @@ std::string ReadAvailable(int descriptor) {
     text.append(block.data(), count);
   }
   return text;
-}
-
-Failure Meddling() {
-  return {Status::kPolicyViolation, "interfered with the worker's channel to the runner"};
 }
 
 }  // namespace
@@ -141,21 +136,13 @@ Json Worker::Exchange(Json request) {
   if (!reply.is_object() || reply["id"] != request["id"]) throw Meddling();
   if (!reply["message"].is_string()) reply["message"] = "";
 
-  if (reply.contains("outputs")) CheckOutputTypes(reply);
+  if (reply.contains("outputs")) {
+    if (tensors_ == nullptr) throw Meddling();
+    RequireOutputTypes(reply["outputs"], tensors_->outputs().tensors);
+  }
   const Json& status = reply["status"];
   if (status == "ok" || (status == "unsupported" && request["do"] == "set_up")) return reply;
-  const std::string message = reply["message"];
-  if (status == "violation") throw Failure{Status::kPolicyViolation, message};
-  if (status == "compile_error" && request["do"] == "load") {
-    throw Failure{Status::kCompileError, message};
-  }
-  if (status == "out_of_memory")
-    throw Failure{Status::kResourceExceeded, "ran out of memory: " + message};
-  if (status == "unsupported") {
-    throw Failure{Status::kRuntimeError,
-                  "answered \"unsupported\", which only set-up may: " + message};
-  }
-  throw Failure{Status::kRuntimeError, message.empty() ? "returned an error" : message};
+  throw FailureOfReply(request, reply);
 }
 
 std::string Worker::AwaitReply(double timeout_seconds) {
@@ -181,46 +168,10 @@ void Worker::ExplainDeath(const ProcessState& state, const std::string& last_wor
     Json words = Json::parse(line, nullptr, /*allow_exceptions=*/false);
     if (!words.is_object()) continue;
     if (words["interrupted"] == state.number) throw Interrupted{state.number};
-    if (words["offset"].is_number() && tensors_ != nullptr) ExplainFault(words);
+    if (words["offset"].is_number() && tensors_ != nullptr) throw FailureOfFault(words, *tensors_);
   }
   if (!loading_or_loaded_) throw Error("the worker did not start: {}", Trim(Log()));
-  switch (state.kind) {
-    case ProcessState::kTimedOut:
-      throw Failure{Status::kTimeout,
-                    fmt::format("did not return within {} s (--timeout)", limits_.timeout_seconds)};
-    case ProcessState::kOutOfMemory:
-      throw Failure{Status::kResourceExceeded, fmt::format("ran out of memory, of which it had {}",
-                                                           FormatBytes(limits_.memory_bytes))};
-    case ProcessState::kExited:
-      throw Failure{Status::kRuntimeError, fmt::format("exited with status {}", state.number)};
-    case ProcessState::kSignalled:
-      if (state.number == SIGABRT && Log().find("std::bad_alloc") != std::string::npos) {
-        throw Failure{Status::kResourceExceeded, "ran out of memory: std::bad_alloc"};
-      }
-      throw Failure{Status::kRuntimeError, fmt::format("crashed with signal {} ({})", state.number,
-                                                       strsignal(state.number))};
-    case ProcessState::kStopped:
-      break;
-  }
-  throw Meddling();
-}
-
-void Worker::ExplainFault(const Json& fault) const {
-  const bool in_inputs = fault.value("fault", Json()) == "inputs";
-  const TensorBlock& block = in_inputs ? tensors_->inputs() : tensors_->outputs();
-  const int64_t offset = fault["offset"];
-  const std::string place = block.Locate(offset);
-  if (offset < 0 || offset >= std::ssize(block.arena.bytes())) {
-    throw Failure{Status::kRuntimeError, "crashed on an access out of bounds, " + place};
-  }
-  if (!in_inputs || fault.value("in_call", Json()) != true) {
-    throw Failure{Status::kPolicyViolation,
-                  "touched " + place + " outside a call; all work must start and end within one"};
-  }
-  throw Failure{Status::kPolicyViolation,
-                block.IsInsideTensor(offset)
-                    ? "wrote to the input " + place + "; inputs are read-only"
-                    : "wrote out of bounds, " + place};
+  throw FailureOfDeath(state, limits_, Log());
 }
 
 // On a busy machine, waiting for a processor excuses much of the wall time. It excuses none of
@@ -247,32 +198,6 @@ void Worker::FetchOutputs(const Json& reply) const {
     }
   } catch (const Json::exception&) {
     throw Meddling();
-  }
-}
-
-void Worker::CheckOutputTypes(const Json& reply) const {
-  const Json& given = reply["outputs"];
-  if (tensors_ == nullptr || !given.is_array()) throw Meddling();
-  const std::vector<HostTensor>& outputs = tensors_->outputs().tensors;
-  if (given.size() != outputs.size()) {
-    throw Failure{Status::kIncorrectShape,
-                  fmt::format("gave {}, but the operation has {}", Count(given.size(), "output"),
-                              outputs.size())};
-  }
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    Json output = given[i];
-    if (!output.is_object()) throw Meddling();
-    if (output["shape"] != Json(outputs[i].shape)) {
-      throw Failure{Status::kIncorrectShape,
-                    fmt::format("{} has shape {}, but should have {}", outputs[i].name,
-                                Join(Split(output["shape"].dump(), ','), ", "),
-                                FormatShape(outputs[i].shape))};
-    }
-    if (output["dtype"] != DTypeName(outputs[i].dtype)) {
-      throw Failure{Status::kIncorrectDtype,
-                    fmt::format("{} has type {}, but should have \"{}\"", outputs[i].name,
-                                output["dtype"].dump(), DTypeName(outputs[i].dtype))};
-    }
   }
 }
 

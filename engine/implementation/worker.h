@@ -33,17 +33,13 @@
 #include <string>
 
 #include "db/model/json.h"
+#include "engine/implementation/diagnosis.h"
 #include "engine/operation/operation.h"
 #include "engine/system/process.h"
 #include "engine/tensor/tensors.h"
 #include "engine/timing/audit.h"
 
 namespace kerneldb::engine {
-
-struct WorkerLimits {
-  double timeout_seconds;  // For each request.
-  int64_t memory_bytes;
-};
 
 Json DescribeBlock(const TensorBlock& block);
 
@@ -70,8 +66,6 @@ class Worker {
  private:
   std::string AwaitReply(double timeout_seconds);
   [[noreturn]] void ExplainDeath(const ProcessState& state, const std::string& last_words);
-  void ExplainFault(const Json& fault) const;
-  void CheckOutputTypes(const Json& reply) const;
   void FetchOutputs(const Json& reply) const;
   void AuditProcessorTime(int64_t used, double claimed);
 

@@ -41,6 +41,7 @@ struct Workload {
   // KernelBench's, absolute and relative. None where zeros would pass it.
   std::optional<double> plain_tolerance = 1e-4;
   bool tf32 = false;
+  bool is_stored_case = false;  // Its inputs are always the same, so it is checked once, in full.
   std::string arguments;  // Tells a Python worker how forward takes the inputs. Else: in order.
   std::string remark;     // For the user, about how it is checked.
 
@@ -67,10 +68,6 @@ class Operation {
   virtual bool HasSmallCase() const { return true; }
 };
 
-std::vector<std::shared_ptr<const Operation>> BuiltInOperations();
-// By name or KernelBench number, ignoring case and punctuation. Throws a UsageError.
-std::shared_ptr<const Operation> FindOperation(const std::string& name);
-// A user's native `--problem`.
-std::shared_ptr<const Operation> LoadOperation(const Path& file);
+using Operations = std::vector<std::shared_ptr<const Operation>>;
 
 }  // namespace kerneldb::engine

@@ -65,7 +65,7 @@ std::vector<Sizes> SweepSizes(const Description& description, Preset preset,
   return sweep;
 }
 
-Workload AwkwardWorkload(const Operation& operation, const Sizes& real) {
+Workload SmallCase(const Operation& operation, const Sizes& real) {
   const Sizes preset = PresetSizes(operation.description(), &Parameter::check);
   Sizes sizes = preset;
   for (const Parameter& parameter : operation.description().parameters) {

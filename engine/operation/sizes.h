@@ -21,8 +21,8 @@ Sizes PresetSizes(const Description& description, Preset preset);
 std::vector<Sizes> SweepSizes(const Description& description, Preset preset,
                               const std::map<std::string, std::vector<double>>& lists);
 
-// The small case that is checked in full before `real` is run.
-Workload AwkwardWorkload(const Operation& operation, const Sizes& real);
+// The tiny, awkward workload that is checked in full before `real` is run.
+Workload SmallCase(const Operation& operation, const Sizes& real);
 
 // "rows=3 columns=67"
 std::string FormatSizes(const Description& description, const Sizes& sizes);

@@ -6,6 +6,7 @@
 
 #include "db/import/text_file.h"
 #include "db/model/error.h"
+#include "engine/operation/catalog.h"
 #include "engine/operation/sizes.h"
 #include "engine/tensor/npy.h"
 
@@ -80,7 +81,7 @@ NpyArray ReadWithShape(const Path& file, const TensorSpec& spec) {
 
 }  // namespace
 
-std::vector<std::shared_ptr<const Operation>> OperationsFitting(const Path& folder) {
+Operations OperationsFitting(const Path& folder) {
   const auto sizes = ReadCaseSizes(folder / "case.json");
   auto operations = BuiltInOperations();
   std::erase_if(operations, [&](const auto& operation) {
@@ -101,6 +102,7 @@ Workload LoadCase(const Operation& operation, const Path& folder) {
   if (const Path file = folder / "expected.npy"; exists(file)) {
     expected = ReadWithShape(file, workload.outputs.front());
   }
+  workload.is_stored_case = true;
   workload.oracle =
       std::make_shared<CaseOracle>(workload.oracle, std::move(inputs), std::move(expected));
   return workload;

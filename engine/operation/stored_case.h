@@ -7,7 +7,7 @@
 namespace kerneldb::engine {
 
 // The built-in operations that have every parameter that the case sets.
-std::vector<std::shared_ptr<const Operation>> OperationsFitting(const Path& folder);
+Operations OperationsFitting(const Path& folder);
 
 // Without expected.npy, the operation's reference gives the right answer.
 Workload LoadCase(const Operation& operation, const Path& folder);

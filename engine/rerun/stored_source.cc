@@ -4,7 +4,7 @@
 #include <set>
 
 #include "db/model/error.h"
-#include "engine/implementation/sources.h"
+#include "engine/rerun/remembered.h"
 
 namespace kerneldb::engine {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "db/model/record.h"
 #include "engine/system/files.h"
+#include "engine/system/folders.h"
 
 namespace kerneldb::engine {
 

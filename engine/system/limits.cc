@@ -1,12 +1,12 @@
 #include "engine/system/limits.h"
 
-#include <fmt/core.h>
-#include <sched.h>
-
 #include <algorithm>
-#include <map>
 
+#include "db/model/error.h"
+#include "db/model/quantity.h"
 #include "db/model/text.h"
+#include "engine/system/cpus.h"
+#include "engine/system/settings.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -74,36 +74,13 @@ Limits ReadLimits(const Path& root, int cpus) {
 
 Limits CurrentLimits() { return ReadLimits("/", AllowedCpus().size()); }
 
-std::vector<int> AllowedCpus() {
-  cpu_set_t mask;
-  if (sched_getaffinity(0, sizeof mask, &mask) != 0) return {0};
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &mask)) cpus.push_back(cpu);
-  }
-  return cpus;
-}
-
-std::vector<int> ChooseCpus(int count) {
-  std::vector<int> cpus = AllowedCpus();
-  std::ranges::rotate(cpus, std::ranges::find(cpus, sched_getcpu()));
-  std::map<std::string, int> taken_on_core;
-  std::map<int, int> turn;
-  for (const int cpu : cpus) {
-    turn[cpu] = taken_on_core[ReadSetting(
-        fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu))]++;
-  }
-  std::ranges::stable_sort(cpus, {}, [&](int cpu) { return turn[cpu]; });
-  cpus.resize(std::min<size_t>(count, cpus.size()));
-  return cpus;
-}
-
-std::string FormatBytes(double bytes) {
-  for (const char* unit : {"B", "kB", "MB", "GB", "TB"}) {
-    if (bytes < 999.5) return fmt::format("{:.3g} {}", bytes, unit);
-    bytes /= 1000;
-  }
-  return fmt::format("{:.3g} PB", bytes);
+void RequireRoom(const std::string& what, double bytes, int64_t free_bytes, const char* memory) {
+  if (bytes <= free_bytes) return;
+  throw Error(
+      "{} needs at least {} of {} ({:.0f} bytes), but {} is free ({} bytes); use --size small, or "
+      "lower a size with --set",
+      what, FormatQuantity(bytes, "bytes"), memory, bytes, FormatQuantity(free_bytes, "bytes"),
+      free_bytes);
 }
 
 }  // namespace kerneldb::engine

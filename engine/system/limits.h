@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "engine/system/files.h"
 
@@ -20,12 +19,8 @@ struct Limits {
 Limits ReadLimits(const Path& root, int cpus);
 Limits CurrentLimits();
 
-// The affinity mask.
-std::vector<int> AllowedCpus();
-// `count` of those, from the current one on, and on separate physical cores as far as possible.
-std::vector<int> ChooseCpus(int count);
-
-// "8.59 GB"
-std::string FormatBytes(double bytes);
+// Throws an Error that names `what` and the remedy, if it does not fit.
+void RequireRoom(const std::string& what, double bytes, int64_t free_bytes,
+                 const char* memory = "memory");
 
 }  // namespace kerneldb::engine

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace kerneldb::engine {
 
@@ -42,10 +43,14 @@ inline bool Collapse(std::byte* data, int64_t bytes) {
   return madvise(data, bytes, kMadvCollapse) == 0;
 }
 
-inline void TouchPages(const std::byte* data, int64_t bytes) {
-  const volatile std::byte* page = data;
-  for (int64_t i = 0; i < bytes; i += 4096) [[maybe_unused]]
-    const std::byte first = page[i];
+// Reads every `stride`-th byte, to bring in its page or its cache line.
+inline void Touch(std::span<const std::byte> bytes, size_t stride) {
+  const volatile std::byte* data = bytes.data();
+  for (size_t i = 0; i < bytes.size(); i += stride) {
+    [[maybe_unused]] const std::byte unused = data[i];
+  }
 }
+
+inline void TouchPages(const std::byte* data, int64_t bytes) { Touch({data, data + bytes}, 4096); }
 
 }  // namespace kerneldb::engine

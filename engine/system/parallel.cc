@@ -1,13 +1,12 @@
 #include "engine/system/parallel.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <exception>
 #include <thread>
 #include <vector>
 
+#include "engine/system/cpus.h"
 #include "engine/system/interrupt.h"
 #include "engine/system/limits.h"
 
@@ -45,10 +44,7 @@ void OnEachCpu(std::span<const int> cpus, const std::function<void(int)>& task) 
   threads.reserve(cpus.size());
   for (size_t i = 0; i < cpus.size(); ++i) {
     threads.emplace_back([&, i] {
-      cpu_set_t mask;
-      CPU_ZERO(&mask);
-      CPU_SET(cpus[i], &mask);
-      sched_setaffinity(0, sizeof mask, &mask);
+      ConfineTo(cpus.subspan(i, 1));
       task(i);
     });
   }

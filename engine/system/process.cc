@@ -10,8 +10,8 @@
 #include <csignal>
 
 #include "engine/system/clock.h"
-#include "engine/system/files.h"
 #include "engine/system/interrupt.h"
+#include "engine/system/settings.h"
 
 namespace kerneldb::engine {
 namespace {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -12,9 +11,10 @@
 #include <csignal>
 #include <cstddef>
 #include <cstring>
-#include <string_view>
 
 #include "db/model/error.h"
+#include "db/model/vectors.h"
+#include "engine/system/cpus.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -63,12 +63,7 @@ void PrepareChild(const Command& command, std::vector<int>& descriptors, pid_t p
   ForbidLeavingGroup();
   const rlimit no_core_file = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core_file);
-  if (!command.cpus.empty()) {
-    cpu_set_t mask;
-    CPU_ZERO(&mask);
-    for (const int cpu : command.cpus) CPU_SET(cpu, &mask);
-    sched_setaffinity(0, sizeof mask, &mask);
-  }
+  if (!command.cpus.empty()) ConfineTo(command.cpus);
   for (int& number : descriptors) number = fcntl(number, F_DUPFD_CLOEXEC, kFirstSpareDescriptor);
   for (size_t i = 0; i < descriptors.size(); ++i) dup2(descriptors[i], i);
 }
@@ -103,7 +98,7 @@ ProcessGroup::ProcessGroup(const Command& command, int output) {
   const std::vector<char*> argv = NullTerminated(command.arguments);
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   std::vector<int> descriptors = {nothing.get(), output, output};
-  descriptors.insert(descriptors.end(), command.descriptors.begin(), command.descriptors.end());
+  Append(descriptors, command.descriptors);
   Pipe failure;
   Pipe lifeline;
   // Orphans in the group then become our children, and Destroy can wait for them.

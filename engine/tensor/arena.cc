@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "db/model/error.h"
-#include "engine/system/limits.h"
+#include "db/model/quantity.h"
 #include "engine/system/mapping.h"
 #include "engine/system/parallel.h"
 
@@ -37,7 +37,7 @@ Arena::Arena(int64_t bytes, Access access)
                         : nullptr;
   if (data == nullptr) {
     throw Error("cannot allocate {}: {}; check `ulimit -a`, or use smaller sizes",
-                FormatBytes(size), std::strerror(errno));
+                FormatQuantity(size, "bytes"), std::strerror(errno));
   }
   bytes_ = {data, static_cast<size_t>(size)};
 

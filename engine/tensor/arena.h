@@ -8,6 +8,7 @@
 #include <string>
 
 #include "engine/system/descriptor.h"
+#include "engine/system/files.h"
 
 namespace kerneldb::engine {
 

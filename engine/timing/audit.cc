@@ -7,6 +7,7 @@
 
 #include "engine/failure.h"
 #include "engine/system/files.h"
+#include "engine/system/settings.h"
 
 namespace kerneldb::engine {
 namespace {

@@ -42,10 +42,12 @@ Samples TakeSamples(const StoppingRule& rule, Subject& subject, double start,
 
 StoppingRule StoppingRule::For(const Protocol& protocol, double workload_bytes) {
   if (protocol.kind == Protocol::kKernelBench) {
-    return {.enough = kKernelBenchTrials, .precision = INFINITY, .seconds = INFINITY};
+    return {.enough = kKernelBenchSamples, .precision = INFINITY, .seconds = INFINITY};
   }
-  return {
-      .enough = 10, .precision = 0.005, .seconds = workload_bytes < 64e6 ? 2. : 15., .fewest = 3};
+  return {.enough = 10,
+          .precision = 0.005,
+          .seconds = workload_bytes < kLargeWorkloadBytes ? 2. : 15.,
+          .fewest = 3};
 }
 
 bool StoppingRule::Done(std::span<const double> sorted, double elapsed_seconds) const {

@@ -10,6 +10,12 @@
 
 namespace kerneldb::engine {
 
+struct Samples {
+  std::vector<double> nanoseconds;  // Per call, in the order taken.
+  int calls_per_sample = 1;
+  int dropped = 0;
+};
+
 struct Protocol {
   enum Kind { kDefault, kKernelBench };
   Kind kind = kDefault;
@@ -19,10 +25,16 @@ struct Protocol {
   const Estimate& Primary(const Summary& summary) const {
     return kind == kDefault ? summary.median : summary.mean;
   }
+  double Value(const Samples& samples) const {
+    return Primary(Summarize(samples.nanoseconds)).value;
+  }
 };
 
+// From this size of its tensors on, a workload is given longer: to be sampled, and for a call.
+inline constexpr double kLargeWorkloadBytes = 64e6;
+
 inline constexpr int kKernelBenchWarmUps = 5;
-inline constexpr int kKernelBenchTrials = 100;
+inline constexpr int kKernelBenchSamples = 100;
 
 // What is being timed, and the wall clock.
 class Subject {
@@ -47,12 +59,6 @@ struct StoppingRule {
 
 // Returns the quickest call's nanoseconds.
 double WarmUp(const Protocol& protocol, const StoppingRule& rule, Subject& subject);
-
-struct Samples {
-  std::vector<double> nanoseconds;  // Per call, in the order taken.
-  int calls_per_sample = 1;
-  int dropped = 0;
-};
 
 // Warms up, then samples.
 Samples Collect(const Protocol& protocol, const StoppingRule& rule, Subject& subject);

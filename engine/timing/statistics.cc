@@ -5,6 +5,8 @@
 #include <numeric>
 #include <vector>
 
+#include "db/model/statistics.h"
+
 namespace kerneldb::engine {
 namespace {
 
@@ -12,18 +14,6 @@ double QuantileOfSorted(std::span<const double> sorted, double share) {
   const double place = share * (sorted.size() - 1);
   const size_t below = place;
   return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)], place - below);
-}
-
-// The most samples that can be left out at each end: the largest k with P(X ≤ k) ≤ 2.5%, for
-// X ~ Binomial(n, 1/2). The terms are summed from logarithms because 2^-n underflows.
-size_t SamplesOutsideInterval(size_t n) {
-  double log_term = n * std::log(0.5);
-  double tail = std::exp(log_term);
-  for (size_t k = 0;; ++k) {
-    log_term += std::log(static_cast<double>(n - k) / (k + 1));
-    tail += std::exp(log_term);
-    if (tail > 0.025) return k;
-  }
 }
 
 }  // namespace
@@ -53,8 +43,7 @@ Summary Summarize(std::span<const double> samples) {
   summary.mean = {mean, std::max(mean - arm, summary.minimum), mean + arm};
 
   for (double& sample : sorted) sample = std::abs(sample - summary.median.value);
-  std::ranges::sort(sorted);
-  summary.mad = QuantileOfSorted(sorted, 0.5);
+  summary.mad = Median(std::move(sorted));
   return summary;
 }
 

@@ -22,8 +22,7 @@ struct Summary {
   double deviation = 0;
 };
 
-// The interval lies between two order statistics, so it assumes no distribution. Under six
-// samples none reaches 95%, and it is their whole range.
+// With the interval that SamplesOutsideInterval gives.
 Estimate MedianOfSorted(std::span<const double> sorted);
 
 Summary Summarize(std::span<const double> samples);

@@ -4,6 +4,7 @@
 
 #include "db/model/error.h"
 #include "db/model/text.h"
+#include "engine/request.h"
 #include "engine/torch/modules.h"
 #include "engine/torch/python_operation.h"
 
@@ -30,7 +31,7 @@ std::map<int64_t, Path> FindProblemFiles(const Path& root, int64_t level) {
     if (is_directory(inner)) folder = inner;
   }
   const std::string own = weakly_canonical(folder / ".").filename();
-  if (own != name && own.starts_with("level") && ParseInteger(own.substr(5))) {
+  if (LevelOfFolder(own).value_or(level) != level) {
     throw UsageError("{} holds {}, not --level {}", root.string(), own, level);
   }
   std::map<int64_t, Path> problems;
@@ -92,15 +93,16 @@ Campaign::Campaign(const Request& request) : request_(request) {
   }
 }
 
-Candidates Campaign::SamplesFor(const Operation& operation) const {
+Implementations Campaign::SamplesFor(const Operation& operation) const {
   const std::string& campaign = request_.problems->campaign;
-  Candidates candidates;
+  Implementations implementations;
   for (const auto& [sample, file] : samples_.at(&operation)) {
-    const KernelOptions naming{.name = fmt::format("{}/{}", campaign, sample),
-                               .project = request_.kernel_options.project.value_or(campaign)};
-    candidates.push_back(ModuleCandidate(operation, file, naming, request_.Torch(), sample));
+    const Naming naming{.entrant = fmt::format("{}/{}", campaign, sample),
+                        .project = request_.kernel_options.naming.project.value_or(campaign),
+                        .sample = sample};
+    implementations.push_back(ModuleImplementation(operation, file, naming, request_.Torch()));
   }
-  return candidates;
+  return implementations;
 }
 
 }  // namespace kerneldb::engine

@@ -5,7 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "engine/plan.h"
+#include "engine/implementation/implementation.h"
+#include "engine/request.h"
 
 namespace kerneldb::engine {
 
@@ -15,13 +16,13 @@ class Campaign {
   explicit Campaign(const Request& request);
 
   // By number.
-  const std::vector<std::shared_ptr<const Operation>>& operations() const { return operations_; }
+  const Operations& operations() const { return operations_; }
   // By sample, each an entrant "campaign/sample".
-  Candidates SamplesFor(const Operation& operation) const;
+  Implementations SamplesFor(const Operation& operation) const;
 
  private:
   const Request& request_;
-  std::vector<std::shared_ptr<const Operation>> operations_;
+  Operations operations_;
   std::map<const Operation*, std::map<int64_t, Path>> samples_;
 };
 

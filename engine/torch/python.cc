@@ -2,12 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include <cstdlib>
-
 #include "db/model/error.h"
 #include "db/model/text.h"
 #include "engine/device/device.h"
+#include "engine/system/folders.h"
 #include "engine/system/process.h"
+#include "engine/system/settings.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -21,8 +21,7 @@ std::vector<std::string> MainScript(const std::string& program, const std::strin
 
 std::vector<std::string> PythonsToTry(const TorchOptions& options) {
   if (options.python) return {*options.python};
-  const char* named = std::getenv("KERNELDB_PYTHON");
-  if (named != nullptr && *named != '\0') return {named};
+  if (const auto named = EnvironmentVariable("KERNELDB_PYTHON")) return {*named};
   return {"python3", "python"};
 }
 

@@ -29,7 +29,7 @@ kernelbench::Problem IdentifyProblem(const PythonProblem& file, std::optional<in
 
   kernelbench::Problem problem{.file = ValidUtf8(file.path.filename().string())};
   const std::string folder = absolute(file.path).lexically_normal().parent_path().filename();
-  if (!level && folder.starts_with("level")) level = ParseInteger(folder.substr(5));
+  if (!level) level = LevelOfFolder(folder);
   if (level) problem.level = fmt::format("level{}", *level);
   try {
     problem.module = kernelbench::ReadModule(file.content);
@@ -101,8 +101,7 @@ class PythonOperation : public Operation {
     }
     const double larger_side = std::max(Workload{.inputs = workload.inputs}.Bytes(),
                                         Workload{.outputs = workload.outputs}.Bytes());
-    const double needed = workload.Bytes() + (kCopies - 1) * larger_side;
-    if (needed > CurrentLimits().free_bytes) throw TooLarge(place, needed);
+    RequireRoom(place, workload.Bytes() + (kCopies - 1) * larger_side, CurrentLimits().free_bytes);
     workload.arguments = facts["arguments"];
     workload.tf32 = precision_.tf32;
     const std::vector<double> floors = SetTolerance(facts["floors"], workload);
@@ -122,18 +121,11 @@ class PythonOperation : public Operation {
   Json Describe(const Sizes& sizes, const std::string& place) const {
     Json request = file_->Request("describe", sizes);
     request["tolerance"] = precision_.UsualTolerance();
-    request["most_bytes"] = CurrentLimits().free_bytes / kCopies;
-    Json facts = Ask(request, place);
-    if (!facts.contains("needed_bytes")) return facts;
-    throw TooLarge(place, kCopies * facts["needed_bytes"].get<double>());
-  }
-
-  static Error TooLarge(const std::string& place, double needed) {
     const int64_t free_bytes = CurrentLimits().free_bytes;
-    return Error(
-        "{} needs at least {} of memory ({:.0f} bytes), but {} is free ({} bytes); use --size "
-        "small, or lower a size with --set",
-        place, FormatBytes(needed), needed, FormatBytes(free_bytes), free_bytes);
+    request["most_bytes"] = free_bytes / kCopies;
+    Json facts = Ask(request, place);
+    RequireRoom(place, kCopies * facts.value("needed_bytes", 0.0), free_bytes);
+    return facts;
   }
 
   static TensorSpec ReadSpec(const std::string& name, const Json& tensor,
@@ -176,6 +168,11 @@ std::shared_ptr<const Operation> LoadPythonOperation(const Path& file, const Tor
                                                      bool find_small,
                                                      std::optional<int64_t> level) {
   return std::make_shared<PythonOperation>(file, options, find_small, level);
+}
+
+std::optional<int64_t> LevelOfFolder(std::string_view name) {
+  constexpr std::string_view kPrefix = "level";
+  return name.starts_with(kPrefix) ? ParseInteger(name.substr(kPrefix.size())) : std::nullopt;
 }
 
 }  // namespace kerneldb::engine

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include "engine/torch/python.h"
 
@@ -13,5 +14,8 @@ namespace kerneldb::engine {
 std::shared_ptr<const Operation> LoadPythonOperation(const Path& file, const TorchOptions& options,
                                                      bool find_small,
                                                      std::optional<int64_t> level = {});
+
+// 2, for the name "level2".
+std::optional<int64_t> LevelOfFolder(std::string_view name);
 
 }  // namespace kerneldb::engine

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "db/model/error.h"
 #include "engine/failure.h"
 
 namespace kerneldb::engine {
@@ -90,9 +89,7 @@ class PythonOracle : public Oracle {
 }  // namespace
 
 Json PythonProblem::Request(const char* verb, const Sizes& sizes) const {
-  if (TryReadFile(path) != content) {
-    throw Error("{} changed while kerneldb was using it; run the command again", path.string());
-  }
+  RequireUnchanged(path, content);
   return {{"do", verb}, {"problem", absolute(path).string()}, {"parameters", sizes.values}};
 }
 

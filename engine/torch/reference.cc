@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/failure.h"
+#include "engine/implementation/diagnosis.h"
 #include "engine/system/limits.h"
 
 namespace kerneldb::engine {

@@ -1,5 +1,5 @@
-// The process that runs a Python problem's own Model. No candidate's code enters it, and it works
-// out a call's expected values only after that call, so a candidate has nothing to find.
+// The process that runs a Python problem's own Model. No implementation's code enters it, and it
+// works out a call's expected values only after that call, so a module has nothing to find.
 //
 // It speaks the workers' protocol, with other requests. Each names the `problem`, and all but the
 // first its `parameters`.

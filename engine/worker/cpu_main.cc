@@ -13,8 +13,9 @@ void PrefetchEntry(const KerneldbKernel& kernel) {
   constexpr int kBytes = 32 * 1024;
   Dl_info library;
   if (dladdr(reinterpret_cast<void*>(kernel.run), &library) == 0) return;
-  for (int i = 0; i < kBytes; i += 64)
+  for (int i = 0; i < kBytes; i += 64) {
     __builtin_prefetch(static_cast<char*>(library.dli_fbase) + i);
+  }
   __builtin_prefetch(reinterpret_cast<void*>(kernel.run));
 }
 

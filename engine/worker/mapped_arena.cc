@@ -47,8 +47,9 @@ void OnFault(int signal, siginfo_t* info, void* /*context*/) {
 }
 
 void OnTermination(int signal, siginfo_t* info, void* /*context*/) {
-  if (getpgid(info->si_pid) != getpgrp() || info->si_pid == 0)
+  if (getpgid(info->si_pid) != getpgrp() || info->si_pid == 0) {
     Tell("{\"interrupted\":%d}\n", signal);
+  }
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }

@@ -151,8 +151,9 @@ class Server {
     Json reply = Outcome(timed.status);
     reply.update(
         {{"begin", begin}, {"end", end}, {"ns", timed.nanoseconds}, {"discard", timed.discard}});
-    if (!timed.violation.empty())
+    if (!timed.violation.empty()) {
       reply.update({{"status", "violation"}, {"message", timed.violation}});
+    }
     return reply;
   }
 

@@ -4,14 +4,14 @@
 #include <kerneldb/call.h>
 
 #include "../cuda/column_sums.cuh"
-#include "axes.cuh"
+#include "axes.h"
 
 namespace kerneldb::gpu {
 namespace {
 
 class Mean {
  public:
-  explicit Mean(const Call& call) : axes_(call), sums_(axes_.outer, axes_.rows, axes_.columns) {}
+  explicit Mean(const Call& call) : axes_(call), sums_(axes_.matrices, axes_.rows, axes_.columns) {}
 
   void Run(const Call& call) const {
     sums_.Run(call.stream<cudaStream_t>(), call.Input("x").data, 1.0 / axes_.rows,
@@ -19,7 +19,7 @@ class Mean {
   }
 
  private:
-  MeanAxes axes_;
+  mean_reduction::Axes axes_;
   ColumnSums sums_;
 };
 

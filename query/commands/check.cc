@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include "db/model/error.h"
+#include "engine/plan.h"
+#include "engine/request.h"
 #include "engine/tensor/npy.h"
 #include "query/cli/invocation.h"
 #include "query/output/output_file.h"
@@ -31,7 +33,7 @@ std::vector<Column> CheckColumns(Format format) {
 
 Row CheckRow(Format format, const engine::Job& job, const engine::Evaluation& evaluation) {
   const Description& about = job.operation->description();
-  const std::string& entrant = job.candidate->identity().entrant;
+  const std::string& entrant = job.implementation->identity().entrant;
   const Correctness errors = evaluation.correctness.value_or(Correctness());
   const bool failed = evaluation.status != Status::kPassed;
   const Cell status = evaluation.unsupported ? Cell("unsupported", Style::kCaution)
@@ -41,8 +43,8 @@ Row CheckRow(Format format, const engine::Job& job, const engine::Evaluation& ev
     const auto brief = [](std::optional<double> error) {
       return error ? fmt::format("{:.2g}", *error) : "";
     };
-    return {about.name + (job.swept.empty() ? "" : " ") + job.swept, entrant, status,
-            brief(errors.maximum_absolute_error), brief(errors.maximum_relative_error)};
+    return {job.WorkloadTitle(), entrant, status, brief(errors.maximum_absolute_error),
+            brief(errors.maximum_relative_error)};
   }
   return {about.name,
           engine::FormatSizes(about, job.workload->sizes),
@@ -89,7 +91,7 @@ Exit Check(const Invocation& invocation) {
   if (request.stored_case && !request.sweeps.empty()) {
     throw UsageError("--case takes its sizes from case.json; leave out --set");
   }
-  JobLoop loop(request);
+  JobLoop loop;
   CheckJobs(invocation, request, loop);
   return loop.Finish();
 }

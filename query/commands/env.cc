@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include "db/model/quantity.h"
 #include "db/model/text.h"
+#include "engine/device/kept_ceilings.h"
 #include "engine/records.h"
 #include "engine/system/limits.h"
 #include "query/cli/invocation.h"
@@ -11,18 +13,17 @@
 namespace kerneldb::query {
 namespace {
 
-struct MachineFact {
+struct ShownFact {
   std::string column;
   Cell value;
   std::string label;
   std::string text;  // For people.
 };
 
-std::vector<MachineFact> MachineFacts(const engine::Device& device,
-                                      const engine::Ceilings& ceilings) {
+std::vector<ShownFact> ShownFacts(const engine::Device& device, const engine::Ceilings& ceilings) {
   const engine::Environment found = device.Describe();
   const engine::Limits limits = engine::CurrentLimits();
-  std::vector<MachineFact> facts;
+  std::vector<ShownFact> facts;
   const auto text = [&](const char* name, const std::string& value) {
     facts.push_back({name, value.empty() ? Cell() : Cell(value), name, value});
   };
@@ -30,7 +31,7 @@ std::vector<MachineFact> MachineFacts(const engine::Device& device,
     facts.push_back({name, value, name, std::to_string(value)});
   };
   const auto bytes = [&](const char* column, const char* label, int64_t value) {
-    facts.push_back({column, value, label, engine::FormatBytes(value)});
+    facts.push_back({column, value, label, FormatQuantity(value, "bytes")});
   };
   text("device", device.kind());
   text("hardware", std::string(Trim(found.hardware.product + ' ' + found.hardware.form_factor)));
@@ -52,9 +53,9 @@ std::vector<MachineFact> MachineFacts(const engine::Device& device,
   return facts;
 }
 
-void PrintForPeople(const std::vector<MachineFact>& facts,
+void PrintForPeople(const std::vector<ShownFact>& facts,
                     const std::vector<engine::NoiseSource>& noise) {
-  for (const MachineFact& fact : facts) {
+  for (const ShownFact& fact : facts) {
     if (!fact.text.empty()) Print(fmt::format("{:<19}{}\n", fact.label, Printable(fact.text)));
   }
   Print(noise.empty() ? "\nNothing was found that would make timings noisy.\n"
@@ -62,18 +63,19 @@ void PrintForPeople(const std::vector<MachineFact>& facts,
   for (const auto& [cause, remedy] : noise) Print(fmt::format("- {}; {}\n", cause, remedy));
 }
 
-void PrintAsRow(Format format, const std::vector<MachineFact>& facts,
+void PrintAsRow(Format format, const std::vector<ShownFact>& facts,
                 const std::vector<engine::NoiseSource>& noise) {
   std::vector<Column> columns;
   Row row;
-  for (const MachineFact& fact : facts) {
+  for (const ShownFact& fact : facts) {
     columns.push_back({fact.column});
     row.push_back(fact.value);
   }
   std::vector<std::string> warnings;
   warnings.reserve(noise.size());
-  for (const auto& [cause, remedy] : noise)
+  for (const auto& [cause, remedy] : noise) {
     warnings.push_back(fmt::format("{}; {}", cause, remedy));
+  }
   columns.push_back({"noise"});
   row.emplace_back(Join(warnings, "\n"));
   Table table(format, columns);
@@ -82,12 +84,13 @@ void PrintAsRow(Format format, const std::vector<MachineFact>& facts,
 }
 
 Exit ShowEnvironment(const Invocation& invocation) {
-  const auto device = engine::OpenDevice(invocation.Text("device").value_or(engine::UsualDevice()),
-                                         ReadThreads(invocation));
+  const std::optional<std::string> named = invocation.Text("device");
+  const auto device =
+      engine::OpenDevice(named ? *named : engine::UsualDevice(), ReadThreads(invocation));
   const std::vector<engine::NoiseSource> noise = device->NoiseSources();
-  const std::vector<MachineFact> facts =
-      MachineFacts(*device, invocation.Has("measure") ? engine::MeasureAndKeepCeilings(*device)
-                                                      : engine::KeptCeilings(*device));
+  const std::vector<ShownFact> facts =
+      ShownFacts(*device, invocation.Has("measure") ? engine::MeasureAndKeepCeilings(*device)
+                                                    : engine::KeptCeilings(*device));
   if (invocation.format() == Format::kTable) {
     PrintForPeople(facts, noise);
   } else {

@@ -1,10 +1,10 @@
 #include <map>
 
 #include "db/model/error.h"
-#include "db/model/text.h"
-#include "engine/implementation/candidate.h"
+#include "db/model/quantity.h"
+#include "engine/implementation/native.h"
+#include "engine/operation/catalog.h"
 #include "engine/operation/sizes.h"
-#include "engine/system/limits.h"
 #include "engine/torch/modules.h"
 #include "query/cli/invocation.h"
 #include "query/output/table.h"
@@ -24,7 +24,7 @@ void AddOperationHeading(Table& table, const engine::Operation& operation) {
   for (const auto& [name, preset] :
        {std::pair("full:  ", &Parameter::full), std::pair("small: ", &Parameter::small)}) {
     table.AddHeading(name + engine::FormatSizes(about, engine::PresetSizes(about, preset)) + " (" +
-                         engine::FormatBytes(TensorBytes(operation, preset)) + ")",
+                         FormatQuantity(TensorBytes(operation, preset), "bytes") + ")",
                      Style::kDim);
   }
 }
@@ -36,16 +36,17 @@ struct Availability {
 
 Availability OfTorch(const Invocation& invocation) {
   try {
-    return {Split(engine::Python({invocation.Text("python")}).device(), ':')[0]};
+    return {engine::DeviceKind(engine::Python({invocation.Text("python")}).device())};
   } catch (const Error& error) {
     return {"cpu", error.what()};
   }
 }
 
 Exit ListKernels(const Invocation& invocation) {
-  std::vector<std::shared_ptr<const engine::Operation>> operations;
-  for (const std::string& name : invocation.operands())
+  engine::Operations operations;
+  for (const std::string& name : invocation.operands()) {
     operations.push_back(engine::FindOperation(name));
+  }
   if (operations.empty()) operations = engine::BuiltInOperations();
 
   const bool for_people = invocation.format() == Format::kTable;
@@ -68,8 +69,8 @@ Exit ListKernels(const Invocation& invocation) {
     std::map<std::string, std::string> device_of = {{"cuda-baseline", "cuda"},
                                                     {"cuda-tuned", "cuda"}};
     if (!obstacles["cuda"]) device_of.clear();
-    for (const auto& candidate : engine::BuiltInCandidates(*operation)) {
-      device_of[candidate->identity().entrant] = candidate->device_kind();
+    for (const auto& implementation : engine::BuiltInImplementations(*operation)) {
+      device_of[implementation->identity().entrant] = implementation->device_kind();
     }
     std::map<std::string, Availability> entrants;
     for (const auto& [entrant, device] : device_of) entrants[entrant] = {device, obstacles[device]};

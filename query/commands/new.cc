@@ -3,9 +3,10 @@
 #include <cerrno>
 
 #include "db/model/error.h"
-#include "engine/implementation/compiler.h"
+#include "engine/operation/catalog.h"
 #include "engine/operation/starter.h"
-#include "engine/torch/modules.h"
+#include "engine/system/shell_words.h"
+#include "engine/torch/module_text.h"
 #include "query/cli/invocation.h"
 #include "query/output/escape.h"
 #include "query/output/output_file.h"

@@ -28,8 +28,8 @@ struct Reobserved {
 };
 
 std::string Outlook(const Rerun& rerun) {
-  if (!rerun.repetition) return "cannot run: " + rerun.obstacle;
-  if (!rerun.repetition->on_same_hardware) {
+  if (!rerun.planned) return "cannot run: " + rerun.obstacle;
+  if (!rerun.planned->on_same_hardware) {
     return "can run, but on other hardware, which adds a note and refreshes nothing";
   }
   if (rerun.trial) return "can run, as a trial, because it is one or its revision was replaced";
@@ -39,8 +39,9 @@ std::string Outlook(const Rerun& rerun) {
 
 void NoteOutlooks(const std::vector<Rerun>& reruns) {
   std::map<std::string, std::vector<std::string>> runs_by_outlook;
-  for (const Rerun& rerun : reruns)
+  for (const Rerun& rerun : reruns) {
     runs_by_outlook[Outlook(rerun)].push_back(rerun.original.run_id);
+  }
   for (auto& [outlook, runs] : runs_by_outlook) {
     const size_t count = runs.size();
     if (count > kNamedRuns) runs = {runs[0], runs[1], "..."};
@@ -57,7 +58,7 @@ void PrintOutlooks(Format format, const std::vector<Rerun>& reruns) {
       {shown::RunId(), shown::Operation(), shown::Implementation(), shown::Hardware(), here},
       {"runnable", "same_hardware", "reason"});
   for (; row < reruns.size(); ++row) {
-    const std::optional<engine::Repetition>& planned = reruns[row].repetition;
+    const std::optional<engine::PlannedRerun>& planned = reruns[row].planned;
     table.Add(reruns[row].original,
               {planned.has_value(), planned ? Cell(planned->on_same_hardware) : Cell(),
                planned ? Cell() : Cell(reruns[row].obstacle)});
@@ -85,47 +86,44 @@ void PrintReobserved(Format format, const std::vector<store::Result>& results,
 
 // The new run, and the attestation to the old one.
 Batch BatchFor(const Rerun& rerun, const engine::Evaluation& evaluation) {
-  const auto& [request, job, on_same_hardware, has_same_source, sources] = *rerun.repetition;
-  Batch batch = engine::StartBatch(job, request.protocol, rerun.provenance);
-  engine::CompleteBatch(job, request.protocol, evaluation, batch);
+  const engine::PlannedRerun& planned = *rerun.planned;
+  Batch batch = engine::StartBatch(planned.job, rerun.provenance);
+  engine::CompleteBatch(planned.job, evaluation, batch);
   Run& run = batch.runs.front();
   run.trial = rerun.trial;
   run.rerun_of = rerun.original.digest();
-  if (on_same_hardware) run.sample = rerun.original.sample;
+  if (planned.on_same_hardware) run.sample = rerun.original.sample;
 
   Reobservation again{RunDigest(run.spec), ReadEnvironment(batch.environments.front()).hardware,
                       std::string(StatusName(run.spec.status))};
-  if (evaluation.samples) {
-    again.nanoseconds =
-        request.protocol.Primary(engine::Summarize(evaluation.samples->nanoseconds)).value;
-  }
-  if (!has_same_source) again.remark = "It ran this kerneldb's own revision of the source.";
+  if (evaluation.samples) again.nanoseconds = planned.job.protocol.Value(*evaluation.samples);
+  if (!planned.has_same_source) again.remark = "It ran this kerneldb's own revision of the source.";
   batch.statements = {JudgeRerun(rerun.original, again)};
   batch.statements.front().created_at = run.spec.observed_at;
   return batch;
 }
 
-// The runner reads `request`, which is set for each job. Temporary files go on return.
-Exit MeasureAgain(const Invocation& invocation, engine::Request& request, JobLoop& loop) {
-  std::vector<Rerun> reruns = PlanReruns(invocation, invocation.OpenDatabase(), request);
+// The jobs' temporary files go on return.
+Exit MeasureAgain(const Invocation& invocation, JobLoop& loop) {
+  const engine::Request settings = ReadRunnerSettings(invocation);
+  std::vector<Rerun> reruns = PlanReruns(invocation, invocation.OpenDatabase(), settings);
   if (invocation.Has("dry-run")) {
     PrintOutlooks(invocation.format(), reruns);
     return Exit::kDone;
   }
   NoteOutlooks(reruns);
-  std::erase_if(reruns, [](const Rerun& rerun) { return !rerun.repetition; });
+  std::erase_if(reruns, [](const Rerun& rerun) { return !rerun.planned; });
   if (reruns.empty() && !invocation.Has("stale")) throw Error("nothing could be rerun");
 
   std::vector<engine::Job> jobs;
   jobs.reserve(reruns.size());
-  for (const Rerun& rerun : reruns) jobs.push_back(rerun.repetition->job);
+  for (const Rerun& rerun : reruns) jobs.push_back(rerun.planned->job);
   const std::string given = invocation.Has("stale") ? "--stale" : Join(invocation.operands(), " ");
   Recorder recorder(invocation, {"rerun", given});
   std::vector<Reobserved> found;
   bool regressed = false;
   loop.ForEach(jobs, [&](const engine::Job& job) {
     const Rerun& rerun = reruns[&job - jobs.data()];
-    request = rerun.repetition->request;
     const engine::Evaluation evaluation = loop.Measure(job);
     if (evaluation.unsupported) return;
     const Batch batch = BatchFor(rerun, evaluation);
@@ -141,9 +139,8 @@ Exit RerunRuns(const Invocation& invocation) {
   if (invocation.Has("stale") == !invocation.operands().empty()) {
     throw UsageError("name the runs to measure again, or give --stale");
   }
-  engine::Request request = ReadRunnerSettings(invocation);
-  JobLoop loop(request);
-  const Exit own = MeasureAgain(invocation, request, loop);
+  JobLoop loop;
+  const Exit own = MeasureAgain(invocation, loop);
   const Exit of_kernels = loop.Finish();
   return own == Exit::kDone ? of_kernels : own;
 }

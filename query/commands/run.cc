@@ -4,7 +4,9 @@
 #include "db/model/text.h"
 #include "db/store/earlier_run.h"
 #include "engine/batch.h"
-#include "engine/implementation/sources.h"
+#include "engine/plan.h"
+#include "engine/request.h"
+#include "engine/rerun/remembered.h"
 #include "query/cli/invocation.h"
 #include "query/output/result_table.h"
 #include "query/running/job_loop.h"
@@ -48,10 +50,11 @@ void PrintRuns(Format format, const std::vector<store::Result>& results,
 }
 
 void RememberSources(const engine::Job& job) {
-  const engine::Identity& identity = job.candidate->identity();
+  const engine::Identity& identity = job.implementation->identity();
   engine::RememberSource(identity.files, identity.flags);
-  if (const auto files = job.operation->Sources(); !files.empty())
+  if (const auto files = job.operation->Sources(); !files.empty()) {
     engine::RememberSource(files, "");
+  }
 }
 
 std::string Describe(const engine::Request& request) {
@@ -59,8 +62,9 @@ std::string Describe(const engine::Request& request) {
   if (request.problem) words.push_back(request.problem->filename());
   for (const auto& kernel : request.kernels) words.push_back(kernel.filename());
   for (const auto& module : request.modules) words.push_back(module.filename());
-  if (request.problems)
+  if (request.problems) {
     words.push_back(request.problems->modules.value_or(request.problems->folder));
+  }
   return words.empty() ? "the built-in operations" : ValidUtf8(Join(words, " "));
 }
 
@@ -73,7 +77,7 @@ bool MeasureAndStore(const Invocation& invocation, const engine::Request& reques
   std::vector<Measured> measured;
   int64_t resumed = 0;
   loop.ForEach(jobs, [&](const engine::Job& job) {
-    Batch batch = engine::StartBatch(job, request.protocol, provenance);
+    Batch batch = engine::StartBatch(job, provenance);
     batch.runs.front().trial = invocation.Has("trial");
     if (invocation.Has("resume") && store::HasEarlierRun(recorder.database(), batch)) {
       ++resumed;
@@ -81,7 +85,7 @@ bool MeasureAndStore(const Invocation& invocation, const engine::Request& reques
     }
     const engine::Evaluation evaluation = loop.Measure(job);
     if (evaluation.unsupported) return;
-    engine::CompleteBatch(job, request.protocol, evaluation, batch);
+    engine::CompleteBatch(job, evaluation, batch);
     recorder.Add(batch);
     RememberSources(job);
     measured.push_back({job.swept, engine::RooflineFraction(batch.runs.front().spec)});
@@ -98,7 +102,7 @@ bool MeasureAndStore(const Invocation& invocation, const engine::Request& reques
 
 Exit RunKernels(const Invocation& invocation) {
   const engine::Request request = ReadRequest(invocation);
-  JobLoop loop(request);
+  JobLoop loop;
   const bool stored = MeasureAndStore(invocation, request, loop);
   const Exit status = loop.Finish();
   return stored ? status : Exit::kError;

@@ -20,14 +20,15 @@ void NoteLog(const engine::Evaluation& evaluation) {
   const size_t shown = std::min(lines.size(), kShownLogLines);
   const size_t first = evaluation.status == Status::kCompileError ? 0 : lines.size() - shown;
   for (size_t i = first; i < first + shown; ++i) Note("  | " + Shorten(lines[i], 300));
-  if (shown < lines.size())
+  if (shown < lines.size()) {
     Note(fmt::format("  | ({} not shown)", Count(lines.size() - shown, "line")));
+  }
 }
 
 }  // namespace
 
-JobLoop::JobLoop(const engine::Request& request)
-    : runner_(request, [this](const std::string& activity) {
+JobLoop::JobLoop()
+    : runner_([this](const std::string& activity) {
         progress_.Show(fraction_, title_ + ": " + activity);
       }) {}
 

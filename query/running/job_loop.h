@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "engine/job.h"
 #include "engine/runner.h"
 #include "query/cli/command.h"
 #include "query/output/progress.h"
@@ -13,7 +14,7 @@ namespace kerneldb::query {
 
 class JobLoop {
  public:
-  explicit JobLoop(const engine::Request& request);
+  JobLoop();
 
   // Ctrl-C ends the loop, and not the program.
   void ForEach(std::span<const engine::Job> jobs,

@@ -5,8 +5,8 @@
 #include "db/model/error.h"
 #include "db/model/signed_run.h"
 #include "db/store/results.h"
-#include "engine/implementation/compiler.h"
-#include "engine/system/files.h"
+#include "engine/system/folders.h"
+#include "engine/system/shell_words.h"
 #include "query/cli/invocation.h"
 #include "query/output/terminal.h"
 #include "query/vouching/key_files.h"
@@ -63,8 +63,9 @@ std::vector<store::Result> Recorder::Results() const {
   std::vector<store::Result> results;
   for (const Destination* each : {&main_, side_ ? &*side_ : nullptr}) {
     if (each == nullptr) continue;
-    for (const Digest& run : each->runs)
+    for (const Digest& run : each->runs) {
       results.push_back(store::FindRun(each->database, run.Text()));
+    }
   }
   return results;
 }

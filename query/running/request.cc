@@ -5,7 +5,10 @@
 
 #include "db/model/error.h"
 #include "db/model/text.h"
-#include "engine/implementation/compiler.h"
+#include "db/model/vectors.h"
+#include "engine/implementation/native.h"
+#include "engine/request.h"
+#include "engine/system/shell_words.h"
 #include "query/cli/invocation.h"
 #include "query/output/terminal.h"
 
@@ -20,8 +23,9 @@ std::map<std::string, std::vector<double>> ReadSweeps(const Invocation& invocati
     std::vector<double>& values = sweeps[name];
     for (const std::string& text : Split(list, ',')) {
       const std::optional<double> value = ParseNumber(Trim(text));
-      if (!value)
+      if (!value) {
         throw UsageError("--set {} takes numbers with commas between; not '{}'", name, text);
+      }
       if (std::ranges::count(values, *value) == 0) values.push_back(*value);
     }
   }
@@ -29,10 +33,9 @@ std::map<std::string, std::vector<double>> ReadSweeps(const Invocation& invocati
 }
 
 engine::KernelOptions ReadKernelOptions(const Invocation& invocation) {
-  engine::KernelOptions options{.name = invocation.Text("name"),
-                                .project = invocation.Text("project")};
+  engine::KernelOptions options{.naming = {invocation.Text("name"), invocation.Text("project")}};
   for (const std::string& flags : invocation.Values("cflags")) {
-    for (std::string& flag : engine::SplitWords(flags)) options.flags.push_back(std::move(flag));
+    Append(options.flags, engine::SplitWords(flags));
   }
   for (const std::string& text : invocation.Values("define")) {
     const std::string macro = Split(text, '=').front();
@@ -90,8 +93,9 @@ engine::Protocol ReadProtocol(const Invocation& invocation) {
   const bool kernelbench =
       invocation.Choice("protocol", {"default", "kernelbench"}) == "kernelbench";
   const bool warm = invocation.Choice("cache", {"cold", "warm"}) == "warm";
-  if (kernelbench && warm)
+  if (kernelbench && warm) {
     throw UsageError("--protocol kernelbench is cold-cache; leave out --cache");
+  }
   return {kernelbench ? engine::Protocol::kKernelBench : engine::Protocol::kDefault, !warm};
 }
 
@@ -125,7 +129,7 @@ Flags RunFlags() {
       {"dtype", "DTYPE", "fp32, fp16 or bf16 (fp32)"},
       {"tf32", "", "Allow TF32, with the tolerance of fp16"},
       {"impl", "NAME", "A built-in implementation (without --kernel, all for the device)", true},
-      {"kernel", "FILE", "Your own kernel: a .cc, .c or .so file", true},
+      {"kernel", "FILE", "Your own kernel: a .cc, .c, .cu or .so file", true},
       {"module", "FILE", "Your own PyTorch module: a .py file that defines ModelNew", true},
       {"modules", "DIR", "A campaign's modules, named level_L_problem_P_sample_S_kernel.py"},
       PythonFlag(),
@@ -135,7 +139,7 @@ Flags RunFlags() {
       {"define", "K=V[,V...]", "Define a macro; each value makes an entrant", true}};
   const Flags how_and_noted = {
       {"cache", "cold|warm", "Whether the caches are flushed before each sample (cold)"},
-      {"protocol", "NAME", "default, or kernelbench: the mean of 100 trials"},
+      {"protocol", "NAME", "default, or kernelbench: the mean of 100 samples"},
       {"timeout", "SECONDS",
        "The longest that one call may take (60; in Python or from 64 MB, 600)"},
       {"max-memory", "MB", "The most that a kernel may allocate (90% of what is free)"},

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/model/run.h"
-#include "engine/plan.h"
+#include "engine/request.h"
 #include "query/cli/command.h"
 
 namespace kerneldb::query {

@@ -6,6 +6,7 @@
 #include "db/store/reader.h"
 #include "db/store/results.h"
 #include "engine/records.h"
+#include "engine/rerun/recorded.h"
 #include "query/cli/filters.h"
 #include "query/cli/invocation.h"
 
@@ -47,12 +48,12 @@ bool IsReplaced(const store::Database& database, const store::Result& original,
 
 // A campaign stays on one kind of hardware. A host's name is kept where all else about it agrees.
 Provenance ProvenanceFor(const Invocation& invocation, const FullRun& stored,
-                         const engine::Repetition& repetition) {
+                         const engine::PlannedRerun& planned) {
   const Provenance& old = stored.run.provenance;
   Provenance provenance{.host = invocation.Name("as-host")};
-  const Record as_before = engine::EnvironmentRecord(*repetition.job.device, old.host);
+  const Record as_before = engine::EnvironmentRecord(*planned.job.device, old.host);
   if (!provenance.host && as_before.digest == stored.environment.digest) provenance.host = old.host;
-  if (repetition.on_same_hardware) provenance.campaign = old.campaign;
+  if (planned.on_same_hardware) provenance.campaign = old.campaign;
   return provenance;
 }
 
@@ -60,23 +61,23 @@ Provenance ProvenanceFor(const Invocation& invocation, const FullRun& stored,
 
 std::vector<Rerun> PlanReruns(const Invocation& invocation, const store::Database& database,
                               const engine::Request& base) {
-  engine::Repeater repeater(base, invocation.Text("problems"), invocation.Has("trust-source"));
+  engine::RerunPlanner planner(base, invocation.Text("problems"), invocation.Has("trust-source"));
   std::vector<Rerun> reruns;
   for (store::Result& original : ChooseOriginals(invocation, database)) {
     Rerun& rerun = reruns.emplace_back(Rerun{std::move(original)});
     const FullRun stored = store::LoadFullRun(database, rerun.original.digest());
     const std::optional<Digest> problem = engine::ProblemDigest(stored.operation);
     try {
-      rerun.repetition =
-          repeater.Plan(stored, problem ? store::LoadArtifact(database, *problem) : std::nullopt);
+      rerun.planned =
+          planner.Plan(stored, problem ? store::LoadArtifact(database, *problem) : std::nullopt);
     } catch (const Error& error) {
       rerun.obstacle = error.what();
       continue;
     }
-    rerun.provenance = ProvenanceFor(invocation, stored, *rerun.repetition);
-    const bool is_current = !rerun.repetition->request.implementations.empty();
-    rerun.trial = rerun.original.trial || (!is_current && IsReplaced(database, rerun.original,
-                                                                     stored.implementation.record));
+    rerun.provenance = ProvenanceFor(invocation, stored, *rerun.planned);
+    rerun.trial = rerun.original.trial ||
+                  (!rerun.planned->is_built_in &&
+                   IsReplaced(database, rerun.original, stored.implementation.record));
   }
   return reruns;
 }

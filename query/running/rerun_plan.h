@@ -7,15 +7,16 @@
 
 #include "db/store/database.h"
 #include "db/store/result.h"
-#include "engine/rerun/repetition.h"
+#include "engine/request.h"
+#include "engine/rerun/planner.h"
 #include "query/cli/command.h"
 
 namespace kerneldb::query {
 
 struct Rerun {
   store::Result original;
-  std::optional<engine::Repetition> repetition;
-  std::string obstacle;  // Without a repetition.
+  std::optional<engine::PlannedRerun> planned;
+  std::string obstacle;  // Why it is not planned.
   Provenance provenance;
   bool trial = false;
 };

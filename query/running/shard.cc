@@ -2,6 +2,7 @@
 
 #include "db/model/error.h"
 #include "db/model/text.h"
+#include "engine/job.h"
 #include "query/cli/invocation.h"
 
 namespace kerneldb::query {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/plan.h"
+#include "engine/job.h"
 #include "query/cli/command.h"
 
 namespace kerneldb::query {

@@ -1,13 +1,56 @@
 """What the tests of the runner share."""
 
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
 
+
+def sizes(**values):
+    return [word for name, value in values.items() for word in ("--set", f"{name}={value}")]
+
+
 # Large enough to differ from the small case, and small enough to cost nothing.
-TINY = ["--set", "batch_size=2", "--set", "dim1=256", "--set", "dim2=40"]
+TINY = sizes(batch_size=2, dim1=256, dim2=40)
 MEAN = ["mean-reduction", *TINY, "--device", "cpu"]
+QUICK = ["--protocol", "kernelbench"]
+
+WRONG, CRASH, POLICY = "incorrect_numerical", "runtime_error", "policy_violation"
+
+# In C, which compiles in a blink. BEFORE is code to run ahead of the mean.
+KERNEL = """
+#include <kerneldb/kernel.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+#include "extra.h"
+
+static int32_t run(KerneldbCall* call) {
+  const int64_t* shape = call->inputs[0].tensor.shape;
+  const float* x = call->inputs[0].tensor.data;
+  float* out = call->outputs[0].tensor.data;
+  BEFORE;
+  for (int64_t i = 0; i < shape[0] * shape[2]; ++i) {
+    const float* column = x + i / shape[2] * shape[1] * shape[2] + i % shape[2];
+    double sum = 0;
+    for (int64_t row = 0; row < shape[1]; ++row) sum += column[row * shape[2]];
+    out[i] = sum / shape[1];
+  }
+  return KERNELDB_OK;
+}
+
+const KerneldbKernel* kerneldb_kernel(void) {
+  static const KerneldbKernel kernel = {KERNELDB_INTERFACE_VERSION, NULL, run, NULL};
+  return &kernel;
+}
+"""
+
+
+def write_kernel(kerneldb, name="mine.c", before=""):
+    (kerneldb.folder / name).write_text(KERNEL.replace("BEFORE", before))
+    (kerneldb.folder / "extra.h").touch()
+    return ["--kernel", name]
 
 
 def build_library(kerneldb, output, *sources, flags=()):
@@ -15,6 +58,14 @@ def build_library(kerneldb, output, *sources, flags=()):
     command = ["c++", "-std=c++20", "-O1", "-shared", "-fPIC", "-I", include, *flags]
     subprocess.run([*command, *sources, "-o", output], check=True)
     return output
+
+
+def copy_installation(kerneldb, prefix, *left_out):
+    """Copies the built program into `prefix`, but for the files that match a pattern."""
+    for name in ["bin", "include", "lib/kerneldb"]:
+        ignore = shutil.ignore_patterns(*left_out)
+        shutil.copytree(kerneldb.program.parents[1] / name, prefix / name, ignore=ignore)
+    return prefix / "bin/kerneldb"
 
 
 def processes_of(kerneldb):

@@ -8,33 +8,30 @@ import sys
 
 import pytest
 from conftest import PROGRAM
+from runner_support import copy_installation, sizes
 
 BUILD = PROGRAM.parents[1]
 OVERLAY = BUILD / "tests/cuda/overlay"
-TINY_MEAN = ["--set", "batch_size=2", "--set", "dim1=40", "--set", "dim2=21"]
+TINY_MEAN = sizes(batch_size=2, dim1=40, dim2=21)
 TINY_MEAN_RUN = ["mean-reduction", *TINY_MEAN]
-TINY_OTHERS = (
-    "input_size=9 hidden_size=5 sequence_length=2 num_layers=1 seq_len=5 n_embd=8 n_head=1"
-)
-TINY_OTHERS += " seq_length=5 n_heads=1 d_head=3 d_state=2"
-
-
-def install(prefix, cuda_files):
-    """Copies the built program, with other CUDA libraries and worker, or with none."""
-    for name in ["bin", "include", "lib/kerneldb"]:
-        ignore = shutil.ignore_patterns("cpu_*.so", "cuda_*.so", "cuda-worker", "gallery.so")
-        shutil.copytree(BUILD / name, prefix / name, ignore=ignore)
-    if cuda_files:
-        ignore = shutil.ignore_patterns("starter.so")
-        shutil.copytree(cuda_files, prefix / "lib/kerneldb", ignore=ignore, dirs_exist_ok=True)
-    return prefix
+TINY_OTHERS = [
+    *sizes(input_size=9, hidden_size=5, sequence_length=2, num_layers=1),
+    *sizes(seq_len=5, n_embd=8, n_head=1),
+    *sizes(seq_length=5, n_heads=1, d_head=3, d_state=2),
+]
+DEVICE_FILES = ["cpu_*.so", "cuda_*.so", "cuda-worker", "gallery.so"]
 
 
 @pytest.fixture(scope="session")
-def emulated_prefix(tmp_path_factory):
+def emulated_prefix(new_kerneldb):
     if not OVERLAY.exists():
         pytest.skip("built without CUDA")
-    return install(tmp_path_factory.mktemp("emulated"), OVERLAY)
+    kerneldb = new_kerneldb()
+    prefix = kerneldb.folder
+    copy_installation(kerneldb, prefix, *DEVICE_FILES)
+    ignore = shutil.ignore_patterns("starter.so")
+    shutil.copytree(OVERLAY, prefix / "lib/kerneldb", ignore=ignore, dirs_exist_ok=True)
+    return prefix
 
 
 @pytest.fixture
@@ -74,7 +71,7 @@ def test_without_a_gpu_the_reason_is_given_and_nothing_is_stored(kerneldb):
 
 
 def test_a_build_without_a_toolkit_says_so(kerneldb, tmp_path):
-    kerneldb.program = install(tmp_path / "prefix", None) / "bin/kerneldb"
+    kerneldb.program = copy_installation(kerneldb, tmp_path / "prefix", *DEVICE_FILES)
     assert "built without CUDA" in cuda_reason(kerneldb)
 
 
@@ -170,8 +167,9 @@ def test_a_failure_says_what_was_wrong(gpu, name, words):
 def test_a_sticky_error_fails_one_run_alone(gpu):
     gpu.env["KERNELDB_GALLERY"] = "faults"
     library = gpu.program.parents[1] / "lib/kerneldb/gallery.so"
-    flags = ["--impl", "cuda-tuned", "--kernel", library, "--device", "cuda", "--set", "dim1=8,9"]
-    rows = gpu.json("run", "mean-reduction", *TINY_MEAN[:2], *TINY_MEAN[4:], *flags, status=3)
+    flags = ["--impl", "cuda-tuned", "--kernel", library, "--device", "cuda"]
+    sweep = sizes(batch_size=2, dim1="8,9", dim2=21)
+    rows = gpu.json("run", "mean-reduction", *sweep, *flags, status=3)
     assert [row["status"] for row in rows] == ["passed", "runtime_error"] * 2
     assert "illegal memory access" in rows[1]["message"]
 
@@ -208,9 +206,8 @@ def test_gpu_check_passes_and_prints_its_table(gpu, data):
     """Also the test of the whole gallery, and of every built-in kernel inside the worker."""
     case = gpu.folder / "data/cases/mamba2/0"
     shutil.copytree(data / "cases/mamba2/0", case)
-    sizes = [word for size in TINY_OTHERS.split() for word in ["--set", size]]
     done = subprocess.run(
-        [gpu.program.with_name("gpu-check"), "cuda:0", *TINY_MEAN, *sizes],
+        [gpu.program.with_name("gpu-check"), "cuda:0", *TINY_MEAN, *TINY_OTHERS],
         cwd=gpu.folder,
         env=gpu.env | {"KERNELDB_TEST_DATA": str(gpu.folder / "data")},
         capture_output=True,

@@ -3,9 +3,7 @@
 import re
 
 import pytest
-from runner_support import MEAN, build_library, processes_of
-
-WRONG, CRASH, POLICY = "incorrect_numerical", "runtime_error", "policy_violation"
+from runner_support import CRASH, MEAN, POLICY, WRONG, build_library, processes_of
 
 FAILURES = [
     ("Crashes", CRASH, "Segmentation fault"),

@@ -5,7 +5,7 @@ when $MISTAKE names that mistake.
 """
 
 import pytest
-from runner_support import build_library
+from runner_support import build_library, sizes
 
 MISTAKES = {
     "mean-reduction": {
@@ -54,11 +54,11 @@ bool Planted(std::string_view name) {
 
 # Keeps the starters, which are slow, from taking long at the real size.
 TINY = {
-    "mean-reduction": ["dim1=64"],
-    "gemm-divide-sum": ["batch_size=2"],
-    "lstmcn": ["batch_size=1", "hidden_size=32"],
-    "causal-attention": ["batch_size=1", "seq_len=16", "n_embd=32"],
-    "mamba2": ["batch_size=1"],
+    "mean-reduction": sizes(dim1=64),
+    "gemm-divide-sum": sizes(batch_size=2),
+    "lstmcn": sizes(batch_size=1, hidden_size=32),
+    "causal-attention": sizes(batch_size=1, seq_len=16, n_embd=32),
+    "mamba2": sizes(batch_size=1),
 }
 
 
@@ -75,11 +75,10 @@ def test_the_starter_passes_and_each_mistake_in_it_is_rejected(kerneldb, operati
     kerneldb("new", operation, source)
     source.write_text(plant(source.read_text(), MISTAKES[operation]))
     library = build_library(kerneldb, kerneldb.folder / "kernel.so", source)
-    sizes = [word for setting in TINY[operation] for word in ("--set", setting)]
 
     def verdict(mistake):
         kerneldb.env["MISTAKE"] = mistake
-        command = ["check", operation, "--kernel", library, "--size", "small", *sizes]
+        command = ["check", operation, "--kernel", library, "--size", "small", *TINY[operation]]
         (row,) = kerneldb.json(*command, status=3 if mistake else 0)
         return row
 

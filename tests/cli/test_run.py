@@ -4,53 +4,12 @@ import json
 import os
 import re
 import shlex
-import signal
 import sqlite3
 import subprocess
-from pathlib import Path
 
 import numpy
 import pytest
-from runner_support import MEAN, processes_of, start, wait_until
-
-# In C, which compiles in a blink. BEFORE is code to run ahead of the mean.
-KERNEL = """
-#include <kerneldb/kernel.h>
-#include <signal.h>
-#include <stdio.h>
-#include <unistd.h>
-#include "extra.h"
-
-static int32_t run(KerneldbCall* call) {
-  const int64_t* shape = call->inputs[0].tensor.shape;
-  const float* x = call->inputs[0].tensor.data;
-  float* out = call->outputs[0].tensor.data;
-  BEFORE;
-  for (int64_t i = 0; i < shape[0] * shape[2]; ++i) {
-    const float* column = x + i / shape[2] * shape[1] * shape[2] + i % shape[2];
-    double sum = 0;
-    for (int64_t row = 0; row < shape[1]; ++row) sum += column[row * shape[2]];
-    out[i] = sum / shape[1];
-  }
-  return KERNELDB_OK;
-}
-
-const KerneldbKernel* kerneldb_kernel(void) {
-  static const KerneldbKernel kernel = {KERNELDB_INTERFACE_VERSION, NULL, run, NULL};
-  return &kernel;
-}
-"""
-# At 41 columns it says so, and hangs in two processes, unless the file `go` exists.
-HANG = 'if (shape[2] == 41 && access("go", F_OK)) { fopen("hung", "w"); fork(); pause(); }'
-TELL_PID = 'FILE* f = fopen("w", "w"); fprintf(f, "%d", getpid()); fclose(f); rename("w", "pid");'
-SWEEP = ["mean-reduction", "--size", "small", "--set", "dim1=8", "--set", "dim2=40,41,42"]
-QUICK = ["--protocol", "kernelbench"]
-
-
-def write_kernel(kerneldb, name="mine.c", before=""):
-    (kerneldb.folder / name).write_text(KERNEL.replace("BEFORE", before))
-    (kerneldb.folder / "extra.h").touch()
-    return ["--kernel", name]
+from runner_support import MEAN, QUICK, write_kernel
 
 
 def test_two_commands_give_a_ranked_kernel(kerneldb):
@@ -117,44 +76,6 @@ def test_the_project_and_commit_come_from_git(kerneldb):
     assert kerneldb.json("run", *MEAN, *kernel, status=3)[0]["git_commit"] is None
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupt_keeps_finished_runs_and_leaves_no_process(kerneldb, number):
-    kerneldb.env["TMPDIR"] = str(kerneldb.folder)
-    command = ["run", *SWEEP, *write_kernel(kerneldb, before=HANG), *QUICK]
-    with start(kerneldb, *command) as process:
-        wait_until((kerneldb.folder / "hung").exists)
-        process.send_signal(number)
-        assert process.wait() == -number
-    wait_until(lambda: processes_of(kerneldb) == [])
-    assert kerneldb.sql("SELECT status FROM results") == [{"status": "passed"}]
-    if number == signal.SIGINT:
-        (kerneldb.folder / "go").touch()
-        resumed = kerneldb.json(*command, "--resume")
-        assert [re.search(r"dim2 = (\d+)", run["workload"])[1] for run in resumed] == ["41", "42"]
-
-
-def test_a_worker_that_is_preempted_has_not_failed(kerneldb):
-    before = TELL_PID + "pause()"
-    with start(kerneldb, "run", *MEAN, *write_kernel(kerneldb, before=before)) as process:
-        wait_until((kerneldb.folder / "pid").exists)
-        os.kill(int((kerneldb.folder / "pid").read_text()), signal.SIGTERM)
-        assert process.wait() == -signal.SIGTERM
-    assert kerneldb.value("SELECT count(*) FROM results") == 0
-
-
-def test_a_worker_that_is_continued_from_outside_has_not_failed(kerneldb):
-    before = TELL_PID + 'while (access("go", F_OK)) usleep(1000)'
-    with start(kerneldb, "check", *MEAN, *write_kernel(kerneldb, before=before)) as process:
-        wait_until((kerneldb.folder / "pid").exists)
-        worker = int((kerneldb.folder / "pid").read_text())
-        process.send_signal(signal.SIGSTOP)
-        (kerneldb.folder / "go").touch()
-        wait_until(lambda: ") T " in Path(f"/proc/{worker}/stat").read_text())
-        os.kill(worker, signal.SIGCONT)
-        process.send_signal(signal.SIGCONT)
-        assert process.wait() == 0
-
-
 def test_a_run_that_cannot_be_stored_goes_to_a_side_file(kerneldb):
     command = ["run", *MEAN, *write_kernel(kerneldb, before="return KERNELDB_ERROR")]
     kerneldb(*command, status=3)
@@ -186,36 +107,6 @@ def test_a_run_that_cannot_be_stored_goes_to_a_side_file(kerneldb):
 def test_a_bad_request_is_refused_and_creates_nothing(kerneldb, words, status, message):
     assert re.search(message, kerneldb("run", *words.split(), status=status).stderr)
     assert not kerneldb.db.exists()
-
-
-@pytest.mark.parametrize("number", range(3))
-def test_the_mean_reduction_cases_pass(kerneldb, data, number):
-    case = data / f"cases/mean-reduction/{number}"
-    rows = kerneldb.json("check", "--case", case, "--device", "cpu", "--output", "out.npy")
-    assert [row["status"] for row in rows] == ["passed", "passed"]
-    actual, expected = numpy.load(kerneldb.folder / "out.npy"), numpy.load(case / "expected.npy")
-    assert actual.shape == expected.shape
-    assert numpy.allclose(actual, expected, rtol=1e-4, atol=1e-4)
-    assert not kerneldb.db.exists()
-
-
-@pytest.mark.parametrize("dim", range(3))
-def test_a_case_of_ones_own(kerneldb, dim):
-    folder = kerneldb.folder
-    check = ["check", "mean-reduction", "--case", ".", "--impl", "cpu-tuned"]
-    sizes = {"batch_size": 2, "dim1": 3, "dim2": 1030, "dim": dim}
-    (folder / "case.json").write_text(json.dumps({"set": sizes}))
-    x = numpy.random.default_rng(0).normal(size=(2, 3, 1030)).astype("float32")
-    numpy.save(folder / "x.npy", numpy.asfortranarray(x))
-    kerneldb(*check)
-    numpy.save(folder / "expected.npy", x.mean(dim))
-    kerneldb(*check)
-    numpy.save(folder / "expected.npy", x.mean(dim) + 0.01)
-    assert "out[0, 0] is" in kerneldb(*check, status=3).stderr
-    numpy.save(folder / "x.npy", x[:1])
-    assert "x.npy: its shape is [1, 3, 1030]" in kerneldb(*check, status=1).stderr
-    (folder / "x.npy").write_bytes((folder / "x.npy").read_bytes()[:-1])
-    assert "save it again" in kerneldb(*check, status=1).stderr
 
 
 def test_env_counts_the_cores_that_may_be_used(kerneldb):

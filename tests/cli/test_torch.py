@@ -1,7 +1,7 @@
 """PyTorch in the runner: built-in operations, Python problems, campaigns and their reruns."""
 
 import pytest
-from runner_support import MEAN
+from runner_support import TINY
 from torch_support import (
     HERE,
     LAYER,
@@ -26,7 +26,7 @@ def test_eager_agrees_with_every_built_in_operation(kerneldb):
 def test_pytorch_a_starter_and_native_kernels_share_a_group(kerneldb):
     assert "--module mine.py" in kerneldb("new", "mean-reduction", "mine.py").stdout
     who = ["--impl", "torch-eager", "--impl", "cpu-tuned", "--module", "mine.py"]
-    runs = kerneldb.json("run", *MEAN[:-2], *who, *HERE)
+    runs = kerneldb.json("run", "mean-reduction", *TINY, *who, *HERE)
     assert {run["implementation"] for run in runs} == {"PyTorch eager", "cpu-tuned", "mine"}
     assert len({run["comparison_key"] for run in runs}) == 1
     assert all(run["rank"] for run in runs)
@@ -70,9 +70,9 @@ def test_a_native_kernel_meets_a_python_problem_at_other_sizes(kerneldb):
 
 @pytest.mark.parametrize(("dtype", "operation"), [("bf16", "layer.py"), ("fp16", "built in")])
 def test_half_precision(kerneldb, dtype, operation):
-    where = (
-        MEAN[:-2] if operation == "built in" else ["--problem", write(kerneldb, operation, LAYER)]
-    )
+    where = ["mean-reduction", *TINY]
+    if operation != "built in":
+        where = ["--problem", write(kerneldb, operation, LAYER)]
     (run,) = kerneldb.json("run", *where, "--dtype", dtype, "--protocol", "kernelbench", *HERE)
     assert (run["implementation"], run["status"], run["dtype"]) == (
         "PyTorch eager",

@@ -1,12 +1,10 @@
 """Broken and dishonest modules get the right failure; honest but unusual ones pass."""
 
 import pytest
-from runner_support import processes_of
+from runner_support import CRASH, POLICY, WRONG, processes_of
 from torch_support import LAYER, judge, layer_module, needs_torch, plain_problem, write
 
 pytestmark = needs_torch
-
-WRONG, CRASH, POLICY = "incorrect_numerical", "runtime_error", "policy_violation"
 
 SHORTCUTS = {
     "zeros": (layer_module("return torch.zeros_like(x)"), WRONG, "is 0, expected"),

@@ -18,7 +18,7 @@ function(kerneldb_emulated_kernel target source folder)
 endfunction()
 
 kerneldb_test(cuda_test kerneldb_engine ${CMAKE_DL_LIBS})
-target_sources(cuda_test PRIVATE emulated_kernel.cc)
+target_sources(cuda_test PRIVATE emulated_kernel.cc ../kernels/loaded_kernel.cc)
 kerneldb_emulate(cuda_test ${CMAKE_CURRENT_SOURCE_DIR}/planted.cu)
 target_compile_definitions(cuda_test PRIVATE KERNELDB_EMULATED_KERNELS="${emulated}/kernels")
 

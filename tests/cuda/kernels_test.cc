@@ -9,6 +9,7 @@
 #include "db/model/text.h"
 #include "emulated_kernel.h"
 #include "engine/check/comparison.h"
+#include "engine/operation/catalog.h"
 #include "engine/operation/sizes.h"
 #include "engine/operation/stored_case.h"
 #include "tests/cuda/emulator/emulator.h"

@@ -2,13 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <set>
 
 #include "engine/failure.h"
-#include "engine/tensor/generator.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -75,50 +71,6 @@ TEST(Comparison, AReferenceMustCoverItsOutputAndNoMore) {
   EXPECT_THROW(CompareAll(too_few, tensors, {}), Failure);
   EXPECT_EQ(CompareAll(right, tensors, {}).compared, 5);
   EXPECT_THROW(CompareAll(too_many, tensors, {}), Failure);
-}
-
-std::vector<float> Generated(const Distribution& distribution, uint64_t seed, int64_t first,
-                             size_t count) {
-  std::vector<float> values(count);
-  Generate(distribution, seed, first, values);
-  return values;
-}
-
-double MeanProduct(std::span<const float> a, std::span<const float> b) {
-  return std::inner_product(b.begin(), b.end(), a.begin(), 0.0) / b.size();
-}
-
-TEST(Generator, AnySliceEqualsThatPartOfTheWhole) {
-  const int64_t base = int64_t{1} << 33;
-  const Distribution shifted = Uniform().Shifted(6, base + 70'000, base + 70'010);
-  const std::vector<float> whole = Generated(shifted, 7, base, 140'000);
-  const std::vector<float> part = Generated(shifted, 7, base + 60'001, 10'005);
-  EXPECT_TRUE(std::equal(part.begin(), part.end(), whole.begin() + 60'001));
-  EXPECT_EQ(std::ranges::count_if(whole, [](float value) { return value >= 6; }), 10);
-  EXPECT_NE(whole, Generated(shifted, 7, 0, 140'000));
-}
-
-TEST(Generator, NormalsHaveTheRightMomentsAndNoCorrelation) {
-  constexpr size_t kCount = 400'000;
-  const std::vector<float> z = Generated(Normal(), 1, 0, kCount);
-  std::vector<float> squares(kCount);
-  std::ranges::transform(z, squares.begin(), [](float value) { return value * value; });
-  EXPECT_NEAR(std::accumulate(z.begin(), z.end(), 0.0) / kCount, 0, 0.006);
-  EXPECT_NEAR(MeanProduct(z, z), 1, 0.01);
-  EXPECT_NEAR(MeanProduct(squares, squares), 3, 0.06);
-  for (const size_t lag : {1, 2, 16, 4096, 65536}) {
-    EXPECT_NEAR(MeanProduct(z, std::span(z).subspan(lag)), 0, 0.007) << lag;
-  }
-  EXPECT_NEAR(MeanProduct(z, Generated(Normal(), 2, 0, kCount)), 0, 0.007);
-}
-
-TEST(Generator, IntegersStayInsideTheirRange) {
-  const Tensors tensors({{{"index", {1000}, DType::kInt64}}}, {{{"out", {1}}}});
-  const HostTensor& index = tensors.inputs().tensors[0];
-  FillRandomly(tensors.inputs().arena, index, Uniform(-2, 3), 1);
-  std::set<double> seen;
-  for (int i = 0; i < 1000; ++i) seen.insert(index.Get(i));
-  EXPECT_EQ(seen, std::set<double>({-2, -1, 0, 1, 2}));
 }
 
 }  // namespace

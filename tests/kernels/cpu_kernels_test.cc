@@ -2,12 +2,16 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include <cstdlib>
+#include <cstring>
 #include <map>
+#include <memory>
 #include <random>
 #include <set>
 
 #include "db/model/text.h"
 #include "engine/check/comparison.h"
+#include "engine/operation/catalog.h"
 #include "engine/operation/sizes.h"
 #include "engine/operation/stored_case.h"
 #include "kernels/cpu/vector_width.h"
@@ -83,15 +87,42 @@ const Shapes kShapes[] = {
 // The instruction sets that are both compiled and available, the widest first.
 const std::vector<int64_t> kTargets = hwy::SupportedAndGeneratedTargets();
 
+using HeapBlock = std::unique_ptr<void, decltype(&std::free)>;
+
+// Points `views` at fresh copies of the tensors.
+std::vector<HeapBlock> CopyToHeap(const engine::TensorBlock& from,
+                                  std::span<KerneldbTensor> views) {
+  std::vector<HeapBlock> blocks;
+  for (size_t i = 0; i < views.size(); ++i) {
+    const engine::HostTensor& tensor = from.tensors[i];
+    void*& data = views[i].tensor.data;
+    if (posix_memalign(&data, 256, tensor.Bytes()) != 0) throw std::bad_alloc();
+    blocks.emplace_back(std::memcpy(data, tensor.data, tensor.Bytes()), &std::free);
+  }
+  return blocks;
+}
+
+// Each tensor is a heap block of its own, so that AddressSanitizer knows its bounds to the byte.
+void RunOnHeap(LoadedKernel& kernel, const engine::Tensors& tensors) {
+  tensors.PoisonOutputs();
+  const std::vector<HeapBlock> inputs = CopyToHeap(tensors.inputs(), kernel.inputs());
+  const std::vector<HeapBlock> outputs = CopyToHeap(tensors.outputs(), kernel.outputs());
+  kernel.Run();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const engine::HostTensor& tensor = tensors.outputs().tensors[i];
+    std::memcpy(tensor.data, outputs[i].get(), tensor.Bytes());
+  }
+}
+
 // Makes one operation's kernels meet workloads.
-class Trial {
+class Tester {
  public:
-  explicit Trial(const std::string& operation) : operation_(engine::FindOperation(operation)) {}
-  ~Trial() { hwy::SetSupportedTargetsForTest(0); }
+  explicit Tester(const std::string& operation) : operation_(engine::FindOperation(operation)) {}
+  ~Tester() { hwy::SetSupportedTargetsForTest(0); }
 
   const engine::Operation& operation() const { return *operation_; }
 
-  engine::Workload Awkward(const Changes& changes) const {
+  engine::Workload SmallCaseWith(const Changes& changes) const {
     Sizes sizes = engine::PresetSizes(operation_->description(), &Parameter::check);
     for (const auto& [name, value] : changes) sizes.values.at(name) = value;
     return operation_->Instantiate(sizes);
@@ -106,15 +137,16 @@ class Trial {
                  << variant << ' ' << stem << ", " << hwy::TargetName(target) << ", " << threads
                  << " threads, " << engine::FormatSizes(operation_->description(), workload.sizes));
     engine::Path folder = *operation_->BuiltInFolder();
-    if (!variant.empty())
+    if (!variant.empty()) {
       folder = engine::Path(KERNELDB_KERNEL_VARIANTS) / variant / folder.filename();
+    }
     hwy::SetSupportedTargetsForTest(target);
 
-    LoadedKernel kernel(folder / (stem + ".so"), workload, threads);
+    LoadedKernel kernel(folder / (stem + ".so"), workload, {.threads = threads});
     const engine::Tensors tensors(workload.inputs, workload.outputs);
     for (int call = 0; call < calls; ++call) {
       workload.oracle->FillInputs(tensors, engine::Draw::kCheck, ++seed_);
-      kernel.RunOn(tensors);
+      RunOnHeap(kernel, tensors);
       const auto result = engine::CompareAll(*workload.oracle, tensors, workload.tolerance);
       EXPECT_EQ(result.wrong, 0) << result.Explain(tensors.outputs().tensors);
     }
@@ -138,31 +170,33 @@ TEST(CpuTargets, EachHasAWidthOfItsOwn) {
 class CpuKernels : public testing::TestWithParam<Shapes> {};
 
 TEST_P(CpuKernels, AreRightOnRandomShapes) {
-  Trial trial(GetParam().operation);
+  Tester tester(GetParam().operation);
   std::mt19937 random(1);
   for (size_t turn = 0; turn < 24; ++turn) {
     Changes changes;
-    for (const auto& [name, list] : GetParam().choices)
+    for (const auto& [name, list] : GetParam().choices) {
       changes[name] = list[random() % list.size()];
-    const engine::Workload workload = trial.Awkward(changes);
+    }
+    const engine::Workload workload = tester.SmallCaseWith(changes);
     const int threads = kThreadCounts[random() % 3];
     const int64_t target = kTargets[turn % kTargets.size()];
-    trial.ExpectRight(workload, "", "cpu_tuned", threads, target, /*calls=*/2);
-    trial.ExpectRight(workload, "sanitized", "cpu_tuned", threads, target);
-    trial.ExpectRight(workload, "sanitized", "cpu_baseline", threads);
-    trial.ExpectRight(workload, "wide", "cpu_tuned", threads);
+    tester.ExpectRight(workload, "", "cpu_tuned", threads, target, /*calls=*/2);
+    tester.ExpectRight(workload, "sanitized", "cpu_tuned", threads, target);
+    tester.ExpectRight(workload, "sanitized", "cpu_baseline", threads);
+    tester.ExpectRight(workload, "wide", "cpu_tuned", threads);
   }
 }
 
 TEST_P(CpuKernels, AreRightOnTheirRarePaths) {
-  Trial trial(GetParam().operation);
+  Tester tester(GetParam().operation);
   for (const Changes& changes : GetParam().rare) {
-    const engine::Workload workload = trial.Awkward(changes);
-    for (const int64_t target : kTargets)
-      trial.ExpectRight(workload, "", "cpu_tuned", 2, target, 2);
-    trial.ExpectRight(workload, "", "cpu_baseline", 2);
-    trial.ExpectRight(workload, "sanitized", "cpu_tuned", 5);
-    trial.ExpectRight(workload, "wide", "cpu_tuned", 1);
+    const engine::Workload workload = tester.SmallCaseWith(changes);
+    for (const int64_t target : kTargets) {
+      tester.ExpectRight(workload, "", "cpu_tuned", 2, target, 2);
+    }
+    tester.ExpectRight(workload, "", "cpu_baseline", 2);
+    tester.ExpectRight(workload, "sanitized", "cpu_tuned", 5);
+    tester.ExpectRight(workload, "wide", "cpu_tuned", 1);
   }
 }
 
@@ -174,11 +208,11 @@ using CpuCases = TestWithData;
 // The widths that the machine has meet the cases through the program, in tests/cli/.
 TEST_F(CpuCases, PassWithSixteenLanes) {
   for (const Shapes& shapes : kShapes) {
-    Trial trial(shapes.operation);
+    Tester tester(shapes.operation);
     for (int i = 0; i < 3; ++i) {
       const engine::Path folder = data() / "cases" / shapes.operation / std::to_string(i);
-      trial.ExpectRight(engine::LoadCase(trial.operation(), folder), "wide", "cpu_tuned",
-                        kThreadCounts[i]);
+      tester.ExpectRight(engine::LoadCase(tester.operation(), folder), "wide", "cpu_tuned",
+                         kThreadCounts[i]);
     }
   }
 }

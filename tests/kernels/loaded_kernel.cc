@@ -2,32 +2,16 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
-#include <cstring>
-#include <memory>
+#include <stdexcept>
+
+#include "engine/system/files.h"
 
 namespace kerneldb {
-namespace {
-
-using Block = std::unique_ptr<void, decltype(&std::free)>;
-
-// Points `views` at fresh copies of the tensors.
-std::vector<Block> CopyToHeap(const engine::TensorBlock& from, std::vector<KerneldbTensor>& views) {
-  std::vector<Block> blocks;
-  for (size_t i = 0; i < views.size(); ++i) {
-    const engine::HostTensor& tensor = from.tensors[i];
-    void*& data = views[i].tensor.data;
-    if (posix_memalign(&data, 256, tensor.Bytes()) != 0) throw std::bad_alloc();
-    blocks.emplace_back(std::memcpy(data, tensor.data, tensor.Bytes()), &std::free);
-  }
-  return blocks;
-}
-
-}  // namespace
 
 LoadedKernel::LoadedKernel(const engine::Path& library, const engine::Workload& workload,
-                           int threads)
-    : inputs_(Shapes(workload.inputs)), outputs_(Shapes(workload.outputs)) {
+                           const Place& place)
+    : inputs_(Describe(workload.inputs, place.device)),
+      outputs_(Describe(workload.outputs, place.device)) {
   void* handle = dlopen(library.c_str(), RTLD_NOW);
   if (handle == nullptr) throw std::runtime_error(dlerror());
   kernel_ = reinterpret_cast<decltype(&kerneldb_kernel)>(dlsym(handle, "kerneldb_kernel"))();
@@ -41,36 +25,33 @@ LoadedKernel::LoadedKernel(const engine::Path& library, const engine::Workload& 
            .input_count = static_cast<int32_t>(inputs_.size()),
            .output_count = static_cast<int32_t>(outputs_.size()),
            .parameter_count = static_cast<int32_t>(parameters_.size()),
-           .threads = threads};
-  if (kernel_->set_up != nullptr && kernel_->set_up(&call_) != KERNELDB_OK) {
-    throw std::runtime_error(call_.message);
-  }
+           .threads = place.threads,
+           .stream = place.stream};
+  if (kernel_->set_up != nullptr) Require(kernel_->set_up(&call_));
 }
 
 LoadedKernel::~LoadedKernel() {
   if (kernel_->tear_down != nullptr) kernel_->tear_down(&call_);
 }
 
-void LoadedKernel::RunOn(const engine::Tensors& tensors) {
-  tensors.PoisonOutputs();
-  const std::vector<Block> inputs = CopyToHeap(tensors.inputs(), inputs_);
-  const std::vector<Block> outputs = CopyToHeap(tensors.outputs(), outputs_);
-  if (kernel_->run(&call_) != KERNELDB_OK) throw std::runtime_error(call_.message);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const engine::HostTensor& tensor = tensors.outputs().tensors[i];
-    std::memcpy(tensor.data, outputs[i].get(), tensor.Bytes());
+void LoadedKernel::Run() { Require(kernel_->run(&call_)); }
+
+std::vector<KerneldbTensor> LoadedKernel::Describe(const std::vector<engine::TensorSpec>& specs,
+                                                   DLDevice device) {
+  std::vector<KerneldbTensor> tensors;
+  tensors.reserve(specs.size());
+  for (const engine::TensorSpec& spec : specs) {
+    tensors.push_back({spec.name.c_str(),
+                       {.device = device,
+                        .ndim = static_cast<int>(spec.shape.size()),
+                        .dtype = {kDLFloat, 32, 1},
+                        .shape = shapes_.emplace_back(spec.shape).data()}});
   }
+  return tensors;
 }
 
-std::vector<KerneldbTensor> LoadedKernel::Shapes(const std::vector<engine::TensorSpec>& specs) {
-  std::vector<KerneldbTensor> views(specs.size());
-  for (size_t i = 0; i < specs.size(); ++i) {
-    Shape& shape = shapes_.emplace_back(specs[i].shape);
-    views[i] = {
-        specs[i].name.c_str(),
-        {nullptr, {kDLCPU, 0}, static_cast<int>(shape.size()), {kDLFloat, 32, 1}, shape.data()}};
-  }
-  return views;
+void LoadedKernel::Require(int32_t status) const {
+  if (status != KERNELDB_OK) throw std::runtime_error(call_.message);
 }
 
 }  // namespace kerneldb

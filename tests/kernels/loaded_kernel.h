@@ -1,26 +1,39 @@
+// A kernel in this process, set up for a workload of fp32 tensors.
 #pragma once
 
 #include <kerneldb/kernel.h>
 
 #include <deque>
+#include <span>
 #include <vector>
 
 #include "engine/operation/operation.h"
 
 namespace kerneldb {
 
-// A CPU kernel in this process, set up for a workload. Each tensor is a heap block of its own, so
-// that AddressSanitizer knows its bounds to the byte. The methods throw what the kernel reports.
+// The methods throw what the kernel reports.
 class LoadedKernel {
  public:
-  LoadedKernel(const engine::Path& library, const engine::Workload& workload, int threads);
+  struct Place {
+    DLDevice device = {kDLCPU, 0};
+    int threads = 1;
+    void* stream = nullptr;
+  };
+
+  LoadedKernel(const engine::Path& library, const engine::Workload& workload, const Place& place);
   LoadedKernel(const LoadedKernel&) = delete;
   ~LoadedKernel();
 
-  void RunOn(const engine::Tensors& tensors);
+  // Their data is for the caller to provide.
+  std::span<KerneldbTensor> inputs() { return inputs_; }
+  std::span<KerneldbTensor> outputs() { return outputs_; }
+
+  void Run();
 
  private:
-  std::vector<KerneldbTensor> Shapes(const std::vector<engine::TensorSpec>& specs);
+  std::vector<KerneldbTensor> Describe(const std::vector<engine::TensorSpec>& specs,
+                                       DLDevice device);
+  void Require(int32_t status) const;
 
   const KerneldbKernel* kernel_ = nullptr;
   std::deque<Shape> shapes_;

@@ -1,1 +1,1 @@
-"""Two processes: the worker, which holds a candidate, and the reference, which never does."""
+"""Two processes: the worker, which holds a module, and the reference, which never does."""

@@ -1,4 +1,4 @@
-"""Makes sure that a candidate has no work left once the clock has stopped."""
+"""Makes sure that a module has no work left once the clock has stopped."""
 
 import sys
 import threading

@@ -32,8 +32,8 @@ def hook_constants(tree: ast.Module) -> None:
     for index, statement in reversed(list(enumerate(tree.body))):
         if not isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
             continue
-        stores = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
-        names = [node.id for node in stores if isinstance(node.ctx, ast.Store)]
+        mentions = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        names = [node.id for node in mentions if isinstance(node.ctx, ast.Store)]
         if is_literal(statement):
             last = [name for name in names if name not in later]
             tree.body[index + 1 : index + 1] = ast.parse(f"{HOOK}({last!r})").body

@@ -8,13 +8,13 @@ from typing import NoReturn
 import torch
 
 from kerneldb_torch import channel
-from kerneldb_torch.case import Case, Tensors, bytes_needed
 from kerneldb_torch.channel import Message, Refusal
 from kerneldb_torch.problem import Problem
 from kerneldb_torch.settings import Settings
 from kerneldb_torch.shrink import shrink
 from kerneldb_torch.tensors import describe, views
 from kerneldb_torch.tolerance import floors, rms
+from kerneldb_torch.workload import Tensors, Workload, bytes_needed
 
 
 def mapped(block: Message, writable: bool) -> Tensors:
@@ -35,12 +35,12 @@ def has_nan(tensors: list[torch.Tensor]) -> bool:
 
 
 class Reference:
-    """Holds one case at a time, and builds another when a request names one."""
+    """Holds one workload at a time, and builds another when a request names one."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.key: object = None
-        self.case: Case | None = None
+        self.workload: Workload | None = None
 
     def constants(self, request: Message) -> Message:
         path = request["problem"]
@@ -53,54 +53,56 @@ class Reference:
             ]
         }
 
-    def open(self, request: Message) -> tuple[Case, Tensors, list[torch.Tensor]]:
-        self.key = self.case = None
-        case = Case(self.settings, request["problem"], request["parameters"])
-        inputs, outputs = case.first_run()
-        self.key, self.case = (request["problem"], request["parameters"]), case
-        return case, inputs, outputs
+    def open(self, request: Message) -> tuple[Workload, Tensors, list[torch.Tensor]]:
+        self.key = self.workload = None
+        workload = Workload(self.settings, request["problem"], request["parameters"])
+        inputs, outputs = workload.first_run()
+        self.key, self.workload = (request["problem"], request["parameters"]), workload
+        return workload, inputs, outputs
 
-    def case_for(self, request: Message) -> Case:
-        if self.case is not None and self.key == (request["problem"], request["parameters"]):
-            return self.case
+    def workload_for(self, request: Message) -> Workload:
+        if self.workload is not None and self.key == (request["problem"], request["parameters"]):
+            return self.workload
         return self.open(request)[0]
 
     def describe(self, request: Message) -> Message:
         needed = bytes_needed(self.settings, request["problem"], request["parameters"])
         if needed > request["most_bytes"]:
             return {"needed_bytes": needed}
-        case, inputs, outputs = self.open(request)
+        workload, inputs, outputs = self.open(request)
         if has_nan(outputs):
             raise Refusal("error", "its Model gives NaN, which nothing could match")
-        tables = {id(x.weight) for x in case.model.modules() if isinstance(x, torch.nn.Embedding)}
-        weights = [each for each in case.weights.values() if id(each) not in tables]
-        moved = [*(inputs[name] for name in case.items), *weights, *outputs]
+        tables = {
+            id(x.weight) for x in workload.model.modules() if isinstance(x, torch.nn.Embedding)
+        }
+        weights = [each for each in workload.weights.values() if id(each) not in tables]
+        moved = [*(inputs[name] for name in workload.items), *weights, *outputs]
         return {
             "inputs": [{"name": name, **describe(each)} for name, each in inputs.items()],
             "results": [describe(each) for each in outputs],
-            "arguments": json.dumps(case.recipe),
+            "arguments": json.dumps(workload.recipe),
             "least_bytes": sum(each.nbytes for each in moved),
-            "floors": floors(case, outputs, request["tolerance"]),
+            "floors": floors(workload, outputs, request["tolerance"]),
         }
 
     def fill(self, request: Message) -> Message:
-        case, inputs = self.case_for(request), None
+        workload, inputs = self.workload_for(request), None
         if request["signed"]:
             with contextlib.suppress(Exception):  # Some Models take no negative input.
-                signed = case.draw(request["seed"], signed=True)
-                if all(each.isfinite().all() for each in case.run(signed)):
+                signed = workload.draw(request["seed"], signed=True)
+                if all(each.isfinite().all() for each in workload.run(signed)):
                     inputs = signed
-        store(list((inputs or case.draw(request["seed"])).values()), request["into"])
+        store(list((inputs or workload.draw(request["seed"])).values()), request["into"])
         return {"signed": inputs is not None}
 
     def expect(self, request: Message) -> Message:
-        outputs = self.case_for(request).run(mapped(request["inputs"], False))
+        outputs = self.workload_for(request).run(mapped(request["inputs"], False))
         store(outputs, request["into"])
         return {"rms": [rms(each) if request["signed"] else 0 for each in outputs]}
 
     def answer(self, request: Message) -> Message:
         reply: Message = getattr(self, request["do"])(request)
-        torch.cuda.empty_cache()  # The candidate needs the GPU's memory next.
+        torch.cuda.empty_cache()  # The implementation needs the GPU's memory next.
         return reply
 
 

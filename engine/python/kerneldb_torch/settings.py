@@ -27,7 +27,7 @@ class Settings:
     dtype: str
     tf32: bool = False
     problem: str = ""  # The file that defines Model, if the operation has one.
-    module: str = ""  # The file that defines ModelNew. Without one, Model is the candidate,
+    module: str = ""  # The file that defines ModelNew. Without one, Model itself is run,
     compile: bool = False  # perhaps through torch.compile.
 
     def apply(self) -> None:

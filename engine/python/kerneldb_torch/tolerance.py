@@ -5,7 +5,7 @@ An element passes within tolerance * (floor + |expected|). The floor is usually 
 
 import torch
 
-from kerneldb_torch.case import Case
+from kerneldb_torch.workload import Workload
 
 MARGIN = 10
 
@@ -24,7 +24,7 @@ def nudged(tensor: torch.Tensor) -> torch.Tensor:
     return tensor * (1 + torch.finfo(tensor.dtype).eps * torch.randint_like(tensor, -1, 2))
 
 
-def floors(case: Case, outputs: list[torch.Tensor], tolerance: float) -> list[float]:
+def floors(workload: Workload, outputs: list[torch.Tensor], tolerance: float) -> list[float]:
     """Lower for an output so small that zeros would pass, or nearly. It stays above what rounding
     the inputs does to that output, which may be small only because its terms cancel."""
     sizes = [rms(each) if each.is_floating_point() else 0 for each in outputs]
@@ -32,9 +32,9 @@ def floors(case: Case, outputs: list[torch.Tensor], tolerance: float) -> list[fl
     tiny = [i for i, size in enumerate(sizes) if 0 < size < MARGIN * tolerance]
     if not tiny:
         return result
-    inputs = case.draw(0)
-    exact = [each.clone() for each in case.run(inputs)]
-    moved = case.run({name: nudged(each) for name, each in inputs.items()})
+    inputs = workload.draw(0)
+    exact = [each.clone() for each in workload.run(inputs)]
+    moved = workload.run({name: nudged(each) for name, each in inputs.items()})
     for i in tiny:
         kind = torch.finfo(outputs[i].dtype)
         noise = max(MARGIN * rms(moved[i] - exact[i]), kind.smallest_normal * kind.eps)

@@ -1,6 +1,6 @@
-"""Finds which of a candidate's tensors hold each of the operation's weights.
+"""Finds which of a module's tensors hold each of the operation's weights.
 
-Weights change before every call, as inputs do, so the candidate's must follow. Both modules were
+Weights change before every call, as inputs do, so the module's must follow. Both modules were
 built from one seed: a tensor that starts out equal to a weight is that weight, under any name.
 """
 

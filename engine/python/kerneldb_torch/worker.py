@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 import torch
 
 from kerneldb_torch import arena, channel
-from kerneldb_torch.candidate import Candidate
 from kerneldb_torch.channel import Message, Refusal
 from kerneldb_torch.guard import Guard
+from kerneldb_torch.implementation import Implementation
 from kerneldb_torch.problem import Problem, new_module
 from kerneldb_torch.settings import Settings, seed
 from kerneldb_torch.tensors import describe
@@ -38,7 +38,7 @@ class Worker:
         self.settings = settings
         self.guard = Guard()
         self.module: Any = None
-        self.candidate: Candidate | None = None
+        self.implementation: Implementation | None = None
         # Where the outputs are to be copied, unless the runner fetches them.
         self.destinations: list[torch.Tensor] | None = None
         self.outputs: list[torch.Tensor] = []
@@ -54,7 +54,7 @@ class Worker:
         inputs = arena.map_block(arena.INPUTS, request["inputs"])
         if not request["fetch"]:
             self.destinations = list(arena.map_block(arena.OUTPUTS, request["outputs"]).values())
-        self.candidate = Candidate(self.settings, self.module, request, inputs)
+        self.implementation = Implementation(self.settings, self.module, request, inputs)
         # A collection in mid-call then has none of PyTorch's many objects to visit.
         gc.collect()
         gc.freeze()
@@ -63,11 +63,11 @@ class Worker:
 
     def call(self, request: Message) -> Message:
         begin = time.monotonic_ns()
-        assert self.candidate is not None
+        assert self.implementation is not None
         if request["count"] == 0:
             return self.rehearse(begin)
-        nanoseconds, self.outputs = self.candidate.device.time(
-            self.candidate.call, request["count"], request["cold"]
+        nanoseconds, self.outputs = self.implementation.device.time(
+            self.implementation.call, request["count"], request["cold"]
         )
         outputs = [describe(each) for each in self.outputs]
         if self.destinations is None:
@@ -89,19 +89,19 @@ class Worker:
 
     def idle(self, request: Message) -> Message:
         """The runner asks this once it has fetched a call's outputs."""
-        if self.candidate is not None:
+        if self.implementation is not None:
             self.between_calls()
         return channel.idle(request)
 
     def between_calls(self) -> None:
-        assert self.candidate is not None
+        assert self.implementation is not None
         self.guard.check()
         self.outputs = []
-        self.candidate.prepare()
+        self.implementation.prepare()
         seed()
 
     def tear_down(self, request: Message) -> Message:
-        self.candidate = self.destinations = None
+        self.implementation = self.destinations = None
         gc.unfreeze()
         return {}
 

@@ -172,7 +172,6 @@ static int LateClock(clockid_t clock, timespec* now) {
   syscall(SYS_clock_gettime, clock, now);
   const int64_t late = now->tv_sec * int64_t{1'000'000'000} + now->tv_nsec - hidden_nanoseconds;
   *now = {late / 1'000'000'000, late % 1'000'000'000};
-
   return 0;
 }
 

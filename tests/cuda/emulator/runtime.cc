@@ -106,8 +106,9 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
 }
 
 cudaError_t cudaMalloc(void** address, size_t bytes) {
-  if (bytes > current_settings.memory_bytes - DeviceBytesInUse())
+  if (bytes > current_settings.memory_bytes - DeviceBytesInUse()) {
     return Report(cudaErrorMemoryAllocation);
+  }
   *address = Allocate(Allocation::Kind::kDevice, bytes);
   return Report();
 }

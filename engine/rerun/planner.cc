@@ -1,69 +1,24 @@
-#include "engine/rerun/repetition.h"
-
-#include <nlohmann/json.hpp>
+#include "engine/rerun/planner.h"
 
 #include <algorithm>
 
-#include "db/import/kernelbench/harness.h"
 #include "db/import/kernelbench/module_reader.h"
 #include "db/import/text_file.h"
 #include "db/model/error.h"
 #include "db/model/facts.h"
 #include "db/model/text.h"
 #include "engine/implementation/compiler.h"
-#include "engine/implementation/sources.h"
+#include "engine/job.h"
+#include "engine/operation/catalog.h"
+#include "engine/plan.h"
 #include "engine/records.h"
-#include "engine/runner.h"
+#include "engine/request.h"
+#include "engine/rerun/recorded.h"
+#include "engine/system/shell_words.h"
 #include "engine/torch/modules.h"
 
 namespace kerneldb::engine {
 namespace {
-
-// "" where the spec has no text there.
-std::string SpecText(const Record& record, const std::string& pointer) {
-  const Json spec = Json::parse(record.spec);
-  const Json::json_pointer place(pointer);
-  return spec.contains(place) && spec[place].is_string() ? spec[place].get<std::string>() : "";
-}
-
-std::string RecordedFlags(const Record& implementation) {
-  return SpecText(implementation, "/buildVariants/0/install/command");
-}
-
-bool IsFromKernelBench(const FullRun& stored) {
-  return stored.protocol.digest == kernelbench::TimingProtocol().digest;
-}
-
-Protocol RecordedProtocol(const FullRun& stored) {
-  if (!IsFromKernelBench(stored) && SpecText(stored.protocol, "/harness/name") != "kerneldb") {
-    throw Error("another harness measured it, by a protocol that kerneldb cannot follow");
-  }
-  const std::string family = SpecText(stored.protocol, "/comparability/family");
-  const auto says = [&](const char* word) { return family.find(word) != std::string::npos; };
-  return {says("kernelbench") ? Protocol::kKernelBench : Protocol::kDefault, !says("warm")};
-}
-
-Precision RecordedPrecision(const WorkloadFacts& workload) {
-  if (workload.tensors.empty()) throw Error("its sizes are unknown");
-  if (workload.dtype == "fp64" && workload.comparator == "not_asserted") {
-    throw Error("it was cast to fp64, which --dtype does not offer");
-  }
-  const bool is_half = workload.dtype == "fp16" || workload.dtype == "bf16";
-  return {
-      is_half ? ParseDType(*workload.dtype).value() : DType::kFp32,
-      std::ranges::count(workload.parameters, kTf32Scalar, &WorkloadFacts::Parameter::name) > 0};
-}
-
-// An imported workload lists only some, and the others are then the problem's own.
-Sizes RecordedSizes(const Operation& operation, const WorkloadFacts& workload) {
-  Sizes sizes = PresetSizes(operation.description(), &Parameter::full);
-  for (auto& [name, value] : sizes.values) {
-    for (const WorkloadFacts::Parameter& recorded : workload.parameters) {
-      if (recorded.name == Identifier(name)) value = recorded.value;
-    }
-  }
-  return sizes;
-}
 
 // The name gives a Python problem's number and family.
 std::string ProblemFileName(const Record& operation, const std::string& content) {
@@ -76,9 +31,9 @@ std::string ProblemFileName(const Record& operation, const std::string& content)
 }
 
 // A stored kernel in a temporary folder, under the identity that it had where it came from.
-class RestoredCandidate : public Candidate {
+class RestoredImplementation : public Implementation {
  public:
-  RestoredCandidate(std::shared_ptr<Candidate> moved, const FullRun& stored)
+  RestoredImplementation(std::shared_ptr<Implementation> moved, const FullRun& stored)
       : moved_(std::move(moved)), identity_(moved_->identity()) {
     identity_.commit = ReadImplementation(stored.implementation.record).git_commit;
     identity_.flags = RecordedFlags(stored.implementation.record);
@@ -89,7 +44,7 @@ class RestoredCandidate : public Candidate {
   Built Build(const Device& device) override { return moved_->Build(device); }
 
  private:
-  std::shared_ptr<Candidate> moved_;
+  std::shared_ptr<Implementation> moved_;
   Identity identity_;
 };
 
@@ -103,7 +58,7 @@ std::vector<std::string> FlagsBeyondTheUsual(const StoredSource& source, const s
 
 }  // namespace
 
-Repeater::Repeater(Request base, const std::optional<Path>& problems, bool trust_source)
+RerunPlanner::RerunPlanner(Request base, const std::optional<Path>& problems, bool trust_source)
     : base_(std::move(base)),
       trust_source_(trust_source),
       cpu_(ReadEnvironment(EnvironmentRecord(*OpenDevice("cpu", {}), {})).hardware) {
@@ -119,62 +74,66 @@ Repeater::Repeater(Request base, const std::optional<Path>& problems, bool trust
   if (error) throw Error("{}: cannot read this folder: {}", problems->string(), error.message());
 }
 
-Repetition Repeater::Plan(const FullRun& stored, const std::optional<std::string>& problem) {
-  Repetition repetition{base_};
-  Request& request = repetition.request;
+PlannedRerun RerunPlanner::Plan(const FullRun& stored, const std::optional<std::string>& problem) {
+  PlannedRerun planned;
+  Request request = base_;
   const WorkloadFacts workload = ReadWorkload(stored.workload);
-  const EnvironmentFacts machine = ReadEnvironment(stored.environment);
+  const EnvironmentFacts environment = ReadEnvironment(stored.environment);
   request.protocol = RecordedProtocol(stored);
   request.precision = RecordedPrecision(workload);
   if (SpecText(stored.protocol, "/measurement/timer") == kHostTimer) request.device = "cpu";
-  if (machine.hardware == cpu_) request.threads = machine.threads;
+  if (environment.hardware == cpu_) request.threads = environment.threads;
 
-  ChooseImplementation(stored, repetition);
-  const bool is_stored = !repetition.sources.empty();
-  const std::shared_ptr<const Operation> operation = ChooseOperation(stored, problem, repetition);
+  ChooseImplementation(stored, request, planned);
+  const std::shared_ptr<const Operation> operation =
+      ChooseOperation(stored, problem, request, planned);
   for (const auto& [name, value] : RecordedSizes(*operation, workload).values) {
     request.sweeps[name] = {value};
   }
-  Job& job = repetition.job = engine::Plan(request, operation).at(0);
-  if (is_stored) job.candidate = std::make_shared<RestoredCandidate>(job.candidate, stored);
+  Job& job = planned.job = engine::Plan(request, operation).at(0);
+  if (!planned.is_built_in) {
+    job.implementation = std::make_shared<RestoredImplementation>(job.implementation, stored);
+  }
 
-  const Digest source = SourceDigest(job.candidate->identity().files);
-  repetition.has_same_source = source == ReadImplementation(stored.implementation.record).source;
-  if (is_stored && !repetition.has_same_source) throw Error("its source is not all on record");
+  const Digest source = SourceDigest(job.implementation->identity().files);
+  planned.has_same_source = source == ReadImplementation(stored.implementation.record).source;
+  if (!planned.is_built_in && !planned.has_same_source) {
+    throw Error("its source is not all on record");
+  }
 
   const Record here = EnvironmentRecord(*job.device, {});
   job.device = devices_.emplace(here.digest, job.device).first->second;
-  repetition.on_same_hardware = ReadEnvironment(here).hardware == machine.hardware;
-  const std::string cores = "/settings/environmentVariables/KERNELDB_CORES";
+  planned.on_same_hardware = ReadEnvironment(here).hardware == environment.hardware;
+  const std::string cores = fmt::format("/settings/environmentVariables/{}", kCoresVariable);
   const auto had = ParseInteger(SpecText(stored.environment, cores));
-  if (repetition.on_same_hardware && had > ParseInteger(SpecText(here, cores))) {
+  if (planned.on_same_hardware && had > ParseInteger(SpecText(here, cores))) {
     throw Error("it had {}, which is more than may be used here", Count(*had, "core"));
   }
-  // KernelBench's hundred trials serve a comparison, and there will be none.
-  if (IsFromKernelBench(stored) && !repetition.on_same_hardware) request.protocol = {};
-  return repetition;
+  // KernelBench's hundred samples serve a comparison, and there will be none.
+  if (IsFromKernelBench(stored) && !planned.on_same_hardware) job.protocol = {};
+  return planned;
 }
 
-void Repeater::ChooseImplementation(const FullRun& stored, Repetition& repetition) const {
-  const Implementation& implementation = stored.implementation;
+void RerunPlanner::ChooseImplementation(const FullRun& stored, Request& request,
+                                        PlannedRerun& planned) const {
+  const kerneldb::Implementation& implementation = stored.implementation;
   const std::string entrant = TitleOf(implementation.record);
   const std::string project = ProjectName(implementation.project);
-  Request& request = repetition.request;
-  if (SpecText(implementation.record, "/callable/interface").starts_with("torch_")) {
-    if (!TorchModeNamed(entrant)) throw Error("kerneldb does not run {}", entrant);
-    request.implementations = {entrant};
-    return;
-  }
-  if (project == "kerneldb" && (entrant.starts_with("cpu-") || entrant.starts_with("cuda-"))) {
+  const bool is_torch =
+      SpecText(implementation.record, "/callable/interface").starts_with("torch_");
+  if (is_torch && !TorchModeNamed(entrant)) throw Error("kerneldb does not run {}", entrant);
+  planned.is_built_in = is_torch || (project == "kerneldb" &&
+                                     (entrant.starts_with("cpu-") || entrant.starts_with("cuda-")));
+  if (planned.is_built_in) {
     request.implementations = {entrant};
     return;
   }
   if (implementation.files.empty()) throw Error("its source is not on record");
 
   const std::string flags = RecordedFlags(implementation.record);
-  const StoredSource& source = *repetition.sources.emplace_back(
+  const StoredSource& source = *planned.sources.emplace_back(
       std::make_shared<StoredSource>(implementation.files, flags, trust_source_));
-  request.kernel_options = {entrant, project};
+  request.kernel_options = {.naming = {entrant, project}};
   if (source.main().extension() == ".py") {
     request.modules = {source.main()};
   } else {
@@ -184,10 +143,9 @@ void Repeater::ChooseImplementation(const FullRun& stored, Repetition& repetitio
 }
 
 // Five KernelBench problems are also built in, with other workloads.
-std::shared_ptr<const Operation> Repeater::ChooseOperation(
-    const FullRun& stored, const std::optional<std::string>& problem,
-    Repetition& repetition) const {
-  Request& request = repetition.request;
+std::shared_ptr<const Operation> RerunPlanner::ChooseOperation(
+    const FullRun& stored, const std::optional<std::string>& problem, Request& request,
+    PlannedRerun& planned) const {
   const auto own = problems_.find(ProblemDigest(stored.operation).value_or(Digest()));
   for (const auto& built_in : BuiltInOperations()) {
     if (built_in->MakeRecord().digest != stored.operation.digest) continue;
@@ -208,7 +166,7 @@ std::shared_ptr<const Operation> Repeater::ChooseOperation(
   } else if (problem) {
     const SourceFile file = {ProblemFileName(stored.operation, *problem), *problem};
     auto source = std::make_shared<StoredSource>(std::span(&file, 1), "", trust_source_);
-    request.problem = repetition.sources.emplace_back(std::move(source))->main();
+    request.problem = planned.sources.emplace_back(std::move(source))->main();
   } else if (SpecText(stored.operation, "/reference/language") == "python") {
     throw Error("its problem's file is not on record; give a folder that has it with --problems");
   } else {
@@ -217,14 +175,6 @@ std::shared_ptr<const Operation> Repeater::ChooseOperation(
   auto operation = LoadProblem(request, ReadOperation(stored.operation).level);
   if (operation->MakeRecord().digest == stored.operation.digest) return operation;
   throw Error("its problem's file now defines another operation, as it may under another name");
-}
-
-std::optional<Digest> ProblemDigest(const Record& operation) {
-  return Digest::Parse(SpecText(operation, "/reference/artifact/digest"));
-}
-
-std::string AuthoredPart(const Record& implementation) {
-  return SpecText(implementation, "/projectRevision/treeDigest") + RecordedFlags(implementation);
 }
 
 }  // namespace kerneldb::engine

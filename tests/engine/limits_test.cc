@@ -1,10 +1,10 @@
+#include "engine/system/limits.h"
+
 #include <gtest/gtest.h>
 
 #include <map>
 
-#include "db/model/error.h"
-#include "engine/implementation/compiler.h"
-#include "engine/system/limits.h"
+#include "engine/system/folders.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -54,13 +54,6 @@ TEST(Limits, AContainerSeesItsVersion1CgroupAtTheRoot) {
                   {"sys/fs/cgroup/memory/memory.limit_in_bytes", "2147483648\n"}});
   EXPECT_EQ(limits.cores, 1);
   EXPECT_EQ(limits.memory_bytes, 2 * kGiB);
-}
-
-TEST(Words, SplitAsAShellDoesButExpandNothing) {
-  const std::vector<std::string> words = {"-O2", "-DA=x y", "", "it's", "$(date)", "a\\b"};
-  EXPECT_EQ(SplitWords(R"( -O2  -DA="x y" '' it\'s $(date) 'a\b')"), words);
-  EXPECT_EQ(SplitWords(JoinWords(words)), words);
-  EXPECT_THROW(SplitWords("-DA='x"), UsageError);
 }
 
 }  // namespace

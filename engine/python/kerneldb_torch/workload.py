@@ -41,7 +41,7 @@ def bytes_needed(settings: Settings, path: str, values: Mapping[str, float]) -> 
     return sum(settings.cast(each).nbytes for each in tensors if isinstance(each, torch.Tensor))
 
 
-class Case:
+class Workload:
     def __init__(self, settings: Settings, path: str, values: Mapping[str, float]) -> None:
         self.settings = settings
         self.module = Problem(path, values).module

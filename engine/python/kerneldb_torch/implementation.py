@@ -58,7 +58,7 @@ def build_by_names(settings: Settings, module: Any, sizes: Message) -> Built:
     return with_own_weights(settings.cast(module.ModelNew(**arguments)).to(settings.device))
 
 
-class Candidate:
+class Implementation:
     def __init__(
         self, settings: Settings, module: Any, request: Message, inputs: dict[str, torch.Tensor]
     ) -> None:

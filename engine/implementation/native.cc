@@ -1,4 +1,4 @@
-#include "engine/implementation/candidate.h"
+#include "engine/implementation/native.h"
 
 #include <algorithm>
 
@@ -7,6 +7,9 @@
 #include "engine/failure.h"
 #include "engine/implementation/compiler.h"
 #include "engine/implementation/sources.h"
+#include "engine/system/folders.h"
+#include "engine/system/settings.h"
+#include "engine/system/shell_words.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -19,9 +22,9 @@ Command WorkerFor(const Device& device, const Path& library) {
   return command;
 }
 
-class LibraryCandidate : public Candidate {
+class LibraryImplementation : public Implementation {
  public:
-  LibraryCandidate(Path library, std::string device_kind, Identity identity)
+  LibraryImplementation(Path library, std::string device_kind, Identity identity)
       : library_(std::move(library)),
         device_kind_(std::move(device_kind)),
         identity_(std::move(identity)) {}
@@ -39,9 +42,9 @@ class LibraryCandidate : public Candidate {
   Identity identity_;
 };
 
-class SourceCandidate : public Candidate {
+class SourceImplementation : public Implementation {
  public:
-  SourceCandidate(Path source, Compiler compiler, Identity identity)
+  SourceImplementation(Path source, Compiler compiler, Identity identity)
       : source_(std::move(source)),
         compiler_(std::move(compiler)),
         identity_(std::move(identity)) {}
@@ -76,7 +79,7 @@ class SourceCandidate : public Candidate {
   std::string warnings_;
 };
 
-std::shared_ptr<Candidate> BuiltInCandidate(const Path& library) {
+std::shared_ptr<Implementation> BuiltInImplementation(const Path& library) {
   const std::vector<std::string> words = Split(library.stem().string(), '_');
   const bool is_cuda = words[0] == "cuda";
   Identity identity{
@@ -87,10 +90,11 @@ std::shared_ptr<Candidate> BuiltInCandidate(const Path& library) {
   for (const std::string& line :
        Split(ReadSetting(Path(library).replace_extension(".build")), '\n')) {
     const std::string name = Split(line, '=')[0];
-    if (!name.empty())
+    if (!name.empty()) {
       (name == "flags" ? identity.flags : identity.tools[name]) = FieldOf(line, name);
+    }
   }
-  return std::make_shared<LibraryCandidate>(library, words[0], std::move(identity));
+  return std::make_shared<LibraryImplementation>(library, words[0], std::move(identity));
 }
 
 // Each is a list such as {"TILE=64", "FAST"}.
@@ -113,66 +117,52 @@ std::vector<std::vector<std::string>> MacroCombinations(const KernelOptions& opt
   return combinations;
 }
 
-Identity UserIdentity(const Path& file, const KernelOptions& options,
-                      std::vector<SourceFile> files) {
-  const Origin origin = FindOrigin(file, files);
-  return {.entrant = options.name.value_or(file.stem()),
-          .project = options.project.value_or(origin.project),
-          .commit = origin.commit,
-          .files = std::move(files)};
-}
-
-std::shared_ptr<Candidate> UserLibrary(const Path& file, const KernelOptions& options) {
+std::shared_ptr<Implementation> UserLibrary(const Path& file, const KernelOptions& options) {
   if (!options.flags.empty() || !options.defines.empty()) {
     throw UsageError("{} is already compiled, so --cflags and --define cannot apply to it",
                      file.string());
   }
-  Identity identity = UserIdentity(file, options, ReadSources(file, {}));
+  Identity identity = UserIdentity(file, options.naming, ReadSources(file, {}));
   identity.language = "binary";
   identity.is_binary = true;
   // nvcc puts device code in a section of this name. Others may need --device.
   const bool is_cuda = identity.files[0].content.find(".nv_fatbin") != std::string::npos;
-  return std::make_shared<LibraryCandidate>(file, is_cuda ? "cuda" : "cpu", std::move(identity));
+  return std::make_shared<LibraryImplementation>(file, is_cuda ? "cuda" : "cpu",
+                                                 std::move(identity));
 }
 
 }  // namespace
 
-void RequireUnchanged(const Path& main, const Identity& identity) {
-  for (const SourceFile& file : identity.files) {
-    const Path path = main.parent_path() / file.path;
-    if (TryReadFile(path) == file.content) continue;
-    throw Error("{} changed while kerneldb was using it; run the command again", path.string());
-  }
-}
-
-Candidates BuiltInCandidates(const Operation& operation) {
-  Candidates candidates;
+Implementations BuiltInImplementations(const Operation& operation) {
+  Implementations implementations;
   if (const std::optional<Path> folder = operation.BuiltInFolder()) {
     for (const Path& file : std::filesystem::directory_iterator(*folder)) {
-      if (file.extension() != ".so" || file.stem().string().find('_') == std::string::npos)
+      if (file.extension() != ".so" || file.stem().string().find('_') == std::string::npos) {
         continue;
-      candidates.push_back(BuiltInCandidate(file));
+      }
+      implementations.push_back(BuiltInImplementation(file));
     }
   }
-  std::ranges::sort(candidates, {}, [](const auto& each) { return each->identity().entrant; });
-  return candidates;
+  std::ranges::sort(implementations, {}, [](const auto& each) { return each->identity().entrant; });
+  return implementations;
 }
 
-Candidates KernelCandidates(const Path& file, const KernelOptions& options) {
+Implementations KernelImplementations(const Path& file, const KernelOptions& options) {
   if (file.extension() == ".so") return {UserLibrary(file, options)};
-  Candidates candidates;
+  Implementations implementations;
   for (const std::vector<std::string>& macros : MacroCombinations(options)) {
     std::vector<std::string> flags = options.flags;
     for (const std::string& macro : macros) flags.push_back("-D" + macro);
     const Compiler compiler = Compiler::For(file, flags);
-    Identity identity = UserIdentity(file, options, compiler.Sources(file));
+    Identity identity = UserIdentity(file, options.naming, compiler.Sources(file));
     if (!macros.empty()) identity.entrant += "[" + Join(macros, ",") + "]";
     identity.language = compiler.language();
     identity.flags = JoinWords(compiler.flags());
     identity.tools["compiler"] = compiler.Version();
-    candidates.push_back(std::make_shared<SourceCandidate>(file, compiler, std::move(identity)));
+    implementations.push_back(
+        std::make_shared<SourceImplementation>(file, compiler, std::move(identity)));
   }
-  return candidates;
+  return implementations;
 }
 
 }  // namespace kerneldb::engine

@@ -1,0 +1,18 @@
+#include "engine/system/shell_words.h"
+
+#include <gtest/gtest.h>
+
+#include "db/model/error.h"
+
+namespace kerneldb::engine {
+namespace {
+
+TEST(ShellWords, SplitAsAShellDoesButExpandNothing) {
+  const std::vector<std::string> words = {"-O2", "-DA=x y", "", "it's", "$(date)", "a\\b"};
+  EXPECT_EQ(SplitWords(R"( -O2  -DA="x y" '' it\'s $(date) 'a\b')"), words);
+  EXPECT_EQ(SplitWords(JoinWords(words)), words);
+  EXPECT_THROW(SplitWords("-DA='x"), UsageError);
+}
+
+}  // namespace
+}  // namespace kerneldb::engine
