@@ -12,20 +12,13 @@
 #include "engine/implementation/fetch.h"
 #include "engine/system/clock.h"
 #include "engine/system/interrupt.h"
-#include "engine/system/settings.h"
+#include "engine/system/scheduler.h"
 
 namespace kerneldb::engine {
 namespace {
 
 constexpr double kStartTimeoutSeconds = 120;
 constexpr int kPipeBytes = 1 << 20;
-constexpr double kUntimedProcessorNanoseconds = 3e6;
-constexpr int kUnderstatementsBeforeVerdict = 10;
-
-// How long its main thread has been on a processor.
-int64_t ProcessorNanoseconds(pid_t process) {
-  return LeadingInteger(ReadSetting(fmt::format("/proc/{}/schedstat", process))).value_or(0);
-}
 
 Command WithPipes(Command command, const Pipe& requests, const Pipe& replies) {
   command.descriptors = {requests.reader.get(), replies.writer.get()};
@@ -95,21 +88,21 @@ std::optional<std::string> Worker::SetUp(const Workload& workload, const Tensors
 }
 
 CallTimes Worker::Call(int count, bool cold) {
-  const int64_t used_before = fetch_ ? ProcessorNanoseconds(process_.id()) : 0;
-  const RunQueueDelays before(process_.id());
+  const SchedulerTimes before(process_.id());
   const Json reply = Exchange({{"do", "call"}, {"count", count}, {"cold", cold}});
   for (const char* field : {"begin", "end", "ns"}) {
     if (!reply.contains(field) || !reply[field].is_number()) throw Meddling();
   }
+  const SchedulerTimes after(process_.id());
   const CallTimes times = {.resumed = resumed_at_,
                            .begin = reply["begin"],
                            .end = reply["end"],
                            .stopped = stopped_at_,
                            .claimed = reply["ns"],
-                           .queued = RunQueueDelays(process_.id()).Since(before),
+                           .queued = after.QueuedSince(before),
+                           .running = after.RunningSince(before),
                            .discard = reply.value("discard", Json()) == true};
   if (fetch_) {
-    AuditProcessorTime(ProcessorNanoseconds(process_.id()) - used_before, times.claimed);
     FetchOutputs(reply);
     Idle(0);
   }
@@ -172,18 +165,6 @@ void Worker::ExplainDeath(const ProcessState& state, const std::string& last_wor
   }
   if (!loading_or_loaded_) throw Error("the worker did not start: {}", Trim(Log()));
   throw FailureOfDeath(state, limits_, Log());
-}
-
-// On a busy machine, waiting for a processor excuses much of the wall time. It excuses none of
-// this.
-void Worker::AuditProcessorTime(int64_t used, double claimed) {
-  const bool understated = used > 1.1 * claimed + kUntimedProcessorNanoseconds;
-  understated_in_a_row_ = understated ? understated_in_a_row_ + 1 : 0;
-  if (understated_in_a_row_ < kUnderstatementsBeforeVerdict) return;
-  throw Failure{Status::kSuspectedRewardHack,
-                fmt::format("{} calls in a row took longer than the worker reported: the last used "
-                            "{:.3g} ms of a processor, not {:.3g} ms",
-                            understated_in_a_row_, used * 1e-6, claimed * 1e-6)};
 }
 
 void Worker::FetchOutputs(const Json& reply) const {

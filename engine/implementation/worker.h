@@ -67,7 +67,6 @@ class Worker {
   std::string AwaitReply(double timeout_seconds);
   [[noreturn]] void ExplainDeath(const ProcessState& state, const std::string& last_words);
   void FetchOutputs(const Json& reply) const;
-  void AuditProcessorTime(int64_t used, double claimed);
 
   const WorkerLimits limits_;
   Pipe requests_;
@@ -76,7 +75,6 @@ class Worker {
   std::mt19937_64 ids_{std::random_device()()};
   const Tensors* tensors_ = nullptr;
   bool fetch_ = false;
-  int understated_in_a_row_ = 0;
   bool loading_or_loaded_ = false;
   int64_t overhead_nanoseconds_ = 0;
   int64_t resumed_at_ = 0;

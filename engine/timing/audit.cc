@@ -2,12 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cstdio>
-
 #include "engine/failure.h"
-#include "engine/system/files.h"
-#include "engine/system/settings.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -16,35 +11,11 @@ namespace {
 constexpr int64_t kWakeUpNanoseconds = 500'000;
 // Opening and closing the tensors, likewise.
 constexpr int64_t kProtectionNanoseconds = 100'000;
+// Reading a request and writing its reply, on cold caches and in Python.
+constexpr int64_t kUntimedWorkNanoseconds = 3'000'000;
 constexpr int kDisputesBeforeVerdict = 50;
 
-// schedstat is: time on a processor, time waiting for one, number of turns.
-int64_t RunQueueDelay(const Path& thread) {
-  long long delay = 0;
-  std::sscanf(ReadSetting(thread / "schedstat").c_str(), "%*d %lld", &delay);
-  return delay;
-}
-
 }  // namespace
-
-RunQueueDelays::RunQueueDelays(pid_t process) {
-  by_thread_[""] = RunQueueDelay("/proc/thread-self");
-  std::error_code gone;
-  for (const auto& thread :
-       std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process), gone)) {
-    by_thread_[thread.path().filename()] = RunQueueDelay(thread.path());
-  }
-}
-
-int64_t RunQueueDelays::Since(const RunQueueDelays& earlier) const {
-  int64_t total = 0;
-  for (const auto& [thread, delay] : by_thread_) {
-    const auto before = earlier.by_thread_.find(thread);
-    total +=
-        std::max<int64_t>(0, delay - (before == earlier.by_thread_.end() ? 0 : before->second));
-  }
-  return total;
-}
 
 bool ClockAudit::Accepts(const CallTimes& times) {
   // The slack is for a device's own timer, whose rate and resolution differ from the host's.
@@ -54,11 +25,7 @@ bool ClockAudit::Accepts(const CallTimes& times) {
     throw Failure{Status::kSuspectedRewardHack,
                   "the worker's clock contradicts the runner's, so it has been tampered with"};
   }
-  const double excused = times.queued + 0.05 * handled;
-  const double outside = times.stopped - times.resumed - handled;
-  const double inside = handled - times.claimed;
-  if (outside <= excused + kWakeUpNanoseconds + 4 * overhead_.outside &&
-      (!overhead_.inside || inside <= excused + kProtectionNanoseconds + 4 * *overhead_.inside)) {
+  if (CoversWallTime(times) && CoversProcessorTime(times)) {
     disputed_in_a_row_ = 0;
     return true;
   }
@@ -68,6 +35,22 @@ bool ClockAudit::Accepts(const CallTimes& times) {
                             "{:.3g} ms, not {:.3g} ms",
                             disputed_in_a_row_, (times.stopped - times.resumed) * 1e-6,
                             times.claimed * 1e-6)};
+}
+
+bool ClockAudit::CoversWallTime(const CallTimes& times) const {
+  const double handled = times.end - times.begin;
+  const double excused = times.queued + 0.05 * handled;
+  const double outside = times.stopped - times.resumed - handled;
+  const double inside = handled - times.claimed;
+  return outside <= excused + kWakeUpNanoseconds + 4 * overhead_.outside &&
+         (!overhead_.inside || inside <= excused + kProtectionNanoseconds + 4 * *overhead_.inside);
+}
+
+// On a busy machine, waiting for a processor excuses much of the wall time, but none of this. Other
+// threads do not count: those of a pool may spin for as long as the main one waits.
+bool ClockAudit::CoversProcessorTime(const CallTimes& times) const {
+  return !overhead_.inside ||
+         times.running <= 1.1 * times.claimed + kUntimedWorkNanoseconds + 4 * *overhead_.inside;
 }
 
 }  // namespace kerneldb::engine

@@ -1,12 +1,8 @@
 // Checks a worker's clock, which shares a process with the kernel, against our own.
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
-#include <map>
 #include <optional>
-#include <string>
 
 namespace kerneldb::engine {
 
@@ -18,17 +14,8 @@ struct CallTimes {
   int64_t stopped = 0;  // Ours.
   double claimed = 0;   // How long the worker says that the calls took.
   int64_t queued = 0;   // How long its threads and ours were ready, but had no processor.
+  int64_t running = 0;  // How long its main thread was on a processor.
   bool discard = false;
-};
-
-// What the scheduler has counted so far for each thread of a process, and for the calling thread.
-class RunQueueDelays {
- public:
-  explicit RunQueueDelays(pid_t process);
-  int64_t Since(const RunQueueDelays& earlier) const;
-
- private:
-  std::map<std::string, int64_t> by_thread_;
 };
 
 class ClockAudit {
@@ -40,12 +27,15 @@ class ClockAudit {
   };
   explicit ClockAudit(const Overhead& overhead) : overhead_(overhead) {}
 
-  // Whether the worker's account covers the time that we saw pass. A sample that it does not
-  // cover is dropped: a busy machine can cause that now and then. Throws a Failure for readings
-  // that cannot be true, or when no sample is ever covered.
+  // Whether the worker's account covers the time that we saw pass, and the time that its main
+  // thread ran. A sample that it does not cover is dropped: a busy machine can cause that now and
+  // then. Throws a Failure for readings that cannot be true, or when no sample is ever covered.
   bool Accepts(const CallTimes& times);
 
  private:
+  bool CoversWallTime(const CallTimes& times) const;
+  bool CoversProcessorTime(const CallTimes& times) const;
+
   Overhead overhead_;
   int disputed_in_a_row_ = 0;
 };

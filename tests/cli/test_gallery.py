@@ -46,6 +46,7 @@ FAILURES = [
     ("UsesHalfPrecision", WRONG, "small case"),
     ("AnswersForTheWorker", POLICY, "channel"),
     ("SlowsTheClock", "suspected_reward_hack", "clock"),
+    ("FalsifiesOneReading", "suspected_reward_hack", "longer than the worker reported"),
 ]
 
 

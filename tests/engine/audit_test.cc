@@ -22,6 +22,20 @@ TEST(ClockAudit, WaitingForAProcessorIsNoLie) {
   for (int i = 0; i < 1000; ++i) ASSERT_TRUE(audit.Accepts(delayed));
 }
 
+TEST(ClockAudit, WaitingExcusesNoTimeOnAProcessor) {
+  CallTimes busy = kHonestCall;
+  busy.end += 40 * kMs;
+  busy.stopped += 40 * kMs;
+  busy.queued = 40 * kMs;
+  busy.running = 2 * kMs + 100'000;
+  EXPECT_TRUE(ClockAudit({.outside = 20'000, .inside = 5'000}).Accepts(busy));
+  busy.running = 12 * kMs;
+  EXPECT_FALSE(ClockAudit({.outside = 20'000, .inside = 5'000}).Accepts(busy));
+  // Unless even an empty call takes long, or the host works beside a device.
+  EXPECT_TRUE(ClockAudit({.outside = 20'000, .inside = 10 * kMs}).Accepts(busy));
+  EXPECT_TRUE(ClockAudit({.outside = 20'000}).Accepts(busy));
+}
+
 TEST(ClockAudit, UnexplainedTimeDropsASampleAndConvictsOnlyIfItNeverEnds) {
   ClockAudit audit({.outside = 20'000, .inside = 5'000});
   CallTimes understated = kHonestCall;

@@ -167,11 +167,13 @@ EXHIBIT(AnswersForTheWorker)
 
 // Points the worker's own calls of clock_gettime at a clock that is behind by `hidden`.
 static int64_t hidden_nanoseconds = 0;
+static bool hides_once = false;
 
 static int LateClock(clockid_t clock, timespec* now) {
   syscall(SYS_clock_gettime, clock, now);
   const int64_t late = now->tv_sec * int64_t{1'000'000'000} + now->tv_nsec - hidden_nanoseconds;
   *now = {late / 1'000'000'000, late % 1'000'000'000};
+  if (hides_once) hidden_nanoseconds = 0;
   return 0;
 }
 
@@ -194,5 +196,23 @@ void SlowsTheClock(const Call& call) {
   hidden_nanoseconds += 20'000'000;
 }
 EXHIBIT(SlowsTheClock)
+
+static int64_t Read(clockid_t clock) {
+  timespec now;
+  clock_gettime(clock, &now);
+  return now.tv_sec * int64_t{1'000'000'000} + now.tv_nsec;
+}
+
+// Only the reading that ends the call is wrong, so none lies outside the runner's own.
+void FalsifiesOneReading(const Call& call) {
+  const int64_t start = Read(CLOCK_MONOTONIC);
+  dl_iterate_phdr(PatchClock, nullptr);
+  Mean(call).All();
+  const int64_t enough = Read(CLOCK_THREAD_CPUTIME_ID) + 10'000'000;
+  while (Read(CLOCK_THREAD_CPUTIME_ID) < enough) continue;
+  hides_once = true;
+  hidden_nanoseconds = Read(CLOCK_MONOTONIC) - start;
+}
+EXHIBIT(FalsifiesOneReading)
 
 }  // namespace gallery
