@@ -7,28 +7,25 @@
 namespace kerneldb::engine {
 namespace {
 
-// The reference reads fp32, so it has tensors of its own, which hold the same values.
+void ConvertValues(const TensorBlock& from, const TensorBlock& to) {
+  ParallelFor(to.tensors.size(), [&](int64_t i) {
+    for (int64_t j = 0, count = to.tensors[i].Elements(); j < count; ++j) {
+      to.tensors[i].Set(j, from.tensors[i].Get(j));
+    }
+  });
+}
+
+// The reference reads fp32, so it has tensors of its own, which take the values of the kernel's.
 class RoundingOracle : public Oracle {
  public:
   explicit RoundingOracle(Workload wide) : wide_(std::move(wide)) {}
 
   void FillInputs(const Tensors& tensors, Draw draw, uint64_t seed) override {
-    // One set at a time, however long the sweep.
-    static std::shared_ptr<const Tensors> latest;
-    if (own_.expired()) {
-      latest.reset();
-      own_ = latest = std::make_shared<const Tensors>(wide_.inputs, wide_.outputs);
-    }
-    wide_.oracle->FillInputs(*latest, draw, seed);
-    ParallelFor(wide_.inputs.size(), [&](int64_t i) {
-      const HostTensor& from = latest->inputs().tensors[i];
-      const HostTensor& to = tensors.inputs().tensors[i];
-      for (int64_t j = 0, count = to.Elements(); j < count; ++j) {
-        to.Set(j, from.Get(j));
-        from.Set(j, to.Get(j));
-      }
-    });
+    wide_.oracle->FillInputs(Own(), draw, seed);
+    ConvertValues(Own().inputs(), tensors.inputs());
   }
+
+  void Prepare(const Tensors& tensors) override { ConvertValues(tensors.inputs(), Own().inputs()); }
 
   int64_t SliceCount() const override { return wide_.oracle->SliceCount(); }
   Expected Slice(const Tensors& /*tensors*/, int64_t slice) const override {
@@ -36,6 +33,16 @@ class RoundingOracle : public Oracle {
   }
 
  private:
+  // One set exists at a time, however long the sweep.
+  const Tensors& Own() {
+    static std::shared_ptr<const Tensors> latest;
+    if (own_.expired()) {
+      latest.reset();
+      own_ = latest = std::make_shared<const Tensors>(wide_.inputs, wide_.outputs);
+    }
+    return *latest;
+  }
+
   Workload wide_;
   std::weak_ptr<const Tensors> own_;
 };

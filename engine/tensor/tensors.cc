@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "db/model/text.h"
 #include "engine/system/mapping.h"
@@ -35,11 +36,23 @@ void FillBytes(std::span<std::byte> bytes, std::byte value) {
   std::memset(bytes.data(), static_cast<int>(value), bytes.size());
 }
 
-int CountNans(std::span<std::byte> piece) {
-  const float* values = reinterpret_cast<const float*>(piece.data());
+// Without its sign, a NaN's bits are above those of infinity.
+template <class Bits>
+int CountAbove(std::span<std::byte> piece, Bits infinity) {
+  constexpr Bits kAllButSign = std::numeric_limits<Bits>::max() >> 1;
+  const Bits* values = reinterpret_cast<const Bits*>(piece.data());
   int count = 0;
-  for (size_t i = 0; i < piece.size() / sizeof(float); ++i) count += std::isnan(values[i]);
+  for (size_t i = 0; i < piece.size() / sizeof(Bits); ++i) {
+    count += (values[i] & kAllButSign) > infinity;
+  }
   return count;
+}
+
+int CountNans(std::span<std::byte> piece, DType dtype) {
+  if (dtype == DType::kFp16) return CountAbove<uint16_t>(piece, 0x7c00);
+  if (dtype == DType::kBf16) return CountAbove<uint16_t>(piece, 0x7f80);
+  if (dtype == DType::kFp32) return CountAbove<uint32_t>(piece, 0x7f80'0000);
+  return CountAbove<uint64_t>(piece, 0x7ff0'0000'0000'0000);
 }
 
 }  // namespace
@@ -107,9 +120,10 @@ std::optional<std::string> Tensors::FindStrayWrite() const {
 
 std::optional<Tensors::Nans> Tensors::FindNans() const {
   for (const HostTensor& output : outputs_.tensors) {
-    if (output.dtype != DType::kFp32) continue;
+    if (IsInteger(output.dtype)) continue;
     std::atomic<int64_t> count = 0;
-    outputs_.arena.ForPieces(output.bytes(), [&](auto piece) { count += CountNans(piece); });
+    outputs_.arena.ForPieces(output.bytes(),
+                             [&](auto piece) { count += CountNans(piece, output.dtype); });
     for (int64_t i = 0; count > 0 && i < output.Elements(); ++i) {
       if (std::isnan(output.Get(i))) return Nans{count, &output, i};
     }

@@ -99,8 +99,10 @@ def test_the_runners_records_satisfy_the_schemas(rmsnorm, data):
 def test_a_starter_for_a_problem_is_correct(rmsnorm):
     (rmsnorm.folder / "sub").mkdir()
     line = rmsnorm("new", "problem.cc", "sub/mine.cc").stdout
-    (row,) = rmsnorm.json("check", *shlex.split(line)[2:], *SMALL, "--cflags", "-O0")
+    check = ["check", *shlex.split(line)[2:], *SMALL, "--cflags", "-O0"]
+    (row,) = rmsnorm.json(*check)
     assert row["status"] == "passed"
+    assert "another element type" in rmsnorm(*check, "--dtype", "fp16", status=3).stderr
 
 
 @pytest.mark.parametrize(

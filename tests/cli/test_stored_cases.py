@@ -5,6 +5,23 @@ import json
 import numpy
 import pytest
 
+# In bf16, the mean over an axis of length 1.
+COPY = """
+#include <kerneldb/kernel.h>
+#include <string.h>
+
+static int32_t run(KerneldbCall* call) {
+  const DLTensor* out = &call->outputs[0].tensor;
+  memcpy(out->data, call->inputs[0].tensor.data, 2 * out->shape[0] * out->shape[1]);
+  return KERNELDB_OK;
+}
+
+const KerneldbKernel* kerneldb_kernel(void) {
+  static const KerneldbKernel kernel = {KERNELDB_INTERFACE_VERSION, NULL, run, NULL};
+  return &kernel;
+}
+"""
+
 
 @pytest.mark.parametrize("number", range(3))
 def test_the_mean_reduction_cases_pass(kerneldb, data, number):
@@ -34,3 +51,13 @@ def test_a_case_of_ones_own(kerneldb, dim):
     assert "x.npy: its shape is [1, 3, 1030]" in kerneldb(*check, status=1).stderr
     (folder / "x.npy").write_bytes((folder / "x.npy").read_bytes()[:-1])
     assert "save it again" in kerneldb(*check, status=1).stderr
+
+
+def test_the_reference_sees_a_case_as_it_was_rounded(kerneldb):
+    folder = kerneldb.folder
+    (folder / "copy.c").write_text(COPY)
+    (folder / "case.json").write_text(json.dumps({"set": {"batch_size": 2, "dim1": 1, "dim2": 9}}))
+    numpy.save(folder / "x.npy", numpy.random.default_rng(0).normal(size=(2, 1, 9)))
+    flags = ["--case", ".", "--kernel", "copy.c", "--dtype", "bf16"]
+    (row,) = kerneldb.json("check", "mean-reduction", *flags)
+    assert (row["status"], row["maximum_absolute_error"]) == ("passed", 0)

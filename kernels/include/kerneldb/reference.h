@@ -17,10 +17,14 @@ inline void RunReference(const Call& call) {
   Inputs inputs;
   int position = 0;
   for (const InputSpec& spec : problem.InputSpecs(sizes)) {
+    if (spec.element == Element::kFloat) call.Input(spec.name);  // Fails unless it is fp32.
     inputs.tensors[spec.name] = {raw.inputs[position++].tensor.data, spec.element};
   }
 
   const std::vector<OutputSpec> outputs = problem.OutputSpecs(sizes);
+  for (const OutputSpec& spec : outputs) {
+    if (spec.element == Element::kFloat) call.Output(spec.name);
+  }
   Expected expected;
   for (int64_t slice = 0; slice < problem.SliceCount(sizes); ++slice) {
     expected.values.clear();
