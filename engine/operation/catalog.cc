@@ -14,9 +14,15 @@ namespace kerneldb::engine {
 
 Operations BuiltInOperations() {
   Operations operations;
-  for (const auto& folder : std::filesystem::directory_iterator(LibraryFolder() / "kernels")) {
+  const Path kernels = LibraryFolder() / "kernels";
+  std::error_code missing;
+  for (const auto& folder : std::filesystem::directory_iterator(kernels, missing)) {
     const Path library = folder.path() / "problem.so";
     if (exists(library)) operations.push_back(LoadNativeOperation(library, library, {}));
+  }
+  if (operations.empty()) {
+    throw Error("{}: the built-in operations are missing; build or install all of kerneldb again",
+                kernels.string());
   }
   std::ranges::sort(operations, {},
                     [](const auto& each) { return each->description().kernelbench; });

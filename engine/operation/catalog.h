@@ -8,6 +8,7 @@
 
 namespace kerneldb::engine {
 
+// Throws an Error if none is installed.
 Operations BuiltInOperations();
 // By name or KernelBench number, ignoring case and punctuation. Throws a UsageError.
 std::shared_ptr<const Operation> FindOperation(const std::string& name);

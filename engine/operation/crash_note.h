@@ -5,7 +5,7 @@
 namespace kerneldb::engine {
 
 // A problem's code runs in this process. If it crashes this thread while one of these exists, the
-// program names the problem's file and exits with status 1.
+// program names the problem's file and the cause, and exits with status 1.
 class CrashNote {
  public:
   explicit CrashNote(const Path& problem);

@@ -58,7 +58,10 @@ Row CheckRow(Format format, const engine::Job& job, const engine::Evaluation& ev
 void CheckJobs(const Invocation& invocation, const engine::Request& request, JobLoop& loop) {
   const std::vector<engine::Job> jobs = JobsOf(ReadShard(invocation), engine::Plan(request));
   std::optional<OutputFile> output;
-  if (const std::optional<std::string> path = invocation.Text("output")) {
+  const std::optional<std::string> path = invocation.Text("output");
+  if (path && jobs.empty()) {
+    Warn("--output was not written, because this shard has nothing to check");
+  } else if (path) {
     if (jobs.front().workload != jobs.back().workload) {
       throw UsageError("--output holds one result; choose one operation and one size");
     }

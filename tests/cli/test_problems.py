@@ -23,6 +23,10 @@ PICK = """
 #include <cstdlib>
 using namespace kerneldb;
 static bool Has(const char* fault) { return std::string(std::getenv("FAULT")) == fault; }
+static void Descend(volatile int depth) {
+  if (depth >= 0) Descend(depth + 1);
+  depth = 0;
+}
 struct Pick : Problem {
   Description Describe() const override { return {"pick", {{"n", 100, 100, 7}}}; }
   std::vector<InputSpec> InputSpecs(const Sizes& s) const override {
@@ -34,8 +38,9 @@ struct Pick : Problem {
   }
   Cost LeastCost(const Sizes&) const override { return {1e13, 0}; }
   int64_t SliceCount(const Sizes&) const override { return 1; }
-  void Reference(const Sizes&, const Inputs& in, int64_t, Expected& out) const override {
-    if (Has("crash")) std::abort();
+  void Reference(const Sizes& s, const Inputs& in, int64_t, Expected& out) const override {
+    if (Has("abort") && s["n"] == 50) std::abort();
+    if (Has("recursion") && s["n"] == 50) Descend(0);
     out.Set(0, in["x"][*in.Int64("index")]);
     if (!Has("gap")) out.Set(0, *in.Int64("index") + Has("off"), {}, 1);
   }
@@ -113,12 +118,21 @@ def test_a_starter_for_a_problem_is_correct(rmsnorm):
         ("off", "check", 3, "incorrect_numerical: where[0] is"),
         ("gap", "run", 3, "invalid_reference: no slice of the reference gives where[0]"),
         ("name", "run", 1, "pick.so: the problem is faulty: there is no parameter 'm'"),
-        ("crash", "run", 1, "pick.so: the problem's own code crashed"),
     ],
 )
 def test_integers_two_outputs_and_faults(kerneldb, pick, fault, command, status, message):
     kerneldb.env["FAULT"] = fault
     assert message in kerneldb(command, *pick, "--protocol", "kernelbench", status=status).stderr
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("abort", "an abort"), ("recursion", "a segmentation fault")]
+)
+def test_a_crash_of_the_problem_is_named_and_earlier_runs_are_kept(kerneldb, pick, fault, cause):
+    kerneldb.env["FAULT"] = fault
+    done = kerneldb("run", *pick, "--set", "n=40,50", "--protocol", "kernelbench", status=1)
+    assert f"pick.so: the problem's own code crashed with {cause}" in done.stderr
+    assert kerneldb.value("SELECT workload FROM results").startswith("n = 40")
 
 
 def test_a_problem_that_does_not_compile_is_an_error(kerneldb):

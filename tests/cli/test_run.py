@@ -9,7 +9,7 @@ import subprocess
 
 import numpy
 import pytest
-from runner_support import MEAN, QUICK, write_kernel
+from runner_support import MEAN, QUICK, copy_installation, write_kernel
 
 
 def test_two_commands_give_a_ranked_kernel(kerneldb):
@@ -107,6 +107,13 @@ def test_a_run_that_cannot_be_stored_goes_to_a_side_file(kerneldb):
 def test_a_bad_request_is_refused_and_creates_nothing(kerneldb, words, status, message):
     assert re.search(message, kerneldb("run", *words.split(), status=status).stderr)
     assert not kerneldb.db.exists()
+
+
+@pytest.mark.parametrize("left_out", ["problem.so", "kernels"])
+def test_an_installation_without_operations_says_so(kerneldb, left_out):
+    kerneldb.program = copy_installation(kerneldb, kerneldb.folder, left_out, "c*_*.so")
+    for words in ["run", "run mamba2", "kernels", "new mamba2 mine.cc"]:
+        assert "built-in operations are missing" in kerneldb(*words.split(), status=1).stderr
 
 
 def test_env_counts_the_cores_that_may_be_used(kerneldb):

@@ -61,3 +61,9 @@ def test_the_reference_sees_a_case_as_it_was_rounded(kerneldb):
     flags = ["--case", ".", "--kernel", "copy.c", "--dtype", "bf16"]
     (row,) = kerneldb.json("check", "mean-reduction", *flags)
     assert (row["status"], row["maximum_absolute_error"]) == ("passed", 0)
+
+
+def test_an_empty_shard_has_no_output(kerneldb):
+    done = kerneldb("check", "mamba2", "--size", "small", "--shard", "9/9", "--output", "out.npy")
+    assert "--output was not written" in done.stderr
+    assert not (kerneldb.folder / "out.npy").exists()
