@@ -9,6 +9,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+include(tests/sanitize/build_types.cmake)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -19,7 +20,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
 # -Wmaybe-uninitialized inside std::optional (bug 80635).
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
-  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;$<$<CONFIG:Release>:-Wno-maybe-uninitialized>>")
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;$<$<CONFIG:Release,Sanitize>:-Wno-maybe-uninitialized>>")
 
 # The build folder is laid out as an installation is, so that the program finds its workers,
 # kernels and headers relative to itself in both.

@@ -20,6 +20,7 @@ add_subdirectory(kernels)
 add_subdirectory(cuda)
 add_subdirectory(engine)
 add_subdirectory(query)
+add_subdirectory(fuzz)
 add_subdirectory(bench)
 
 # kerneldb compiles these itself, as it does a user's. The target only shows them to the linter.

@@ -9,6 +9,7 @@
 #include "db/import/manifest/manifest.h"
 #include "db/model/comparison.h"
 #include "db/model/error.h"
+#include "db/model/facts.h"
 #include "db/model/outline.h"
 #include "db/model/text.h"
 
@@ -62,15 +63,19 @@ class CatalogLine {
     return value;
   }
 
-  Record ReadRecord(Json& json, std::string_view path, Kind kind) const {
+  Record ReadRecord(std::string_view parent, std::string_view key, Kind kind) const {
+    Json json = Parse(parent, key);
     const manifest::Place line(place_);
+    const std::string path = fmt::format("{}{}.{}", parent == "row" ? "" : "row.", parent, key);
     return manifest::ReadRecord(json, {line, path}, kind);
   }
 
   Run ReadRun() const {
     Json json = Parse("manifest", "run");
     const manifest::Place line(place_);
-    return manifest::ReadRun(json, {line, "row.manifest.run"});
+    Run run = manifest::ReadRun(json, {line, "row.manifest.run"});
+    manifest::RefuseFutureRun(run.spec, line);
+    return run;
   }
 
   // The row's own word for a digest, if it has one, must be ours.
@@ -132,10 +137,7 @@ class CatalogReader {
                              key, Shorten(id, 80)));
   }
 
-  Record RowRecord(Kind kind) const {
-    Json json = line_.Parse("row", "manifest");
-    return line_.ReadRecord(json, "row.manifest", kind);
-  }
+  Record RowRecord(Kind kind) const { return line_.ReadRecord("row", "manifest", kind); }
 
   void TakeSource() {
     Source source;
@@ -153,14 +155,10 @@ class CatalogReader {
   }
 
   void TakeWorkload() {
-    Json json = line_.Parse("row", "manifest");
-    const Record& workload =
-        batch_.workloads.emplace_back(line_.ReadRecord(json, "row.manifest", Kind::kWorkload));
+    const Record& workload = batch_.workloads.emplace_back(RowRecord(Kind::kWorkload));
     line_.Check("workloadDigest", workload.digest);
-    const Json& spec = json["spec"];
-    workloads_[workload.digest] = {
-        Digest::Parse(spec["operationSpecDigest"].get<std::string>()).value(),
-        Digest::Of(CanonicalJson({{"correctness", spec["correctness"]}}))};
+    const WorkloadFacts facts = ReadWorkload(workload);
+    workloads_[workload.digest] = {facts.operation, facts.correctness};
   }
 
   void TakeImplementation() {
@@ -170,17 +168,16 @@ class CatalogReader {
   }
 
   // Each run carries its protocol and environment, of which there are few.
-  void TakeCarried(std::string_view key, Kind kind, const Digest& named,
-                   std::vector<Record>& records) {
+  void TakeCarried(std::string_view key, Kind kind, const Digest& named) {
     constexpr size_t kMostRemembered = 2'000;
     const std::string_view raw = line_.Raw("manifest", key);
     ByText<Digest>& remembered = carried_[kind];
     auto known = remembered.find(raw);
     if (known == remembered.end()) {
       if (remembered.size() == kMostRemembered) remembered.clear();
-      Json json = line_.Parse("manifest", key);
-      records.push_back(line_.ReadRecord(json, fmt::format("row.manifest.{}", key), kind));
-      known = remembered.emplace(raw, records.back().digest).first;
+      const Record& record =
+          batch_.RecordsOf(kind).emplace_back(line_.ReadRecord("manifest", key, kind));
+      known = remembered.emplace(raw, record.digest).first;
     }
     if (known->second == named) return;
     line_.Refuse(fmt::format("the run's {}Digest is {}, but the {} beside it gives {}", key,
@@ -190,8 +187,8 @@ class CatalogReader {
   void TakeRun() {
     if (line_.Find("row", "retractedAt")) return file_.sink.Skip(1, "retracted at the source");
     Run& run = batch_.runs.emplace_back(line_.ReadRun());
-    TakeCarried("protocol", Kind::kProtocol, run.spec.protocol, batch_.protocols);
-    TakeCarried("environment", Kind::kEnvironment, run.spec.environment, batch_.environments);
+    TakeCarried("protocol", Kind::kProtocol, run.spec.protocol);
+    TakeCarried("environment", Kind::kEnvironment, run.spec.environment);
     line_.Check("runDigest", RunDigest(run.spec));
     if (const auto workload = workloads_.find(run.spec.workload); workload != workloads_.end()) {
       const auto& [operation, correctness] = workload->second;

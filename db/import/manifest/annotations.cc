@@ -5,8 +5,9 @@
 
 #include "db/import/json_file.h"
 #include "db/import/manifest/members.h"
-#include "db/model/base64.h"
+#include "db/import/manifest/shape.h"
 #include "db/model/signed_run.h"
+#include "db/model/vectors.h"
 
 namespace kerneldb::manifest {
 namespace {
@@ -39,27 +40,21 @@ constexpr Field kStatementEntry[] = {{"statement", Object(kStatement), kRequired
 
 constexpr std::string_view kRemedy = "ask the sender for the original";
 
-std::string DecodedAt(const Json& object, const char* key, const Place& place) {
-  if (auto bytes = FromBase64(object.at(key).get_ref<const std::string&>()))
-    return *std::move(bytes);
-  Place(place, key).Refuse("this is not base64");
-}
-
 // Fills in the payload's body, and returns the signatures, which all hold.
 std::vector<Signature> OpenEnvelope(Json& envelope, const Place& place, Payload& payload) {
   Conform(envelope, Object(kDsseEnvelope), place);
   Conform(envelope["payloadType"], Choice(payload.type), {place, "payloadType"});
-  payload.body = DecodedAt(envelope, "payload", place);
+  payload.body = Base64At(envelope, "payload", place);
   std::vector<Signature> signatures;
   const Place list(place, "signatures");
   for (const Json& signer : envelope["signatures"]) {
     const Place here(list, signatures.size());
-    const std::optional<PublicKey> key = PublicKey::FromDer(DecodedAt(signer, "publicKey", here));
+    const std::optional<PublicKey> key = PublicKey::FromDer(Base64At(signer, "publicKey", here));
     if (!key) Place(here, "publicKey").Refuse("this is not an Ed25519 public key");
     if (DigestAt(signer, "keyid").value_or(key->Fingerprint()) != key->Fingerprint()) {
       Place(here, "keyid").Refuse("this is not the fingerprint of publicKey");
     }
-    if (!signatures.emplace_back(*key, DecodedAt(signer, "sig", here)).Covers(payload)) {
+    if (!signatures.emplace_back(*key, Base64At(signer, "sig", here)).Covers(payload)) {
       here.Refuse(fmt::format("the signature does not hold; {}", kRemedy));
     }
   }
@@ -114,7 +109,7 @@ void ReadRunEnvelope(Json& envelope, const Place& place, Run& run) {
                      RunPayload(run, {TextMember(entrant, "name").value_or(""),
                                       TextMember(entrant, "project").value_or("")}),
                      place);
-  run.signatures.insert(run.signatures.end(), signatures.begin(), signatures.end());
+  Append(run.signatures, signatures);
 }
 
 Statement ReadStatementEntry(Json& entry, const Place& place) {

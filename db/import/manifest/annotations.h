@@ -1,7 +1,7 @@
 // Reads what a bundle says about runs beyond their manifests: notes, signatures and statements.
 #pragma once
 
-#include "db/import/manifest/shape.h"
+#include "db/import/manifest/place.h"
 #include "db/model/run.h"
 #include "db/model/statement.h"
 

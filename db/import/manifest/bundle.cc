@@ -4,14 +4,15 @@
 
 #include <utility>
 
+#include "db/import/json_file.h"
 #include "db/import/manifest/annotations.h"
 #include "db/import/manifest/manifest.h"
 #include "db/import/manifest/members.h"
 #include "db/import/manifest/pinned.h"
 #include "db/import/manifest/schemas.h"
-#include "db/model/base64.h"
 #include "db/model/error.h"
 #include "db/model/facts.h"
+#include "db/model/text.h"
 
 namespace kerneldb::manifest {
 namespace {
@@ -41,9 +42,8 @@ constexpr Field kRunEntry[] = {{"run", kAnything, kRequired},
 std::string ContentOf(const Json& entry, const Place& place) {
   if (entry.contains("text") == entry.contains("base64"))
     place.Refuse("give either text or base64");
-  if (const auto text = At<std::string>(entry, "text")) return *text;
-  if (const auto bytes = FromBase64(*At<std::string>(entry, "base64"))) return *bytes;
-  Place(place, "base64").Refuse("this is not base64");
+  return entry.contains("text") ? entry["text"].get<std::string>()
+                                : Base64At(entry, "base64", place);
 }
 
 void RequireDigest(const Digest& claimed, const Digest& computed, const Place& place) {
@@ -71,6 +71,29 @@ Provenance PlainProvenance(const RunSpec& spec, const std::optional<std::string>
 }
 
 }  // namespace
+
+bool IsBundleLines(std::string_view head) {
+  return Trim(head.substr(0, head.find('\n'))) == kFirstBundleLine;
+}
+
+void ImportBundleLines(InputStream& input, const ImportFile& file) {
+  file.sink.BeginFile(file.Name());
+  BundleReader reader(file.options, [&](Batch batch) { file.sink.Add(std::move(batch)); });
+  bool has_ended = false;
+  while (const std::optional<std::string_view> line = input.NextLine()) {
+    if (Trim(*line).empty()) continue;
+    has_ended = Trim(*line) == kLastBundleLine;
+    if (has_ended) continue;
+    const std::string place = fmt::format("{}: line {}", file.Name(), input.line_number());
+    Json part = ParseJsonLine(*line, place);
+    reader.ReadBundle(part, Place(place));
+  }
+  if (!has_ended) {
+    throw Error("{}: the last line, {}, is missing, so the file is truncated; copy it again",
+                file.Name(), kLastBundleLine);
+  }
+  reader.Finish();
+}
 
 BundleReader::BundleReader(const ImportOptions& options, std::function<void(Batch)> take)
     : options_(options), take_(std::move(take)) {}
@@ -144,20 +167,19 @@ void BundleReader::ReadArtifact(Json& entry, const Place& place) {
   RequireDigest(*DigestAt(entry, "digest"), Digest::Of(content), place);
 }
 
-std::optional<std::string> BundleReader::ReadCompanion(Json& manifest, Kind kind,
-                                                       const Digest& digest, const Place& place) {
-  constexpr size_t kMostCompanions = 10'000;
+std::optional<std::string> BundleReader::ReadCarried(Json& manifest, Kind kind,
+                                                     const Digest& digest, const Place& place) {
+  constexpr size_t kMostRemembered = 10'000;
   std::string text = manifest.dump();
-  if (const auto known = companions_.find(digest); known != companions_.end() &&
-                                                   known->second.text == text &&
-                                                   manifest["kind"] == KindName(kind)) {
+  if (const auto known = carried_.find(digest);
+      known != carried_.end() && known->second.text == text && manifest["kind"] == KindName(kind)) {
     return known->second.host;
   }
   const Record& record = batch_.RecordsOf(kind).emplace_back(ReadRecord(manifest, place, kind));
   RequireDigest(digest, record.digest, place);
-  if (companions_.size() == kMostCompanions) companions_.clear();
+  if (carried_.size() == kMostRemembered) carried_.clear();
   auto host = kind == Kind::kEnvironment ? ReadEnvironment(record).host : std::nullopt;
-  companions_[digest] = {std::move(text), host};
+  carried_[digest] = {std::move(text), host};
   return host;
 }
 
@@ -165,9 +187,9 @@ void BundleReader::ReadRunEntry(Json& entry, const Place& place) {
   Conform(entry, Object(kRunEntry), place);
   const Place here(place, "run");
   Run run = ReadRun(entry["run"], here);
-  ReadCompanion(entry["protocol"], Kind::kProtocol, run.spec.protocol, {place, "protocol"});
-  const std::optional<std::string> host = ReadCompanion(
-      entry["environment"], Kind::kEnvironment, run.spec.environment, {place, "environment"});
+  ReadCarried(entry["protocol"], Kind::kProtocol, run.spec.protocol, {place, "protocol"});
+  const std::optional<std::string> host = ReadCarried(entry["environment"], Kind::kEnvironment,
+                                                      run.spec.environment, {place, "environment"});
   if (const auto digest = DigestAt(entry, "digest"))
     RequireDigest(*digest, RunDigest(run.spec), here);
   if (entry.value("derivedMetadata", false)) run.metadata.reset();
@@ -200,12 +222,7 @@ void BundleReader::ReadManifest(Json& manifest, const Place& place) {
 }
 
 void BundleReader::AddRun(Run run, const Place& place) {
-  if (IsInFuture(run.spec.observed_at)) {
-    place.Refuse(
-        fmt::format("it was observed in the future, at {}, and would displace every true "
-                    "run until then; check the clocks",
-                    FormatTime(run.spec.observed_at)));
-  }
+  RefuseFutureRun(run.spec, place);
   const std::string signed_notes = run.signatures.empty() ? "" : CanonicalNotes(run);
   if (options_.host) run.provenance.host = options_.host;
   if (options_.campaign) run.provenance.campaign = options_.campaign;

@@ -21,12 +21,17 @@
 #include <string_view>
 
 #include "db/import/importer.h"
-#include "db/import/manifest/shape.h"
+#include "db/import/input_stream.h"
+#include "db/import/manifest/place.h"
 
 namespace kerneldb::manifest {
 
 inline constexpr std::string_view kFirstBundleLine = R"({"bundleVersion":1})";
 inline constexpr std::string_view kLastBundleLine = R"({"end":true})";
+
+// From the start of a file.
+bool IsBundleLines(std::string_view head);
+void ImportBundleLines(InputStream& input, const ImportFile& file);
 
 // Turns bundles and their parts into batches, of which none refers to a later one.
 class BundleReader {
@@ -48,8 +53,8 @@ class BundleReader {
   void ReadImplementationEntry(Json& entry, const Place& place);
   void ReadArtifact(Json& entry, const Place& place);
   // Returns the host that it names, if it is an environment that names one.
-  std::optional<std::string> ReadCompanion(Json& manifest, Kind kind, const Digest& digest,
-                                           const Place& place);
+  std::optional<std::string> ReadCarried(Json& manifest, Kind kind, const Digest& digest,
+                                         const Place& place);
   void AddRun(Run run, const Place& place);
 
   const ImportOptions& options_;
@@ -59,12 +64,12 @@ class BundleReader {
   std::map<std::string, Source> sources_;
   std::map<std::string, Record> projects_;
 
-  // Each run repeats its protocol and environment, which need checking only once.
-  struct Companion {
+  // Each run carries its protocol and environment, which need checking only once.
+  struct Carried {
     std::string text;
     std::optional<std::string> host;
   };
-  std::map<Digest, Companion> companions_;
+  std::map<Digest, Carried> carried_;
 };
 
 }  // namespace kerneldb::manifest

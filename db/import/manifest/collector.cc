@@ -6,11 +6,8 @@
 #include <utility>
 
 #include "db/import/json_file.h"
-#include "db/import/manifest/bundle.h"
 #include "db/import/manifest/pinned.h"
-#include "db/model/error.h"
-#include "db/model/facts.h"
-#include "db/model/text.h"
+#include "db/import/manifest/projects.h"
 
 namespace kerneldb::manifest {
 namespace {
@@ -47,63 +44,11 @@ void MoveAll(std::vector<T>& from, std::vector<T>& to) {
   std::ranges::move(std::exchange(from, {}), std::back_inserter(to));
 }
 
-// A lone implementation does not name its project, so that is the best guess that there is.
-std::pair<Record, const char*> GuessProject(const Record& implementation,
-                                            const std::vector<Record>& projects) {
-  const Json spec = Json::parse(implementation.spec);
-  const auto named = spec.value(Json::json_pointer("/buildVariants/0/requirements/project"), "");
-  if (!named.empty()) return {MakeProject(named), nullptr};
-  const std::string repository = spec["projectRevision"].value("repository", "");
-  for (const Record& project : projects) {
-    if (!repository.empty() && Json::parse(project.spec).value("repository", "") == repository)
-      return {project, nullptr};
-  }
-  if (projects.size() == 1) return {projects.front(), "the only one in this import"};
-  const std::string name =
-      Split(repository.substr(0, repository.find_last_not_of('/') + 1), '/').back();
-  if (!name.empty()) return {MakeProject(name), "its repository's name"};
-  return {MakeProject("unknown"), "since the manifest names none"};
-}
-
-void GiveProjects(Batch& batch, const ImportOptions& options, ImportSink& sink) {
-  for (Implementation& implementation : batch.implementations) {
-    if (!implementation.project.spec.empty()) continue;
-    const auto [project, reason] =
-        options.project ? std::pair<Record, const char*>(MakeProject(*options.project), nullptr)
-                        : GuessProject(implementation.record, batch.projects);
-    if (reason != nullptr) sink.Assume({"project", ProjectName(project), reason, "--project"});
-    implementation.project = project;
-  }
-}
-
 }  // namespace
 
 bool IsManifestDocument(const Json& document) {
   const Json& first = document.is_array() && !document.empty() ? document.front() : document;
   return IsLoneManifest(first) || IsRunEntry(first) || IsBundle(first);
-}
-
-bool IsBundleLines(std::string_view head) {
-  return Trim(head.substr(0, head.find('\n'))) == kFirstBundleLine;
-}
-
-void ImportBundleLines(InputStream& input, const ImportFile& file) {
-  file.sink.BeginFile(file.Name());
-  BundleReader reader(file.options, [&](Batch batch) { file.sink.Add(std::move(batch)); });
-  bool has_ended = false;
-  while (const std::optional<std::string_view> line = input.NextLine()) {
-    if (Trim(*line).empty()) continue;
-    has_ended = Trim(*line) == kLastBundleLine;
-    if (has_ended) continue;
-    const std::string place = fmt::format("{}: line {}", file.Name(), input.line_number());
-    Json part = ParseJsonLine(*line, place);
-    reader.ReadBundle(part, Place(place));
-  }
-  if (!has_ended) {
-    throw Error("{}: the last line, {}, is missing, so the file is truncated; copy it again",
-                file.Name(), kLastBundleLine);
-  }
-  reader.Finish();
 }
 
 void Collector::Add(Json& document, const std::string& file_name) {

@@ -3,20 +3,16 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "db/import/importer.h"
-#include "db/import/input_stream.h"
+#include "db/import/manifest/bundle.h"
 #include "db/model/json.h"
 
 namespace kerneldb::manifest {
 
 // A manifest, a {run, protocol, environment}, a bundle, or a list of such.
 bool IsManifestDocument(const Json& document);
-
-bool IsBundleLines(std::string_view head);
-void ImportBundleLines(InputStream& input, const ImportFile& file);
 
 class Collector {
  public:

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "db/import/importer.h"
 #include "db/import/manifest/members.h"
 #include "db/import/manifest/schemas.h"
 #include "db/model/error.h"
@@ -110,6 +111,14 @@ Record ReadRecord(Json& manifest, const Place& place, std::optional<Kind> wanted
 Run ReadRun(Json& manifest, const Place& place) {
   ConformManifest(manifest, place, Kind::kRun);
   return {ReadRunSpec(manifest["spec"], {place, "spec"}), CanonicalJson(manifest["metadata"])};
+}
+
+void RefuseFutureRun(const RunSpec& spec, const Place& place) {
+  if (!IsInFuture(spec.observed_at)) return;
+  place.Refuse(
+      fmt::format("it was observed in the future, at {}, and would displace every true run until "
+                  "then; check the clocks",
+                  FormatTime(spec.observed_at)));
 }
 
 }  // namespace kerneldb::manifest

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "db/import/manifest/shape.h"
+#include "db/import/manifest/place.h"
 #include "db/model/record.h"
 #include "db/model/run.h"
 
@@ -15,5 +15,7 @@ Record ReadRecord(Json& manifest, const Place& place, std::optional<Kind> wanted
 
 // Sets the run's spec and metadata. Its provenance is for the caller to give.
 Run ReadRun(Json& manifest, const Place& place);
+
+void RefuseFutureRun(const RunSpec& spec, const Place& place);
 
 }  // namespace kerneldb::manifest

@@ -1,4 +1,4 @@
-// The optional members of an object that Conform has passed. For .cc files alone.
+// The members of an object that Conform has passed. For .cc files alone.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "db/import/manifest/place.h"
+#include "db/model/base64.h"
 #include "db/model/digest.h"
 #include "db/model/json.h"
 
@@ -24,6 +26,13 @@ std::optional<T> At(const Json& object, const char* key) {
 
 inline std::optional<Digest> DigestAt(const Json& object, const char* key) {
   return Digest::Parse(At<std::string>(object, key).value_or(""));
+}
+
+// The bytes of a member that is there. `place` is the object's.
+inline std::string Base64At(const Json& object, const char* key, const Place& place) {
+  std::optional<std::string> bytes = FromBase64(object.at(key).get_ref<const std::string&>());
+  if (!bytes) Place(place, key).Refuse("this is not base64");
+  return *std::move(bytes);
 }
 
 }  // namespace kerneldb::manifest

@@ -72,7 +72,7 @@ void ConformDuration(Json& value, const Place& place) {
   const std::string_view unit = Trim(text.substr(number.size()));
   const std::optional<double> scale = NanosecondsPer(unit == "µs" ? "us" : unit);
   std::vector<std::string> parts = Split(number, '.');
-  if (!scale || parts.empty() || parts.size() > 2 || !MadeOf(parts.front(), kDigits) ||
+  if (!scale || parts.size() > 2 || !MadeOf(parts.front(), kDigits) ||
       !MadeOf(parts.back(), kDigits)) {
     Expected("a duration such as 5.94ms, in ns, us, ms or s", value, place);
   }
@@ -187,15 +187,6 @@ void ConformMap(Json& value, const Shape& shape, const Place& place) {
 }
 
 }  // namespace
-
-std::string Place::Text() const {
-  if (parent_ == nullptr) return std::string(name_);
-  const bool is_first = parent_->parent_ == nullptr;
-  if (is_index_) return fmt::format("{}{}[{}]", parent_->Text(), is_first ? ": " : "", index_);
-  return parent_->Text() + (is_first ? ": " : ".") + Shorten(name_, 80);
-}
-
-void Place::Refuse(std::string_view cause) const { throw Error("{}: {}", Text(), cause); }
 
 void Conform(Json& value, const Shape& shape, const Place& place) {
   if (shape.many == Many::kOne) {

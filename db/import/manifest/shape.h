@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <limits>
 #include <span>
-#include <string>
 #include <string_view>
 
+#include "db/import/manifest/place.h"
 #include "db/model/json.h"
 
 namespace kerneldb::manifest {
@@ -91,23 +91,6 @@ inline constexpr Shape kToken{
     .type = Shape::Type::kText,
     .spelling = {"abcdefghijklmnopqrstuvwxyz", "abcdefghijklmnopqrstuvwxyz0123456789_",
                  "a lower-case letter, then such letters, digits and _"}};
-
-// Where a value lies, as a chain to the document's root that is spelled out only for a message.
-class Place {
- public:
-  explicit Place(std::string_view document) : name_(document) {}
-  Place(const Place& parent, std::string_view key) : parent_(&parent), name_(key) {}
-  Place(const Place& parent, size_t index) : parent_(&parent), index_(index), is_index_(true) {}
-
-  std::string Text() const;  // "bundle.json: runs[3].run.spec"
-  [[noreturn]] void Refuse(std::string_view cause) const;
-
- private:
-  const Place* parent_ = nullptr;
-  std::string_view name_;
-  size_t index_ = 0;
-  bool is_index_ = false;
-};
 
 // Throws unless `value` has the shape, and leaves it in the one form in which it is hashed.
 void Conform(Json& value, const Shape& shape, const Place& place);

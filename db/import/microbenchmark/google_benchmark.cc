@@ -11,6 +11,7 @@
 #include "db/import/microbenchmark/google_text.h"
 #include "db/model/comparison.h"
 #include "db/model/error.h"
+#include "db/model/statistics.h"
 #include "db/model/text.h"
 
 namespace kerneldb::microbenchmark {
@@ -77,24 +78,12 @@ std::optional<double> TimeOf(const Json& row, std::string_view key, const Import
   return time ? std::optional(*time * *scale) : std::nullopt;
 }
 
-double MedianOf(std::vector<double> values) {
-  std::ranges::sort(values);
-  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
-}
-
-// From the order statistics, by the binomial distribution. Fewer than six values have none.
 std::optional<std::array<int64_t, 2>> MedianInterval(std::vector<double> values) {
+  constexpr size_t kFewestForInterval = 6;
+  if (values.size() < kFewestForInterval) return std::nullopt;
   std::ranges::sort(values);
-  const auto n = static_cast<double>(values.size());
-  size_t outside = 0;
-  for (double tail = 0;; ++outside) {
-    const auto k = static_cast<double>(outside);
-    tail += std::exp(std::lgamma(n + 1) - std::lgamma(k + 1) - std::lgamma(n - k + 1) -
-                     n * std::log(2));
-    if (tail > 0.025) break;
-  }
-  if (outside == 0) return std::nullopt;
-  return WholeInterval(values[outside - 1], values[values.size() - outside]);
+  const size_t outside = SamplesOutsideInterval(values.size());
+  return WholeInterval(values[outside], values[values.size() - 1 - outside]);
 }
 
 // The processor time, and every number that is not the library's own bookkeeping.
@@ -119,7 +108,7 @@ std::vector<Measurement> CountersOf(const Rows& rows, const std::string& statist
     const std::string metric = Identifier(key);
     const bool is_rate = metric == "bytes_per_second" || metric == "items_per_second";
     const std::string unit = metric == "cpu_time" ? "ns" : is_rate ? metric : "counter";
-    measurements.push_back({metric, unit, statistic, MedianOf(values)});
+    measurements.push_back({metric, unit, statistic, Median(values)});
   }
   std::ranges::stable_sort(measurements, {}, &Measurement::metric);
   return measurements;
@@ -137,7 +126,7 @@ void ReadRepetitions(const Rows& rows, const ImportFile& file, Case& c) {
     if (!WholeTime(c.nanoseconds)) return;
     c.samples.push_back(*c.nanoseconds);
   }
-  c.nanoseconds = MedianOf(c.samples);
+  c.nanoseconds = Median(c.samples);
   c.timing = {.samples = std::ssize(rows), .median = WholeTime(c.nanoseconds)};
   c.measurements = CountersOf(rows, "median", file);
   if (rows.size() == 1) return;
@@ -159,13 +148,12 @@ int64_t ReadAggregates(const BenchmarkRows& rows, const ImportFile& file, Case& 
   };
   const std::optional<double> median = time_of("median");
   const std::optional<double> mean = time_of("mean");
-  c.method.statistic = rows.aggregates.contains("median") ? "median" : "mean";
-  c.nanoseconds = c.method.statistic == "median" ? median : mean;
+  c.protocol.statistic = rows.aggregates.contains("median") ? "median" : "mean";
+  c.nanoseconds = c.protocol.statistic == "median" ? median : mean;
   c.timing = {.median = WholeTime(median), .mean = WholeTime(mean)};
-  const Json& row = *rows.aggregates.find(c.method.statistic)->second;
-  const double repetitions = NumberMember(row, "repetitions").value_or(0);
-  if (repetitions >= 1 && repetitions < 0x1p53) c.timing.samples = repetitions;
-  c.measurements = CountersOf({&row}, c.method.statistic, file);
+  const Json& row = *rows.aggregates.find(c.protocol.statistic)->second;
+  c.timing.samples = WholeCount(NumberMember(row, "repetitions"));
+  c.measurements = CountersOf({&row}, c.protocol.statistic, file);
   if (const auto deviation = time_of("stddev")) {
     c.measurements.push_back({"latency", "ns", "std", *deviation});
   }

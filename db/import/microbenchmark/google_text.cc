@@ -19,10 +19,8 @@ class Settings {
   // Only if it agrees with `reported`, where the row has such a figure.
   std::optional<int64_t> TakeCount(std::string_view prefix, double reported) {
     if (!parts_.back().starts_with(prefix)) return std::nullopt;
-    const int64_t count = ParseInteger(parts_.back().substr(prefix.size())).value_or(0);
-    const bool agrees = reported == 0 || reported == static_cast<double>(count);
-    return TakeIf(count > 0 && count < (int64_t{1} << 53) && agrees) ? std::optional(count)
-                                                                     : std::nullopt;
+    const auto count = WholeCount(ParseInteger(parts_.back().substr(prefix.size())));
+    return TakeIf(count && (reported == 0 || reported == count)) ? count : std::nullopt;
   }
 
  private:
@@ -43,7 +41,7 @@ Subject SubjectOf(const std::vector<std::string>& parts) {
     const bool is_named = colon != std::string::npos && colon > 0;
     // Numbered as state.range() numbers them.
     const std::string axis =
-        is_named ? part.substr(0, colon) : fmt::format("arg{}", subject.axes.size());
+        is_named ? part.substr(0, colon) : fmt::format("arg{}", subject.axes.values().size());
     if (!subject.AddAxis(axis, is_named ? part.substr(colon + 1) : part)) {
       subject.operation += '/' + part;
     }
@@ -55,16 +53,16 @@ Subject SubjectOf(const std::vector<std::string>& parts) {
 }  // namespace
 
 Case CaseNamed(const std::string& name, const Json& row) {
-  Case c{.name = name, .method = {"wall_clock", "google_benchmark", "median"}};
+  Case c{.name = name, .protocol = {"wall_clock", "google_benchmark", "median"}};
   std::vector<std::string> parts = Split(name, '/');
   Settings settings(parts);
   c.threads = settings.TakeCount("threads:", NumberMember(row, "threads").value_or(0)).value_or(1);
   for (const char* timer : {"manual_time", "real_time"}) {
-    if (settings.TakeWord(timer)) c.method.timer = timer;
+    if (settings.TakeWord(timer)) c.protocol.timer = timer;
   }
-  if (settings.TakeWord("process_time")) c.method.family += "_process_time";
+  if (settings.TakeWord("process_time")) c.protocol.family += "_process_time";
   settings.TakeCount("repeats:", NumberMember(row, "repetitions").value_or(0));
-  c.method.iterations = settings.TakeCount("iterations:", 0);
+  c.protocol.iterations = settings.TakeCount("iterations:", 0);
   settings.TakePrefixed("min_warmup_time:");
   settings.TakePrefixed("min_time:");
   c.subject = SubjectOf(parts);

@@ -9,7 +9,7 @@
 #include <cmath>
 
 #include "db/import/json_file.h"
-#include "db/import/microbenchmark/suite.h"
+#include "db/import/microbenchmark/cases.h"
 #include "db/model/error.h"
 #include "db/model/text.h"
 
@@ -52,18 +52,15 @@ std::string Translate(std::span<const std::pair<std::string_view, std::string_vi
   return std::string(found != table.end() ? found->second : otherwise);
 }
 
-// In either layout. Of things with one name, the later get a number.
+// In either layout.
 std::map<std::string, const Json*> Named(const Json& things, std::string_view name_key) {
-  std::map<std::string, const Json*> named;
-  if (!things.is_structured()) return named;
+  if (!things.is_structured()) return {};
+  UniqueMap<const Json*> named;
   for (const auto& [key, thing] : things.items()) {
     const std::string name = things.is_object() ? key : TextMember(thing, name_key).value_or(key);
-    std::string unique = name;
-    for (int n = 2; !named.emplace(unique, &thing).second; ++n) {
-      unique = fmt::format("{} ({})", name, n);
-    }
+    named.Add(name, &thing, "{} ({})");
   }
-  return named;
+  return named.values();
 }
 
 // The axes are in the order of their names, since an object's keys have none.
@@ -118,14 +115,14 @@ void ReadSummaries(const Json& state, Case& c) {
   };
   const auto time = [&](const char* statistic) { return figure(time_tag(clock, statistic), 1e9); };
 
-  c.method = {std::string(clock.timer), fmt::format("nvbench_{}", clock.kind), "mean"};
+  c.protocol = {std::string(clock.timer), fmt::format("nvbench_{}", clock.kind), "mean"};
   c.nanoseconds = time("mean");
   c.timing = {.median = WholeTime(time("median")),
               .mean = WholeTime(c.nanoseconds),
               .minimum = WholeTime(time("min")),
               .maximum = WholeTime(time("max"))};
   const double samples = figure(fmt::format("nv/{}/sample_size", clock.kind), 1).value_or(0);
-  if (samples >= 1 && samples < 0x1p53) c.timing.samples = samples;
+  c.timing.samples = WholeCount(samples);
   const double noise = figure(time_tag(clock, "stdev/relative"), 1).value_or(-1);
   if (c.timing.mean && samples > 1 && noise >= 0) {
     const double mean = *c.nanoseconds;

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <string>
 
+#include "db/model/error.h"
 #include "db/model/text.h"
+#include "db/model/vectors.h"
 
 namespace kerneldb::python {
 namespace {
@@ -53,7 +55,7 @@ Constant Apply(const Constant& a, std::string_view op, const Constant& b) {
   Constant result = joins ? a : Constant{kSequence};
   const std::vector<Number>& more = joins ? b.numbers : a.numbers;
   for (int64_t copies = joins ? 1 : b.numbers[0].value; copies > 0 && !more.empty(); --copies) {
-    result.numbers.insert(result.numbers.end(), more.begin(), more.end());
+    Append(result.numbers, more);
     if (result.numbers.size() > kLongestSequence) return {};
   }
   return result;
@@ -75,7 +77,7 @@ Constant Sequence(const Scope& scope, Tokens inside) {
     const bool is_starred = !item.empty() && item.front() == "*";
     const Constant value = scope.Evaluate(item.subspan(is_starred ? 1 : 0));
     if (value.type != (is_starred ? kSequence : kNumber)) return {};
-    sequence.numbers.insert(sequence.numbers.end(), value.numbers.begin(), value.numbers.end());
+    Append(sequence.numbers, value.numbers);
     if (sequence.numbers.size() > kLongestSequence) return {};
   }
   return sequence;
@@ -133,7 +135,14 @@ size_t LastOperator(Tokens tokens) {
 
 }  // namespace
 
-Constant Scope::Evaluate(Tokens expression) const {
+// A few bytes can name a long sequence, so the module's size bounds neither time nor memory.
+Constant Scope::Charged(Constant value) const {
+  constexpr size_t kMostNumbers = 1'000'000;
+  if ((numbers_handled_ += value.numbers.size()) <= kMostNumbers) return value;
+  throw Error("its constants come to more than the limit of {}", Count(kMostNumbers, "number"));
+}
+
+Constant Scope::Compute(Tokens expression) const {
   if (expression.empty() || expression.size() > kLongestExpression) return {};
   const Token& first = expression.front();
   const size_t op = LastOperator(expression);
@@ -149,7 +158,7 @@ Constant Scope::Evaluate(Tokens expression) const {
 Constant Scope::Get(std::string_view name) const {
   const auto found = names_.find(name);
   if (found == names_.end()) return outer_ != nullptr ? outer_->Get(name) : Constant();
-  Constant value = found->second;
+  Constant value = Charged(found->second);
   if (value.type == kNumber) value.numbers[0].name = outer_ == nullptr ? found->first : "";
   return value;
 }

@@ -23,6 +23,7 @@ struct Constant {
   std::vector<Number> numbers;  // One for a number; a tensor's shape.
 };
 
+// Its functions throw once it has handled too many numbers.
 class Scope {
  public:
   Scope() = default;
@@ -31,16 +32,19 @@ class Scope {
 
   // Takes `a = b = 1`, `a, b = 1, 2`, `a: int = 1` and `a *= 2`; other statements do nothing.
   void Execute(Tokens statement);
-  Constant Evaluate(Tokens expression) const;
+  Constant Evaluate(Tokens expression) const { return Charged(Compute(expression)); }
 
-  void Set(std::string_view name, Constant value) { names_[name] = std::move(value); }
+  void Set(std::string_view name, Constant value) { names_[name] = Charged(std::move(value)); }
   Constant Get(std::string_view name) const;
 
  private:
+  Constant Compute(Tokens expression) const;
+  Constant Charged(Constant value) const;
   void Assign(Tokens target, const Constant& value);
 
   const Scope* outer_ = nullptr;
   std::map<std::string_view, Constant> names_;
+  mutable size_t numbers_handled_ = 0;
 };
 
 }  // namespace kerneldb::python

@@ -1,4 +1,4 @@
-#include "db/import/microbenchmark/suite.h"
+#include "db/import/microbenchmark/cases.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -34,7 +34,7 @@ Record OperationOf(const Subject& subject) {
                 {{"expression", ShortenApart(subject.operation, kLongestExpression)},
                  {"mutation", "none"},
                  {"determinism", "unspecified"}}}};
-  for (const auto& [name, value] : subject.axes) spec["axes"][name] = variable;
+  for (const auto& [name, value] : subject.axes.values()) spec["axes"][name] = variable;
   return MakeRecord(
       Kind::kOperation,
       {{"name", Slug(subject.operation)}, {"title", ShortenApart(subject.operation, kLongestName)}},
@@ -44,20 +44,21 @@ Record OperationOf(const Subject& subject) {
 Record WorkloadOf(const Case& c, const Record& operation) {
   return MakeRecord(Kind::kWorkload, {{"name", Slug(c.name)}},
                     {{"operationSpecDigest", operation.digest.Text()},
-                     {"axes", c.subject.axes},
+                     {"axes", c.subject.axes.values()},
                      {"tensors", Json::object()},
                      {"correctness", {{"comparator", "not_asserted"}}}});
 }
 
 // Without the harness's version or repetitions, so that a series outlives a change of them.
-Record ProtocolOf(const Method& method, const Context& context) {
-  Json spec = {{"harness", {{"name", context.harness.title}, {"repository", context.repository}}},
-               {"measurement", {{"timer", method.timer}, {"primaryStatistic", method.statistic}}},
-               {"comparability", {{"family", method.family}}}};
-  std::string name = method.family + '-' + method.timer;
-  if (method.iterations) {
-    spec["measurement"]["measuredIterations"] = *method.iterations;
-    name += fmt::format("-{}-iterations", *method.iterations);
+Record ProtocolOf(const Protocol& protocol, const Context& context) {
+  Json spec = {
+      {"harness", {{"name", context.harness.title}, {"repository", context.repository}}},
+      {"measurement", {{"timer", protocol.timer}, {"primaryStatistic", protocol.statistic}}},
+      {"comparability", {{"family", protocol.family}}}};
+  std::string name = protocol.family + '-' + protocol.timer;
+  if (protocol.iterations) {
+    spec["measurement"]["measuredIterations"] = *protocol.iterations;
+    name += fmt::format("-{}-iterations", *protocol.iterations);
   }
   return MakeRecord(Kind::kProtocol, {{"name", Slug(name)}, {"title", context.harness.title}},
                     spec);
@@ -130,10 +131,10 @@ void SetOutcome(Case& c, Run& run, Batch& batch, ImportSink& sink) {
     return;
   }
   spec.timing = c.timing;
-  spec.timing->primary_statistic = c.method.statistic;
+  spec.timing->primary_statistic = c.protocol.statistic;
   std::erase_if(c.measurements, [](const Measurement& m) { return !std::isfinite(m.value); });
   c.measurements.insert(c.measurements.begin(),
-                        {"latency", "ns", c.method.statistic, *c.nanoseconds});
+                        {"latency", "ns", c.protocol.statistic, *c.nanoseconds});
   spec.measurements = std::move(c.measurements);
   if (c.samples.size() > 1) {
     const Digest digest = Digest::Of(batch.artifacts.emplace_back(CanonicalJson(c.samples)));
@@ -147,10 +148,7 @@ bool Subject::AddAxis(std::string_view name, std::string_view value) {
   constexpr int64_t kLargest = (int64_t{1} << 53) - 1;
   const std::optional<int64_t> number = ParseInteger(value);
   if (!number || *number > kLargest || *number < -kLargest) return false;
-  std::string axis = Identifier(name);
-  for (int n = 2; !axes.emplace(axis, *number).second; ++n) {
-    axis = fmt::format("{}_{}", Identifier(name), n);
-  }
+  axes.Add(Identifier(name), *number, "{}_{}");
   return true;
 }
 
@@ -159,6 +157,10 @@ bool IsTime(double nanoseconds) { return nanoseconds > 0 && nanoseconds < 0x1p52
 std::optional<int64_t> WholeTime(std::optional<double> nanoseconds) {
   if (!nanoseconds || !IsTime(*nanoseconds)) return std::nullopt;
   return RoundNanoseconds(*nanoseconds);
+}
+
+std::optional<int64_t> WholeCount(std::optional<double> count) {
+  return count >= 1 && count < 0x1p53 ? std::optional<int64_t>(*count) : std::nullopt;
 }
 
 std::array<int64_t, 2> WholeInterval(double low, double high) {
@@ -183,7 +185,7 @@ void ImportCases(std::vector<Case> cases, const Context& context, const ImportFi
         .implementation =
             batch.implementations.emplace_back(ImplementationOf(entrant, operation)).record.digest,
         .workload = batch.workloads.emplace_back(WorkloadOf(c, operation)).digest,
-        .protocol = batch.protocols.emplace_back(ProtocolOf(c.method, context)).digest,
+        .protocol = batch.protocols.emplace_back(ProtocolOf(c.protocol, context)).digest,
         .environment = batch.environments.emplace_back(EnvironmentOf(c, host)).digest,
         .source_native = SourceNative{context.harness.slug, name,
                                       ShortenApart(name + '/' + c.name, kLongestExternalId)},

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "db/import/importer.h"
+#include "db/import/microbenchmark/unique_map.h"
 #include "db/model/hardware.h"
 
 namespace kerneldb::microbenchmark {
@@ -18,14 +19,14 @@ namespace kerneldb::microbenchmark {
 // What was measured.
 struct Subject {
   std::string operation;
-  std::map<std::string, int64_t> axes;
+  UniqueMap<int64_t> axes;
 
   // Returns false, and adds nothing, if `value` is not an integer that a record can hold.
   bool AddAxis(std::string_view name, std::string_view value);
 };
 
 // How it was measured.
-struct Method {
+struct Protocol {
   std::string timer;
   std::string family;
   std::string statistic;
@@ -35,13 +36,13 @@ struct Method {
 struct Case {
   std::string name;  // As the file has it.
   Subject subject;
-  Method method;
+  Protocol protocol;
   std::optional<Hardware> hardware;
   std::optional<int64_t> threads;
   std::map<std::string, std::string> labels;
 
   std::optional<std::string> error;
-  std::optional<double> nanoseconds;  // The method's statistic.
+  std::optional<double> nanoseconds;  // The protocol's statistic.
   Timing timing;
   std::vector<Measurement> measurements;
   std::vector<double> samples;  // In nanoseconds, if the file has each.
@@ -51,6 +52,8 @@ struct Case {
 bool IsTime(double nanoseconds);
 // Whole nanoseconds, if it is a time.
 std::optional<int64_t> WholeTime(std::optional<double> nanoseconds);
+// Nothing unless it is at least 1, and a record can hold it.
+std::optional<int64_t> WholeCount(std::optional<double> count);
 // Widened to whole nanoseconds.
 std::array<int64_t, 2> WholeInterval(double low, double high);
 

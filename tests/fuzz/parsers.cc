@@ -1,0 +1,156 @@
+// The targets that turn bytes into one value.
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include "db/import/input_stream.h"
+#include "db/import/json_file.h"
+#include "db/import/kernelbench/module_reader.h"
+#include "db/import/manifest/annotations.h"
+#include "db/import/manifest/shape.h"
+#include "db/import/microbenchmark/google_text.h"
+#include "db/import/text_file.h"
+#include "db/import/yaml_file.h"
+#include "db/model/base64.h"
+#include "db/model/outline.h"
+#include "db/model/signed_run.h"
+#include "db/model/text.h"
+#include "engine/tensor/npy.h"
+#include "tests/fuzz/support.h"
+#include "tests/fuzz/targets.h"
+
+namespace kerneldb::fuzz {
+namespace {
+
+bool IsUtf8(std::string_view text) { return ValidUtf8(text) == text; }
+
+// Returns false if it holds NaN or an infinity, and so has no canonical form.
+bool CheckCanonicalForm(const Json& value) {
+  const auto canonical = Accepted([&] { return CanonicalJson(value); });
+  if (!canonical) return false;
+  Require(CanonicalJson(Json::parse(*canonical)) == *canonical, "canonical JSON is a fixed point");
+  return true;
+}
+
+void CheckOutline(std::string_view text, const Json& object) {
+  std::vector<RawMember> members;
+  Require(OutlineJson(text, 1, members) && members.size() == object.size(),
+          "the outline finds every member");
+  for (const RawMember& member : members) {
+    const std::string key = Json::parse(fmt::format("\"{}\"", member.key));
+    Require(Json::parse(member.value) == object.at(key), "the outline finds each member's value");
+  }
+}
+
+void CheckDecodingInPieces(std::string_view bytes, const char* encoding) {
+  std::string whole(bytes);
+  std::string piece(bytes.substr(0, bytes.size() / 2));
+  std::string text = TakeAsUtf8(piece, encoding);
+  text += TakeAsUtf8(piece.append(bytes.substr(bytes.size() / 2)), encoding);
+  Require(text == TakeAsUtf8(whole, encoding), "text decodes in pieces as it does whole");
+}
+
+bool CheckDuration(std::string_view text) {
+  const auto read = [](const std::string& duration) {
+    Json value = duration;
+    Conform(value, {.type = manifest::Shape::Type::kDuration}, manifest::Place("input"));
+    return value.get<int64_t>();
+  };
+  const auto nanoseconds = Accepted([&] { return read(ValidUtf8(text)); });
+  if (!nanoseconds) return false;
+  Require(read(fmt::format("{}.{:09} s", *nanoseconds / 1'000'000'000,
+                           *nanoseconds % 1'000'000'000)) == *nanoseconds,
+          "a duration reads back from seconds");
+  return true;
+}
+
+}  // namespace
+
+bool FuzzBase64(std::string_view bytes) {
+  Require(FromBase64(ToBase64(bytes)) == bytes, "base64 reads back");
+  return FromBase64(bytes).has_value();
+}
+
+// Anyone can sign anything, so the bytes are the payload of a DSSE envelope whose signature holds.
+bool FuzzEnvelope(std::string_view bytes) {
+  static const PrivateKey kKey = PrivateKey::Generate();
+  const Payload payload{kRunPayloadType, std::string(bytes)};
+  Json envelope = Json::parse(CanonicalEnvelope(payload, kKey.Sign(payload)));
+  const auto run = Accepted([&] {
+    Run blank;
+    manifest::ReadRunEnvelope(envelope, manifest::Place("input"), blank);
+    return blank;
+  });
+  if (!run) return false;
+  const Json entrant = Json::parse(bytes).at("entrant");
+  Require(run->signatures.at(0).Covers(RunPayload(*run, {entrant["name"], entrant["project"]})),
+          "a signature that is taken is of the run");
+  return true;
+}
+
+bool FuzzJson(std::string_view bytes) {
+  std::vector<RawMember> members;
+  OutlineJson(bytes, 3, members);
+  const auto value = Accepted([&] { return ParseJson(bytes, "input"); });
+  if (!value) return false;
+  const bool is_finite = CheckCanonicalForm(*value);
+  Require(is_finite == Json::accept(bytes), "NaN and Infinity alone are taken beyond JSON");
+  if (!is_finite) return true;
+  Require(*value == Json::parse(bytes), "JSON means what it does to the library");
+  if (bytes.starts_with('{')) CheckOutline(bytes, *value);
+  return true;
+}
+
+bool FuzzModule(std::string_view bytes) {
+  const kernelbench::Problem problem{"level1", "1_Own.py",
+                                     Accepted([&] { return kernelbench::ReadModule(bytes); })};
+  if (!problem.module) return false;
+  const Record operation = OperationRecord(problem);
+  RequireImportable(operation);
+  RequireImportable(WorkloadRecord(problem, operation, "fp16"));
+  return true;
+}
+
+bool FuzzNpy(std::string_view bytes) {
+  auto array = Accepted([&] { return engine::ReadNpy(FileOf(bytes)); });
+  if (!array) return false;
+  const engine::HostTensor tensor{{"x", array->shape, engine::DType::kFp64},
+                                  reinterpret_cast<std::byte*>(array->values.data())};
+  Require(tensor.Elements() == std::ssize(array->values), "the values fill the shape");
+  const engine::NpyArray again = engine::ReadNpy(FileOf(EncodeNpy(tensor)));
+  const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+  Require(again.shape == array->shape && std::ranges::equal(again.values, array->values, same),
+          "an array reads back");
+  return true;
+}
+
+bool FuzzText(std::string_view bytes) {
+  Require(Json::accept(CanonicalString(bytes)), "any bytes make a JSON string");
+  if (const char* encoding = WideEncodingOf(bytes)) CheckDecodingInPieces(bytes, encoding);
+  const auto decoded = Accepted([&] { return DecodeText(std::string(bytes), "input"); });
+  Require(IsUtf8(decoded.value_or("")), "decoded text is UTF-8");
+
+  const auto document = Accepted([&] {
+    InputStream lines(FileOf(bytes), "input", [](size_t) {});
+    while (lines.NextLine()) continue;
+    return InputStream(FileOf(bytes), "input", [](size_t) {}).ReadDocument();
+  });
+  Require(IsUtf8(document.value_or("")), "a document is UTF-8");
+  return document.has_value();
+}
+
+bool FuzzTime(std::string_view bytes) {
+  const std::optional<Time> time = microbenchmark::ParseGoogleDate(std::string(bytes));
+  if (!time) return CheckDuration(bytes);
+  Require(ParseTime(FormatTime(*time)) == time, "a time reads back");
+  return true;
+}
+
+bool FuzzYaml(std::string_view bytes) {
+  const auto value = Accepted([&] { return ParseYaml(bytes, "input"); });
+  if (value) CheckCanonicalForm(*value);
+  return value.has_value();
+}
+
+}  // namespace kerneldb::fuzz
