@@ -97,7 +97,7 @@ class PathImporter {
   }
 
   bool ImportOne(const fs::path& path, bool is_named) {
-    const ImportFile file{path, options_, sink_};
+    const ImportFile file{path, options_, sink_, handed_over_};
     const double size = SizeOf(path);
     InputStream input(path, file.Name(), [&](size_t bytes) {
       const double done = bytes_done_ + std::min(static_cast<double>(bytes), size);
@@ -113,6 +113,7 @@ class PathImporter {
   const ImportOptions& options_;
   ImportSink& sink_;
   manifest::Collector manifests_{options_, sink_};
+  Memo<Digest, bool> handed_over_;
   double total_bytes_;
   double bytes_done_ = 0;
   std::set<fs::path> companions_;

@@ -49,6 +49,10 @@ Time ImportFile::ObservedAt() const {
   return std::max(time, Time{});
 }
 
+bool ImportFile::IsNew(const Record& record) const {
+  return handed_over.Find(record.digest) == nullptr && handed_over.Remember(record.digest, true);
+}
+
 bool IsInFuture(Time time) {
   constexpr std::chrono::minutes kClockSkew(5);  // A file server's clock may be a little ahead.
   return time > Now() + kClockSkew;

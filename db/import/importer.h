@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "db/model/batch.h"
+#include "db/model/memo.h"
 
 namespace kerneldb {
 
@@ -63,6 +64,7 @@ struct ImportFile {
   std::filesystem::path path;
   const ImportOptions& options;
   ImportSink& sink;
+  Memo<Digest, bool>& handed_over;  // By all the files of this import.
   // Files beside this one that its importer took in too.
   mutable std::vector<std::filesystem::path> companions;
 
@@ -72,6 +74,8 @@ struct ImportFile {
   // For formats that do not say: the flag, else what the file's place and age suggest.
   std::string Host() const;
   Time ObservedAt() const;
+  // True the first time that this import asks about it: then it must go into the batch.
+  bool IsNew(const Record& record) const;
 };
 
 bool IsInFuture(Time time);

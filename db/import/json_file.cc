@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cctype>
 
 #include "db/model/error.h"
 #include "db/model/text.h"
@@ -10,8 +11,8 @@
 namespace kerneldb {
 namespace {
 
-// The parser takes no NaN or Infinity, so each is replaced by a number of its own length that no
-// program writes, which keeps the positions in the parser's messages true.
+// The parser takes no NaN or Infinity, so each is replaced by a number of its own length, which
+// keeps the positions in the parser's messages true. A number that looks like one is respelt.
 struct StandIn {
   std::string_view word;
   std::string_view number;
@@ -28,15 +29,27 @@ constexpr StandIn kStandIns[] = {
     {"Infinity", "0E000007", std::numeric_limits<double>::infinity()},
 };
 
+void PutStandIn(std::string& text, size_t at) {
+  if (text.compare(at, 2, "0E") == 0) text[at + 1] = 'e';
+  for (const auto& [word, number, value] : kStandIns) {
+    const size_t end = at + word.size();
+    if (text.compare(at, word.size(), word) != 0) continue;
+    if (std::isdigit(static_cast<unsigned char>(text[end])) == 0) {
+      text.replace(at, word.size(), number);
+    }
+  }
+}
+
 std::string WithStandIns(std::string_view original) {
+  const auto is_one_of = [](char c, std::string_view all) {
+    return std::ranges::count(all, c) > 0;
+  };
   std::string text(original);
-  bool in_string = false;
   for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '"') in_string = !in_string;
-    if (in_string && text[i] == '\\') ++i;
-    if (in_string || std::string_view("NIni-").find(text[i]) == std::string_view::npos) continue;
-    for (const auto& [word, number, value] : kStandIns) {
-      if (text.compare(i, word.size(), word) == 0) text.replace(i, word.size(), number);
+    if (text[i] == '"') {
+      for (++i; i < text.size() && text[i] != '"'; ++i) i += text[i] == '\\' ? 1 : 0;
+    } else if (is_one_of(text[i], "NIni-0") && (i == 0 || is_one_of(text[i - 1], " \t\r\n[,:"))) {
+      if (text.compare(i, 2, "0.") != 0) PutStandIn(text, i);
     }
   }
   return text;
@@ -55,7 +68,7 @@ class TreeBuilder : public Json::json_sax_t {
   bool binary(binary_t&) override { return false; }
   bool number_float(double value, const std::string& token) override {
     const auto* stand_in = std::ranges::find(kStandIns, token, &StandIn::number);
-    return Put(stand_in == std::end(kStandIns) ? value : stand_in->value);
+    return Put(is_one_line_ || stand_in == std::end(kStandIns) ? value : stand_in->value);
   }
 
   bool start_object(size_t) override { return Open(Json::object()); }
@@ -64,8 +77,9 @@ class TreeBuilder : public Json::json_sax_t {
   bool end_array() override { return Close(); }
   bool key(std::string& key) override {
     const auto [member, is_new] = open_.back()->get_ref<Json::object_t&>().try_emplace(key);
-    if (!is_new)
+    if (!is_new) {
       throw Error("{}: duplicate key \"{}\"; keep one of the two", name_, Shorten(key, 100));
+    }
     next_ = &member->second;
     return true;
   }
@@ -93,8 +107,9 @@ class TreeBuilder : public Json::json_sax_t {
     return true;
   }
   bool Open(Json container) {
-    if (open_.size() == kMostNesting)
+    if (open_.size() == kMostNesting) {
       throw Error("{}: nesting deeper than the limit of {}", name_, kMostNesting);
+    }
     Put(std::move(container));
     open_.push_back(next_);
     return true;

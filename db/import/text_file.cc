@@ -36,10 +36,11 @@ std::string TakeAsUtf8(std::string& bytes, const char* encoding) {
   while (in_left > 0) {
     char* out = buffer.data();
     size_t out_left = buffer.size();
-    const bool stopped =
-        iconv(converter, &in, &in_left, &out, &out_left) == static_cast<size_t>(-1);
-    if (stopped && errno != E2BIG) break;
+    const bool is_stuck =
+        iconv(converter, &in, &in_left, &out, &out_left) == static_cast<size_t>(-1) &&
+        errno != E2BIG;
     text.append(buffer.data(), out);
+    if (is_stuck) break;
   }
   iconv_close(converter);
   bytes.erase(0, bytes.size() - in_left);
@@ -79,7 +80,9 @@ std::string DecodeText(std::string bytes, std::string_view name) {
     }
     bytes = std::move(text);
   }
-  while (bytes.starts_with(kByteOrderMark)) bytes.erase(0, kByteOrderMark.size());
+  std::string_view unmarked = bytes;
+  while (unmarked.starts_with(kByteOrderMark)) unmarked.remove_prefix(kByteOrderMark.size());
+  bytes.erase(0, bytes.size() - unmarked.size());
   std::string valid = ValidUtf8(bytes);
   if (valid == bytes) return valid;
   std::string western = TakeAsUtf8(bytes, "WINDOWS-1252");

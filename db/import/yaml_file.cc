@@ -53,10 +53,12 @@ class YamlFeed : public std::streambuf {
       depth_ += int{c == '[' || c == '{'} - int{c == ']' || c == '}'};
       items_ += int{c == ',' || c == '[' || c == '{'};
     }
-    if (depth_ > kMostDepth)
+    if (depth_ > kMostDepth) {
       throw Error("{}: nesting deeper than the limit of {}", name_, kMostNesting);
-    if (items_ > kMostYamlNodes)
+    }
+    if (items_ > kMostYamlNodes) {
       throw Error("{}: more than the limit of {}", name_, Count(kMostYamlNodes, "YAML node"));
+    }
     setg(piece_.data(), piece_.data(), piece_.data() + piece_.size());
     return traits_type::to_int_type(piece_.front());
   }
@@ -143,12 +145,14 @@ class YamlTreeBuilder : public YAML::EventHandler {
     }
   }
   void RequireDepth(const YAML::Mark& mark, size_t height) const {
-    if (open_.size() + height > kMostNesting)
+    if (open_.size() + height > kMostNesting) {
       Fail(mark, fmt::format("nesting deeper than the limit of {}", kMostNesting));
+    }
   }
   void RequireNoTag(const YAML::Mark& mark, const std::string& tag) const {
-    if (tag != "?" && !tag.empty())
+    if (tag != "?" && !tag.empty()) {
       Fail(mark, fmt::format("the tag {} is not allowed; remove it", Shorten(ValidUtf8(tag), 80)));
+    }
   }
 
   Node Start(const YAML::Mark& mark, YAML::anchor_t anchor, Json value, size_t bytes) {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <compare>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,3 +28,10 @@ struct Digest {
 };
 
 }  // namespace kerneldb
+
+template <>
+struct std::hash<kerneldb::Digest> {
+  size_t operator()(const kerneldb::Digest& digest) const noexcept {
+    return std::bit_cast<std::array<size_t, sizeof(digest) / sizeof(size_t)>>(digest.bytes)[0];
+  }
+};

@@ -42,8 +42,9 @@ class Outline {
   std::optional<std::string> Text(std::string_view parent, std::string_view key) const {
     const auto raw = Raw(parent, key);
     if (!raw) return std::nullopt;
-    if (!raw->starts_with('"') || raw->find('\\') != std::string_view::npos)
+    if (!raw->starts_with('"') || raw->find('\\') != std::string_view::npos) {
       return Json::parse(*raw).get<std::string>();
+    }
     return std::string(raw->substr(1, raw->size() - 2));
   }
 
@@ -55,11 +56,6 @@ class Outline {
  private:
   std::vector<RawMember> members_;
 };
-
-bool IsFloatingPoint(std::string_view dtype) {
-  return dtype.find("fp") != std::string_view::npos || dtype.starts_with("bf") ||
-         dtype.starts_with("float");
-}
 
 // Where no tensor shows the precision, the scalar `precision` or the label `dtype` gives it.
 std::optional<std::string> WorkloadDtype(const Json& spec, const Json& metadata,
@@ -79,6 +75,11 @@ std::optional<std::string> WorkloadDtype(const Json& spec, const Json& metadata,
 }
 
 }  // namespace
+
+bool IsFloatingPoint(std::string_view dtype) {
+  return dtype.find("fp") != std::string_view::npos || dtype.starts_with("bf") ||
+         dtype.starts_with("float");
+}
 
 std::string NameOf(const Record& record) {
   return Outline(record.metadata).RequiredText("", "name");
@@ -152,8 +153,9 @@ ImplementationFacts ReadImplementation(const Record& implementation) {
   if (!facts.revision && facts.git_commit) {
     facts.revision = facts.git_commit->substr(0, kRevisionDigits);
   }
-  if (const auto source = spec.Text("source", "contentDigest"))
+  if (const auto source = spec.Text("source", "contentDigest")) {
     facts.source = RequiredDigest(*source);
+  }
   if (const auto variants = spec.Raw("", "buildVariants"); variants && variants != "[]") {
     facts.flags = TextAt(Json::parse(*variants).at(0), {"install", "command"});
   }

@@ -15,6 +15,8 @@ std::string TitleOf(const Record& record);  // metadata.title, else metadata.nam
 
 std::string ProjectName(const Record& project);
 
+bool IsFloatingPoint(std::string_view dtype);
+
 struct OperationFacts {
   std::string title;
   std::string family;

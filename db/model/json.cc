@@ -3,41 +3,42 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <cmath>
 
-#include "db/model/error.h"
-#include "db/model/text.h"
+#include "db/model/canonical_text.h"
 
 namespace kerneldb {
 namespace {
 
-void AppendCanonical(const Json& value, std::string& out) {
+void AppendJson(std::string& out, const Json& value);
+
+void AppendMembers(std::string& out, const Json::object_t& members) {
+  using Member = Json::object_t::value_type;
+  ObjectText object(out);
+  if (std::ranges::is_sorted(members, Utf16Less, &Member::first)) {
+    for (const auto& [key, value] : members) AppendJson(object.Key(key), value);
+  } else {
+    std::vector<const Member*> sorted;
+    for (const Member& member : members) sorted.push_back(&member);
+    std::ranges::sort(sorted, Utf16Less, &Member::first);
+    for (const Member* member : sorted) AppendJson(object.Key(member->first), member->second);
+  }
+  object.End();
+}
+
+void AppendJson(std::string& out, const Json& value) {
   if (value.is_object()) {
-    std::vector<const Json::object_t::value_type*> members;
-    members.reserve(value.size());
-    for (const auto& member : value.get_ref<const Json::object_t&>()) members.push_back(&member);
-    std::ranges::sort(members, Utf16Less, &Json::object_t::value_type::first);
-    out += '{';
-    for (const auto* member : members) {
-      if (member != members.front()) out += ',';
-      out += CanonicalString(member->first);
-      out += ':';
-      AppendCanonical(member->second, out);
-    }
-    out += '}';
+    AppendMembers(out, value.get_ref<const Json::object_t&>());
   } else if (value.is_array()) {
     out += '[';
     for (const Json& element : value) {
       if (&element != &value.front()) out += ',';
-      AppendCanonical(element, out);
+      AppendJson(out, element);
     }
     out += ']';
   } else if (value.is_string()) {
-    out += CanonicalString(value.get_ref<const std::string&>());
+    AppendString(out, value.get_ref<const std::string&>());
   } else if (value.is_number()) {
-    out += CanonicalNumber(value.get<double>());
+    AppendNumber(out, value.get<double>());
   } else {
     out += value.dump();
   }
@@ -56,53 +57,20 @@ bool Utf16Less(std::string_view a, std::string_view b) {
 
 std::string CanonicalJson(const Json& value) {
   std::string out;
-  AppendCanonical(value, out);
+  AppendJson(out, value);
   return out;
 }
 
 std::string CanonicalNumber(double value) {
-  if (!std::isfinite(value)) throw Error("a record cannot hold the number {}", value);
-  if (std::abs(value) < 0x1p53 && value == std::trunc(value)) {
-    return std::to_string(static_cast<int64_t>(value));
-  }
-  if (value < 0) return '-' + CanonicalNumber(-value);
-
-  // The shortest digits, as d.ddde±xx; then ECMA-262's Number::toString places the point.
-  std::array<char, 32> buffer{};
-  const std::string_view text(
-      buffer.data(),
-      std::to_chars(buffer.begin(), buffer.end(), value, std::chars_format::scientific).ptr);
-  const size_t e = text.find('e');
-  const int exponent = std::stoi(std::string(text.substr(e + 1)));
-  if (exponent < -6 || exponent > 20) return fmt::format("{}e{:+}", text.substr(0, e), exponent);
-
-  std::string digits(text.substr(0, e));
-  std::erase(digits, '.');
-  if (exponent < 0) return "0." + std::string(-exponent - 1, '0') + digits;
-  const size_t whole = exponent + 1;
-  return digits.size() > whole ? digits.insert(whole, ".")
-                               : digits.append(whole - digits.size(), '0');
+  std::string out;
+  AppendNumber(out, value);
+  return out;
 }
 
 std::string CanonicalString(std::string_view text) {
-  constexpr std::string_view kEscaped = "\"\\\b\f\n\r\t";
-  constexpr std::string_view kLetters = "\"\\bfnrt";
-  const auto is_plain = [](unsigned char c) {
-    return c >= 0x20 && c < 0x80 && c != '"' && c != '\\';
-  };
-  std::string out = "\"";
-  out.reserve(text.size() + 2);
-  if (std::ranges::all_of(text, is_plain)) return std::move(out.append(text) += '"');
-  for (const char c : ValidUtf8(text)) {
-    if (static_cast<unsigned char>(c) >= 0x20 && c != '"' && c != '\\') {
-      out += c;
-    } else if (const size_t i = kEscaped.find(c); i != std::string_view::npos) {
-      out += {'\\', kLetters[i]};
-    } else {
-      out += fmt::format("\\u{:04x}", static_cast<int>(c));
-    }
-  }
-  return std::move(out += '"');
+  std::string out;
+  AppendString(out, text);
+  return out;
 }
 
 }  // namespace kerneldb

@@ -133,7 +133,6 @@ struct Run {
 int64_t RoundNanoseconds(double nanoseconds);
 
 std::string CanonicalSpec(const RunSpec& spec);
-Json ToJson(const RunSpec& spec);
 Digest RunDigest(const RunSpec& spec);
 
 // What is noted about a run outside its manifest, as canonical JSON.

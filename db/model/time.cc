@@ -81,7 +81,8 @@ std::optional<Time> ParseTime(std::string_view text) {
     time += ScanTimeOfDay(in);
     time -= ScanZone(in);
   }
-  if (!in.Finished() || time < Time{}) return std::nullopt;
+  constexpr Time kEnd = chrono::sys_days(chrono::year(10'000) / 1 / 1);  // A zone may pass it.
+  if (!in.Finished() || time < Time{} || time >= kEnd) return std::nullopt;
   return time;
 }
 

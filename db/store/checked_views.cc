@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "db/model/memo.h"
 #include "db/store/migrations.h"
 #include "db/store/row_checks.h"
 
@@ -21,7 +22,7 @@ constexpr const char* kCheckingViews = R"(
 struct Verdicts {
   Connection& db;
   // One run may replicate thousands, and is asked about for each.
-  std::map<std::pair<RowId, std::string>, bool> known;
+  Memo<std::pair<RowId, std::string>, bool> known;
 };
 
 std::string BlobArgument(sqlite3_value* value) {
@@ -30,15 +31,10 @@ std::string BlobArgument(sqlite3_value* value) {
 }
 
 bool JudgeRun(Verdicts& verdicts, sqlite3_value** arguments) {
-  constexpr size_t kMostKnown = 20'000;
   const RowId run = sqlite3_value_int64(arguments[0]);
   const PublicKey key{BlobArgument(arguments[1])};
   const std::pair question(run, key.bytes + BlobArgument(arguments[2]));
-  if (const auto known = verdicts.known.find(question); known != verdicts.known.end()) {
-    return known->second;
-  }
-  if (verdicts.known.size() == kMostKnown) verdicts.known.clear();
-  return verdicts.known[question] = IsAsSigned(verdicts.db, run, key);
+  return verdicts.known.Get(question, [&] { return IsAsSigned(verdicts.db, run, key); });
 }
 
 bool JudgeStatement(Verdicts& verdicts, sqlite3_value** arguments) {

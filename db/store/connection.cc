@@ -1,5 +1,6 @@
 #include "db/store/connection.h"
 
+#include <SQLiteCpp/Backup.h>
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <sqlite3.h>
 
@@ -55,8 +56,9 @@ void Query::BindNext(std::string_view text) { statement_->bind(++parameter_, std
 
 void Query::BindNext(double value) {
   // SQLite would store NaN as NULL.
-  if (!std::isfinite(value))
+  if (!std::isfinite(value)) {
     throw Error("{}: cannot store the number {}", connection_.path(), value);
+  }
   statement_->bind(++parameter_, value);
 }
 
@@ -111,12 +113,26 @@ Connection::Connection(const std::string& path, bool create) : path_(path) {
   sqlite_ = Translating(*this, [&] {
     return std::make_unique<SQLite::Database>(name, flags, kBusyMinutes * 60'000);
   });
+  // The journal stays the default, a rollback one: WAL fails on NFS and in read-only folders.
+  ExecuteScript(
+      "PRAGMA trusted_schema = OFF; PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;"
+      "PRAGMA cache_size = -200000");
 }
 
 Connection::~Connection() = default;
 
 void Connection::ExecuteScript(const std::string& sql) {
   Translating(*this, [&] { sqlite_->exec(sql); });
+}
+
+void Connection::MoveToTemporaryCopy() {
+  Connection copy("", true);
+  Translating(*this, [&] {
+    const int code = SQLite::Backup(*copy.sqlite_, *sqlite_).executeStep();
+    if (code != SQLITE_DONE) Fail(code, sqlite3_errstr(code));
+  });
+  idle_statements_.clear();
+  sqlite_ = std::move(copy.sqlite_);
 }
 
 void Connection::Fail(int code, std::string_view message) const {

@@ -131,6 +131,9 @@ class Connection {
   }
   void ExecuteScript(const std::string& sql);
 
+  // From now on the file is left alone. No query may be under way.
+  void MoveToTemporaryCopy();
+
   // Throws an Error that says what SQLite's result `code` means for this file.
   [[noreturn]] void Fail(int code, std::string_view message) const;
 

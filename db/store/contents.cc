@@ -61,8 +61,9 @@ class ContentReader {
   Faults ReadShared(Kind kind, const Digest& digest) {
     if (kind == Kind::kImplementation) {
       batch_.implementations.push_back(LoadImplementation(database_, digest));
-      for (const SourceFile& file : batch_.implementations.back().files)
+      for (const SourceFile& file : batch_.implementations.back().files) {
         bytes_ += file.content.size();
+      }
     } else {
       batch_.RecordsOf(kind).push_back(ReadRecord(db_, kind, digest));
     }

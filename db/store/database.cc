@@ -2,6 +2,7 @@
 
 #include <SQLiteCpp/Database.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include "db/model/error.h"
 #include "db/store/checked_views.h"
@@ -9,8 +10,17 @@
 #include "db/store/migrations.h"
 
 namespace kerneldb::store {
+namespace {
 
-Database::Database(const std::filesystem::path& path, Access access) {
+// SQLite writes its journal beside the file.
+bool IsWritable(const std::filesystem::path& path) {
+  const std::filesystem::path folder = std::filesystem::canonical(path).parent_path();
+  return access(path.c_str(), W_OK) == 0 && access(folder.c_str(), W_OK) == 0;
+}
+
+}  // namespace
+
+Database::Database(const std::filesystem::path& path, Access access, Upgrade upgrade) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) {
     throw Error("{}: this is a folder; give --db the name of a file", path.string());
@@ -22,14 +32,14 @@ Database::Database(const std::filesystem::path& path, Access access) {
         path.string());
   }
   connection_ = std::make_unique<Connection>(path.string(), access == Access::kCreate);
-
-  // The journal stays the default, a rollback one: WAL fails on NFS and in read-only folders.
-  connection_->ExecuteScript(
-      "PRAGMA trusted_schema = OFF; PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;"
-      "PRAGMA cache_size = -200000");
-  if (access != Access::kCreate && SchemaVersion(*connection_) == 0) {
+  const int64_t version = SchemaVersion(*connection_);
+  if (access != Access::kCreate && version == 0) {
     throw Error("{}: the database is empty; `kerneldb import` or `kerneldb run` fills it",
                 path.string());
+  }
+  if (version < std::ssize(Migrations()) &&
+      (upgrade == Upgrade::kInTemporaryCopy || (access == Access::kRead && !IsWritable(path)))) {
+    connection_->MoveToTemporaryCopy();
   }
   Migrate(*connection_, Migrations());
   CheckSignaturesInViews(*connection_);

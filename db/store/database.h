@@ -12,10 +12,14 @@ class Connection;
 
 enum class Access { kRead, kWrite, kCreate };
 
+// Where an older file is brought up to date. One that is read, and cannot be written, is copied
+// too.
+enum class Upgrade { kInPlace, kInTemporaryCopy };
+
 class Database {
  public:
-  // Brings an older file up to date. A newer or foreign one is refused untouched.
-  Database(const std::filesystem::path& path, Access access);
+  // A newer or foreign file is refused untouched.
+  Database(const std::filesystem::path& path, Access access, Upgrade upgrade = Upgrade::kInPlace);
   // An empty database that goes when it is closed.
   static Database Temporary();
 

@@ -6,17 +6,6 @@
 #include "db/model/facts.h"
 
 namespace kerneldb::store {
-namespace {
-
-// Starting afresh at this size keeps the memory of a huge import bounded.
-template <class Key>
-RowId Remember(std::map<Key, RowId>& cache, const Key& key, RowId id) {
-  constexpr size_t kMostCached = 50'000;
-  if (cache.size() >= kMostCached) cache.clear();
-  return cache[key] = id;
-}
-
-}  // namespace
 
 std::string_view TableOf(Kind kind) {
   switch (kind) {
@@ -47,12 +36,11 @@ void RecordTables::Add(const Batch& batch) {
 }
 
 std::optional<RowId> RecordTables::Find(Kind kind, const Digest& digest) {
-  if (const auto cached = records_.find({kind, digest}); cached != records_.end()) {
-    return cached->second;
-  }
+  Memo<Digest, RowId>& known = records_[kind];
+  if (const RowId* id = known.Find(digest)) return *id;
   const auto id =
       db_.One<RowId>(fmt::format("SELECT id FROM {} WHERE digest = ?", TableOf(kind)), digest);
-  if (id) Remember(records_, {kind, digest}, *id);
+  if (id) known.Remember(digest, *id);
   return id;
 }
 
@@ -148,8 +136,10 @@ RowId RecordTables::AddArtifact(std::string_view content) {
 }
 
 RecordTables::ImplementationRow RecordTables::FindImplementation(const Digest& digest) {
-  const RowId id = Require(Kind::kImplementation, digest);
-  return {id, db_.One<RowId>("SELECT entrant FROM implementations WHERE id = ?", id).value()};
+  return implementations_.Get(digest, [&]() -> ImplementationRow {
+    const RowId id = Require(Kind::kImplementation, digest);
+    return {id, db_.One<RowId>("SELECT entrant FROM implementations WHERE id = ?", id).value()};
+  });
 }
 
 RowId RecordTables::Group(const RunSpec& spec, const std::optional<Metric>& metric) {
@@ -157,13 +147,20 @@ RowId RecordTables::Group(const RunSpec& spec, const std::optional<Metric>& metr
   const RowId protocol = Require(Kind::kProtocol, spec.protocol);
   const RowId environment = Require(Kind::kEnvironment, spec.environment);
   const auto metric_id = metric ? std::optional(MetricId(*metric)) : std::nullopt;
-  if (const auto id =
-          db_.One<RowId>("SELECT id FROM comparison_groups "
-                         "WHERE workload = ? AND protocol = ? AND environment = ? AND metric IS ?",
-                         workload, protocol, environment, metric_id)) {
-    return *id;
-  }
+  return groups_.Get(std::array{workload, protocol, environment, metric_id.value_or(0)}, [&] {
+    const auto id = db_.One<RowId>(
+        "SELECT id FROM comparison_groups "
+        "WHERE workload = ? AND protocol = ? AND environment = ? AND metric IS ?",
+        workload, protocol, environment, metric_id);
+    return id ? *id
+              : db_.Insert(
+                    "INSERT INTO comparison_groups (key, workload, protocol, environment, metric) "
+                    "VALUES (?, ?, ?, ?, ?)",
+                    KeyOf(spec, workload), workload, protocol, environment, metric_id);
+  });
+}
 
+Digest RecordTables::KeyOf(const RunSpec& spec, RowId workload) {
   Digest operation;
   Digest correctness;
   Query query = db_.Select(
@@ -172,29 +169,26 @@ RowId RecordTables::Group(const RunSpec& spec, const std::optional<Metric>& metr
       workload);
   query.Next();
   query.Read(operation, correctness);
-  return db_.Insert(
-      "INSERT INTO comparison_groups (key, workload, protocol, environment, metric) "
-      "VALUES (?, ?, ?, ?, ?)",
-      ComparisonKey(spec, operation, correctness), workload, protocol, environment, metric_id);
+  return ComparisonKey(spec, operation, correctness);
 }
 
 RowId RecordTables::MetricId(const Metric& metric) {
-  if (const auto cached = metrics_.find(metric); cached != metrics_.end()) return cached->second;
-  const auto& [name, statistic, unit] = metric;
-  auto id = db_.One<RowId>("SELECT id FROM metrics WHERE name = ? AND statistic = ? AND unit = ?",
-                           name, statistic, unit);
-  if (!id) {
-    id = db_.Insert("INSERT INTO metrics (name, statistic, unit) VALUES (?, ?, ?)", name, statistic,
-                    unit);
-  }
-  return Remember(metrics_, metric, *id);
+  return metrics_.Get(metric, [&] {
+    const auto& [name, statistic, unit] = metric;
+    const auto id =
+        db_.One<RowId>("SELECT id FROM metrics WHERE name = ? AND statistic = ? AND unit = ?", name,
+                       statistic, unit);
+    return id ? *id
+              : db_.Insert("INSERT INTO metrics (name, statistic, unit) VALUES (?, ?, ?)", name,
+                           statistic, unit);
+  });
 }
 
 RowId RecordTables::NameId(const std::string& text) {
-  if (const auto cached = names_.find(text); cached != names_.end()) return cached->second;
-  auto id = db_.One<RowId>("SELECT id FROM names WHERE text = ?", text);
-  if (!id) id = db_.Insert("INSERT INTO names (text) VALUES (?)", text);
-  return Remember(names_, text, *id);
+  return names_.Get(text, [&] {
+    const auto id = db_.One<RowId>("SELECT id FROM names WHERE text = ?", text);
+    return id ? *id : db_.Insert("INSERT INTO names (text) VALUES (?)", text);
+  });
 }
 
 }  // namespace kerneldb::store

@@ -1,12 +1,14 @@
 // Writes the records that runs share, and finds their rows. It lives as long as one transaction.
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
 
 #include "db/model/batch.h"
 #include "db/model/comparison.h"
+#include "db/model/memo.h"
 #include "db/store/connection.h"
 
 namespace kerneldb::store {
@@ -43,11 +45,14 @@ class RecordTables {
   RowId AddProject(const Record& project);
   RowId AddEntrant(const std::string& name, const Record& project);
   RowId AddArtifact(std::string_view content);
+  Digest KeyOf(const RunSpec& spec, RowId workload);
 
   Connection& db_;
-  std::map<std::pair<Kind, Digest>, RowId> records_;
-  std::map<Metric, RowId> metrics_;
-  std::map<std::string, RowId> names_;
+  std::map<Kind, Memo<Digest, RowId>> records_;
+  Memo<Digest, ImplementationRow> implementations_;
+  Memo<std::array<RowId, 4>, RowId> groups_;  // By workload, protocol, environment and metric.
+  Memo<Metric, RowId> metrics_;
+  Memo<std::string, RowId> names_;
 };
 
 // The table that holds records of this kind by digest.

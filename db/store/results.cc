@@ -56,8 +56,9 @@ void QueryResults(Connection& db, const Conditions& conditions, const Ordering& 
       columns);
   while (rows.Next()) {
     Query query = db.Select(select, rows.Get<RowId>());
-    if (!query.Next())
+    if (!query.Next()) {
       throw Error("{}: a run's records are missing; the file is damaged", db.path());
+    }
     ForEachColumn(result, [&](const char*, auto& member) { query.Read(member); });
     query.Read(result.group_row, result.workload_row, result.entrant_row, result.import_id,
                result.trial, result.source_native, result.observed);

@@ -87,8 +87,9 @@ std::optional<SourceNative> ReadProvenance(Connection& db, RowId id, Provenance&
       "SELECT s.slug, s.title, s.license, p.host, p.campaign, p.native_source, p.native_benchmark "
       "FROM provenances AS p JOIN sources AS s ON s.id = p.source WHERE p.id = ?",
       id);
-  if (!query.Next())
+  if (!query.Next()) {
     throw Error("{}: a run's provenance is missing; the file is damaged", db.path());
+  }
   std::optional<std::string> native_source;
   std::optional<std::string> benchmark;
   query.Read(provenance.source.slug, provenance.source.title, provenance.source.license,

@@ -82,8 +82,9 @@ void Selection::ForEachSource(const Take<Source>& take) const {
       "SELECT slug, title, license FROM sources WHERE id IN ("
       "  SELECT source FROM provenances WHERE id IN (SELECT provenance FROM chosen_runs)) "
       "ORDER BY slug");
-  for (Source source; query.Next(); take(source))
+  for (Source source; query.Next(); take(source)) {
     query.Read(source.slug, source.title, source.license);
+  }
 }
 
 void Selection::ForEachProject(const Take<Record>& take) const {

@@ -48,8 +48,9 @@ void SetSetting(Database& database, std::string_view name, std::string_view valu
   const Setting& setting = FindSetting(name);
   Connection& db = database.connection();
   if (value.empty()) return db.Execute("DELETE FROM settings WHERE name = ?", name);
-  if (!setting.is_valid(value))
+  if (!setting.is_valid(value)) {
     throw UsageError("{} must be {}, not '{}'", name, setting.form, value);
+  }
   db.Execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value);
 }
 

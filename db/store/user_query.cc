@@ -72,16 +72,18 @@ UserQuery::UserQuery(const Database& database, const std::string& sql,
   sqlite3_set_authorizer(connection_.sqlite().getHandle(), AllowOnlyReading, nullptr);
   const char* rest = sql.c_str();
   statement_ = Prepare(rest);
-  if (!statement_)
+  if (!statement_) {
     throw UsageError("the query is empty; give one, such as 'SELECT * FROM results'");
+  }
   if (Prepare(rest)) throw Error("sql runs one statement at a time, and this query has more");
   Bind(parameters);
 }
 
 UserQuery::Statement UserQuery::Prepare(const char*& sql) {
   sqlite3_stmt* prepared = nullptr;
-  if (sqlite3_prepare_v2(connection_.sqlite().getHandle(), sql, -1, &prepared, &sql) != SQLITE_OK)
+  if (sqlite3_prepare_v2(connection_.sqlite().getHandle(), sql, -1, &prepared, &sql) != SQLITE_OK) {
     Fail();
+  }
   Statement statement(prepared);
   // VACUUM INTO writes another file, and does not ask the authorizer while it is prepared.
   if (statement && sqlite3_stmt_readonly(prepared) == 0) RefuseWriting();
@@ -93,8 +95,9 @@ void UserQuery::Bind(const std::map<std::string, Value>& parameters) {
   std::set<std::string> used;
   for (int i = 1; i <= sqlite3_bind_parameter_count(statement); ++i) {
     const char* marker = sqlite3_bind_parameter_name(statement, i);
-    if (marker == nullptr)
+    if (marker == nullptr) {
       throw UsageError("name the query's parameters: :name, with --param name=value");
+    }
     const auto given = parameters.find(marker + 1);
     if (given == parameters.end()) {
       throw UsageError("the query's {} has no value; add --param {}=VALUE", marker, marker + 1);

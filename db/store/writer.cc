@@ -6,7 +6,9 @@
 
 #include "db/model/comparison.h"
 #include "db/model/error.h"
+#include "db/model/memo.h"
 #include "db/store/connection.h"
+#include "db/store/digest_indexes.h"
 #include "db/store/record_tables.h"
 #include "db/store/run_rows.h"
 #include "db/store/signature_rows.h"
@@ -28,21 +30,34 @@ bool HasLaterRun(Connection& db, const RunKeys& keys, Time time) {
       .Next();
 }
 
+struct StoredRun {
+  RowId row = 0;
+  Digest digest;
+};
+
+// Unlike FindRunRow, it reads the page on which a new run would go, and needs no DigestIndexes.
+std::optional<RowId> FindInEntry(Connection& db, const RunSpec& spec, const RunKeys& keys) {
+  return db.One<RowId>(
+      "SELECT id FROM runs INDEXED BY runs_by_entry "
+      "WHERE comparison_group = ? AND entrant = ? AND observed_at = ? AND digest = ?",
+      keys.group, keys.implementation.entrant, spec.observed_at, keys.digest);
+}
+
 // The stored run that differs from this one in its date alone. Failures all look alike, so one is
 // the same observation only while nothing has followed it.
-std::optional<Digest> FindSameObservation(Connection& db, const RunSpec& spec,
-                                          const RunKeys& keys) {
+std::optional<StoredRun> FindSameObservation(Connection& db, const RunSpec& spec,
+                                             const RunKeys& keys) {
   Query query = db.Select(
-      "SELECT digest, observed_at FROM runs INDEXED BY runs_by_external_id "
+      "SELECT id, digest, observed_at FROM runs INDEXED BY runs_by_external_id "
       "WHERE external_id = ? AND value IS ? AND maximum_ns IS ? AND comparison_group = ? "
       "  AND NOT EXISTS (SELECT 1 FROM retracted_runs WHERE run = runs.id) ORDER BY id DESC",
       keys.external_id, keys.value, spec.timing ? spec.timing->maximum : std::nullopt, keys.group);
   while (query.Next()) {
-    const auto digest = query.Get<Digest>();
+    StoredRun stored;
     RunSpec redated = spec;
-    query.Read(redated.observed_at);
+    query.Read(stored.row, stored.digest, redated.observed_at);
     if (spec.status != Status::kPassed && HasLaterRun(db, keys, redated.observed_at)) continue;
-    if (RunDigest(redated) == digest) return digest;
+    if (RunDigest(redated) == stored.digest) return stored;
   }
   return std::nullopt;
 }
@@ -74,13 +89,19 @@ bool Prevails(Connection& db, const Run& arriving, bool is_merged, const Run& st
 class Writer::State {
  public:
   State(Connection& db, Import& import)
-      : db_(db), transaction_(db), tables_(db), import_(import), import_id_(import.id) {}
+      : db_(db),
+        transaction_(db),
+        tables_(db),
+        digest_indexes_(db),
+        import_(import),
+        import_id_(import.id) {}
 
   std::vector<Outcome> Add(const Batch& batch) {
     tables_.Add(batch);
     std::vector<Outcome> outcomes;
     outcomes.reserve(batch.runs.size());
     for (const Run& run : batch.runs) outcomes.push_back(AddRun(run, batch.undated));
+    if (!batch.statements.empty()) digest_indexes_.Restore();
     for (const Statement& statement : batch.statements) {
       AddStatement(statement, batch.doubt_retractions);
     }
@@ -93,6 +114,7 @@ class Writer::State {
     const bool added_runs = !touched_.empty();
     if (added_runs || repeats_are_news_) InsertRepeats();
     RefreshStandings(db_, std::move(touched_));
+    digest_indexes_.Restore();
     transaction_.Commit();
     if (added_runs) import_.id = import_id_;
   }
@@ -102,26 +124,27 @@ class Writer::State {
 
   Outcome AddRun(const Run& run, bool undated) {
     const RunSpec& spec = run.spec;
-    RunKeys keys{RunDigest(spec)};
+    const Primary primary = PrimaryOf(spec);
+    RunKeys keys{.digest = RunDigest(spec),
+                 .group = tables_.Group(spec, primary.metric),
+                 .implementation = tables_.FindImplementation(spec.implementation),
+                 .value = primary.value};
     CheckSignatures(db_, run);
-    if (const auto row = FindRunRow(db_, keys.digest)) {
+    if (const auto row = FindInEntry(db_, spec, keys)) {
       if (IsMerging() || !run.signatures.empty()) Reconcile(run, keys.digest, *row);
       if (undated) NoteRepeat(run, *row, !run.provenance.labels.empty());
       return {keys.digest, false};
     }
-
-    const Primary primary = PrimaryOf(spec);
-    keys.value = primary.value;
-    keys.group = tables_.Group(spec, primary.metric);
-    keys.implementation = tables_.FindImplementation(spec.implementation);
     if (spec.source_native && spec.source_native->external_id) {
       keys.external_id = tables_.NameId(*spec.source_native->external_id);
       if (const auto same = undated ? FindSameObservation(db_, spec, keys) : std::nullopt) {
-        NoteRepeat(run, FindRunRow(db_, *same).value(), true);
-        return {*same, false};
+        NoteRepeat(run, same->row, true);
+        return {same->digest, false};
       }
     }
-    InsertSignatures(db_, InsertRun(db_, tables_, run, keys, ProvenanceId(run)), run);
+    const RowId row = InsertRun(db_, tables_, run, keys, ProvenanceId(run));
+    InsertSignatures(db_, row, run);
+    digest_indexes_.NoteAdded(row);
     touched_.push_back({keys.group, keys.implementation.entrant});
     return {keys.digest, true};
   }
@@ -179,11 +202,14 @@ class Writer::State {
     const auto& native = run.spec.source_native;
     const Text native_source = native ? Text(native->source) : std::nullopt;
     const Text benchmark = native ? native->benchmark : std::nullopt;
-    const auto key = std::tie(run.provenance, native_source, benchmark);
-    if (const auto known = provenances_.find(key); known != provenances_.end())
-      return known->second;
+    return provenances_.Get(std::tie(run.provenance, native_source, benchmark), [&] {
+      return InsertProvenance(run.provenance, native_source, benchmark);
+    });
+  }
 
-    const auto& [source, host, campaign, labels] = run.provenance;
+  RowId InsertProvenance(const Provenance& provenance, const Text& native_source,
+                         const Text& benchmark) {
+    const auto& [source, host, campaign, labels] = provenance;
     db_.Execute("INSERT OR IGNORE INTO sources (slug, title, license) VALUES (?, ?, ?)",
                 source.slug, source.title, source.license);
     const RowId id = db_.Insert(
@@ -193,9 +219,6 @@ class Writer::State {
     for (const auto& [name, value] : labels) {
       db_.Execute("INSERT INTO labels VALUES (?, ?, ?)", id, name, value);
     }
-    constexpr size_t kMostRemembered = 50'000;
-    if (provenances_.size() == kMostRemembered) provenances_.clear();
-    provenances_.emplace(key, id);
     return id;
   }
 
@@ -212,9 +235,10 @@ class Writer::State {
   Connection& db_;
   Transaction transaction_;
   RecordTables tables_;
+  DigestIndexes digest_indexes_;
   Import& import_;
   std::optional<RowId> import_id_;
-  std::map<std::tuple<Provenance, Text, Text>, RowId, std::less<>> provenances_;
+  Memo<std::tuple<Provenance, Text, Text>, RowId> provenances_;
   std::vector<Place> touched_;
   std::map<Provenance, std::vector<RowId>> repeats_;
   bool repeats_are_news_ = false;

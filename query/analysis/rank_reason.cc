@@ -17,8 +17,9 @@ std::string WhyUnranked(const store::Result& run, std::span<const store::Result>
   if (!run.value) return "It has no value to rank by.";
   if (run.standing) return "Its metric is neither a time nor a rate.";
   const auto newer = std::ranges::find(group, run.entrant_row, &store::Result::entrant_row);
-  if (newer != group.end())
+  if (newer != group.end()) {
     return fmt::format("The newer run {} of this entrant stands in its place.", newer->run_id);
+  }
   return "A newer run of this entrant failed.";
 }
 
@@ -26,8 +27,9 @@ std::string WhyUnranked(const store::Result& run, std::span<const store::Result>
 
 std::string RankReason(const store::Result& run, std::span<const store::Result> group) {
   if (!run.rank) return WhyUnranked(run, group);
-  if (group.size() <= 1)
+  if (group.size() <= 1) {
     return "It is the only ranked entrant on this workload, protocol and environment.";
+  }
 
   const store::Result& leader = group.front();
   const int64_t ahead =

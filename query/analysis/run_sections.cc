@@ -47,8 +47,9 @@ PageSection IdentitySection(const store::Result& r, const Provenance& provenance
   AddFact(section, "external id", r.external_id);
   AddFact(section, "host", r.host);
   AddFact(section, "campaign", r.campaign);
-  for (const auto& [name, value] : provenance.labels)
+  for (const auto& [name, value] : provenance.labels) {
     AddFact(section, "label", fmt::format("{}={}", name, value));
+  }
   AddFact(section, "import", std::to_string(r.import_id));
   return section;
 }
@@ -84,16 +85,18 @@ PageSection CorrectnessSection(const Run& run, const WorkloadFacts& workload) {
             : "Marked passed by the source.");
   }
   if (run.message) {
-    for (std::string& line : Split(Trim(*run.message), '\n'))
+    for (std::string& line : Split(Trim(*run.message), '\n')) {
       section.sentences.push_back(std::move(line));
+    }
   }
   return section;
 }
 
 PageSection WorkloadSection(const WorkloadFacts& workload) {
   PageSection section{"Workload"};
-  for (const auto& parameter : workload.parameters)
+  for (const auto& parameter : workload.parameters) {
     AddFact(section, parameter.name, CanonicalNumber(parameter.value));
+  }
   for (const auto& [name, dtype, shape] : workload.tensors) {
     AddFact(section, name, fmt::format("{} [{}]", dtype, fmt::join(shape, ", ")));
   }
@@ -171,8 +174,9 @@ PageSection ArtifactSection(const store::Database& database, const FullRun& reco
   add("raw samples",
       spec.timing && spec.timing->raw_samples ? spec.timing->raw_samples : evidence.raw_samples);
   add("log", evidence.logs);
-  if (section.facts.empty())
+  if (section.facts.empty()) {
     section.sentences.emplace_back("No artifacts published with this run.");
+  }
   return section;
 }
 

@@ -9,8 +9,9 @@ namespace kerneldb::query {
 namespace {
 
 std::string EvidenceMeaning(std::string_view level) {
-  if (level == "reported")
+  if (level == "reported") {
     return "Reported: the source's digest or the raw samples are not on record.";
+  }
   if (level == "reproducible") {
     return "Reproducible: its source's digest, protocol, environment and raw samples are on "
            "record.";

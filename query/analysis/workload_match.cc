@@ -56,8 +56,7 @@ std::optional<std::string> WorkloadMatcher::Difference(const Digest& sample,
   }
   if (HasSizes(sample) && a.operation != b.operation) {
     return "they ran different versions of its module, whose sizes may differ. Import both with "
-           "the "
-           "same --problems";
+           "the same --problems";
   }
   return std::nullopt;
 }

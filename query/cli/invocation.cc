@@ -48,8 +48,9 @@ Invocation::Invocation(const Command& command, const std::vector<std::string>& w
       continue;
     }
     const Flag& flag = *std::ranges::find(flags, option.string_key, &Flag::name);
-    if (!flag.value.empty() && value.empty())
+    if (!flag.value.empty() && value.empty()) {
       throw UsageError("--{} needs a {}", flag.name, flag.value);
+    }
     std::vector<std::string>& values = values_[option.string_key];
     if (!flag.repeatable && !values.empty() && values.front() != value) {
       throw UsageError("--{} is given twice, as '{}' and '{}'", flag.name, values.front(), value);
@@ -130,7 +131,9 @@ std::filesystem::path Invocation::DatabasePath() const {
 }
 
 store::Database Invocation::OpenDatabase(store::Access access) const {
-  store::Database database(DatabasePath(), access);
+  store::Database database(
+      DatabasePath(), access,
+      Has("dry-run") ? store::Upgrade::kInTemporaryCopy : store::Upgrade::kInPlace);
   if (today_) database.SetToday(*today_);
   return database;
 }

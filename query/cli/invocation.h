@@ -37,7 +37,8 @@ class Invocation {
 
   Format format() const { return format_; }
   std::filesystem::path DatabasePath() const;
-  // With --as-of applied.
+  // These two follow --as-of.
+  Time Today() const { return today_.value_or(Now()); }
   store::Database OpenDatabase(store::Access access = store::Access::kRead) const;
 
  private:

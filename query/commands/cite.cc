@@ -14,7 +14,7 @@ Exit CiteRun(const Invocation& invocation) {
                                 .value_or(format == Format::kMarkdown ? "markdown" : "text");
   const store::Database database = invocation.OpenDatabase();
   const store::Result run = store::FindRun(database, invocation.operands().front());
-  const Time accessed = invocation.Date("as-of").value_or(Now());
+  const Time accessed = invocation.Today();
   const Citation citation = Cite(run, store::GetSetting(database, "base-url"), accessed);
   const std::string text = style == "bibtex"     ? citation.bibtex
                            : style == "markdown" ? citation.markdown

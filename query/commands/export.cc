@@ -42,8 +42,9 @@ void ExportBundle(const Invocation& invocation) {
   const BundleForm form = ChosenForm(invocation);
   const store::Database database = invocation.OpenDatabase();
   std::vector<Digest> runs;
-  for (const std::string& name : invocation.operands())
+  for (const std::string& name : invocation.operands()) {
     runs.push_back(FindRun(database, name).digest());
+  }
   size_t bytes = 0;
   Deliver(invocation, [&](const Write& write) {
     store::Selection selection(database, ReadFilter(invocation), runs);

@@ -30,8 +30,9 @@ std::string Sparkline(std::span<const Observation> runs, size_t width) {
   const auto height = [&](size_t i) { return std::log(*runs[i].value); };
   const auto [lowest, highest] = std::ranges::minmax(measured, {}, height);
   const double span = std::max(height(highest) - height(lowest), kLeastSpan);
-  for (const size_t i : measured)
+  for (const size_t i : measured) {
     marks[i] = kBlocks[std::lround(7 * (height(i) - height(lowest)) / span)];
+  }
   return Join(marks, "");
 }
 

@@ -11,9 +11,7 @@ namespace {
 
 void AddGroupHeading(Table& table, const store::Result& r, bool is_new_operation) {
   table.AddHeading("");
-  if (is_new_operation) {
-    table.AddHeading(OperationOf(r));
-  }
+  if (is_new_operation) table.AddHeading(OperationOf(r));
   const std::string workload = r.workload.empty() ? "" : r.workload + " · ";
   table.AddHeading(MachineOf(r), Style::kPlain);
   table.AddHeading(fmt::format("{}{} · {}", workload, r.statistic.value_or(""), r.protocol),

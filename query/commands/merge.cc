@@ -17,7 +17,7 @@ void TakeInFile(const Invocation& invocation, size_t index, Intake& intake) {
   if (std::filesystem::equivalent(path, invocation.DatabasePath(), ignored)) {
     return intake.Warn("passed over, since it is the database that is merged into");
   }
-  const store::Database source(path, store::Access::kRead);
+  const store::Database source(path, store::Access::kRead, store::Upgrade::kInTemporaryCopy);
   int64_t postdated = 0;
   store::ForEachBatch(source, [&](Batch batch, double fraction) {
     for (const Run& run : batch.runs) postdated += IsInFuture(run.spec.observed_at) ? 1 : 0;

@@ -54,7 +54,7 @@ Exit Report(const Invocation& invocation) {
   const store::Filter filter = ReadFilter(invocation);
   const store::Database database = invocation.OpenDatabase();
   const report::Site site(database, filter, invocation.Name("title").value_or("Kernel benchmarks"),
-                          invocation.Date("as-of").value_or(Now()));
+                          invocation.Today());
   report::SiteFolder folder(path);
   const int64_t pages =
       WriteSite(site, {.baseline_host = invocation.Text("baseline-host")}, folder);

@@ -35,8 +35,9 @@ class PagePrinter {
     Print(markdown_ ? "\n## " + section.title + "\n\n"
                     : '\n' + Styled(section.title, Style::kBold) + '\n');
     size_t width = 0;
-    for (const auto& fact : section.facts)
+    for (const auto& fact : section.facts) {
       width = std::max(width, DisplayWidth(Printable(fact.first)));
+    }
     for (const auto& [name, value] : section.facts) {
       const std::string padding(width - DisplayWidth(Printable(name)), ' ');
       Print(markdown_ ? fmt::format("- {}: {}\n", MarkdownText(name), MarkdownText(value))
@@ -44,8 +45,9 @@ class PagePrinter {
                                     Printable(value)));
     }
     if (markdown_ && !section.facts.empty() && !section.sentences.empty()) Print("\n");
-    for (const std::string& sentence : section.sentences)
+    for (const std::string& sentence : section.sentences) {
       Line(markdown_ ? sentence : "  " + sentence);
+    }
   }
 
  private:
@@ -91,10 +93,11 @@ Json ResultObject(const store::Result& result) {
   store::ForEachColumn(result, [&](const char* name, const auto& member) {
     std::visit(
         [&]<class T>(const T& value) {
-          if constexpr (std::is_same_v<T, std::monostate>)
+          if constexpr (std::is_same_v<T, std::monostate>) {
             object[name] = nullptr;
-          else
+          } else {
             object[name] = value;
+          }
         },
         Cell(member).value);
   });
@@ -158,8 +161,8 @@ Exit Show(const Invocation& invocation) {
   const store::Database database = invocation.OpenDatabase();
   const RunPage page =
       DescribeRun(database, store::FindRun(database, invocation.operands().front()));
-  const Citation citation = Cite(page.result, store::GetSetting(database, "base-url"),
-                                 invocation.Date("as-of").value_or(Now()));
+  const Citation citation =
+      Cite(page.result, store::GetSetting(database, "base-url"), invocation.Today());
   const Format format = invocation.format();
   if (format == Format::kJson || format == Format::kJsonl) {
     Print(JsonDocument(PageObject(page, citation), format));

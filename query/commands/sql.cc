@@ -15,19 +15,22 @@ namespace {
 
 // A number only if it would be printed the same again, so that 007 and 12e4 stay text.
 store::Value ParameterValue(const std::string& text) {
-  if (const auto integer = ParseInteger(text); integer && std::to_string(*integer) == text)
+  if (const auto integer = ParseInteger(text); integer && std::to_string(*integer) == text) {
     return *integer;
+  }
   const auto number = ParseNumber(text);
   const bool is_decimal = text.find('.') != std::string::npos;
-  if (number && std::isfinite(*number) && (is_decimal || CanonicalNumber(*number) == text))
+  if (number && std::isfinite(*number) && (is_decimal || CanonicalNumber(*number) == text)) {
     return *number;
+  }
   return text;
 }
 
 Exit Sql(const Invocation& invocation) {
   std::map<std::string, store::Value> parameters;
-  for (const auto& [name, text] : invocation.Pairs("param"))
+  for (const auto& [name, text] : invocation.Pairs("param")) {
     parameters[name] = ParameterValue(text);
+  }
   const bool is_given = !invocation.operands().empty() && invocation.operands().front() != "-";
   if (!is_given && isatty(STDIN_FILENO) == 1) Note("Type a query, then Ctrl-D.");
   const std::string sql =
@@ -50,8 +53,7 @@ const Registration kSql({
     .details =
         "Without QUERY it is read from standard input. The views are results, leaderboard,\n"
         "stale_results, run_axes, run_labels, run_measurements, run_attestations, run_flags,\n"
-        "run_retractions and run_signatures; "
-        "`PRAGMA table_info(results)` lists one's columns.",
+        "run_retractions and run_signatures; `PRAGMA table_info(results)` lists one's columns.",
     .example = "kerneldb sql 'SELECT operation, latency_ms FROM leaderboard WHERE level = :n' "
                "--param n=3",
     .operands = {"[QUERY]", 0, 1},

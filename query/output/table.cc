@@ -88,8 +88,9 @@ void Table::Add(const Row& row) {
 }
 
 void Table::AddHeading(const std::string& text, Style style) {
-  if (format_ == Format::kTable)
+  if (format_ == Format::kTable) {
     spool_.Add(std::string{kHeadingMark, StyleDigit(style)} + Printable(text));
+  }
 }
 
 std::string Table::Encode(const Row& row) {

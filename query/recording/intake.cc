@@ -50,10 +50,11 @@ Intake::Intake(const Invocation& invocation, const std::string& command)
 void Intake::BeginFile(const std::string& name) { summary_.files.push_back({name}); }
 
 void Intake::Add(Batch batch) {
-  constexpr size_t kMostHeld = 20'000;
+  constexpr size_t kMostBeforeOpening = 20'000;
+  constexpr size_t kMostAtOnce = 2'000;
   held_records_ += WeightOf(batch);
   held_.emplace_back(summary_.files.size() - 1, std::move(batch));
-  if (writer_ || held_records_ > kMostHeld) WriteHeld(std::launch::async);
+  if (held_records_ > (writer_ ? kMostAtOnce : kMostBeforeOpening)) WriteHeld(std::launch::async);
 }
 
 void Intake::Skip(int64_t entries, const std::string& reason) {

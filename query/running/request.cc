@@ -188,10 +188,7 @@ engine::Request ReadRequest(const Invocation& invocation) {
 }
 
 Provenance ReadProvenance(const Invocation& invocation) {
-  const auto text = [&](const char* flag) {
-    return invocation.Has(flag) ? std::optional(ValidUtf8(*invocation.Text(flag))) : std::nullopt;
-  };
-  return {.host = text("host"),
+  return {.host = invocation.Name("host"),
           .campaign = CampaignName(invocation),
           .labels = invocation.Pairs("label")};
 }

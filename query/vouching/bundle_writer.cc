@@ -7,6 +7,7 @@
 #include "db/import/manifest/bundle.h"
 #include "db/model/base64.h"
 #include "db/model/facts.h"
+#include "db/model/memo.h"
 #include "db/model/signed_run.h"
 #include "db/model/text.h"
 #include "db/store/reader.h"
@@ -119,8 +120,6 @@ class BundleWriter {
     const auto total = static_cast<double>(selection.size());
     Progress progress;
     selection.ForEachRun([&](const Digest& digest, const Run& run) {
-      constexpr size_t kMostKnown = 50'000;
-      if (known_.size() > kMostKnown) known_.clear();
       progress.Show(static_cast<double>(entries_) / total, "exporting");
       Add(RunEntry(digest, run));
     });
@@ -150,9 +149,11 @@ class BundleWriter {
   }
 
   const Digested& Known(Kind kind, const Digest& digest) {
-    const auto [found, is_new] = known_.try_emplace(digest);
-    Digested& known = found->second;
-    if (!is_new) return known;
+    return known_[kind].Get(digest, [&] { return Load(kind, digest); });
+  }
+
+  Digested Load(Kind kind, const Digest& digest) const {
+    Digested known;
     const Record record = store::LoadRecord(database_, kind, digest);
     if (kind == Kind::kWorkload) {
       known.names.operation =
@@ -174,7 +175,7 @@ class BundleWriter {
   const std::function<void(std::string_view)>& write_;
   std::string_view section_;
   int64_t entries_ = 0;  // In that section.
-  std::map<Digest, Digested> known_;
+  std::map<Kind, Memo<Digest, Digested>> known_;
 };
 
 }  // namespace

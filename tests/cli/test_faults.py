@@ -1,12 +1,10 @@
 """Killed writers, full disks, read-only files and crowds lose nothing."""
 
-import os
 import random
-import resource
-import subprocess
 import time
 
 import pytest
+from faults import OBEDIENT, assert_sound, file_cap, start
 from timings import import_mean, timing, write_baseline
 
 RUNS = "SELECT count(*) FROM results"
@@ -16,23 +14,6 @@ ENTRIES = 400
 def write_host(kerneldb, host, entries=ENTRIES):
     problems = {f"{n}_Own.py": timing(1 + n) for n in range(entries)}
     return write_baseline(kerneldb.folder / host, problems)
-
-
-def start(kerneldb, *words, before=(), **options):
-    return subprocess.Popen(
-        [*before, kerneldb.program, *words],
-        cwd=kerneldb.folder,
-        env=kerneldb.env,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        **options,
-    )
-
-
-def assert_sound(kerneldb):
-    assert kerneldb.value("PRAGMA integrity_check") == "ok"
-    kerneldb("verify")
 
 
 def kill_while_writing(kerneldb, words, delay):
@@ -81,15 +62,32 @@ def test_a_killed_run_keeps_whole_runs(kerneldb):
 def test_a_file_that_cannot_grow_is_left_as_it_was(kerneldb):
     import_mean(kerneldb, timing(), "2026-01-01")
     before = kerneldb.db.read_bytes()
-    room = len(before) + 50_000
+    cap = file_cap(len(before) + 50_000)
+    assert "full" in kerneldb("import", write_host(kerneldb, "big"), status=1, preexec_fn=cap).stderr
+    assert_sound(kerneldb)
+    assert kerneldb.db.read_bytes() == before
 
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
-    with start(kerneldb, "import", write_host(kerneldb, "big"), preexec_fn=limit) as process:
-        said = process.communicate()[1]
-    assert process.returncode == 1
-    assert "full" in said
+@pytest.mark.parametrize("room", [0, 20_000, 200_000])
+def test_a_full_disk_leaves_the_file_as_it_was(kerneldb, room):
+    """The disk is a small tmpfs, in a mount namespace that ends with the command."""
+    in_namespace = ["unshare", "--map-root-user", "--mount"]
+    (kerneldb.folder / "disk").mkdir()
+    if kerneldb.execute([*in_namespace, "mount", "-t", "tmpfs", "disk", "disk"]).returncode != 0:
+        pytest.skip("this system lets no user mount a tmpfs")
+    import_mean(kerneldb, timing(), "2026-01-01")
+    before = kerneldb.db.read_bytes()
+    script = f"""
+        mount -t tmpfs -o size={len(before) + room} disk disk && mv kerneldb.sqlite disk || exit
+        "$0" list --db disk/kerneldb.sqlite
+        "$0" import "$1" --db disk/kerneldb.sqlite
+        echo "status $?"
+        mv disk/* ."""
+    big = write_host(kerneldb, "big")
+    done = kerneldb.execute([*in_namespace, "sh", "-c", script, kerneldb.program, big], check=True)
+    assert "5.00 ms" in done.stdout
+    assert done.stdout.endswith("status 1\n")
+    assert "the disk is full" in done.stderr
     assert_sound(kerneldb)
     assert kerneldb.db.read_bytes() == before
 
@@ -98,8 +96,6 @@ def test_a_file_that_cannot_grow_is_left_as_it_was(kerneldb):
 def test_what_is_read_only_can_still_be_read(kerneldb, file_mode, folder_mode):
     import_mean(kerneldb, timing(), "2026-01-01")
     more = write_host(kerneldb, "more", 1)
-    # Root obeys permissions only without this capability.
-    bound = ["setpriv", "--inh-caps=-all", "--bounding-set=-dac_override"] * (os.getuid() == 0)
     kerneldb.db.chmod(file_mode)
     kerneldb.folder.chmod(folder_mode)
     try:
@@ -108,7 +104,7 @@ def test_what_is_read_only_can_still_be_read(kerneldb, file_mode, folder_mode):
             (["verify"], 0, ""),
             (["import", more], 1, "read-only"),
         ]:
-            with start(kerneldb, *words, before=bound) as process:
+            with start(kerneldb, *words, before=OBEDIENT) as process:
                 assert text in "".join(process.communicate())
             assert process.returncode == status
     finally:

@@ -63,6 +63,15 @@ TEST(ParseJson, ReadsPythonsNonFiniteNumbersButNotInsideStrings) {
   EXPECT_EQ(json[4], -1);
 }
 
+TEST(ParseJson, ConfusesNoNumberWithANonFiniteOne) {
+  constexpr const char* kZeros = "[0E9,0E7, 0E08, -0E9, 0.0E9]";
+  EXPECT_EQ(ParseJson(kZeros, "f"), Json::array({0, 0, 0, 0, 0}));
+  EXPECT_EQ(ParseJsonLine(kZeros, "f"), Json::array({0, 0, 0, 0, 0}));
+  for (const char* text : {"[1NaN]", "[1.5inf]", "[NaN0]", "[1-inf]"}) {
+    EXPECT_THROW(ParseJson(text, "f"), Error) << text;
+  }
+}
+
 TEST(ParseJson, LimitsNesting) {
   const auto nested = [](size_t depth) {
     return std::string(depth, '[') + std::string(depth, ']');

@@ -6,6 +6,7 @@
 #include "db/import/kernelbench/mode.h"
 #include "db/model/error.h"
 #include "db/store/connection.h"
+#include "db/store/digest_indexes.h"
 #include "db/store/migrations.h"
 #include "db/store/reader.h"
 #include "db/store/results.h"
@@ -107,6 +108,34 @@ TEST_F(Store, AnUncommittedWriterChangesNothing) {
   EXPECT_THROW(Writer(database_, import).Add(batch), Error);
   EXPECT_FALSE(import.id);
   EXPECT_TRUE(SelectResults(database_, Listing::kAll, {}).empty());
+}
+
+TEST_F(Store, ALargeImportKnowsItsOwnRunsAndLeavesEveryIndex) {
+  const auto schema = [&] {
+    return database_.connection().All<std::string>(
+        "SELECT sql FROM sqlite_master UNION ALL SELECT idx || stat FROM sqlite_stat1 ORDER BY 1");
+  };
+  const std::vector<std::string> before = schema();
+  Batch batch = records_;
+  batch.runs.assign(DigestIndexes::kLeastAdded + 10, Timed(days(1)));
+  for (int64_t ns = 1; kerneldb::Run & run : batch.runs) run.spec.timing->mean = ns++;
+  batch.runs.push_back(batch.runs.front());
+  const Digest last = RunDigest(batch.runs.end()[-2].spec);
+  Import import{"import"};
+  {
+    Writer abandoned(database_, import);
+    EXPECT_FALSE(abandoned.Add(batch).back().added);
+    EXPECT_NE(schema(), before);
+  }
+  EXPECT_EQ(schema(), before);
+
+  Writer writer(database_, import);
+  writer.Add(batch);
+  writer.Add({.statements = {
+                  {.run = last, .topic = Topic::kRetraction, .type = "retracted", .note = "n"}}});
+  writer.Commit();
+  EXPECT_EQ(schema(), before);
+  EXPECT_TRUE(Find(last.Short()).retracted);
 }
 
 TEST(Migrations, ApplyInOrderAndAllOrNone) {

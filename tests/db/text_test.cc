@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "db/import/text_file.h"
 #include "db/model/facts.h"
 #include "db/model/hardware.h"
 #include "db/model/time.h"
@@ -20,7 +21,7 @@ TEST(Time, ReadsTheUsualSpellings) {
 
 TEST(Time, RefusesWhatIsNoDate) {
   for (const char* text : {"", "2026-02-29", "2026-3-5", "05/03/2026", "2026-03-05T24:00",
-                           "2026-03-05x", "1969-12-31"}) {
+                           "2026-03-05x", "1969-12-31", "9999-12-31T23:59-01:00"}) {
     EXPECT_FALSE(ParseTime(text)) << text;
   }
 }
@@ -44,6 +45,14 @@ TEST(Text, SuggestsOnlyNearNames) {
   EXPECT_EQ(DidYouMean("leaderbord", names), "; did you mean 'leaderboard'?");
   EXPECT_EQ(DidYouMean("mamab2", names), "; did you mean 'Mamba2ReturnFinalState'?");
   EXPECT_EQ(DidYouMean("zzzz", names), "");
+}
+
+TEST(Text, KeepsWhatWasDecodedBeforeACharacterThatIsCut) {
+  using namespace std::string_literals;
+  std::string piece = "a\0b\0\x3D\xD8"s;  // UTF-16, up to the middle of U+1F600.
+  EXPECT_EQ(TakeAsUtf8(piece, "UTF-16LE"), "ab");
+  EXPECT_EQ(TakeAsUtf8(piece += "\0\xDE"s, "UTF-16LE"), "\U0001F600");
+  EXPECT_EQ(piece, "");
 }
 
 TEST(Hardware, SplitsKnownGpusAndKeepsOthersWhole) {

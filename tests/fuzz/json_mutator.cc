@@ -50,8 +50,9 @@ void FollowDigests(Json& root, Digests before) {
     for (const auto& [manifest, digest] : after) {
       if (!before.contains(manifest) || before[manifest] == digest) continue;
       for (Json* value : ValuesIn(root)) {
-        if (value->is_string() && value->get_ref<std::string&>() == before[manifest])
+        if (value->is_string() && value->get_ref<std::string&>() == before[manifest]) {
           *value = digest;
+        }
       }
     }
     before = after;

@@ -121,17 +121,17 @@ Circumstances FindCircumstances(const Json& document, const ImportFile& file) {
 
 // Adds the entry's run and its records to a batch that has its environment.
 void AddRun(const BaselineEntry& entry, const Problem& problem, const Record& environment,
-            const Circumstances& circumstances, const ImportOptions& options, Batch& batch) {
+            const Circumstances& circumstances, const ImportFile& file, Batch& batch) {
   const auto& [host, mode, observed_at, dtype] = circumstances;
-  const auto records = ReferenceRecordsOf(problem, dtype, mode);
-  batch.operations.push_back(records->operation);
-  const Record& workload = batch.workloads.emplace_back(records->workload);
-  const Record& implementation = batch.implementations.emplace_back(records->implementation).record;
+  const auto& [operation, workload, implementation] = ReferenceRecordsOf(problem, dtype, mode);
+  if (file.IsNew(operation)) batch.operations.push_back(operation);
+  if (file.IsNew(workload)) batch.workloads.push_back(workload);
+  if (file.IsNew(implementation.record)) batch.implementations.push_back(implementation);
 
   // The catalog's spelling, unless the file has the module under another name.
   const std::string& name = Lower(problem.file) == Lower(entry.file) ? problem.file : entry.file;
   Run& run = batch.runs.emplace_back();
-  run.spec = {.implementation = implementation.digest,
+  run.spec = {.implementation = implementation.record.digest,
               .workload = workload.digest,
               .protocol = TimingProtocol().digest,
               .environment = environment.digest,
@@ -141,14 +141,14 @@ void AddRun(const BaselineEntry& entry, const Problem& problem, const Record& en
                                fmt::format("{}/{}/{}/{}", host, mode.name, entry.level, name)},
               .observed_at = observed_at};
   entry.stats.AddTo(run.spec);
-  run.provenance = {BaselineSource(), host, options.campaign, options.labels};
+  run.provenance = {BaselineSource(), host, file.options.campaign, file.options.labels};
   run.message = entry.message;
-  run.trial = options.trial;
+  run.trial = file.options.trial;
   if (const auto host_title = PublishedHostTitle(host)) {
     const std::string title =
         fmt::format("{} · {} · {}", problem.Title(), mode.entrant, *host_title);
     run.metadata = fmt::format(R"({{"name":"{}","title":{}}})",
-                               Slug(NameOf(environment) + '-' + NameOf(implementation)),
+                               Slug(NameOf(environment) + '-' + NameOf(implementation.record)),
                                CanonicalString(Shorten(title, kLongestName)));
   }
 }
@@ -176,6 +176,7 @@ void ImportBaseline(const Json& document, const ImportFile& file) {
   IdentifyProblems(problems, file);
 
   Batch batch{.protocols = {TimingProtocol()}, .undated = true};
+  batch.runs.reserve(entries.size());
   std::map<std::string, Record> environments;
   for (size_t i = 0; i < entries.size(); ++i) {
     const auto [environment, is_new] = environments.try_emplace(entries[i].gpu);
@@ -183,8 +184,7 @@ void ImportBaseline(const Json& document, const ImportFile& file) {
       environment->second = HostEnvironment(circumstances.host, entries[i].gpu);
       batch.environments.push_back(environment->second);
     }
-    AddRun(entries[i], problems[i].problem, environment->second, circumstances, file.options,
-           batch);
+    AddRun(entries[i], problems[i].problem, environment->second, circumstances, file, batch);
   }
   file.sink.Add(std::move(batch));
 }

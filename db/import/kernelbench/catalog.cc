@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "db/model/text.h"
@@ -22,7 +23,12 @@ constexpr std::pair<std::string_view, std::string_view> kCatalogFile[] = {
 struct Catalog {
   std::vector<PinnedProblem> problems;
   std::vector<PublishedFile> files;
+  std::unordered_map<std::string, size_t> places;  // Of the problems, by PathOf.
 };
+
+std::string PathOf(std::string_view level, std::string_view file) {
+  return std::string(level) + '\0' + Lower(file);
+}
 
 std::vector<std::string> ItemsOf(std::string_view list) {
   return list.empty() ? std::vector<std::string>() : Split(list, ' ');
@@ -53,7 +59,10 @@ const Catalog& TheCatalog() {
     Catalog catalog;
     for (const std::string& line : Split(kCatalogFile[0].second, '\n')) {
       const std::vector<std::string> fields = Split(line, '\t');
-      if (fields[0] == "problem") catalog.problems.push_back(ParseProblemLine(fields));
+      if (fields[0] == "problem") {
+        catalog.places[PathOf(fields.at(1), fields.at(2))] = catalog.problems.size();
+        catalog.problems.push_back(ParseProblemLine(fields));
+      }
       if (fields[0] == "file") {
         catalog.files.push_back({Digest::Parse(fields.at(1)).value(), fields.at(2), fields.at(3),
                                  ParseTime(fields.at(4)).value()});
@@ -75,11 +84,9 @@ const T* FirstWhere(const std::vector<T>& items, Predicate matches) {
 std::span<const PinnedProblem> PinnedProblems() { return TheCatalog().problems; }
 
 const PinnedProblem* FindPinned(std::string_view level, std::string_view file) {
-  return FirstWhere(TheCatalog().problems, [&](const PinnedProblem& pinned) {
-    const Problem& problem = pinned.problem;
-    return problem.level == level && problem.file.size() == file.size() &&
-           problem.file[0] == file[0] && Lower(problem.file) == Lower(file);
-  });
+  const Catalog& catalog = TheCatalog();
+  const auto place = catalog.places.find(PathOf(level, file));
+  return place == catalog.places.end() ? nullptr : &catalog.problems[place->second];
 }
 
 const PinnedProblem* FindPinned(std::string_view number) {
@@ -111,8 +118,9 @@ std::string CatalogLine(const PinnedProblem& pinned) {
   }
   std::vector<std::string> scalars;
   scalars.reserve(facts.scalars.size());
-  for (const auto& [name, value] : facts.scalars)
+  for (const auto& [name, value] : facts.scalars) {
     scalars.push_back(fmt::format("{}={}", name, value));
+  }
   return fmt::format("problem\t{}\t{}\t{}\t{}\t{}\t{}\t{}", pinned.problem.level,
                      pinned.problem.file, facts.digest.Text(), facts.size_bytes, Join(inputs, " "),
                      Join(scalars, " "),

@@ -73,14 +73,17 @@ std::optional<std::string> TimingStats::Fault() const {
   constexpr double kLongestMs = 1e9;  // Its nanoseconds are still exact in JSON.
   if (!mean) return "it has no number for mean";
   for (const auto& [name, time] : NamedTimes(*this)) {
-    if (time && (std::isnan(*time) || *time < 0 || *time > kLongestMs))
+    if (time && (std::isnan(*time) || *time < 0 || *time > kLongestMs)) {
       return fmt::format("{} is {}", name, *time);
+    }
   }
   if (*mean == 0) return "mean is 0";
-  if (minimum && maximum && *minimum > *maximum)
+  if (minimum && maximum && *minimum > *maximum) {
     return fmt::format("min {} is above max {}", *minimum, *maximum);
-  if (trials && (std::isnan(*trials) || *trials < 1 || *trials >= 0x1p53))
+  }
+  if (trials && (std::isnan(*trials) || *trials < 1 || *trials >= 0x1p53)) {
     return fmt::format("num_trials is {}", *trials);
+  }
   return std::nullopt;
 }
 

@@ -27,8 +27,9 @@ Mode ModeNamed(std::string_view name) {
   constexpr std::string_view kCompile = "torch-compile";
   const std::string mode = Lower(name);
   if (mode == "torch" || mode == "eager" || mode == "torch-eager") return EagerMode();
-  if (mode == kCompile || mode.starts_with(std::string(kCompile) + '-'))
+  if (mode == kCompile || mode.starts_with(std::string(kCompile) + '-')) {
     return CompileMode(mode.substr(kCompile.size()));
+  }
   throw UsageError("no mode '{}'; give torch, torch-compile-inductor or torch-compile-SUFFIX",
                    name);
 }

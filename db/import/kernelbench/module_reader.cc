@@ -151,8 +151,9 @@ std::map<std::string, double> ReadScalars(std::span<const Statement> function, c
       if (element.size() != 1) continue;
       const Constant value = globals.Get(element[0].text);
       const std::string name = Identifier(element[0].text);
-      if (value.type == Constant::Type::kNumber && !axes.contains(name))
+      if (value.type == Constant::Type::kNumber && !axes.contains(name)) {
         scalars[name] = value.numbers[0].value;
+      }
     }
   }
   return scalars;
@@ -178,8 +179,9 @@ Module ReadModule(std::string_view bytes) {
   Axes axes;
   Module facts{Digest::Of(bytes), std::ssize(bytes)};
   facts.inputs = ReadInputs(FunctionNamed(statements, "get_inputs"), globals, axes);
-  if (facts.inputs.empty())
+  if (facts.inputs.empty()) {
     throw Error("it has no get_inputs that calls torch.rand, randn or randint");
+  }
   facts.scalars = ReadScalars(FunctionNamed(statements, "get_init_inputs"), globals, axes);
   return facts;
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "db/import/kernelbench/family.h"
+#include "db/model/facts.h"
 #include "db/model/text.h"
 
 namespace kerneldb::kernelbench {
@@ -39,8 +40,6 @@ std::string SlugOf(const Problem& problem) {
 Json TensorPort(std::string_view name, const Json::array_t& shape, std::string_view dtype) {
   return {{"name", name}, {"tensor", {{"shape", shape}, {"dtype", dtype}}}};
 }
-
-bool IsFloat(std::string_view dtype) { return dtype.starts_with("fp") || dtype == "bf16"; }
 
 }  // namespace
 
@@ -109,7 +108,8 @@ Record WorkloadRecord(const Problem& problem, const Record& operation, std::stri
       }
       shows_precision |= input.dtype == "fp32";
       spec["tensors"][input.name] = {
-          {"shape", shape}, {"dtype", is_cast && IsFloat(input.dtype) ? dtype : input.dtype}};
+          {"shape", shape},
+          {"dtype", is_cast && IsFloatingPoint(input.dtype) ? dtype : input.dtype}};
     }
     for (const auto& [name, value] : problem.module->scalars) {
       spec["scalars"][name] = {{"dtype", value == std::trunc(value) ? "int32" : "fp32"},

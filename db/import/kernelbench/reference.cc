@@ -1,31 +1,26 @@
 #include "db/import/kernelbench/reference.h"
 
-#include <map>
-#include <tuple>
+#include <fmt/core.h>
+
+#include "db/model/memo.h"
 
 namespace kerneldb::kernelbench {
 
-std::shared_ptr<const ReferenceRecords> ReferenceRecordsOf(const Problem& problem,
-                                                           const std::string& dtype,
-                                                           const Mode& mode) {
-  constexpr size_t kMostRemembered = 10'000;
-  using Key = std::tuple<std::string, std::string, Digest, std::string>;
-  static std::map<Key, std::map<std::string, std::shared_ptr<const ReferenceRecords>>> remembered;
-  if (remembered.size() >= kMostRemembered) remembered.clear();
-
-  auto& by_mode = remembered[{problem.file, problem.level,
-                              problem.module ? problem.module->digest : Digest(), dtype}];
-  if (const auto known = by_mode.find(mode.name); known != by_mode.end()) return known->second;
-
-  ReferenceRecords records;
-  if (by_mode.empty()) {
-    records.operation = OperationRecord(problem);
-    records.workload = WorkloadRecord(problem, records.operation, dtype);
-  } else {
-    records = *by_mode.begin()->second;
-  }
-  records.implementation = ReferenceImplementation(problem, records.operation, mode);
-  return by_mode[mode.name] = std::make_shared<const ReferenceRecords>(std::move(records));
+const ReferenceRecords& ReferenceRecordsOf(const Problem& problem, const std::string& dtype,
+                                           const Mode& mode) {
+  static Memo<std::string, ReferenceRecords, 10'000> in_any_mode;
+  static Memo<std::string, ReferenceRecords, 10'000> in_one_mode;
+  const std::string key =
+      fmt::format("{} {} {} {}{}", problem.module ? problem.module->digest.Hex() : "", dtype,
+                  problem.level.size(), problem.level, problem.file);
+  return in_one_mode.Get(mode.name + '\0' + key, [&] {
+    ReferenceRecords records = in_any_mode.Get(key, [&] {
+      const Record operation = OperationRecord(problem);
+      return ReferenceRecords{operation, WorkloadRecord(problem, operation, dtype)};
+    });
+    records.implementation = ReferenceImplementation(problem, records.operation, mode);
+    return records;
+  });
 }
 
 }  // namespace kerneldb::kernelbench

@@ -1,7 +1,6 @@
 // The records that every timing of a problem's reference module shares.
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "db/import/kernelbench/problem.h"
@@ -14,9 +13,9 @@ struct ReferenceRecords {
   Implementation implementation;
 };
 
-// Remembered from file to file: building them costs several times what storing a run does.
-std::shared_ptr<const ReferenceRecords> ReferenceRecordsOf(const Problem& problem,
-                                                           const std::string& dtype,
-                                                           const Mode& mode);
+// They last until the next call. Building them costs several times what storing a run does, so they
+// are remembered from file to file.
+const ReferenceRecords& ReferenceRecordsOf(const Problem& problem, const std::string& dtype,
+                                           const Mode& mode);
 
 }  // namespace kerneldb::kernelbench

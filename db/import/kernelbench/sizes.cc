@@ -27,8 +27,9 @@ std::optional<std::filesystem::path> FindOwnModule(const std::filesystem::path& 
   if (!IsPlainName(problem.level) || !IsPlainName(problem.file)) return std::nullopt;
   for (const auto& level : LevelFolders(folder, problem.level)) {
     std::error_code ignored;
-    if (std::filesystem::is_regular_file(level / problem.file, ignored))
+    if (std::filesystem::is_regular_file(level / problem.file, ignored)) {
       return level / problem.file;
+    }
   }
   return std::nullopt;
 }
@@ -97,8 +98,9 @@ void ForgetSizes(Problem& problem) {
 
 void FindModules(std::span<TimedProblem> entries, const ImportFile& file) {
   const auto& folder = file.options.problems;
-  if (folder && !std::filesystem::is_directory(*folder))
+  if (folder && !std::filesystem::is_directory(*folder)) {
     throw Error("--problems {}: no such folder", folder->string());
+  }
   std::vector<std::string> unknown;
   int64_t from_catalog = 0;
   for (auto& [problem, ms] : entries) {

@@ -10,6 +10,7 @@
 #include "db/model/comparison.h"
 #include "db/model/error.h"
 #include "db/model/facts.h"
+#include "db/model/memo.h"
 #include "db/model/outline.h"
 #include "db/model/text.h"
 
@@ -169,19 +170,12 @@ class CatalogReader {
 
   // Each run carries its protocol and environment, of which there are few.
   void TakeCarried(std::string_view key, Kind kind, const Digest& named) {
-    constexpr size_t kMostRemembered = 2'000;
-    const std::string_view raw = line_.Raw("manifest", key);
-    ByText<Digest>& remembered = carried_[kind];
-    auto known = remembered.find(raw);
-    if (known == remembered.end()) {
-      if (remembered.size() == kMostRemembered) remembered.clear();
-      const Record& record =
-          batch_.RecordsOf(kind).emplace_back(line_.ReadRecord("manifest", key, kind));
-      known = remembered.emplace(raw, record.digest).first;
-    }
-    if (known->second == named) return;
+    const Digest& carried = carried_[kind].Get(std::string(line_.Raw("manifest", key)), [&] {
+      return batch_.RecordsOf(kind).emplace_back(line_.ReadRecord("manifest", key, kind)).digest;
+    });
+    if (carried == named) return;
     line_.Refuse(fmt::format("the run's {}Digest is {}, but the {} beside it gives {}", key,
-                             named.Text(), key, known->second.Text()));
+                             named.Text(), key, carried.Text()));
   }
 
   void TakeRun() {
@@ -206,7 +200,7 @@ class CatalogReader {
   ByText<Source> sources_;  // By id, as are the projects.
   ByText<Record> projects_;
   std::map<Digest, WorkloadKeys> workloads_;
-  std::map<Kind, ByText<Digest>> carried_;  // By their text.
+  std::map<Kind, Memo<std::string, Digest, 2'000>> carried_;  // By their text.
   ByText<int64_t> other_tables_;
 };
 

@@ -40,8 +40,9 @@ constexpr Field kRunEntry[] = {{"run", kAnything, kRequired},
                                {"envelopes", kEntries}};
 
 std::string ContentOf(const Json& entry, const Place& place) {
-  if (entry.contains("text") == entry.contains("base64"))
+  if (entry.contains("text") == entry.contains("base64")) {
     place.Refuse("give either text or base64");
+  }
   return entry.contains("text") ? entry["text"].get<std::string>()
                                 : Base64At(entry, "base64", place);
 }
@@ -169,18 +170,15 @@ void BundleReader::ReadArtifact(Json& entry, const Place& place) {
 
 std::optional<std::string> BundleReader::ReadCarried(Json& manifest, Kind kind,
                                                      const Digest& digest, const Place& place) {
-  constexpr size_t kMostRemembered = 10'000;
   std::string text = manifest.dump();
-  if (const auto known = carried_.find(digest);
-      known != carried_.end() && known->second.text == text && manifest["kind"] == KindName(kind)) {
-    return known->second.host;
+  if (const Carried* known = carried_.Find(digest);
+      known != nullptr && known->text == text && manifest["kind"] == KindName(kind)) {
+    return known->host;
   }
   const Record& record = batch_.RecordsOf(kind).emplace_back(ReadRecord(manifest, place, kind));
   RequireDigest(digest, record.digest, place);
-  if (carried_.size() == kMostRemembered) carried_.clear();
   auto host = kind == Kind::kEnvironment ? ReadEnvironment(record).host : std::nullopt;
-  carried_[digest] = {std::move(text), host};
-  return host;
+  return carried_.Remember(digest, {std::move(text), std::move(host)}).host;
 }
 
 void BundleReader::ReadRunEntry(Json& entry, const Place& place) {
@@ -190,8 +188,9 @@ void BundleReader::ReadRunEntry(Json& entry, const Place& place) {
   ReadCarried(entry["protocol"], Kind::kProtocol, run.spec.protocol, {place, "protocol"});
   const std::optional<std::string> host = ReadCarried(entry["environment"], Kind::kEnvironment,
                                                       run.spec.environment, {place, "environment"});
-  if (const auto digest = DigestAt(entry, "digest"))
+  if (const auto digest = DigestAt(entry, "digest")) {
     RequireDigest(*digest, RunDigest(run.spec), here);
+  }
   if (entry.value("derivedMetadata", false)) run.metadata.reset();
 
   if (entry.contains("notes")) {
@@ -202,8 +201,9 @@ void BundleReader::ReadRunEntry(Json& entry, const Place& place) {
     run.provenance = PlainProvenance(run.spec, host);
   }
   const Place envelopes(place, "envelopes");
-  for (size_t i = 0; Json & envelope : entry["envelopes"])
+  for (size_t i = 0; Json & envelope : entry["envelopes"]) {
     ReadRunEnvelope(envelope, {envelopes, i++}, run);
+  }
   AddRun(std::move(run), place);
 }
 

@@ -23,6 +23,7 @@
 #include "db/import/importer.h"
 #include "db/import/input_stream.h"
 #include "db/import/manifest/place.h"
+#include "db/model/memo.h"
 
 namespace kerneldb::manifest {
 
@@ -69,7 +70,7 @@ class BundleReader {
     std::string text;
     std::optional<std::string> host;
   };
-  std::map<Digest, Carried> carried_;
+  Memo<Digest, Carried, 10'000> carried_;
 };
 
 }  // namespace kerneldb::manifest

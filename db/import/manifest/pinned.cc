@@ -51,8 +51,9 @@ void AddFromProblem(const kernelbench::Problem& problem, const std::set<std::str
   for (const std::string& mode : modes) {
     Implementation reference =
         ReferenceImplementation(problem, operation, kernelbench::ModeNamed(mode));
-    if (lacking.erase(reference.record.digest) > 0)
+    if (lacking.erase(reference.record.digest) > 0) {
       records.implementations.push_back(std::move(reference));
+    }
   }
   if (lacking.size() < before) records.operations.push_back(operation);
 }

@@ -18,8 +18,9 @@ std::pair<Record, const char*> GuessProject(const Record& implementation,
   if (!named.empty()) return {MakeProject(named), nullptr};
   const std::string repository = spec["projectRevision"].value("repository", "");
   for (const Record& project : projects) {
-    if (!repository.empty() && Json::parse(project.spec).value("repository", "") == repository)
+    if (!repository.empty() && Json::parse(project.spec).value("repository", "") == repository) {
       return {project, nullptr};
+    }
   }
   if (projects.size() == 1) return {projects.front(), "the only one in this import"};
   const std::string name =

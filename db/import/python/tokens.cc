@@ -95,10 +95,11 @@ std::vector<Statement> Tokenize(std::string_view source) {
       length = 2;
     } else if (source.front() == '\n' && open.empty()) {
       in_block_line = false;
-      if (statement.tokens.empty())
+      if (statement.tokens.empty()) {
         statement.indented = false;
-      else
+      } else {
         statements.emplace_back();
+      }
     } else if (source.front() == ';' && open.empty()) {
       statements.push_back({statement.indented || in_block_line});
       length = std::min(source.find_first_not_of(" \t", 1), source.size());

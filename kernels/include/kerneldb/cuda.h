@@ -18,8 +18,9 @@ struct OutOfMemory : std::bad_alloc {
 
 inline void Check(cudaError_t error) {
   if (error == cudaErrorMemoryAllocation) throw OutOfMemory();
-  if (error != cudaSuccess)
+  if (error != cudaSuccess) {
     throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(error));
+  }
 }
 
 inline int DeviceAttribute(cudaDeviceAttr attribute) {

@@ -58,8 +58,9 @@ Clock::duration CopyTable(sqlite3* source, sqlite3* target, const std::string& t
   Clock::duration spent{};
   while (sqlite3_step(select) == SQLITE_ROW) {
     const Clock::time_point start = Clock::now();
-    for (int i = 0; i < columns; ++i)
+    for (int i = 0; i < columns; ++i) {
       sqlite3_bind_value(insert, i + 1, sqlite3_column_value(select, i));
+    }
     Require(sqlite3_step(insert) == SQLITE_DONE, target);
     sqlite3_reset(insert);
     spent += Clock::now() - start;

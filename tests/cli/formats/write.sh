@@ -1,0 +1,25 @@
+#!/bin/sh
+# Writes N.sqlite.zst beside this script: a file of the program's format, with rows in every table.
+# Run it once for each new migration. The older files stand for their releases, and never change.
+#   tests/cli/formats/write.sh KERNELDB
+set -eu
+kerneldb=$(realpath "$1") here=$(dirname "$(realpath "$0")")
+cd "$(mktemp -d)"
+trap 'rm -rf "$PWD"' EXIT
+unset KERNELDB_DB
+
+cp -r "$here/../../../examples/demo/timings" .
+"$kerneldb" import timings --observed-at 2026-03-05 --label build=1
+"$kerneldb" import timings/H100_Modal --observed-at 2026-03-06 --label build=2
+"$kerneldb" config stale-days 90
+"$kerneldb" key generate lab.key
+"$kerneldb" key trust lab.key.pub --name lab
+"$kerneldb" new mean-reduction mine.cc
+"$kerneldb" run mean-reduction --kernel mine.cc --project lab --host lab --campaign nightly \
+  --set batch_size=2 --set dim1=16 --set dim2=8,9 --protocol kernelbench --sign lab.key
+
+run=H100_Modal/torch/level1/48_Mean_reduction_over_a_dimension.py
+"$kerneldb" attest $run --type reproduced --measured 2.9ms --note 'Same here' --author lab --sign lab.key
+"$kerneldb" flag $run --reason comparability --note 'Which driver?' --author lab
+"$kerneldb" retract $run --note 'The clocks were not locked' --author lab
+zstd -19 -q kerneldb.sqlite -o "$here/$(sqlite3 kerneldb.sqlite 'PRAGMA user_version').sqlite.zst"

@@ -1,0 +1,102 @@
+"""A file of each format opens whole. formats/write.sh writes them."""
+
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+from conftest import ROOT
+from faults import OBEDIENT, assert_sound, file_cap
+from timings import import_mean, timing, write_baseline
+
+NEWEST = len(list(ROOT.glob("migrations/*.sql")))
+OLDER = range(1, NEWEST)
+VIEWS = ["results", "leaderboard", "stale_results", "run_axes", "run_labels", "run_measurements"]
+VIEWS += ["run_attestations", "run_flags", "run_retractions", "run_signatures"]
+
+
+def unpack(version, path):
+    packed = ROOT / f"tests/cli/formats/{version}.sqlite.zst"
+    path.write_bytes(subprocess.check_output(["zstd", "-dc", packed]))
+    return path.read_bytes()
+
+
+def rows(path, query):
+    """By SQLite alone, which migrates nothing."""
+    with closing(sqlite3.connect(path)) as db:
+        db.row_factory = sqlite3.Row
+        return [dict(row) for row in db.execute(query)]
+
+
+def version_of(path):
+    return rows(path, "PRAGMA user_version")[0]["user_version"]
+
+
+def tables(path):
+    names = rows(path, "SELECT name FROM sqlite_master WHERE type = 'table'")
+    own = [row["name"] for row in names if not row["name"].startswith("sqlite_")]
+    return {name: rows(path, f"SELECT * FROM {name}") for name in own}
+
+
+@pytest.mark.parametrize("version", [*OLDER, NEWEST])
+def test_it_opens_whole_and_takes_more(kerneldb, version):
+    unpack(version, kerneldb.db)
+    assert version_of(kerneldb.db) == version
+    stored = tables(kerneldb.db)
+    shown = {view: rows(kerneldb.db, f"SELECT * FROM {view}") for view in VIEWS}
+    assert [name for name, content in (stored | shown).items() if not content] == []
+
+    assert_sound(kerneldb)
+    assert version_of(kerneldb.db) == NEWEST
+    assert tables(kerneldb.db).items() >= stored.items()
+    for view, before in shown.items():
+        after = kerneldb.sql(f"SELECT {', '.join(before[0])} FROM {view}")
+        assert len(after) == len(before)
+        assert [row for row in before if row not in after] == []
+    assert import_mean(kerneldb, timing(), "2026-04-01") == 1
+    assert_sound(kerneldb)
+
+
+@pytest.mark.parametrize("version", OLDER)
+def test_an_interrupted_migration_leaves_the_old_version(kerneldb, version):
+    old = unpack(version, kerneldb.db)
+    half_written = 0
+    for room in range(4096, len(old), 8192):
+        kerneldb.db.write_bytes(old)
+        if kerneldb.execute([kerneldb.program, "list"], preexec_fn=file_cap(room)).returncode == 0:
+            break
+        half_written += kerneldb.db.read_bytes() != old or (
+            (kerneldb.folder / "kerneldb.sqlite-journal").exists()
+        )
+        assert version_of(kerneldb.db) == version
+        assert kerneldb.db.read_bytes() == old
+    assert half_written > 0
+    assert_sound(kerneldb)
+
+
+@pytest.mark.parametrize("version", OLDER)
+@pytest.mark.parametrize(("file_mode", "folder_mode"), [(0o444, 0o755), (0o644, 0o555)])
+def test_a_read_only_one_is_read_through_a_copy(kerneldb, version, file_mode, folder_mode):
+    old = unpack(version, kerneldb.db)
+    kerneldb.db.chmod(file_mode)
+    kerneldb.folder.chmod(folder_mode)
+    try:
+        listed = kerneldb.execute([*OBEDIENT, kerneldb.program, "list"], check=True)
+        kerneldb.execute([*OBEDIENT, kerneldb.program, "verify"], check=True)
+        refused = kerneldb.execute([*OBEDIENT, kerneldb.program, "config", "stale-days", "9"])
+    finally:
+        kerneldb.folder.chmod(0o755)
+    assert "PyTorch eager" in listed.stdout
+    assert (refused.returncode, "read-only" in refused.stderr) == (1, True)
+    assert kerneldb.db.read_bytes() == old
+
+
+@pytest.mark.parametrize("version", OLDER)
+def test_neither_a_merge_from_it_nor_a_dry_run_changes_it(kerneldb, version):
+    path = kerneldb.folder / "old.sqlite"
+    old = unpack(version, path)
+    kerneldb("merge", path)
+    assert kerneldb.value("SELECT count(*) FROM results") == len(rows(path, "SELECT * FROM runs"))
+    more = write_baseline(kerneldb.folder / "more", {"1_Own.py": timing()})
+    assert kerneldb.json("import", more, "--db", path, "--dry-run")[0]["added"] == 1
+    assert path.read_bytes() == old
