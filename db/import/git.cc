@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "db/model/memo.h"
 #include "db/model/text.h"
 
 namespace kerneldb {
@@ -16,6 +17,16 @@ bool IsInCheckout(const std::filesystem::path& folder) {
   std::error_code ignored;
   return std::filesystem::exists(folder / ".git", ignored) ||
          (folder.has_relative_path() && IsInCheckout(folder.parent_path()));
+}
+
+// Files come folder by folder, and most lie in no checkout.
+bool MayBeCommitted(const std::filesystem::path& file) {
+  static Memo<std::string, bool, 1'000> folders;
+  std::error_code ignored;
+  return std::filesystem::is_symlink(file, ignored) ||
+         folders.Get(file.parent_path().string(), [&] {
+           return IsInCheckout(std::filesystem::canonical(file, ignored).parent_path());
+         });
 }
 
 }  // namespace
@@ -54,6 +65,7 @@ std::optional<std::string> AskGit(const std::filesystem::path& folder,
 // It asks nothing, such as `git status`, that would run a program named in the repository's
 // configuration: the folder may be a stranger's.
 std::optional<Time> LastCommitTime(const std::filesystem::path& file) {
+  if (!MayBeCommitted(file)) return std::nullopt;
   std::error_code error;
   const std::filesystem::path real = std::filesystem::canonical(file, error);
   if (error || !IsInCheckout(real.parent_path())) return std::nullopt;

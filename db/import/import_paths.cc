@@ -1,5 +1,7 @@
 #include "db/import/import_paths.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <set>
 
@@ -12,35 +14,57 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// A file, and what one call of stat says of it.
+struct Found {
+  std::string path;
+  bool is_regular = false;
+  double bytes = 0;
+  Time modified;
+  std::pair<dev_t, ino_t> identity;
+};
+
+Found Look(std::string path) {
+  struct stat status{};
+  const bool is_stdin = path == "-" || path.starts_with("/dev/stdin");
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || is_stdin) {
+    return {std::move(path)};
+  }
+  const Time modified(std::chrono::seconds(status.st_mtim.tv_sec) +
+                      std::chrono::milliseconds(status.st_mtim.tv_nsec / 1'000'000));
+  return {std::move(path),
+          true,
+          static_cast<double>(status.st_size),
+          modified,
+          {status.st_dev, status.st_ino}};
+}
+
 struct Operand {
   fs::path path;
   bool is_folder = false;
-  std::vector<fs::path> files;
+  std::vector<Found> files;
 };
 
 // In order, and without what is hidden, such as .git.
-std::vector<fs::path> FilesIn(const fs::path& folder, const fs::path& database) {
-  std::vector<fs::path> files;
-  std::error_code ignored;
+void AddFilesIn(const fs::path& folder, const Found& database, std::vector<Found>& files) {
+  std::vector<std::pair<std::string, bool>> entries;  // A name, and whether it is a folder's.
   try {
-    for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-      if (entry->path().filename().string().starts_with('.')) {
-        entry.disable_recursion_pending();
-      } else if (entry->is_regular_file(ignored) && !fs::equivalent(*entry, database, ignored)) {
-        files.push_back(entry->path());
-      }
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+      entries.emplace_back(entry.path().filename(), !entry.is_symlink() && entry.is_directory());
     }
   } catch (const fs::filesystem_error& error) {
     throw Error("{}: cannot list all that it holds: {}", folder.string(), error.code().message());
   }
-  std::ranges::sort(files);
-  return files;
-}
-
-double SizeOf(const fs::path& file) {
-  std::error_code no_size;
-  const uintmax_t size = fs::file_size(file, no_size);
-  return no_size ? 0 : static_cast<double>(size);
+  std::ranges::sort(entries);
+  const std::string prefix = folder / "";
+  for (const auto& [name, is_folder] : entries) {
+    if (name.starts_with('.')) continue;
+    if (is_folder) {
+      AddFilesIn(prefix + name, database, files);
+    } else if (Found file = Look(prefix + name);
+               file.is_regular && file.identity != database.identity) {
+      files.push_back(std::move(file));
+    }
+  }
 }
 
 // The flags that only some formats use.
@@ -65,8 +89,8 @@ class PathImporter {
 
   void Import(const Operand& operand) {
     std::vector<fs::path> others;
-    for (const fs::path& path : operand.files) {
-      if (!ImportOne(path, !operand.is_folder)) others.push_back(path);
+    for (const Found& found : operand.files) {
+      if (!ImportOne(found, !operand.is_folder)) others.emplace_back(found.path);
     }
     if (others.size() == operand.files.size()) {
       throw Error("{}: the folder has no file of a known format ({})", operand.path.string(),
@@ -96,15 +120,16 @@ class PathImporter {
     }
   }
 
-  bool ImportOne(const fs::path& path, bool is_named) {
-    const ImportFile file{path, options_, sink_, handed_over_};
-    const double size = SizeOf(path);
-    InputStream input(path, file.Name(), [&](size_t bytes) {
-      const double done = bytes_done_ + std::min(static_cast<double>(bytes), size);
+  bool ImportOne(const Found& found, bool is_named) {
+    const ImportFile file{found.path,
+                          found.is_regular ? std::optional(found.modified) : std::nullopt, options_,
+                          sink_, handed_over_};
+    InputStream input(file.path, file.Name(), [&](size_t bytes) {
+      const double done = bytes_done_ + std::min(static_cast<double>(bytes), found.bytes);
       sink_.Advance(done / total_bytes_, file.Name());
     });
     const InputFormat* format = ImportContent(input, file, is_named, manifests_);
-    bytes_done_ += size;
+    bytes_done_ += found.bytes;
     companions_.insert(file.companions.begin(), file.companions.end());
     if (format != nullptr) formats_[format->name] = format->flags;
     return format != nullptr;
@@ -129,10 +154,13 @@ void ImportPaths(std::span<const fs::path> paths, const ImportOptions& options, 
   double total_bytes = 0;
   for (const fs::path& path : paths) {
     std::error_code ignored;
-    const bool is_folder = path != "-" && fs::is_directory(path, ignored);
-    operands.push_back(
-        {path, is_folder, is_folder ? FilesIn(path, options.database) : std::vector{path}});
-    for (const fs::path& file : operands.back().files) total_bytes += SizeOf(file);
+    Operand& operand = operands.emplace_back(path, path != "-" && fs::is_directory(path, ignored));
+    if (operand.is_folder) {
+      AddFilesIn(path, Look(options.database), operand.files);
+    } else {
+      operand.files = {Look(path)};
+    }
+    for (const Found& file : operand.files) total_bytes += file.bytes;
   }
   PathImporter importer(options, sink, total_bytes);
   for (const Operand& operand : operands) importer.Import(operand);

@@ -5,23 +5,17 @@
 #include "db/model/text.h"
 
 namespace kerneldb {
-namespace {
-
-bool IsPipe(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return path == "-" || path.string().starts_with("/dev/stdin") ||
-         !std::filesystem::is_regular_file(path, ignored);
-}
-
-}  // namespace
 
 std::string ImportFile::Name() const { return path == "-" ? "standard input" : path.string(); }
 
 std::optional<std::string> ImportFile::Folder() const {
   constexpr size_t kLongest = 100;
-  const std::string folder =
-      std::filesystem::absolute(path).lexically_normal().parent_path().filename();
-  if (IsPipe(path) || folder.empty()) return std::nullopt;
+  if (!modified) return std::nullopt;
+  std::string folder = path.parent_path().filename();
+  if (folder.empty() || folder == "." || folder == "..") {
+    folder = std::filesystem::absolute(path).lexically_normal().parent_path().filename();
+  }
+  if (folder.empty()) return std::nullopt;
   return Shorten(ValidUtf8(folder), kLongest);
 }
 
@@ -36,15 +30,14 @@ std::string ImportFile::Host() const {
 
 Time ImportFile::ObservedAt() const {
   if (options.observed_at) return *options.observed_at;
-  if (IsPipe(path)) {
+  if (!modified) {
     sink.Assume({"date", FormatDate(Now()), "today", "--observed-at"});
     return Now();
   }
   const std::optional<Time> committed = LastCommitTime(path);
-  const Time time = committed.value_or(std::chrono::floor<Time::duration>(
-      std::chrono::file_clock::to_sys(std::filesystem::last_write_time(path))));
+  const Time time = committed.value_or(*modified);
   const char* origin = committed ? "last git commit" : "modification time";
-  RefuseFuture(time, fmt::format("{}: its {}", path.string(), origin));
+  RefuseFuture(time, path.string() + ": its " + origin);
   sink.Assume({"date", FormatDate(time), fmt::format("the file's {}", origin), "--observed-at"});
   return std::max(time, Time{});
 }

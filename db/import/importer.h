@@ -62,6 +62,7 @@ class ImportSink {
 
 struct ImportFile {
   std::filesystem::path path;
+  std::optional<Time> modified;  // Absent for a pipe.
   const ImportOptions& options;
   ImportSink& sink;
   Memo<Digest, bool>& handed_over;  // By all the files of this import.

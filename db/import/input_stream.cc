@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -34,6 +35,7 @@ class InputStream::Source {
         on_read_(std::move(on_read)),
         file_(path == "-" ? stdin : std::fopen(path.c_str(), "rbe"), CloseUnlessStdin) {
     if (!file_) throw Error("{}: {}", name_, std::strerror(errno));
+    std::setbuf(file_.get(), nullptr);  // It is read in large pieces.
     ReadPiece();
     if (StartsAsZstd(piece_)) zstd_.reset(ZSTD_createDCtx());
   }
@@ -55,8 +57,10 @@ class InputStream::Source {
 
  private:
   void ReadPiece() {
-    piece_.resize(kPieceBytes);
-    piece_.resize(std::fread(piece_.data(), 1, piece_.size(), file_.get()));
+    std::array<char, kPieceBytes> buffer;  // Not cleared: most files are far smaller.
+    const bool has_ended = std::feof(file_.get()) != 0;
+    piece_.assign(buffer.data(),
+                  has_ended ? 0 : std::fread(buffer.data(), 1, buffer.size(), file_.get()));
     if (std::ferror(file_.get()) != 0) throw Error("{}: {}", name_, std::strerror(errno));
     compressed_ = {piece_.data(), piece_.size(), 0};
     on_read_(bytes_read_ += piece_.size());

@@ -42,13 +42,17 @@ void AppendNumber(std::string& out, double value) {
 void AppendString(std::string& out, std::string_view text) {
   constexpr std::string_view kEscaped = "\"\\\b\f\n\r\t";
   constexpr std::string_view kLetters = "\"\\bfnrt";
-  const auto needs_escape = [](unsigned char c) { return c < 0x20 || c == '"' || c == '\\'; };
+  static constexpr auto kIsPlain = [] {
+    std::array<bool, 256> is_plain{};
+    for (int c = 0x20; c < 0x80; ++c) is_plain[c] = c != '"' && c != '\\';
+    return is_plain;
+  }();
   out += '"';
-  if (std::ranges::none_of(text, [&](unsigned char c) { return needs_escape(c) || c >= 0x80; })) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return kIsPlain[c]; })) {
     out += text;
   } else {
     for (const char c : ValidUtf8(text)) {
-      if (!needs_escape(c)) {
+      if (const auto byte = static_cast<unsigned char>(c); kIsPlain[byte] || byte >= 0x80) {
         out += c;
       } else if (const size_t i = kEscaped.find(c); i != std::string_view::npos) {
         out += {'\\', kLetters[i]};

@@ -8,6 +8,13 @@ namespace kerneldb {
 namespace {
 
 constexpr std::string_view kHexDigits = "0123456789abcdef";
+constexpr unsigned char kNoDigit = 16;
+constexpr auto kHexValues = [] {
+  std::array<unsigned char, 256> values{};
+  values.fill(kNoDigit);
+  for (unsigned char value = 0; const char digit : kHexDigits) values[digit] = value++;
+  return values;
+}();
 
 }  // namespace
 
@@ -29,8 +36,8 @@ std::optional<Digest> Digest::Parse(std::string_view text) {
   text.remove_prefix(kPrefix.size());
   if (text.size() != 2 * digest.bytes.size()) return std::nullopt;
   for (size_t i = 0; i < text.size(); ++i) {
-    const size_t digit = kHexDigits.find(text[i]);
-    if (digit == std::string_view::npos) return std::nullopt;
+    const int digit = kHexValues[static_cast<unsigned char>(text[i])];
+    if (digit == kNoDigit) return std::nullopt;
     digest.bytes[i / 2] = digest.bytes[i / 2] << 4 | digit;
   }
   return digest;

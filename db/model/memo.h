@@ -10,8 +10,11 @@
 
 namespace kerneldb {
 
+inline constexpr size_t kUsualMemoCapacity = 50'000;
+
 // It starts afresh when it is full, which bounds the memory of a huge import or export.
-template <class Key, class Value, size_t kCapacity = 50'000>
+template <class Key, class Value, size_t kCapacity = kUsualMemoCapacity,
+          class Hash = std::hash<Key>>
 class Memo {
  public:
   // What these return lasts until the next value is remembered.
@@ -29,9 +32,10 @@ class Memo {
   }
 
  private:
-  static constexpr bool kIsHashable = std::is_default_constructible_v<std::hash<Key>>;
+  static constexpr bool kIsHashable = std::is_default_constructible_v<Hash>;
 
-  std::conditional_t<kIsHashable, std::unordered_map<Key, Value>, std::map<Key, Value, std::less<>>>
+  std::conditional_t<kIsHashable, std::unordered_map<Key, Value, Hash>,
+                     std::map<Key, Value, std::less<>>>
       values_;
 };
 

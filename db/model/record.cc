@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "db/model/canonical_text.h"
 #include "db/model/text.h"
 
 namespace kerneldb {
@@ -32,8 +33,14 @@ Record MakeRecord(Kind kind, const Json& metadata, const Json& spec) {
 }
 
 std::string CanonicalRecord(Kind kind, std::string_view canonical_spec) {
-  return fmt::format(R"({{"apiVersion":"{}","kind":"{}","spec":{}}})", kApiVersion, KindName(kind),
-                     canonical_spec);
+  std::string text;
+  text.reserve(canonical_spec.size() + 100);
+  ObjectText object(text);
+  AppendString(object.Key("apiVersion"), kApiVersion);
+  AppendString(object.Key("kind"), KindName(kind));
+  object.Key("spec") += canonical_spec;
+  object.End();
+  return text;
 }
 
 Digest RecordDigest(Kind kind, std::string_view canonical_spec) {

@@ -127,6 +127,9 @@ struct Run {
   bool trial = false;
   std::optional<Digest> rerun_of;
   std::vector<Signature> signatures;  // Of its RunPayload.
+  // RunDigest(spec), if an importer has worked it out as its last step. It spares the thread that
+  // writes.
+  std::optional<Digest> known_digest;
 };
 
 // Whole nanoseconds, halves up.

@@ -1,6 +1,6 @@
 #include "db/model/time.h"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include "db/model/text.h"
 
@@ -88,13 +88,14 @@ std::optional<Time> ParseTime(std::string_view text) {
 
 std::string FormatTime(Time time) {
   const chrono::hh_mm_ss clock(time - chrono::floor<chrono::days>(time));
-  return fmt::format("{}T{:02}:{:02}:{:02}.{:03}Z", FormatDate(time), clock.hours().count(),
-                     clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());
+  return fmt::format(FMT_COMPILE("{}T{:02}:{:02}:{:02}.{:03}Z"), FormatDate(time),
+                     clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
+                     clock.subseconds().count());
 }
 
 std::string FormatDate(Time time) {
   const chrono::year_month_day date(chrono::floor<chrono::days>(time));
-  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
+  return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}"), static_cast<int>(date.year()),
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
 }
 

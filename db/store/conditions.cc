@@ -50,16 +50,26 @@ std::string JsonList(Names names) {
   return '[' + Join(names, ",") + ']';
 }
 
+// `around` is the condition, with {} for the comparison of the column.
 void AddNameFilter(Conditions& conditions, std::string_view column, const Names& wanted,
-                   const Names& names) {
+                   const Names& names, std::string_view around = "{}") {
   Names found;
   for (const std::string& text : wanted) Append(found, Matching(text, names, column));
-  if (found.size() == 1) {
-    conditions.Add(fmt::format("{} = ?", column), {found.front()});
-  } else {
-    conditions.Add(fmt::format("{} IN (SELECT value FROM json_each(?))", column),
-                   {JsonList(found)});
-  }
+  const bool is_one = found.size() == 1;
+  const std::string comparison =
+      fmt::format("{} {}", column, is_one ? "= ?" : "IN (SELECT value FROM json_each(?))");
+  conditions.Add(fmt::format(fmt::runtime(around), comparison),
+                 {is_one ? found.front() : JsonList(found)});
+}
+
+// Asked of `provenances` once, and not for each run.
+void AddProvenanceFilter(Conditions& conditions, Connection& db, std::string_view column,
+                         const Names& wanted) {
+  if (wanted.empty()) return;
+  const auto names = db.All<std::string>(
+      fmt::format("SELECT DISTINCT {0} FROM provenances WHERE {0} IS NOT NULL", column));
+  AddNameFilter(conditions, column, wanted, names,
+                "provenance_row IN (SELECT id FROM provenances WHERE {})");
 }
 
 // A KernelBench number matches only whole: level1/4 is no part of level1/48.
@@ -93,10 +103,8 @@ Conditions::Conditions(Connection& db, const Filter& filter) {
   by_stored_name("implementation", filter.implementations, "SELECT DISTINCT name FROM entrants");
   by_stored_name("hardware", filter.hardware, "SELECT DISTINCT hardware FROM environments");
   by_stored_name("source", filter.sources, "SELECT slug FROM sources");
-  by_stored_name("host", filter.hosts,
-                 "SELECT DISTINCT host FROM provenances WHERE host IS NOT NULL");
-  by_stored_name("campaign", filter.campaigns,
-                 "SELECT DISTINCT campaign FROM provenances WHERE campaign IS NOT NULL");
+  AddProvenanceFilter(*this, db, "host", filter.hosts);
+  AddProvenanceFilter(*this, db, "campaign", filter.campaigns);
   if (!filter.statuses.empty()) AddNameFilter(*this, "status", filter.statuses, StatusNames());
   if (!filter.evidence.empty()) {
     AddNameFilter(*this, "evidence", filter.evidence,

@@ -143,11 +143,11 @@ RecordTables::ImplementationRow RecordTables::FindImplementation(const Digest& d
 }
 
 RowId RecordTables::Group(const RunSpec& spec, const std::optional<Metric>& metric) {
-  const RowId workload = Require(Kind::kWorkload, spec.workload);
-  const RowId protocol = Require(Kind::kProtocol, spec.protocol);
-  const RowId environment = Require(Kind::kEnvironment, spec.environment);
   const auto metric_id = metric ? std::optional(MetricId(*metric)) : std::nullopt;
-  return groups_.Get(std::array{workload, protocol, environment, metric_id.value_or(0)}, [&] {
+  return groups_.Get(GroupKey{spec.workload, spec.protocol, spec.environment, metric_id}, [&] {
+    const RowId workload = Require(Kind::kWorkload, spec.workload);
+    const RowId protocol = Require(Kind::kProtocol, spec.protocol);
+    const RowId environment = Require(Kind::kEnvironment, spec.environment);
     const auto id = db_.One<RowId>(
         "SELECT id FROM comparison_groups "
         "WHERE workload = ? AND protocol = ? AND environment = ? AND metric IS ?",

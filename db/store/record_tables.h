@@ -1,7 +1,6 @@
 // Writes the records that runs share, and finds their rows. It lives as long as one transaction.
 #pragma once
 
-#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -34,6 +33,20 @@ class RecordTables {
   RowId NameId(const std::string& text);
 
  private:
+  struct GroupKey {
+    Digest workload, protocol, environment;
+    std::optional<RowId> metric;
+
+    bool operator==(const GroupKey&) const = default;
+  };
+  struct GroupHash {
+    size_t operator()(const GroupKey& key) const noexcept {
+      const std::hash<Digest> hash;
+      return hash(key.workload) ^ hash(key.protocol) ^ hash(key.environment) ^
+             key.metric.value_or(0);
+    }
+  };
+
   std::optional<RowId> Find(Kind kind, const Digest& digest);
   RowId Require(Kind kind, const Digest& digest);
 
@@ -50,7 +63,7 @@ class RecordTables {
   Connection& db_;
   std::map<Kind, Memo<Digest, RowId>> records_;
   Memo<Digest, ImplementationRow> implementations_;
-  Memo<std::array<RowId, 4>, RowId> groups_;  // By workload, protocol, environment and metric.
+  Memo<GroupKey, RowId, kUsualMemoCapacity, GroupHash> groups_;
   Memo<Metric, RowId> metrics_;
   Memo<std::string, RowId> names_;
 };

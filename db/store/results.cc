@@ -39,42 +39,6 @@ bool IsWorthWalking(const Filter& filter) {
          filter.labels.empty() && !filter.run && !filter.import_id && !filter.group_row;
 }
 
-void QueryResults(Connection& db, const Conditions& conditions, const Ordering& ordering,
-                  std::optional<int64_t> limit, const std::function<void(const Result&)>& take) {
-  // Choosing the rows first keeps the wide ones, and their subqueries, out of the sort.
-  Query rows(db, fmt::format("SELECT run_row FROM {} {} ORDER BY {} LIMIT ?", ordering.from,
-                             conditions.sql(), ordering.by));
-  conditions.BindTo(rows);
-  rows.Bind(limit.value_or(-1));
-
-  Result result;
-  std::string columns;
-  ForEachColumn(result, [&](const char* name, auto&) { columns.append(name).append(", "); });
-  const std::string select = fmt::format(
-      "SELECT {} group_row, workload_row, entrant_row, import_id, trial, source_native, "
-      "observed_ms FROM run_details WHERE run_row = ?",
-      columns);
-  while (rows.Next()) {
-    Query query = db.Select(select, rows.Get<RowId>());
-    if (!query.Next()) {
-      throw Error("{}: a run's records are missing; the file is damaged", db.path());
-    }
-    ForEachColumn(result, [&](const char*, auto& member) { query.Read(member); });
-    query.Read(result.group_row, result.workload_row, result.entrant_row, result.import_id,
-               result.trial, result.source_native, result.observed);
-    take(result);
-  }
-}
-
-std::vector<Result> NewestWhere(Connection& db, std::string_view condition,
-                                std::initializer_list<Value> values, int64_t limit) {
-  Conditions conditions(db, {});
-  conditions.Add(condition, values);
-  std::vector<Result> results;
-  QueryResults(db, conditions, kNewestFirst, limit, [&](const Result& r) { results.push_back(r); });
-  return results;
-}
-
 // A digest's leading hex digits, as a page or `cite` gives them; empty if `name` is not that.
 std::string HexPrefix(std::string_view name) {
   if (name.starts_with("urn:")) name.remove_prefix(4);
@@ -84,7 +48,42 @@ std::string HexPrefix(std::string_view name) {
   return hex.find_first_not_of("0123456789abcdef") == std::string::npos ? hex : "";
 }
 
+// The runs that `name` may mean, newest first.
+std::vector<RowId> RowsNamed(Connection& db, const std::string& name, int64_t most) {
+  const auto newest = db.One<RowId>(
+      "SELECT r.id FROM names AS n CROSS JOIN runs AS r INDEXED BY runs_by_external_id "
+      "WHERE n.text = ? AND r.external_id = n.id ORDER BY observed_at DESC, r.id DESC LIMIT 1",
+      name);
+  if (newest) return {*newest};
+  const std::string hex = HexPrefix(name);
+  if (hex.empty()) return {};
+  return db.All<RowId>(
+      "SELECT id FROM (SELECT id, observed_at FROM runs "
+      "  WHERE 'sha256:' || lower(hex(digest)) BETWEEN ? AND ? LIMIT ?) "
+      "ORDER BY observed_at DESC, id DESC",
+      "sha256:" + hex, "sha256:" + hex + 'g', most);
+}
+
 }  // namespace
+
+Result ResultOfRow(const Database& database, int64_t run_row) {
+  Result result;
+  static const std::string kSelect = [&] {
+    std::string columns;
+    ForEachColumn(result, [&](const char* name, auto&) { columns.append(name).append(", "); });
+    return fmt::format(
+        "SELECT {} group_row, workload_row, entrant_row, import_id, trial, source_native, "
+        "observed_ms FROM run_details WHERE run_row = ?",
+        columns);
+  }();
+  Connection& db = database.connection();
+  Query query = db.Select(kSelect, run_row);
+  if (!query.Next()) throw Error("{}: a run's records are missing; the file is damaged", db.path());
+  ForEachColumn(result, [&](const char*, auto& member) { query.Read(member); });
+  query.Read(result.group_row, result.workload_row, result.entrant_row, result.import_id,
+             result.trial, result.source_native, result.observed);
+  return result;
+}
 
 void ForEachResult(const Database& database, Listing listing, const Filter& filter,
                    const std::function<void(const Result&)>& take) {
@@ -98,7 +97,12 @@ void ForEachResult(const Database& database, Listing listing, const Filter& filt
     conditions.Add("rank >= 1 AND stale AND NOT superseded");
     order = IsWorthWalking(filter) ? kWalkStale : kOldestFirst;
   }
-  QueryResults(db, conditions, order, filter.limit, take);
+  // Choosing the rows first keeps the wide ones, and their subqueries, out of the sort.
+  Query rows(db, fmt::format("SELECT run_row FROM {} {} ORDER BY {} LIMIT ?", order.from,
+                             conditions.sql(), order.by));
+  conditions.BindTo(rows);
+  rows.Bind(filter.limit.value_or(-1));
+  while (rows.Next()) take(ResultOfRow(database, rows.Get<RowId>()));
 }
 
 std::vector<Result> SelectResults(const Database& database, Listing listing, const Filter& filter) {
@@ -110,21 +114,15 @@ std::vector<Result> SelectResults(const Database& database, Listing listing, con
 Result FindRun(const Database& database, std::string_view name) {
   constexpr int64_t kMostCandidates = 10;
   Connection& db = database.connection();
-  std::vector<Result> found = NewestWhere(db, "external_id = ?", {std::string(name)}, 1);
-  if (const std::string hex = HexPrefix(name); found.empty() && !hex.empty()) {
-    found = NewestWhere(db,
-                        "run_row IN (SELECT id FROM runs "
-                        "WHERE 'sha256:' || lower(hex(digest)) BETWEEN ? AND ? LIMIT ?)",
-                        {"sha256:" + hex, "sha256:" + hex + 'g', kMostCandidates + 1},
-                        kMostCandidates + 1);
-  }
-  if (found.size() == 1) return found.front();
+  const std::vector<RowId> found = RowsNamed(db, std::string(name), kMostCandidates + 1);
+  if (found.size() == 1) return ResultOfRow(database, found.front());
   if (found.empty()) {
     throw Error("{}: no run '{}'; give a run_id from `kerneldb list`, a digest or an external id",
                 db.path(), name);
   }
   std::string candidates;
-  for (int64_t listed = 0; const Result& r : found) {
+  for (int64_t listed = 0; const RowId row : found) {
+    const Result r = ResultOfRow(database, row);
     candidates += ++listed > kMostCandidates
                       ? "\n  and more"
                       : fmt::format("\n  {}  {} · {} · {}", r.run_id, r.operation, r.implementation,

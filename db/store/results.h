@@ -22,6 +22,7 @@ enum class Listing {
 void ForEachResult(const Database& database, Listing listing, const Filter& filter,
                    const std::function<void(const Result&)>& take);
 std::vector<Result> SelectResults(const Database& database, Listing listing, const Filter& filter);
+Result ResultOfRow(const Database& database, int64_t run_row);
 
 // The run with this digest, unique prefix of one, or external id (then its newest). Else throws.
 Result FindRun(const Database& database, std::string_view name);

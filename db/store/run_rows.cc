@@ -33,20 +33,6 @@ std::optional<ArtifactReference> ReadArtifactReference(Connection& db, RowId run
   return ArtifactReference{query.Get<std::optional<std::string>>().value_or(digest.Urn()), digest};
 }
 
-void InsertFigures(Connection& db, RecordTables& tables, RowId run, const RunSpec& spec) {
-  if (spec.measurements) {
-    for (size_t position = 0; const Measurement& m : *spec.measurements) {
-      db.Execute("INSERT INTO measurements VALUES (?, ?, ?, ?, ?)", run, position++,
-                 tables.MetricId({m.metric, m.statistic, m.unit}), m.value, m.sample_count);
-    }
-  }
-  if (spec.source_native && spec.source_native->metrics) {
-    for (const auto& [name, value] : *spec.source_native->metrics) {
-      db.Execute("INSERT INTO native_metrics VALUES (?, ?, ?)", run, tables.NameId(name), value);
-    }
-  }
-}
-
 std::vector<Measurement> ReadMeasurements(Connection& db, RowId run) {
   std::vector<Measurement> measurements;
   Query query = db.Select(
@@ -102,8 +88,7 @@ std::optional<SourceNative> ReadProvenance(Connection& db, RowId id, Provenance&
 
 }  // namespace
 
-RowId InsertRun(Connection& db, RecordTables& tables, const Run& run, const RunKeys& keys,
-                RowId provenance) {
+RowId RunInserter::Insert(const Run& run, const RunKeys& keys, RowId provenance) {
   const RunSpec& spec = run.spec;
   const Timing timing = spec.timing.value_or(Timing{});
   const Correctness correctness = spec.correctness.value_or(Correctness{});
@@ -111,7 +96,7 @@ RowId InsertRun(Connection& db, RecordTables& tables, const Run& run, const RunK
   const auto bound = [&](size_t side) {
     return timing.confidence95 ? std::optional((*timing.confidence95)[side]) : std::nullopt;
   };
-  const RowId id = db.Insert(
+  const RowId id = db_.Insert(
       "INSERT INTO runs (digest, comparison_group, entrant, implementation, provenance, status, "
       "  observed_at, trial, value, external_id, parts, samples, median_ns, mean_ns, p05_ns, "
       "  p95_ns, minimum_ns, maximum_ns, mad_ns, ci_low_ns, ci_high_ns, comparator, "
@@ -127,11 +112,30 @@ RowId InsertRun(Connection& db, RecordTables& tables, const Run& run, const RunK
       correctness.matched_ratio, evidence.harness_repository, evidence.harness_commit,
       spec.observed_at_text, run.metadata, run.sample, run.message, run.rerun_of,
       SealOf(run, keys.digest));
-  InsertFigures(db, tables, id, spec);
-  InsertArtifactReference(db, id, "samples", timing.raw_samples);
-  InsertArtifactReference(db, id, "log", evidence.logs);
-  InsertArtifactReference(db, id, "evidence_samples", evidence.raw_samples);
+  InsertFigures(id, spec);
+  InsertArtifactReference(db_, id, "samples", timing.raw_samples);
+  InsertArtifactReference(db_, id, "log", evidence.logs);
+  InsertArtifactReference(db_, id, "evidence_samples", evidence.raw_samples);
   return id;
+}
+
+void RunInserter::InsertFigures(RowId run, const RunSpec& spec) {
+  if (spec.measurements) {
+    for (int64_t position = 0; const Measurement& m : *spec.measurements) {
+      measurements_.Add({run, position++, tables_.MetricId({m.metric, m.statistic, m.unit}),
+                         m.value, m.sample_count ? Value(*m.sample_count) : Value()});
+    }
+  }
+  if (spec.source_native && spec.source_native->metrics) {
+    for (const auto& [name, value] : *spec.source_native->metrics) {
+      native_metrics_.Add({run, tables_.NameId(name), value});
+    }
+  }
+}
+
+void RunInserter::Flush() {
+  measurements_.Flush();
+  native_metrics_.Flush();
 }
 
 void ReplaceNotes(Connection& db, RowId id, const Run& run, const Digest& digest,

@@ -6,6 +6,7 @@
 #include "db/model/run.h"
 #include "db/store/connection.h"
 #include "db/store/record_tables.h"
+#include "db/store/row_buffer.h"
 #include "db/store/standings.h"
 
 namespace kerneldb::store {
@@ -19,8 +20,23 @@ struct RunKeys {
   std::optional<double> value;
 };
 
-RowId InsertRun(Connection& db, RecordTables& tables, const Run& run, const RunKeys& keys,
-                RowId provenance);
+class RunInserter {
+ public:
+  RunInserter(Connection& connection, RecordTables& tables) : db_(connection), tables_(tables) {}
+
+  RowId Insert(const Run& run, const RunKeys& keys, RowId provenance);
+  // Call it before committing, and before ReadRun.
+  void Flush();
+
+ private:
+  void InsertFigures(RowId run, const RunSpec& spec);
+
+  Connection& db_;
+  RecordTables& tables_;
+  RowBuffer measurements_{db_, "measurements", 5};
+  RowBuffer native_metrics_{db_, "native_metrics", 3};
+};
+
 // Gives a stored run all that `run` has outside its digest. Its signatures go with its old notes.
 void ReplaceNotes(Connection& db, RowId id, const Run& run, const Digest& digest, RowId provenance);
 Run ReadRun(Connection& db, RowId id);

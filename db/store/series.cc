@@ -126,7 +126,7 @@ std::vector<Series> SelectSeries(const Database& database, const Filter& filter,
   for (auto& [key, runs] : by_key) {
     PutInOrder(runs, filter.limit);
     if (runs.empty()) continue;
-    Result newest = SelectResults(database, Listing::kAll, {.run = runs.back().digest}).at(0);
+    Result newest = ResultOfRow(database, runs.back().run_row);
     all.push_back({key, std::move(newest), std::move(runs)});
   }
   std::ranges::stable_sort(all, ComesFirst);

@@ -88,13 +88,7 @@ bool Prevails(Connection& db, const Run& arriving, bool is_merged, const Run& st
 
 class Writer::State {
  public:
-  State(Connection& db, Import& import)
-      : db_(db),
-        transaction_(db),
-        tables_(db),
-        digest_indexes_(db),
-        import_(import),
-        import_id_(import.id) {}
+  State(Connection& db, Import& import) : db_(db), import_(import), import_id_(import.id) {}
 
   std::vector<Outcome> Add(const Batch& batch) {
     tables_.Add(batch);
@@ -111,6 +105,7 @@ class Writer::State {
   const Omissions& omissions() const { return omissions_; }
 
   void Commit() {
+    runs_.Flush();
     const bool added_runs = !touched_.empty();
     if (added_runs || repeats_are_news_) InsertRepeats();
     RefreshStandings(db_, std::move(touched_));
@@ -125,7 +120,7 @@ class Writer::State {
   Outcome AddRun(const Run& run, bool undated) {
     const RunSpec& spec = run.spec;
     const Primary primary = PrimaryOf(spec);
-    RunKeys keys{.digest = RunDigest(spec),
+    RunKeys keys{.digest = run.known_digest ? *run.known_digest : RunDigest(spec),
                  .group = tables_.Group(spec, primary.metric),
                  .implementation = tables_.FindImplementation(spec.implementation),
                  .value = primary.value};
@@ -142,7 +137,7 @@ class Writer::State {
         return {same->digest, false};
       }
     }
-    const RowId row = InsertRun(db_, tables_, run, keys, ProvenanceId(run));
+    const RowId row = runs_.Insert(run, keys, ProvenanceId(run));
     InsertSignatures(db_, row, run);
     digest_indexes_.NoteAdded(row);
     touched_.push_back({keys.group, keys.implementation.entrant});
@@ -152,6 +147,7 @@ class Writer::State {
   bool IsMerging() const { return import_.command == kMergeCommand; }
 
   void Reconcile(const Run& run, const Digest& digest, RowId row) {
+    runs_.Flush();
     if (const Run stored = ReadRun(db_, row); CanonicalNotes(stored) != CanonicalNotes(run)) {
       if (!Prevails(db_, run, IsMerging(), stored, row)) {
         omissions_.signatures += std::ssize(run.signatures);
@@ -233,9 +229,10 @@ class Writer::State {
   }
 
   Connection& db_;
-  Transaction transaction_;
-  RecordTables tables_;
-  DigestIndexes digest_indexes_;
+  Transaction transaction_{db_};
+  RecordTables tables_{db_};
+  RunInserter runs_{db_, tables_};
+  DigestIndexes digest_indexes_{db_};
   Import& import_;
   std::optional<RowId> import_id_;
   Memo<std::tuple<Provenance, Text, Text>, RowId> provenances_;

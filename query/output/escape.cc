@@ -33,6 +33,10 @@ bool IsHighControl(char32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
+bool IsPlainAscii(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
+}
+
 size_t WidthOfCharacter(char32_t code) {
   if (code < 0x300) return 1;
   static const locale_t kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
@@ -45,6 +49,7 @@ size_t WidthOfCharacter(char32_t code) {
 }  // namespace
 
 std::string Printable(std::string_view text) {
+  if (IsPlainAscii(text)) return std::string(text);
   std::string line;
   ForEachCharacter(ValidUtf8(text), [&](char32_t code, std::string_view bytes) {
     if (code == '\n' || code == '\t') line += ' ';
@@ -94,7 +99,7 @@ std::string MarkdownText(std::string_view text) {
 }
 
 std::string PrintableJson(std::string_view json) {
-  if (std::ranges::all_of(json, [](unsigned char c) { return c < 0x7F; })) return std::string(json);
+  if (IsPlainAscii(json)) return std::string(json);
   std::string printable;
   ForEachCharacter(json, [&](char32_t code, std::string_view bytes) {
     printable +=

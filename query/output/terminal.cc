@@ -23,7 +23,11 @@ std::string_view Variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-bool TakesEscapes(int descriptor) { return isatty(descriptor) == 1 && Variable("TERM") != "dumb"; }
+bool TakesEscapes(int descriptor) {
+  const auto ask = [](int which) { return isatty(which) == 1 && Variable("TERM") != "dumb"; };
+  static const std::array kAnswers = {false, ask(STDOUT_FILENO), ask(STDERR_FILENO)};
+  return kAnswers.at(descriptor);
+}
 
 std::optional<size_t> WidthOf(int descriptor) {
   constexpr size_t kUsual = 80;
@@ -34,8 +38,8 @@ std::optional<size_t> WidthOf(int descriptor) {
 
 std::string StyledFor(int descriptor, std::string_view text, Style style) {
   constexpr std::array kCodes = {0, 1, 2, 32, 33, 31};
-  if (style == Style::kPlain || text.empty() || !Variable("NO_COLOR").empty() ||
-      !TakesEscapes(descriptor)) {
+  if (style == Style::kPlain || text.empty() || !TakesEscapes(descriptor) ||
+      !Variable("NO_COLOR").empty()) {
     return std::string(text);
   }
   return fmt::format("\033[{}m{}\033[0m", kCodes.at(static_cast<size_t>(style)), text);

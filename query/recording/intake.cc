@@ -71,7 +71,7 @@ void Intake::SkipFile(const std::string& name) { summary_.skipped_files.push_bac
 void Intake::WarnOfImport(const std::string& message) { summary_.warnings.push_back(message); }
 
 void Intake::Advance(double fraction, const std::string& file) {
-  progress_.Show(fraction, std::filesystem::path(file).filename().string());
+  progress_.Show(fraction, std::string_view(file).substr(file.rfind('/') + 1));
 }
 
 void Intake::WriteHeld(std::launch when) {

@@ -141,6 +141,7 @@ void AddRun(const BaselineEntry& entry, const Problem& problem, const Record& en
                                fmt::format("{}/{}/{}/{}", host, mode.name, entry.level, name)},
               .observed_at = observed_at};
   entry.stats.AddTo(run.spec);
+  run.known_digest = RunDigest(run.spec);
   run.provenance = {BaselineSource(), host, file.options.campaign, file.options.labels};
   run.message = entry.message;
   run.trial = file.options.trial;
@@ -175,16 +176,13 @@ void ImportBaseline(const Json& document, const ImportFile& file) {
   }
   IdentifyProblems(problems, file);
 
-  Batch batch{.protocols = {TimingProtocol()}, .undated = true};
+  Batch batch{.undated = true};
+  if (file.IsNew(TimingProtocol())) batch.protocols = {TimingProtocol()};
   batch.runs.reserve(entries.size());
-  std::map<std::string, Record> environments;
   for (size_t i = 0; i < entries.size(); ++i) {
-    const auto [environment, is_new] = environments.try_emplace(entries[i].gpu);
-    if (is_new) {
-      environment->second = HostEnvironment(circumstances.host, entries[i].gpu);
-      batch.environments.push_back(environment->second);
-    }
-    AddRun(entries[i], problems[i].problem, environment->second, circumstances, file, batch);
+    const Record& environment = HostEnvironment(circumstances.host, entries[i].gpu);
+    if (file.IsNew(environment)) batch.environments.push_back(environment);
+    AddRun(entries[i], problems[i].problem, environment, circumstances, file, batch);
   }
   file.sink.Add(std::move(batch));
 }

@@ -8,6 +8,7 @@
 
 #include "db/import/json_file.h"
 #include "db/model/hardware.h"
+#include "db/model/memo.h"
 #include "db/model/text.h"
 
 namespace kerneldb::kernelbench {
@@ -20,6 +21,19 @@ std::array<std::pair<std::string, std::optional<double>>, 4> NamedTimes(const Ti
            {"std", stats.deviation},
            {"min", stats.minimum},
            {"max", stats.maximum}}};
+}
+
+Record MakeHostEnvironment(const std::string& host, std::string_view gpu) {
+  constexpr std::string_view kMaker = "NVIDIA ";
+  const std::optional<std::string> published = PublishedHostTitle(host);
+  Json spec = {{"hardware", ToJson(IdentifyGpu(gpu))}, {"software", Json::object()}};
+  if (!published) spec["settings"]["environmentVariables"][kHostVariable] = host;
+  const std::string title = fmt::format("KernelBench host · {} ({})",
+                                        gpu.substr(gpu.starts_with(kMaker) ? kMaker.size() : 0),
+                                        published.value_or(host));
+  return MakeRecord(
+      Kind::kEnvironment,
+      {{"name", Slug("kernelbench-" + host)}, {"title", Shorten(title, kLongestName)}}, spec);
 }
 
 }  // namespace
@@ -51,17 +65,9 @@ std::optional<std::string> PublishedHostTitle(std::string_view host) {
   return std::nullopt;
 }
 
-Record HostEnvironment(const std::string& host, std::string_view gpu) {
-  constexpr std::string_view kMaker = "NVIDIA ";
-  const std::optional<std::string> published = PublishedHostTitle(host);
-  Json spec = {{"hardware", ToJson(IdentifyGpu(gpu))}, {"software", Json::object()}};
-  if (!published) spec["settings"]["environmentVariables"][kHostVariable] = host;
-  const std::string title = fmt::format("KernelBench host · {} ({})",
-                                        gpu.substr(gpu.starts_with(kMaker) ? kMaker.size() : 0),
-                                        published.value_or(host));
-  return MakeRecord(
-      Kind::kEnvironment,
-      {{"name", Slug("kernelbench-" + host)}, {"title", Shorten(title, kLongestName)}}, spec);
+const Record& HostEnvironment(const std::string& host, std::string_view gpu) {
+  static Memo<std::string, Record, 1'000> known;
+  return known.Get(host + '\0' + std::string(gpu), [&] { return MakeHostEnvironment(host, gpu); });
 }
 
 TimingStats TimingStats::Read(const Json& entry) {

@@ -15,7 +15,8 @@ Source BaselineSource();
 
 // "Modal" or "Lambda Labs", for the two hosts whose timings KernelBench publishes.
 std::optional<std::string> PublishedHostTitle(std::string_view host);
-Record HostEnvironment(const std::string& host, std::string_view gpu);
+// It lasts until the next call.
+const Record& HostEnvironment(const std::string& host, std::string_view gpu);
 
 // {mean, std, min, max, num_trials}, in milliseconds.
 struct TimingStats {

@@ -183,7 +183,7 @@ class CatalogReader {
     Run& run = batch_.runs.emplace_back(line_.ReadRun());
     TakeCarried("protocol", Kind::kProtocol, run.spec.protocol);
     TakeCarried("environment", Kind::kEnvironment, run.spec.environment);
-    line_.Check("runDigest", RunDigest(run.spec));
+    line_.Check("runDigest", run.known_digest.emplace(RunDigest(run.spec)));
     if (const auto workload = workloads_.find(run.spec.workload); workload != workloads_.end()) {
       const auto& [operation, correctness] = workload->second;
       line_.Check("comparisonKey", ComparisonKey(run.spec, operation, correctness));

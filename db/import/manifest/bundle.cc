@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <utility>
 
 #include "db/import/json_file.h"
@@ -71,6 +72,25 @@ Provenance PlainProvenance(const RunSpec& spec, const std::optional<std::string>
       host};
 }
 
+// The entry of a line that holds one run, as kerneldb writes it. Its protocol and environment,
+// which are half of the line and seldom new, are left null: their text is in `members`.
+std::optional<Json> ParseRunLine(std::string_view line, std::vector<RawMember>& members) try {
+  constexpr std::string_view kStart = R"({"runs":[)";
+  constexpr std::string_view kEnd = "]}";
+  if (!line.starts_with(kStart) || !line.ends_with(kEnd)) return std::nullopt;
+  line.remove_prefix(kStart.size());
+  line.remove_suffix(kEnd.size());
+  if (!OutlineJson(line, 1, members)) return std::nullopt;
+  Json entry = Json::object();
+  for (const auto& [parent, key, text] : members) {
+    if (entry.contains(key) || key.find('\\') != std::string_view::npos) return std::nullopt;
+    entry[key] = key == "protocol" || key == "environment" ? Json() : ParseJsonLine(text, "");
+  }
+  return entry;
+} catch (const Error&) {
+  return std::nullopt;  // Parsing the whole line says where the fault is.
+}
+
 }  // namespace
 
 bool IsBundleLines(std::string_view head) {
@@ -86,8 +106,7 @@ void ImportBundleLines(InputStream& input, const ImportFile& file) {
     has_ended = Trim(*line) == kLastBundleLine;
     if (has_ended) continue;
     const std::string place = fmt::format("{}: line {}", file.Name(), input.line_number());
-    Json part = ParseJsonLine(*line, place);
-    reader.ReadBundle(part, Place(place));
+    reader.ReadLine(*line, place);
   }
   if (!has_ended) {
     throw Error("{}: the last line, {}, is missing, so the file is truncated; copy it again",
@@ -99,19 +118,34 @@ void ImportBundleLines(InputStream& input, const ImportFile& file) {
 BundleReader::BundleReader(const ImportOptions& options, std::function<void(Batch)> take)
     : options_(options), take_(std::move(take)) {}
 
+void BundleReader::ReadLine(std::string_view line, const std::string& place) {
+  const Place root(place);
+  if (std::optional<Json> entry = ParseRunLine(Trim(line), members_)) {
+    const Place section(root, "runs");
+    ReadRunEntry(*entry, {section, size_t{0}}, members_);
+    return CountEntry();
+  }
+  Json part = ParseJsonLine(line, place);
+  ReadBundle(part, root);
+}
+
+void BundleReader::CountEntry() {
+  constexpr size_t kMostEntries = 1000;
+  if (++entries_ == kMostEntries) Finish();
+}
+
 void BundleReader::ReadBundle(Json& bundle, const Place& place) {
   if (const Json* version = Find(bundle, "bundleVersion"); version != nullptr && *version != 1) {
     Place(place, "bundleVersion").Refuse("this kerneldb reads version 1 alone; upgrade it");
   }
   Conform(bundle, Object(kBundle), place);
   const auto each = [&](const char* key, const std::function<void(Json&, const Place&)>& read) {
-    constexpr size_t kMostEntries = 1000;
     if (!bundle.contains(key)) return;
     const Place section(place, key);
     for (size_t i = 0; Json & entry : bundle[key]) {
       read(entry, {section, i++});
       entry = nullptr;
-      if (++entries_ == kMostEntries) Finish();
+      CountEntry();
     }
   };
   const auto records = [&](Kind kind) {
@@ -125,7 +159,7 @@ void BundleReader::ReadBundle(Json& bundle, const Place& place) {
   each("workloads", records(Kind::kWorkload));
   each("implementations", std::bind_front(&BundleReader::ReadImplementationEntry, this));
   each("artifacts", std::bind_front(&BundleReader::ReadArtifact, this));
-  each("runs", std::bind_front(&BundleReader::ReadRunEntry, this));
+  each("runs", [&](Json& entry, const Place& at) { ReadRunEntry(entry, at); });
   each("statements", [&](Json& entry, const Place& at) {
     batch_.statements.push_back(ReadStatementEntry(entry, at));
   });
@@ -168,28 +202,31 @@ void BundleReader::ReadArtifact(Json& entry, const Place& place) {
   RequireDigest(*DigestAt(entry, "digest"), Digest::Of(content), place);
 }
 
-std::optional<std::string> BundleReader::ReadCarried(Json& manifest, Kind kind,
-                                                     const Digest& digest, const Place& place) {
-  std::string text = manifest.dump();
-  if (const Carried* known = carried_.Find(digest);
-      known != nullptr && known->text == text && manifest["kind"] == KindName(kind)) {
-    return known->host;
-  }
-  const Record& record = batch_.RecordsOf(kind).emplace_back(ReadRecord(manifest, place, kind));
-  RequireDigest(digest, record.digest, place);
-  auto host = kind == Kind::kEnvironment ? ReadEnvironment(record).host : std::nullopt;
-  return carried_.Remember(digest, {std::move(text), std::move(host)}).host;
+const BundleReader::Carried& BundleReader::ReadCarried(Json& manifest, std::string_view unparsed,
+                                                       Kind kind, const Place& place) {
+  return carried_[kind].Get(unparsed.empty() ? manifest.dump() : std::string(unparsed), [&] {
+    if (!unparsed.empty()) manifest = ParseJsonLine(unparsed, place.Text());
+    const Record& record = batch_.RecordsOf(kind).emplace_back(ReadRecord(manifest, place, kind));
+    return Carried{record.digest,
+                   kind == Kind::kEnvironment ? ReadEnvironment(record).host : std::nullopt};
+  });
 }
 
-void BundleReader::ReadRunEntry(Json& entry, const Place& place) {
+void BundleReader::ReadRunEntry(Json& entry, const Place& place, std::span<const RawMember> texts) {
   Conform(entry, Object(kRunEntry), place);
   const Place here(place, "run");
   Run run = ReadRun(entry["run"], here);
-  ReadCarried(entry["protocol"], Kind::kProtocol, run.spec.protocol, {place, "protocol"});
-  const std::optional<std::string> host = ReadCarried(entry["environment"], Kind::kEnvironment,
-                                                      run.spec.environment, {place, "environment"});
+  const auto carry = [&](std::string_view key, Kind kind, const Digest& named) {
+    const auto raw = std::ranges::find(texts, key, &RawMember::key);
+    const Carried& carried =
+        ReadCarried(entry[key], raw != texts.end() ? raw->value : "", kind, {place, key});
+    RequireDigest(named, carried.digest, {place, key});
+    return carried.host;
+  };
+  carry("protocol", Kind::kProtocol, run.spec.protocol);
+  const auto host = carry("environment", Kind::kEnvironment, run.spec.environment);
   if (const auto digest = DigestAt(entry, "digest")) {
-    RequireDigest(*digest, RunDigest(run.spec), here);
+    RequireDigest(*digest, run.known_digest.emplace(RunDigest(run.spec)), here);
   }
   if (entry.value("derivedMetadata", false)) run.metadata.reset();
 

@@ -17,6 +17,7 @@
 
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,7 @@
 #include "db/import/input_stream.h"
 #include "db/import/manifest/place.h"
 #include "db/model/memo.h"
+#include "db/model/outline.h"
 
 namespace kerneldb::manifest {
 
@@ -39,9 +41,12 @@ class BundleReader {
  public:
   BundleReader(const ImportOptions& options, std::function<void(Batch)> take);
 
+  void ReadLine(std::string_view line, const std::string& place);
+
   // These take the JSON apart.
   void ReadBundle(Json& bundle, const Place& place);
-  void ReadRunEntry(Json& entry, const Place& place);
+  // `texts` has those of the entry's members that are not parsed yet.
+  void ReadRunEntry(Json& entry, const Place& place, std::span<const RawMember> texts = {});
   // An implementation gets no project here.
   void ReadManifest(Json& manifest, const Place& place);
 
@@ -49,13 +54,19 @@ class BundleReader {
   void Finish();
 
  private:
+  // Each run carries its protocol and environment, which need checking only once.
+  struct Carried {
+    Digest digest;
+    std::optional<std::string> host;  // That an environment names.
+  };
+
   void ReadSource(Json& entry, const Place& place);
   void ReadProject(Json& manifest, const Place& place);
   void ReadImplementationEntry(Json& entry, const Place& place);
   void ReadArtifact(Json& entry, const Place& place);
-  // Returns the host that it names, if it is an environment that names one.
-  std::optional<std::string> ReadCarried(Json& manifest, Kind kind, const Digest& digest,
-                                         const Place& place);
+  const Carried& ReadCarried(Json& manifest, std::string_view unparsed, Kind kind,
+                             const Place& place);
+  void CountEntry();
   void AddRun(Run run, const Place& place);
 
   const ImportOptions& options_;
@@ -64,13 +75,8 @@ class BundleReader {
   size_t entries_ = 0;  // Read since the last batch was handed over.
   std::map<std::string, Source> sources_;
   std::map<std::string, Record> projects_;
-
-  // Each run carries its protocol and environment, which need checking only once.
-  struct Carried {
-    std::string text;
-    std::optional<std::string> host;
-  };
-  Memo<Digest, Carried, 10'000> carried_;
+  std::map<Kind, Memo<std::string, Carried, 2'000>> carried_;  // By their text.
+  std::vector<RawMember> members_;
 };
 
 }  // namespace kerneldb::manifest

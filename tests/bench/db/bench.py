@@ -85,7 +85,8 @@ def reading_everything(folder):
     commands = {
         "`sql` over every row": ["sql", "SELECT * FROM results", "--format", "csv"],
         "`verify`": ["verify"],
-        "`export --bundle`": ["export", "--bundle", "-o", os.devnull],
+        "`export --bundle`": ["export", "--bundle", "--format", "jsonl", "-o", "all.jsonl"],
+        "Import of that bundle": ["import", "all.jsonl", "--db", "copy.sqlite"],
         "`merge`": ["merge", "kerneldb.sqlite", "--db", "merged.sqlite"],
     }
     return {
