@@ -85,11 +85,7 @@ class TreeBuilder : public Json::json_sax_t {
   }
 
   bool parse_error(size_t position, const std::string&, const Json::exception& error) override {
-    const std::string_view before = text_.substr(0, position);
-    const std::string line =
-        is_one_line_ ? "" : fmt::format(": line {}", 1 + std::ranges::count(before, '\n'));
-    const std::string place =
-        fmt::format("{}{}, column {}", name_, line, before.size() - (before.rfind('\n') + 1));
+    const std::string place = PlaceOf(position);
     if (position > text_.size()) {
       throw Error("{}: the JSON ends too early, so the file is truncated; copy or produce it again",
                   place);
@@ -100,7 +96,24 @@ class TreeBuilder : public Json::json_sax_t {
     throw Error("{}: not valid JSON: {}", place, Shorten(ValidUtf8(cause), 160));
   }
 
+  // The parser takes a zero byte for the end, and would pass over all that follows.
+  void RefuseTextAfterZeros() const {
+    using namespace std::string_view_literals;
+    const size_t zero = text_.find('\0');
+    if (text_.find_first_not_of("\0 \t\r\n"sv, zero) == std::string_view::npos) return;
+    throw Error(
+        "{}: zero bytes lie amid the JSON, so the file is damaged; copy or produce it again",
+        PlaceOf(zero + 1));
+  }
+
  private:
+  std::string PlaceOf(size_t position) const {
+    const std::string_view before = text_.substr(0, position);
+    const std::string line =
+        is_one_line_ ? "" : fmt::format(": line {}", 1 + std::ranges::count(before, '\n'));
+    return fmt::format("{}{}, column {}", name_, line, before.size() - (before.rfind('\n') + 1));
+  }
+
   bool Put(Json value) {
     if (!open_.empty() && open_.back()->is_array()) next_ = &open_.back()->emplace_back();
     *next_ = std::move(value);
@@ -132,6 +145,7 @@ Json ParseJson(std::string_view text, std::string_view name) {
   if (Trim(text).empty()) throw Error("{}: the file is empty", name);
   Json root;
   TreeBuilder builder(root, text, name, false);
+  builder.RefuseTextAfterZeros();
   Json::sax_parse(WithStandIns(text), &builder);
   return root;
 }
@@ -140,6 +154,7 @@ Json ParseJson(std::string_view text, std::string_view name) {
 Json ParseJsonLine(std::string_view text, std::string_view place) {
   Json root;
   TreeBuilder builder(root, text, place, true);
+  builder.RefuseTextAfterZeros();
   Json::sax_parse(text, &builder);
   return root;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "db/import/json_file.h"
 #include "db/import/text_file.h"
 #include "db/model/error.h"
 #include "engine/operation/catalog.h"
@@ -47,8 +48,7 @@ class CaseOracle : public Oracle {
 };
 
 std::map<std::string, std::vector<double>> ReadCaseSizes(const Path& file) {
-  Json document =
-      Json::parse(DecodeText(ReadBytes(file), file.string()), nullptr, /*allow_exceptions=*/false);
+  Json document = ParseJson(DecodeText(ReadBytes(file), file.string()), file.string());
   if (!document.is_object() || !document["set"].is_object()) {
     throw Error(R"({}: it must be JSON of the form {{"set": {{"NAME": NUMBER, ...}}}})",
                 file.string());

@@ -82,7 +82,11 @@ NpyArray ReadNpy(const Path& path) {
   double needed = type.bytes;
   for (const std::string& size : Split(HeaderValue(path, header, "shape", '(', ")"), ',')) {
     if (Trim(size).empty()) continue;
-    array.shape.push_back(std::max<int64_t>(0, ParseInteger(Trim(size)).value_or(0)));
+    array.shape.push_back(ParseInteger(Trim(size)).value_or(0));
+    if (array.shape.back() < 1) {
+      throw Error("{}: its shape has the size '{}', and each must be 1 or more", path.string(),
+                  Shorten(ValidUtf8(Trim(size)), 20));
+    }
     needed *= array.shape.back();
   }
   if (needed != data.size()) {

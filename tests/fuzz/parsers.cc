@@ -98,7 +98,7 @@ bool FuzzJson(std::string_view bytes) {
   Require(is_finite == Json::accept(bytes), "NaN and Infinity alone are taken beyond JSON");
   if (!is_finite) return true;
   Require(*value == Json::parse(bytes), "JSON means what it does to the library");
-  if (bytes.starts_with('{')) CheckOutline(bytes, *value);
+  if (bytes.starts_with('{')) CheckOutline(bytes.substr(0, bytes.find('\0')), *value);
   return true;
 }
 

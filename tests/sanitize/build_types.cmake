@@ -4,7 +4,8 @@ string(JOIN " " checks -O1 -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS
   -fsanitize=address,undefined,float-cast-overflow -fno-sanitize=null,object-size,vptr
   -fno-sanitize-recover=all)
 
-set(CMAKE_CXX_FLAGS_FUZZ "${checks} -fsanitize=fuzzer-no-link")
+# Clang takes GCC 12's own std::stable_sort for a use of what is deprecated.
+set(CMAKE_CXX_FLAGS_FUZZ "${checks} -fsanitize=fuzzer-no-link -Wno-deprecated-declarations")
 
 # As shared libraries, GCC's two runtimes cannot both write to log_path. So each program holds them,
 # and exports them to the kernels that it loads. Checks by calls compile sooner than inline ones.
