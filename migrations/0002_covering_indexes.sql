@@ -13,6 +13,7 @@ DROP INDEX runs_by_external_id;
 CREATE INDEX runs_by_external_id ON runs (external_id, value, maximum_ns, observed_at)
   WHERE external_id IS NOT NULL;
 
+ANALYZE sqlite_master;
 INSERT INTO sqlite_stat1 (tbl, idx, stat) VALUES
   ('runs', 'runs_by_entry', '1000000 170 55 1 1 1 1 1 1 1 1 1'),
   ('runs', 'runs_by_external_id', '1000000 50 1 1 1');

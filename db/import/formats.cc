@@ -8,6 +8,7 @@
 #include "db/import/kernelbench/baseline.h"
 #include "db/import/kernelbench/evaluation.h"
 #include "db/import/kernelindex/catalog.h"
+#include "db/import/manifest/bundle_lines.h"
 #include "db/import/microbenchmark/google_benchmark.h"
 #include "db/import/microbenchmark/nvbench.h"
 #include "db/import/text_file.h"

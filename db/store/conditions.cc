@@ -7,6 +7,7 @@
 #include "db/model/run.h"
 #include "db/model/text.h"
 #include "db/model/vectors.h"
+#include "db/store/same_sizes.h"
 
 namespace kerneldb::store {
 namespace {
@@ -118,7 +119,7 @@ Conditions::Conditions(Connection& db, const Filter& filter) {
   if (filter.run) Add("run_digest = ?", {filter.run->Text()});
   if (filter.import_id) Add("import_id = ?", {*filter.import_id});
   if (filter.group_row) Add("group_row = ?", {*filter.group_row});
-  if (filter.elsewhere_than) Add(fmt::format(kElsewhere, kSameSizes), {*filter.elsewhere_than});
+  if (filter.elsewhere_than) Add(fmt::format(kElsewhere, SameSizesSql()), {*filter.elsewhere_than});
 }
 
 void Conditions::Add(std::string_view sql, std::initializer_list<Value> values) {

@@ -160,14 +160,4 @@ Observations SelectPast(const Database& database, const SeriesKey& key, const Ob
   return past;
 }
 
-bool HaveSameSizes(const Database& database, int64_t workload_row, int64_t other_row) {
-  return workload_row == other_row ||
-         database.connection()
-             .Select(fmt::format("SELECT 1 FROM workloads AS a, workloads AS b "
-                                 "WHERE a.id = ? AND b.id = ? AND {}",
-                                 kSameSizes),
-                     workload_row, other_row)
-             .Next();
-}
-
 }  // namespace kerneldb::store

@@ -73,7 +73,4 @@ enum class Earlier { kObserved, kStored, kAny };
 Observations SelectPast(const Database& database, const SeriesKey& key, const Observation& run,
                         Earlier earlier, int64_t limit);
 
-// Whether two workloads have one operation and dtype, and agree on every size that both name.
-bool HaveSameSizes(const Database& database, int64_t workload_row, int64_t other_row);
-
 }  // namespace kerneldb::store

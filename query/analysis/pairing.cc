@@ -6,6 +6,7 @@
 #include <map>
 
 #include "db/model/text.h"
+#include "db/store/same_sizes.h"
 #include "query/output/result_table.h"
 
 namespace kerneldb::query {

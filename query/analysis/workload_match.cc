@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "db/store/reader.h"
+#include "db/store/same_sizes.h"
 
 namespace kerneldb::query {
 namespace {
@@ -14,19 +15,6 @@ std::string PrecisionName(const WorkloadFacts& workload) {
     return parameter.name.ends_with("tf32") && parameter.value != 0;
   });
   return workload.dtype.value_or("an unknown precision") + (uses_tf32 ? " with TF32" : "");
-}
-
-// On all that both name.
-bool SizesAgree(const WorkloadFacts& a, const WorkloadFacts& b) {
-  const auto agree = [](const auto& ours, const auto& theirs, auto member) {
-    return std::ranges::all_of(ours, [&](const auto& own) {
-      return std::ranges::none_of(theirs, [&](const auto& other) {
-        return own.name == other.name && own.*member != other.*member;
-      });
-    });
-  };
-  return agree(a.parameters, b.parameters, &WorkloadFacts::Parameter::value) &&
-         agree(a.tensors, b.tensors, &WorkloadFacts::Tensor::shape);
 }
 
 }  // namespace
@@ -48,7 +36,7 @@ std::optional<std::string> WorkloadMatcher::Difference(const Digest& sample,
         "the same, or import again with the true --dtype",
         PrecisionName(a), PrecisionName(b));
   }
-  if (!SizesAgree(a, b)) {
+  if (!store::SizesAgree(database_, sample, baseline)) {
     return fmt::format(
         "the campaign's sizes ({}) are not the baseline's ({}). Time a baseline on "
         "the same problems",

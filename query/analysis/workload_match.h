@@ -1,5 +1,4 @@
-// Whether a sample and a baseline did the same work, though their workloads be different records:
-// an import knows only the sizes of a problem's inputs, while the runner lists them all.
+// Whether a sample and a baseline did the same work, and if not, what to do about it.
 #pragma once
 
 #include <map>

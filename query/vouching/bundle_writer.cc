@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "db/import/manifest/bundle.h"
+#include "db/import/manifest/bundle_lines.h"
 #include "db/model/base64.h"
 #include "db/model/facts.h"
 #include "db/model/memo.h"

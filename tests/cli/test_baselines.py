@@ -81,6 +81,13 @@ def test_the_newest_run_stands_whatever_the_order(kerneldb):
     assert {(run["stale"], run["last_observed_at"][:10]) for run in runs} == {(0, "2026-02-01")}
 
 
+def test_figures_that_were_tried_can_stand_later(kerneldb):
+    assert import_mean(kerneldb, timing(), "2026-01-01", "--trial") == 1
+    assert import_mean(kerneldb, timing(), "2026-01-02", "--trial") == 0
+    assert import_mean(kerneldb, timing(), "2026-01-03") == 1
+    assert [run["observed_at"][:10] for run in kerneldb.json("leaderboard")] == ["2026-01-03"]
+
+
 def test_a_failure_is_the_same_observation_only_while_it_is_the_newest(kerneldb):
     failure = {"error": "out of memory", "hardware": "NVIDIA H200"}
     assert import_mean(kerneldb, failure, "2026-01-01") == 1
@@ -159,7 +166,9 @@ def test_the_date_is_the_commits_unless_the_file_was_changed(kerneldb):
     env = os.environ | {"GIT_COMMITTER_DATE": "2025-06-01T12:00:00+02:00"}
     for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Add timings"]):
         subprocess.run(git + step, env=env, check=True)
-    kerneldb("import", path)
+    (kerneldb.folder / EAGER).symlink_to(path)
+    kerneldb("import", EAGER, "--host", "lab")
+    assert kerneldb.json("import", path)[0]["added"] == 0
     write_baseline(path.parent, {MEAN: timing(6)})
     os.utime(path, (1767225600, 1767225600))
     kerneldb("import", path)

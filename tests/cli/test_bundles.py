@@ -49,6 +49,26 @@ def test_a_bundle_survives_the_round_trip(mixed, kerneldb, form):
     assert "truncated" in kerneldb("import", "-", stdin=cut, status=1).stderr
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("cuda_events", "wall_clock", "runs[0].protocol: the digest does not match"),
+        ('"timer":', '"timer"', "not valid JSON"),
+        ('"status":', '"status"', "not valid JSON"),
+        ('"protocol":', '"protocol":null,"protocol":', 'duplicate key "protocol"'),
+        ('"protocol":', '"protocols":', "did you mean 'protocol'"),
+    ],
+)
+def test_each_line_is_checked_though_it_repeat_the_others(kerneldb, old, new, cause):
+    for day in (1, 2):
+        import_mean(kerneldb, timing(day), f"2026-01-0{day}")
+    *lines, run, end = kerneldb("export", "--bundle", "--format", "jsonl").stdout.splitlines()
+    text = "\n".join([*lines, run.replace(old, new), end])
+    said = kerneldb("import", "-", "--db", "other.sqlite", stdin=text, status=1).stderr
+    assert f"line {len(lines) + 1}" in said
+    assert cause in said
+
+
 def test_the_published_timings_survive_the_round_trip(published, new_kerneldb):
     for flags in ([], ["--plain"]):
         text = published("export", "--bundle", *flags).stdout

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from conftest import SANITIZED
 
 OPERATIONS = ["mean-reduction", "gemm-divide-sum", "lstmcn", "causal-attention", "mamba2"]
 
@@ -64,6 +65,7 @@ def test_the_reference_agrees_with_the_modules_own_results(check, data, tmp_path
         assert check(operation, "--case", copy, "--impl", "cpu-tuned") == {"cpu-tuned": "passed"}
 
 
+@pytest.mark.skipif(SANITIZED, reason="Python cannot load a library built for AddressSanitizer")
 @pytest.mark.parametrize("bits", [bits for bits, _ in widths()])
 def test_the_vector_width_can_be_limited(kerneldb, bits):
     kerneldb.env["KERNELDB_VECTOR_BITS"] = str(bits)

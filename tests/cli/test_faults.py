@@ -63,7 +63,9 @@ def test_a_file_that_cannot_grow_is_left_as_it_was(kerneldb):
     import_mean(kerneldb, timing(), "2026-01-01")
     before = kerneldb.db.read_bytes()
     cap = file_cap(len(before) + 50_000)
-    assert "full" in kerneldb("import", write_host(kerneldb, "big"), status=1, preexec_fn=cap).stderr
+    assert (
+        "full" in kerneldb("import", write_host(kerneldb, "big"), status=1, preexec_fn=cap).stderr
+    )
     assert_sound(kerneldb)
     assert kerneldb.db.read_bytes() == before
 

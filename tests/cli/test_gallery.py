@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from conftest import SANITIZED
 from runner_support import CRASH, MEAN, POLICY, WRONG, build_library, processes_of
 
 FAILURES = [
@@ -75,6 +76,8 @@ def log_of(kerneldb):
 
 @pytest.mark.parametrize(("name", "status", "message"), FAILURES, ids=[f[0] for f in FAILURES])
 def test_failure(kerneldb, exhibit, name, status, message):
+    if SANITIZED and name in ("AsksForTooMuchMemory", "SlowsTheClock", "FalsifiesOneReading"):
+        pytest.skip("AddressSanitizer puts its own operator new and clock_gettime in the worker")
     timeout = ["--timeout", "0.3"] if status == "timeout" else []
     (run,) = exhibit(name, "--max-memory", 100, *timeout, status=3)
     assert re.fullmatch(status, run["status"]), run["message"]

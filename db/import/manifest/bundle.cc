@@ -72,62 +72,10 @@ Provenance PlainProvenance(const RunSpec& spec, const std::optional<std::string>
       host};
 }
 
-// The entry of a line that holds one run, as kerneldb writes it. Its protocol and environment,
-// which are half of the line and seldom new, are left null: their text is in `members`.
-std::optional<Json> ParseRunLine(std::string_view line, std::vector<RawMember>& members) try {
-  constexpr std::string_view kStart = R"({"runs":[)";
-  constexpr std::string_view kEnd = "]}";
-  if (!line.starts_with(kStart) || !line.ends_with(kEnd)) return std::nullopt;
-  line.remove_prefix(kStart.size());
-  line.remove_suffix(kEnd.size());
-  if (!OutlineJson(line, 1, members)) return std::nullopt;
-  Json entry = Json::object();
-  for (const auto& [parent, key, text] : members) {
-    if (entry.contains(key) || key.find('\\') != std::string_view::npos) return std::nullopt;
-    entry[key] = key == "protocol" || key == "environment" ? Json() : ParseJsonLine(text, "");
-  }
-  return entry;
-} catch (const Error&) {
-  return std::nullopt;  // Parsing the whole line says where the fault is.
-}
-
 }  // namespace
-
-bool IsBundleLines(std::string_view head) {
-  return Trim(head.substr(0, head.find('\n'))) == kFirstBundleLine;
-}
-
-void ImportBundleLines(InputStream& input, const ImportFile& file) {
-  file.sink.BeginFile(file.Name());
-  BundleReader reader(file.options, [&](Batch batch) { file.sink.Add(std::move(batch)); });
-  bool has_ended = false;
-  while (const std::optional<std::string_view> line = input.NextLine()) {
-    if (Trim(*line).empty()) continue;
-    has_ended = Trim(*line) == kLastBundleLine;
-    if (has_ended) continue;
-    const std::string place = fmt::format("{}: line {}", file.Name(), input.line_number());
-    reader.ReadLine(*line, place);
-  }
-  if (!has_ended) {
-    throw Error("{}: the last line, {}, is missing, so the file is truncated; copy it again",
-                file.Name(), kLastBundleLine);
-  }
-  reader.Finish();
-}
 
 BundleReader::BundleReader(const ImportOptions& options, std::function<void(Batch)> take)
     : options_(options), take_(std::move(take)) {}
-
-void BundleReader::ReadLine(std::string_view line, const std::string& place) {
-  const Place root(place);
-  if (std::optional<Json> entry = ParseRunLine(Trim(line), members_)) {
-    const Place section(root, "runs");
-    ReadRunEntry(*entry, {section, size_t{0}}, members_);
-    return CountEntry();
-  }
-  Json part = ParseJsonLine(line, place);
-  ReadBundle(part, root);
-}
 
 void BundleReader::CountEntry() {
   constexpr size_t kMostEntries = 1000;

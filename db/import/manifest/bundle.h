@@ -10,9 +10,6 @@
 //   artifacts:        [{digest, text | base64}]
 //   runs:             digest, notes, derivedMetadata, envelopes: [DSSE]
 //   statements:       [{statement, envelope: DSSE}]
-//
-// As JSON Lines, each line between the first and the last is a bundle that may refer to earlier
-// lines.
 #pragma once
 
 #include <functional>
@@ -22,26 +19,16 @@
 #include <string_view>
 
 #include "db/import/importer.h"
-#include "db/import/input_stream.h"
 #include "db/import/manifest/place.h"
 #include "db/model/memo.h"
 #include "db/model/outline.h"
 
 namespace kerneldb::manifest {
 
-inline constexpr std::string_view kFirstBundleLine = R"({"bundleVersion":1})";
-inline constexpr std::string_view kLastBundleLine = R"({"end":true})";
-
-// From the start of a file.
-bool IsBundleLines(std::string_view head);
-void ImportBundleLines(InputStream& input, const ImportFile& file);
-
 // Turns bundles and their parts into batches, of which none refers to a later one.
 class BundleReader {
  public:
   BundleReader(const ImportOptions& options, std::function<void(Batch)> take);
-
-  void ReadLine(std::string_view line, const std::string& place);
 
   // These take the JSON apart.
   void ReadBundle(Json& bundle, const Place& place);
@@ -50,6 +37,8 @@ class BundleReader {
   // An implementation gets no project here.
   void ReadManifest(Json& manifest, const Place& place);
 
+  // Hands over a batch, once enough entries are counted. ReadBundle counts its own.
+  void CountEntry();
   // Hands over the last batch.
   void Finish();
 
@@ -66,7 +55,6 @@ class BundleReader {
   void ReadArtifact(Json& entry, const Place& place);
   const Carried& ReadCarried(Json& manifest, std::string_view unparsed, Kind kind,
                              const Place& place);
-  void CountEntry();
   void AddRun(Run run, const Place& place);
 
   const ImportOptions& options_;
@@ -76,7 +64,6 @@ class BundleReader {
   std::map<std::string, Source> sources_;
   std::map<std::string, Record> projects_;
   std::map<Kind, Memo<std::string, Carried, 2'000>> carried_;  // By their text.
-  std::vector<RawMember> members_;
 };
 
 }  // namespace kerneldb::manifest
