@@ -1,8 +1,6 @@
 #include "db/model/digest.h"
 
-#include <openssl/evp.h>
-
-#include "db/model/error.h"
+#include <openssl/sha.h>
 
 namespace kerneldb {
 namespace {
@@ -19,13 +17,11 @@ constexpr auto kHexValues = [] {
 }  // namespace
 
 Digest Digest::Of(std::string_view content) {
-  // Fetched once: EVP_sha256() would look the algorithm up on every call.
-  static const EVP_MD* const kSha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  SHA256_CTX context;
   Digest digest;
-  if (kSha256 == nullptr || EVP_Digest(content.data(), content.size(), digest.bytes.data(), nullptr,
-                                       kSha256, nullptr) != 1) {
-    throw Error("OpenSSL cannot compute SHA-256; check its configuration file");
-  }
+  SHA256_Init(&context);
+  SHA256_Update(&context, content.data(), content.size());
+  SHA256_Final(digest.bytes.data(), &context);
   return digest;
 }
 

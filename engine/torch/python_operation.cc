@@ -32,10 +32,12 @@ kernelbench::Problem IdentifyProblem(const PythonProblem& file, std::optional<in
   if (!level) level = LevelOfFolder(folder);
   if (level) problem.level = fmt::format("level{}", *level);
   try {
-    problem.module = kernelbench::ReadModule(file.content);
+    problem.module = std::make_shared<kernelbench::Module>(kernelbench::ReadModule(file.content));
   } catch (const Error&) {
     // Only running it tells its inputs, which the workload's record will list.
-    problem.module = {digest, std::ssize(file.content), {{"unknown", "unknown", {{0, "unknown"}}}}};
+    const kernelbench::Input unknown{"unknown", "unknown", {{0, "unknown"}}};
+    problem.module = std::make_shared<kernelbench::Module>(
+        kernelbench::Module{digest, std::ssize(file.content), {unknown}});
   }
   return problem;
 }

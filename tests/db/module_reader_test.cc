@@ -15,7 +15,9 @@ namespace {
 // The inputs and scalars, as the catalog spells them.
 std::string FactsIn(const std::string& source) {
   const auto fields =
-      Split(CatalogLine(PinnedProblem{{"level1", "1_x.py", ReadModule(source)}}), '\t');
+      Split(CatalogLine(
+                PinnedProblem{{"level1", "1_x.py", std::make_shared<Module>(ReadModule(source))}}),
+            '\t');
   return std::string(Trim(fields[5] + ' ' + fields[6]));
 }
 

@@ -103,9 +103,10 @@ bool FuzzJson(std::string_view bytes) {
 }
 
 bool FuzzModule(std::string_view bytes) {
+  const auto module = Accepted([&] { return kernelbench::ReadModule(bytes); });
+  if (!module) return false;
   const kernelbench::Problem problem{"level1", "1_Own.py",
-                                     Accepted([&] { return kernelbench::ReadModule(bytes); })};
-  if (!problem.module) return false;
+                                     std::make_shared<kernelbench::Module>(*module)};
   const Record operation = OperationRecord(problem);
   RequireImportable(operation);
   RequireImportable(WorkloadRecord(problem, operation, "fp16"));

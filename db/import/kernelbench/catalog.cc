@@ -20,14 +20,16 @@ constexpr std::pair<std::string_view, std::string_view> kCatalogFile[] = {
 #include "embedded/catalog.inc"
 };
 
-struct Catalog {
-  std::vector<PinnedProblem> problems;
-  std::vector<PublishedFile> files;
-  std::unordered_map<std::string, size_t> places;  // Of the problems, by PathOf.
-};
-
-std::string PathOf(std::string_view level, std::string_view file) {
-  return std::string(level) + '\0' + Lower(file);
+// The lines of one kind, without its name.
+std::vector<std::string_view> CatalogLines(std::string_view kind) {
+  const std::string start = fmt::format("\n{}\t", kind);
+  std::vector<std::string_view> lines;
+  std::string_view rest = kCatalogFile[0].second;
+  for (size_t at = 0; (at = rest.find(start)) != std::string_view::npos;) {
+    rest.remove_prefix(at + start.size());
+    lines.push_back(rest.substr(0, rest.find('\n')));
+  }
+  return lines;
 }
 
 std::vector<std::string> ItemsOf(std::string_view list) {
@@ -44,69 +46,82 @@ Input ParseInput(std::string_view text) {
   return input;
 }
 
-PinnedProblem ParseProblemLine(const std::vector<std::string>& fields) {
-  Module facts{Digest::Parse(fields.at(3)).value(), ParseInteger(fields.at(4)).value()};
-  for (const std::string& input : ItemsOf(fields.at(5))) facts.inputs.push_back(ParseInput(input));
-  for (const std::string& scalar : ItemsOf(fields.at(6))) {
+PinnedProblem ParseProblemLine(std::string_view line) {
+  const std::vector<std::string> fields = Split(line, '\t');
+  Module facts{Digest::Parse(fields.at(2)).value(), ParseInteger(fields.at(3)).value()};
+  for (const std::string& input : ItemsOf(fields.at(4))) facts.inputs.push_back(ParseInput(input));
+  for (const std::string& scalar : ItemsOf(fields.at(5))) {
     const std::vector<std::string> sides = Split(scalar, '=');
     facts.scalars[sides.at(0)] = ParseNumber(sides.at(1)).value();
   }
-  return {{fields[1], fields[2], std::move(facts), true}, ParseNumber(fields.at(7))};
+  return {{fields[0], fields[1], std::make_shared<Module>(std::move(facts)), true},
+          ParseNumber(fields.at(6))};
 }
 
-const Catalog& TheCatalog() {
-  static const Catalog kCatalog = [] {
-    Catalog catalog;
-    for (const std::string& line : Split(kCatalogFile[0].second, '\n')) {
-      const std::vector<std::string> fields = Split(line, '\t');
-      if (fields[0] == "problem") {
-        catalog.places[PathOf(fields.at(1), fields.at(2))] = catalog.problems.size();
-        catalog.problems.push_back(ParseProblemLine(fields));
-      }
-      if (fields[0] == "file") {
-        catalog.files.push_back({Digest::Parse(fields.at(1)).value(), fields.at(2), fields.at(3),
-                                 ParseTime(fields.at(4)).value()});
-      }
-    }
-    return catalog;
-  }();
-  return kCatalog;
+PublishedFile ParseFileLine(std::string_view line) {
+  const std::vector<std::string> fields = Split(line, '\t');
+  return {Digest::Parse(fields.at(0)).value(), fields.at(1), fields.at(2),
+          ParseTime(fields.at(3)).value()};
+}
+
+template <class T>
+std::vector<T> ParseLines(std::string_view kind, T (*parse)(std::string_view)) {
+  std::vector<T> parsed;
+  std::ranges::transform(CatalogLines(kind), std::back_inserter(parsed), parse);
+  return parsed;
 }
 
 template <class T, class Predicate>
-const T* FirstWhere(const std::vector<T>& items, Predicate matches) {
+const T* FirstWhere(std::span<const T> items, Predicate matches) {
   const auto found = std::ranges::find_if(items, matches);
   return found == items.end() ? nullptr : &*found;
 }
 
 }  // namespace
 
-std::span<const PinnedProblem> PinnedProblems() { return TheCatalog().problems; }
+std::span<const PinnedProblem> PinnedProblems() {
+  static const std::vector kProblems = ParseLines("problem", ParseProblemLine);
+  return kProblems;
+}
 
+// A line is parsed when it is first asked for, since an import of one timing needs only one.
 const PinnedProblem* FindPinned(std::string_view level, std::string_view file) {
-  const Catalog& catalog = TheCatalog();
-  const auto place = catalog.places.find(PathOf(level, file));
-  return place == catalog.places.end() ? nullptr : &catalog.problems[place->second];
+  struct Line {
+    std::string_view text;
+    std::optional<PinnedProblem> parsed;
+  };
+  static auto by_path = [] {
+    std::unordered_map<std::string, Line> lines;
+    for (const std::string_view text : CatalogLines("problem")) {
+      lines[Lower(text.substr(0, text.find("\tsha256:")))] = {text};
+    }
+    return lines;
+  }();
+  const auto found = by_path.find(std::string(level) + '\t' + Lower(file));
+  if (found == by_path.end()) return nullptr;
+  auto& [text, parsed] = found->second;
+  return parsed ? &*parsed : &parsed.emplace(ParseProblemLine(text));
 }
 
 const PinnedProblem* FindPinned(std::string_view number) {
-  return FirstWhere(TheCatalog().problems,
+  return FirstWhere(PinnedProblems(),
                     [&](const PinnedProblem& pinned) { return pinned.problem.Number() == number; });
 }
 
 const PinnedProblem* FindPinned(const Digest& module) {
-  return FirstWhere(TheCatalog().problems, [&](const PinnedProblem& pinned) {
+  return FirstWhere(PinnedProblems(), [&](const PinnedProblem& pinned) {
     return pinned.problem.module->digest == module;
   });
 }
 
 const PublishedFile* FindPublished(const Digest& canonical_json) {
-  return FirstWhere(TheCatalog().files,
+  static const std::vector kFiles = ParseLines("file", ParseFileLine);
+  return FirstWhere(std::span(kFiles),
                     [&](const PublishedFile& file) { return file.digest == canonical_json; });
 }
 
 std::string CatalogLine(const PinnedProblem& pinned) {
-  const Module& facts = pinned.problem.module.value();
+  const Module& facts = *pinned.problem.module;
   std::vector<std::string> inputs;
   for (const Input& input : facts.inputs) {
     std::vector<std::string> shape;

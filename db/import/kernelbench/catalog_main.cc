@@ -43,8 +43,8 @@ void PrintCatalog(const fs::path& checkout) {
   }
   const Json eager = ReadJsonFile(checkout / "results/timing/H100_Modal/baseline_time_torch.json");
   for (const fs::path& path : FilesWithExtension(checkout / "KernelBench", ".py")) {
-    PinnedProblem pinned{
-        {path.parent_path().filename(), path.filename(), ReadModule(ReadBytes(path))}};
+    PinnedProblem pinned{{path.parent_path().filename(), path.filename(),
+                          std::make_shared<Module>(ReadModule(ReadBytes(path)))}};
     if (const Json* level = Member(eager, pinned.problem.level)) {
       pinned.published_ms = NumberMember(level->at(pinned.problem.file), "mean");
     }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,10 +34,10 @@ struct Module {
 };
 
 struct Problem {
-  std::string level;             // "level1"
-  std::string file;              // "48_Mean_reduction_over_a_dimension.py"
-  std::optional<Module> module;  // Absent where the sizes are unknown.
-  bool pinned = false;           // The module has the pinned commit's bytes.
+  std::string level;                     // "level1"
+  std::string file;                      // "48_Mean_reduction_over_a_dimension.py"
+  std::shared_ptr<const Module> module;  // Null where the sizes are unknown.
+  bool pinned = false;                   // The module has the pinned commit's bytes.
 
   std::string Title() const;                  // "Mean reduction over a dimension"
   std::optional<std::string> Number() const;  // "level1/48"

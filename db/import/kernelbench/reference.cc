@@ -1,7 +1,6 @@
 #include "db/import/kernelbench/reference.h"
 
-#include <fmt/core.h>
-
+#include "db/model/canonical_text.h"
 #include "db/model/memo.h"
 
 namespace kerneldb::kernelbench {
@@ -10,9 +9,8 @@ const ReferenceRecords& ReferenceRecordsOf(const Problem& problem, const std::st
                                            const Mode& mode) {
   static Memo<std::string, ReferenceRecords, 10'000> in_any_mode;
   static Memo<std::string, ReferenceRecords, 10'000> in_one_mode;
-  const std::string key =
-      fmt::format("{} {} {} {}{}", problem.module ? problem.module->digest.Hex() : "", dtype,
-                  problem.level.size(), problem.level, problem.file);
+  std::string key = problem.module ? problem.module->digest.Hex() : "";
+  for (const std::string* part : {&dtype, &problem.level, &problem.file}) AppendString(key, *part);
   return in_one_mode.Get(mode.name + '\0' + key, [&] {
     ReferenceRecords records = in_any_mode.Get(key, [&] {
       const Record operation = OperationRecord(problem);

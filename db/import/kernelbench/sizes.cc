@@ -42,7 +42,7 @@ void ReadOwnModule(const std::filesystem::path& path, Problem& problem, ImportSi
     if (pinned != nullptr) {
       problem = pinned->problem;
     } else {
-      problem.module = ReadModule(bytes);
+      problem.module = std::make_shared<Module>(ReadModule(bytes));
     }
   } catch (const Error& error) {
     sink.Warn(
