@@ -114,9 +114,10 @@ Connection::Connection(const std::string& path, bool create) : path_(path) {
     return std::make_unique<SQLite::Database>(name, flags, kBusyMinutes * 60'000);
   });
   // The journal stays the default, a rollback one: WAL fails on NFS and in read-only folders.
+  // Debian's SQLite zeroes freed pages, and so would journal all of an index that is dropped.
   ExecuteScript(
       "PRAGMA trusted_schema = OFF; PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;"
-      "PRAGMA cache_size = -200000");
+      "PRAGMA secure_delete = OFF; PRAGMA cache_size = -200000");
 }
 
 Connection::~Connection() = default;

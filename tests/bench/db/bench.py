@@ -48,6 +48,7 @@ def importing(folder):
     return {
         "Runs stored": f"{runs:,}",
         "Import, runs a second": f"{runs / seconds:,.0f}",
+        "Bare inserts, runs a second": f"{runs / bare:,.0f}",
         "Import / bare inserts": f"{seconds / bare:.2f}",
         "Import, peak MB": f"{megabytes:.0f}",
         "Bytes a run": f"{database.stat().st_size / runs:.0f}",
