@@ -69,11 +69,12 @@ void ChangeOneValue(Json& root, std::minstd_rand& random) {
 
   if (value.is_structured() && !value.empty() && random() % 4 != 0) {
     const auto member = std::next(value.begin(), random() % value.size());
-    const Json copy = *member;
-    const bool removes = random() % 2 == 0;
-    if (removes) value.erase(member);
-    if (!removes && value.is_array()) value.push_back(copy);
-    if (!removes && value.is_object()) value[text] = copy;
+    Json copy = *member;
+    if (random() % 2 == 0) {
+      value.erase(member);
+    } else {
+      (value.is_array() ? value.emplace_back() : value[text]) = std::move(copy);
+    }
   } else if (value.is_string() && random() % 2 == 0) {
     constexpr size_t kLengths[] = {1, 99, 199, 499, 1999};  // Just under the schemas' limits.
     auto& own = value.get_ref<std::string&>();
