@@ -49,6 +49,15 @@ def test_a_bundle_survives_the_round_trip(mixed, kerneldb, form):
     assert "truncated" in kerneldb("import", "-", stdin=cut, status=1).stderr
 
 
+def test_lines_may_be_spaced_anew_but_not_be_of_a_later_version(mixed, kerneldb):
+    lines = mixed("export", "--bundle", "--format", "jsonl").stdout.splitlines()
+    text = "".join(json.dumps(json.loads(line)) + "\r\n" for line in lines)
+    later = text.replace('"bundleVersion": 1', '"bundleVersion": 2')
+    assert "upgrade" in kerneldb("import", "-", stdin=later, status=1).stderr
+    kerneldb("import", "-", "--accept-retractions", stdin=text)
+    assert everything(kerneldb) == everything(mixed)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [

@@ -10,6 +10,14 @@
 namespace kerneldb::manifest {
 namespace {
 
+// However another program has spaced it.
+bool HasOnlyMember(std::string_view line, std::string_view key) {
+  constexpr size_t kLongest = 100;
+  std::vector<RawMember> members;
+  return line.size() <= kLongest && OutlineJson(line, 1, members) && members.size() == 1 &&
+         members[0].key == key;
+}
+
 // The entry of a line that holds one run, as kerneldb writes it. Its protocol and environment,
 // which are half of the line and seldom new, are left null: their text is in `members`.
 std::optional<Json> ParseRunLine(std::string_view line, std::vector<RawMember>& members) try {
@@ -45,7 +53,7 @@ void ReadBundleLine(std::string_view line, const std::string& place, BundleReade
 }  // namespace
 
 bool IsBundleLines(std::string_view head) {
-  return Trim(head.substr(0, head.find('\n'))) == kFirstBundleLine;
+  return HasOnlyMember(head.substr(0, head.find('\n')), "bundleVersion");
 }
 
 void ImportBundleLines(InputStream& input, const ImportFile& file) {
@@ -54,7 +62,7 @@ void ImportBundleLines(InputStream& input, const ImportFile& file) {
   bool has_ended = false;
   while (const std::optional<std::string_view> line = input.NextLine()) {
     if (Trim(*line).empty()) continue;
-    has_ended = Trim(*line) == kLastBundleLine;
+    has_ended = HasOnlyMember(*line, "end");
     if (has_ended) continue;
     const std::string place = fmt::format("{}: line {}", file.Name(), input.line_number());
     ReadBundleLine(*line, place, reader);
