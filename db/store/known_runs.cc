@@ -32,11 +32,22 @@ bool CameByMerge(Connection& db, RowId run) {
 
 }  // namespace
 
-std::optional<RowId> FindInEntry(Connection& db, const RunSpec& spec, const RunKeys& keys) {
-  return db.One<RowId>(
+std::optional<RowId> RunFinder::Find(const RunSpec& spec, const RunKeys& keys) {
+  const Place place{keys.group, keys.implementation.entrant};
+  const Time latest = latest_.Get(place, [&] {
+    return db_
+        .One<Time>("SELECT max(observed_at) FROM runs WHERE comparison_group = ? AND entrant = ?",
+                   place.group, place.entrant)
+        .value_or(Time::min());
+  });
+  if (spec.observed_at > latest) {
+    latest_.Remember(place, spec.observed_at);
+    return std::nullopt;
+  }
+  return db_.One<RowId>(
       "SELECT id FROM runs INDEXED BY runs_by_entry "
       "WHERE comparison_group = ? AND entrant = ? AND observed_at = ? AND digest = ?",
-      keys.group, keys.implementation.entrant, spec.observed_at, keys.digest);
+      place.group, place.entrant, spec.observed_at, keys.digest);
 }
 
 std::optional<StoredRun> FindSameObservation(Connection& db, const Run& run, const RunKeys& keys) {

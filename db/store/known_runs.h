@@ -3,12 +3,30 @@
 
 #include <optional>
 
+#include "db/model/memo.h"
 #include "db/store/run_rows.h"
 
 namespace kerneldb::store {
 
-// Unlike FindRunRow, it reads the page on which a new run would go, and needs no DigestIndexes.
-std::optional<RowId> FindInEntry(Connection& db, const RunSpec& spec, const RunKeys& keys);
+// Unlike FindRunRow, it needs no DigestIndexes, and no query for a run that is later than all its
+// entrant's others in the group, as most are. It lives as long as one transaction.
+class RunFinder {
+ public:
+  explicit RunFinder(Connection& connection) : db_(connection) {}
+
+  // Each run that the transaction adds must have been asked for.
+  std::optional<RowId> Find(const RunSpec& spec, const RunKeys& keys);
+
+ private:
+  struct PlaceHash {
+    size_t operator()(Place place) const noexcept {
+      return place.group * 1'000'003 + place.entrant;
+    }
+  };
+
+  Connection& db_;
+  Memo<Place, Time, kUsualMemoCapacity, PlaceHash> latest_;  // No run there is later.
+};
 
 struct StoredRun {
   RowId row = 0;

@@ -47,6 +47,7 @@ class Writer::State {
 
  private:
   using Text = std::optional<std::string>;
+  using ProvenanceKey = std::tuple<Provenance, Text, Text>;  // With a row's two native columns.
 
   Outcome AddRun(const Run& run, bool undated) {
     const RunSpec& spec = run.spec;
@@ -56,7 +57,7 @@ class Writer::State {
                  .implementation = tables_.FindImplementation(spec.implementation),
                  .value = primary.value};
     CheckSignatures(db_, run);
-    if (const auto row = FindInEntry(db_, spec, keys)) {
+    if (const auto row = finder_.Find(spec, keys)) {
       if (IsMerging() || !run.signatures.empty()) Reconcile(run, keys.digest, *row);
       if (undated) NoteRepeat(run, *row, !run.provenance.labels.empty());
       return {keys.digest, false};
@@ -127,11 +128,17 @@ class Writer::State {
 
   RowId ProvenanceId(const Run& run) {
     const auto& native = run.spec.source_native;
-    const Text native_source = native ? Text(native->source) : std::nullopt;
-    const Text benchmark = native ? native->benchmark : std::nullopt;
-    return provenances_.Get(std::tie(run.provenance, native_source, benchmark), [&] {
-      return InsertProvenance(run.provenance, native_source, benchmark);
-    });
+    const auto native_source =
+        native ? std::optional<std::string_view>(native->source) : std::nullopt;
+    static const Text kNone;
+    const Text& benchmark = native ? native->benchmark : kNone;
+    const auto key = std::tie(run.provenance, native_source, benchmark);
+    if (!last_provenance_ || last_provenance_->first != key) {
+      last_provenance_.emplace(key, provenances_.Get(key, [&] {
+        return InsertProvenance(run.provenance, Text(native_source), benchmark);
+      }));
+    }
+    return last_provenance_->second;
   }
 
   RowId InsertProvenance(const Provenance& provenance, const Text& native_source,
@@ -162,11 +169,13 @@ class Writer::State {
   Connection& db_;
   Transaction transaction_{db_};
   RecordTables tables_{db_};
+  RunFinder finder_{db_};
   RunInserter runs_{db_, tables_};
   DigestIndexes digest_indexes_{db_};
   Import& import_;
   std::optional<RowId> import_id_;
-  Memo<std::tuple<Provenance, Text, Text>, RowId> provenances_;
+  Memo<ProvenanceKey, RowId> provenances_;
+  std::optional<std::pair<ProvenanceKey, RowId>> last_provenance_;
   std::vector<Place> touched_;
   std::map<Provenance, std::vector<RowId>> repeats_;
   bool repeats_are_news_ = false;

@@ -82,14 +82,15 @@ void Intake::WriteHeld(std::launch when) {
                             : invocation_.OpenDatabase(store::Access::kCreate);
     writer_.emplace(*database_, import_);
   }
-  AwaitWriting();
   Counts named;
   for (const auto& [file, batch] : held_) named[file].name = summary_.files[file].name;
-  writing_ = std::async(when, [&writer = *writer_, held = std::exchange(held_, {}),
-                               counts = std::move(named)]() mutable {
-    for (const auto& [file, batch] : held) WriteCounted(writer, batch, counts[file]);
+  AwaitWriting();
+  being_written_.swap(held_);
+  writing_ = std::async(when, [this, counts = std::move(named)]() mutable {
+    for (const auto& [file, batch] : being_written_) WriteCounted(*writer_, batch, counts[file]);
     return counts;
   });
+  held_.clear();  // Only now, so that the writer does not wait for these to be freed.
   held_records_ = 0;
 }
 

@@ -48,6 +48,7 @@ class Intake : public ImportSink {
   // Batches, with their files' places in the summary. The database is opened only when many are
   // held or all are read, so that a small import that fails neither creates nor locks it.
   Held held_;
+  Held being_written_;
   size_t held_records_ = 0;  // A kilobyte of source or samples counts as one.
 
   IntakeSummary summary_;
