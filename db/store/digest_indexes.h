@@ -1,5 +1,5 @@
 // The two indexes that find a run by its digest. Digests are random, so each new entry lands on a
-// page of its own: in a large import, sorting them all afterwards takes a third of that time.
+// page of its own: in a large import, sorting them all afterwards takes about half that time.
 #pragma once
 
 #include <string>
