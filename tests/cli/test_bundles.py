@@ -54,6 +54,7 @@ def test_lines_may_be_spaced_anew_but_not_be_of_a_later_version(mixed, kerneldb)
     text = "".join(json.dumps(json.loads(line)) + "\r\n" for line in lines)
     later = text.replace('"bundleVersion": 1', '"bundleVersion": 2')
     assert "upgrade" in kerneldb("import", "-", stdin=later, status=1).stderr
+    kerneldb("import", "-", stdin=text.replace('"end": true', '"end": false'), status=1)
     kerneldb("import", "-", "--accept-retractions", stdin=text)
     assert everything(kerneldb) == everything(mixed)
 

@@ -10,12 +10,13 @@
 namespace kerneldb::manifest {
 namespace {
 
-// However another program has spaced it.
-bool HasOnlyMember(std::string_view line, std::string_view key) {
+// The value of the line's member `key`, if it has no other, however another program has spaced it.
+std::optional<std::string_view> OnlyMember(std::string_view line, std::string_view key) {
   constexpr size_t kLongest = 100;
   std::vector<RawMember> members;
-  return line.size() <= kLongest && OutlineJson(line, 1, members) && members.size() == 1 &&
-         members[0].key == key;
+  if (line.size() > kLongest || !OutlineJson(line, 1, members)) return std::nullopt;
+  if (members.size() != 1 || members[0].key != key) return std::nullopt;
+  return members[0].value;
 }
 
 // The entry of a line that holds one run, as kerneldb writes it. Its protocol and environment,
@@ -53,7 +54,7 @@ void ReadBundleLine(std::string_view line, const std::string& place, BundleReade
 }  // namespace
 
 bool IsBundleLines(std::string_view head) {
-  return HasOnlyMember(head.substr(0, head.find('\n')), "bundleVersion");
+  return OnlyMember(head.substr(0, head.find('\n')), "bundleVersion").has_value();
 }
 
 void ImportBundleLines(InputStream& input, const ImportFile& file) {
@@ -62,7 +63,7 @@ void ImportBundleLines(InputStream& input, const ImportFile& file) {
   bool has_ended = false;
   while (const std::optional<std::string_view> line = input.NextLine()) {
     if (Trim(*line).empty()) continue;
-    has_ended = HasOnlyMember(*line, "end");
+    has_ended = OnlyMember(*line, "end") == "true";
     if (has_ended) continue;
     const std::string place = fmt::format("{}: line {}", file.Name(), input.line_number());
     ReadBundleLine(*line, place, reader);
