@@ -1,4 +1,4 @@
-// Inserts narrow rows many at a time: starting a statement costs twice what such a row does.
+// Inserts narrow rows many at a time: starting a statement costs about as much as such a row.
 #pragma once
 
 #include <span>

@@ -19,17 +19,18 @@ bool HoldsOfWorkloads(const Database& database, std::string_view condition, std:
   const std::string sql = fmt::format(
       "SELECT 1 FROM workloads AS a, workloads AS b WHERE a.{0} = ? AND b.{0} = ? AND {1}", column,
       condition);
-  return a == b || database.connection().Select(sql, a, b).Next();
+  return database.connection().Select(sql, a, b).Next();
 }
 
 }  // namespace
 
 bool SizesAgree(const Database& database, const Digest& workload, const Digest& other) {
-  return HoldsOfWorkloads(database, kSizesAgree, "digest", workload, other);
+  return workload == other || HoldsOfWorkloads(database, kSizesAgree, "digest", workload, other);
 }
 
 bool HaveSameSizes(const Database& database, int64_t workload_row, int64_t other_row) {
-  return HoldsOfWorkloads(database, SameSizesSql(), "id", workload_row, other_row);
+  return workload_row == other_row ||
+         HoldsOfWorkloads(database, SameSizesSql(), "id", workload_row, other_row);
 }
 
 std::string SameSizesSql() {
