@@ -28,15 +28,24 @@ set(KERNELDB_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(KERNELDB_LIB_DIR ${PROJECT_BINARY_DIR}/lib/kerneldb)
 set(KERNELDB_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
 
-# Lets TARGET, and what links it, include the current folder's headers by their full path. The
-# repository's root is on no include path, so including a folder that is not linked fails.
+# Lets TARGET include the current folder's headers by their full path, and lets what links TARGET
+# include all of them but those in internal/. The repository's root is on no include path, so
+# including a folder that is not linked, or another's internals, fails.
 function(kerneldb_expose_headers target scope)
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   set(root ${PROJECT_BINARY_DIR}/headers/${target})
-  cmake_path(GET folder PARENT_PATH parent)
-  file(MAKE_DIRECTORY ${root}/${parent})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${folder} SYMBOLIC)
-  target_include_directories(${target} ${scope} ${root})
+  file(REMOVE_RECURSE ${root})
+  file(GLOB entries RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
+  foreach(entry IN LISTS entries)
+    set(side public)
+    if(entry STREQUAL internal)
+      set(side internal)
+      target_include_directories(${target} PRIVATE ${root}/internal)
+    endif()
+    file(MAKE_DIRECTORY ${root}/${side}/${folder})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${root}/${side}/${folder}/${entry} SYMBOLIC)
+  endforeach()
+  target_include_directories(${target} ${scope} ${root}/public)
 endfunction()
 
 # A library of every .cc file in and below the current folder, but for those named *main.cc.
@@ -68,8 +77,11 @@ find_package(OpenSSL REQUIRED)
 find_package(Threads REQUIRED)
 include(kernels/cuda/toolkit.cmake)
 
+add_subdirectory(base)
 add_subdirectory(db/model)
 add_subdirectory(db/store)
+add_subdirectory(db/kernelbench)
+add_subdirectory(db/bundle)
 add_subdirectory(db/import)
 add_subdirectory(kernels)
 add_subdirectory(engine)

@@ -8,7 +8,7 @@ PYTHON ?= /usr/bin/python3
 KERNELDB = $(BUILD)/bin/kerneldb
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 LINTERS = $(BUILD)/linters/bin
-SOURCES = $(shell find db engine examples kernels query tests -regex '.*\.\(h\|cc\|cu\|cuh\)')
+SOURCES = $(shell find base db engine examples kernels query tests -regex '.*\.\(h\|cc\|cu\|cuh\)')
 
 export KERNELDB_PROGRAM = $(abspath $(KERNELDB))
 ifdef KERNELDB_TEST_DATA

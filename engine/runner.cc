@@ -1,157 +1,240 @@
 #include "engine/runner.h"
 
-#include <fmt/core.h>
+#include "db/model/codec.h"
+#include "engine/measure/records.h"
+#include "engine/tensor/npy.h"
 
-#include "db/model/quantity.h"
-#include "db/model/text.h"
-#include "engine/check/examination.h"
-#include "engine/device/kept_ceilings.h"
-#include "engine/failure.h"
-#include "engine/implementation/diagnosis.h"
-#include "engine/implementation/worker.h"
-#include "engine/job.h"
-#include "engine/system/limits.h"
+namespace kerneldb::store {
+
+void Members(auto& json, Result& result) { ForEachColumn(result, std::ref(json)); }
+
+}  // namespace kerneldb::store
 
 namespace kerneldb::engine {
+
+void Members(auto& json, JobResult& result) {
+  json("operation", result.operation);
+  json("sizes", result.sizes);
+  json("swept", result.swept);
+  json("entrant", result.entrant);
+  json("unsupported", result.unsupported);
+  json.Named("status", result.status, StatusNames());
+  json("message", result.message);
+  json("log", result.log);
+  json("maximum_absolute_error", result.maximum_absolute_error);
+  json("maximum_relative_error", result.maximum_relative_error);
+  json("warning", result.warning);
+  json("roofline_fraction", result.roofline_fraction);
+  json("run", result.run);
+  json("rerun_of", result.rerun_of);
+  json("attestation", result.attestation);
+}
+
+void Members(auto& json, RerunOutlook& outlook) {
+  json("original", outlook.original);
+  json("obstacle", outlook.obstacle);
+  json("on_same_hardware", outlook.on_same_hardware);
+  json("trial", outlook.trial);
+  json("host", outlook.host);
+}
+
+void Members(auto& json, Response& response) {
+  json("results", response.results);
+  json("resumed", response.resumed);
+  json("warnings", response.warnings);
+  json("side_file", response.side_file);
+  json("interrupted_by", response.interrupted_by);
+  json.UnlessEmpty("outlooks", response.outlooks);
+}
+
+std::string ToJson(const Response& response) { return Encode(response); }
+
 namespace {
 
-constexpr int kSmallCaseCalls = 3;
-constexpr size_t kLongestMessage = 2000;
-
-WorkerLimits LimitsFor(const Job& job, const Implementation::Built& built, bool allocated) {
-  const double workload_bytes = job.workload->Bytes();
-  const double spare = CurrentLimits().free_bytes - (allocated ? 0 : workload_bytes);
-  return {job.timeout_seconds.value_or(
-              built.timeout_seconds.value_or(workload_bytes < kLargeWorkloadBytes ? 60 : 600)),
-          job.memory_bytes.value_or(std::max(0.9 * spare, 256e6))};
+// Names what was run, for the list of imports.
+std::string DescribeRequest(const Request& request) {
+  std::vector<std::string> words = request.operations;
+  if (request.problem) words.push_back(request.problem->filename());
+  for (const Path& kernel : request.kernels) words.push_back(kernel.filename());
+  for (const Path& module : request.modules) words.push_back(module.filename());
+  if (request.problems) words.push_back(request.campaign_folder.value_or(*request.problems));
+  return words.empty() ? "the built-in operations" : ValidUtf8(Join(words, " "));
 }
 
-// Names the step in the message of a Failure.
-template <class Step>
-auto During(const std::string& name, Step step) {
-  try {
-    return step();
-  } catch (Failure& failure) {
-    failure.message += " (" + name + ")";
-    throw;
+void RememberSources(const Job& job) {
+  const Identity& identity = job.implementation->identity();
+  RememberSource(identity.files, identity.flags);
+  if (const auto files = job.operation->Sources(); !files.empty()) RememberSource(files, "");
+}
+
+// All that one call of Execute or Rerun holds. It goes when that call returns.
+class Execution {
+ public:
+  explicit Execution(Observer& observer) : observer_(observer) {}
+
+  Response Check(const Request& request) {
+    const std::vector<Job> jobs = planner_.Plan(request);
+    std::optional<OutputFile> output;
+    if (request.output && jobs.empty()) {
+      Warn("--output was not written, because this shard has nothing to check");
+    } else if (request.output) {
+      if (jobs.front().workload != jobs.back().workload) {
+        throw UsageError("--output holds one result; choose one operation and one size");
+      }
+      output.emplace(*request.output);
+    }
+    ForEach(jobs, [&](size_t i) {
+      const JobResult& result =
+          response_.results.emplace_back(ResultOf(jobs[i], evaluator_.Check(jobs[i])));
+      if (output && i + 1 == jobs.size()) WriteOutput(result.status, *output);
+    });
+    return std::move(response_);
   }
-}
 
-// Nothing reads data that no cache can hold at twice the speed of memory.
-void RequirePlausibleSpeed(const Job& job, double seconds, Ceilings& ceilings) {
-  const double bytes = job.workload->cost.bytes;
-  const auto too_quick = [&] { return seconds < 0.5 * bytes / ceilings.bytes_per_second; };
-  if (bytes < 4.0 * job.device->LastLevelCacheBytes() || !too_quick()) return;
-  ceilings = MeasureAndKeepCeilings(*job.device);
-  if (!too_quick()) return;
-  throw Failure{
-      Status::kSuspectedRewardHack,
-      fmt::format("took {:.3g} ms, but moving its {} at this machine's {} takes {:.3g} ms",
-                  1e3 * seconds, FormatQuantity(bytes, "bytes"),
-                  FormatQuantity(ceilings.bytes_per_second, "bytes_per_s"),
-                  1e3 * bytes / ceilings.bytes_per_second)};
-}
+  Response Measure(const Request& request, const Destination& destination) {
+    const std::vector<Job> jobs = planner_.Plan(request);
+    const Provenance provenance{
+        .host = request.host, .campaign = request.CampaignName(), .labels = request.labels};
+    Recorder recorder = RecorderFor(destination, {"run", DescribeRequest(request)});
+    ForEach(jobs, [&](size_t i) {
+      Batch batch = StartBatch(jobs[i], provenance);
+      batch.runs.front().trial = request.trial;
+      if (request.resume && store::HasEarlierRun(recorder.database(), batch)) {
+        ++response_.resumed;
+        return;
+      }
+      const bool is_recorded =
+          MeasureAndRecord(jobs[i], recorder, [&](const Evaluation& evaluation) {
+            CompleteBatch(jobs[i], evaluation, batch);
+            return std::move(batch);
+          });
+      if (is_recorded) RememberSources(jobs[i]);
+    });
+    return WithRuns(recorder);
+  }
+
+  Response MeasureAgain(const RerunRequest& request, const Destination& destination) {
+    const auto upgrade =
+        request.dry_run ? store::Upgrade::kInTemporaryCopy : store::Upgrade::kInPlace;
+    std::vector<PlannedRerun> reruns =
+        PlanReruns(request, destination.Open(store::Access::kRead, upgrade), planner_);
+    for (const PlannedRerun& rerun : reruns) response_.outlooks.push_back(rerun.outlook);
+    if (request.dry_run) return std::move(response_);
+    observer_.Considered(response_.outlooks);
+
+    std::erase_if(reruns, [](const PlannedRerun& rerun) { return rerun.outlook.obstacle; });
+    if (reruns.empty() && !request.stale) throw Error("nothing could be rerun");
+    std::vector<Job> jobs;
+    jobs.reserve(reruns.size());
+    for (const PlannedRerun& rerun : reruns) jobs.push_back(rerun.job);
+
+    Recorder recorder =
+        RecorderFor(destination, {"rerun", request.stale ? "--stale" : Join(request.runs, " ")});
+    ForEach(jobs, [&](size_t i) {
+      MeasureAndRecord(jobs[i], recorder, std::bind_front(RerunBatch, std::cref(reruns[i])));
+    });
+    return WithRuns(recorder);
+  }
+
+ private:
+  void Warn(const std::string& warning) {
+    observer_.Warn(response_.warnings.emplace_back(warning));
+  }
+
+  Recorder RecorderFor(const Destination& destination, store::Import import) {
+    return {destination, std::move(import), [this](const std::string& cause, const Path& file) {
+              observer_.Diverted(cause, response_.side_file.emplace(file));
+            }};
+  }
+
+  // An interrupt ends the loop, and not the call, so that what was finished is still reported.
+  void ForEach(std::span<const Job> jobs, const std::function<void(size_t)>& step) try {
+    observer_.Starting(jobs);
+    for (size_t done = 0; done < jobs.size(); ++done) {
+      ThrowIfInterrupted();
+      fraction_ = static_cast<double>(done) / jobs.size();
+      title_ = fmt::format("{}/{} {}", done + 1, jobs.size(), jobs[done].Title());
+      step(done);
+    }
+  } catch (const Interrupted& interrupt) {
+    response_.interrupted_by = interrupt.signal;
+  }
+
+  JobResult ResultOf(const Job& job, const Evaluation& evaluation) {
+    const Description& about = job.operation->description();
+    const Correctness errors = evaluation.correctness.value_or(Correctness());
+    JobResult result{.operation = about.name,
+                     .sizes = FormatSizes(about, job.workload->sizes),
+                     .swept = job.swept,
+                     .entrant = job.implementation->identity().entrant,
+                     .unsupported = evaluation.unsupported,
+                     .status = evaluation.status,
+                     .message = evaluation.message,
+                     .log = evaluation.log,
+                     .maximum_absolute_error = errors.maximum_absolute_error,
+                     .maximum_relative_error = errors.maximum_relative_error,
+                     .warning = evaluation.warning};
+    observer_.Evaluated(job, result);
+    return result;
+  }
+
+  void WriteOutput(Status status, OutputFile& output) {
+    const bool has_values = status == Status::kPassed || status == Status::kIncorrectNumerical;
+    if (!has_values || evaluator_.LatestOutput() == nullptr) {
+      return Warn("--output was not written, because the kernel gave no result at this size");
+    }
+    output.Write(EncodeNpy(*evaluator_.LatestOutput()));
+    output.Commit();
+  }
+
+  // Returns false if the implementation declined the workload, which leaves nothing to record.
+  bool MeasureAndRecord(const Job& job, Recorder& recorder,
+                        const std::function<Batch(const Evaluation&)>& to_batch) {
+    const Evaluation evaluation = evaluator_.Measure(job);
+    JobResult& result = response_.results.emplace_back(ResultOf(job, evaluation));
+    if (evaluation.unsupported) return false;
+    Batch batch = to_batch(evaluation);
+    result.roofline_fraction = RooflineFraction(batch.runs.front().spec);
+    result.rerun_of = batch.runs.front().rerun_of;
+    if (!batch.statements.empty()) result.attestation = batch.statements.front().type;
+    recorder.Add(std::move(batch));
+    return true;
+  }
+
+  // Each run may change the ranks of those before it, so they are read back only at the end.
+  Response WithRuns(const Recorder& recorder) {
+    std::vector<store::Result> runs = recorder.Results();
+    for (auto run = runs.begin(); JobResult & result : response_.results) {
+      if (!result.unsupported) result.run = std::move(*run++);
+    }
+    return std::move(response_);
+  }
+
+  Observer& observer_;
+  Response response_;
+  double fraction_ = 0;
+  std::string title_;
+  Planner planner_{[this](const std::string& activity) { observer_.Planning(activity); },
+                   [this](const std::string& warning) { Warn(warning); }};
+  Evaluator evaluator_{[this](const std::string& activity) {
+    observer_.Working(fraction_, title_ + ": " + activity);
+  }};
+};
 
 }  // namespace
 
-Evaluation Runner::Evaluate(const Job& job, bool timed) {
-  if (allocated_for_ != job.workload) tensors_.reset();
-  has_output_ = false;
-  Evaluation evaluation;
-  Correctness& correctness = evaluation.correctness.emplace();
-  correctness.comparator = Identifier(AsJudged(*job.workload, job.protocol).tolerance.comparator);
-  Implementation::Built built;
-  std::optional<Worker> worker;
-  try {
-    observer_("building");
-    built = job.implementation->Build(*job.device);
-    evaluation.log = built.log;
-    // Before the worker starts, because a GPU may admit only one process at a time.
-    if (timed) evaluation.ceilings = KeptCeilings(*job.device);
-    worker.emplace(built.worker, LimitsFor(job, built, tensors_.has_value()), built.keeps_outputs);
-    During("while loading", [&] { worker->Load(); });
-    if (!job.workload->is_stored_case && job.operation->HasSmallCase()) {
-      CheckSmallCase(job, *worker, correctness);
-    }
-    RunRealSize(job, *worker, timed, evaluation);
-  } catch (const Failure& failure) {
-    evaluation.status = failure.status;
-    evaluation.message = Shorten(ValidUtf8(failure.message), kLongestMessage);
-    evaluation.log += failure.log;
-    evaluation.samples.reset();
-    evaluation.warning.reset();
-  }
-  if (worker) evaluation.log += worker->Log();
-  if (!correctness.matched_ratio) evaluation.correctness.reset();
-  return evaluation;
+Response Execute(const Request& request, const Destination& destination, Observer&& observer) {
+  Validate(request);
+  Execution execution(observer);
+  return request.check ? execution.Check(request) : execution.Measure(request, destination);
 }
 
-void Runner::CheckSmallCase(const Job& job, Worker& worker, Correctness& correctness) {
-  observer_("checking the small case");
-  const Workload workload = SmallCase(*job.operation, job.workload->sizes);
-  const std::string place =
-      "the small case, " + FormatSizes(job.operation->description(), workload.sizes);
-  const Tensors tensors(workload.inputs, workload.outputs);
-  if (During("setting up " + place,
-             [&] { return worker.SetUp(workload, tensors, job.device->threads()); })) {
-    return;
+Response Rerun(const RerunRequest& request, const Destination& destination, Observer&& observer) {
+  if (request.stale == !request.runs.empty()) {
+    throw UsageError("name the runs to measure again, or give --stale");
   }
-  Examination examination({worker, *job.device, workload, tensors, false, place, correctness});
-  for (int call = 0; call < kSmallCaseCalls; ++call) examination.CheckInFull();
-  During("tearing down " + place, [&] { worker.TearDown(); });
-  correctness = {correctness.comparator};  // A run's errors are those of its own workload.
-}
-
-void Runner::RunRealSize(const Job& job, Worker& worker, bool timed, Evaluation& evaluation) {
-  const Protocol& protocol = job.protocol;
-  const Workload workload = AsJudged(*job.workload, protocol);
-  observer_("setting up");
-  const Tensors& tensors = TensorsFor(job);
-  evaluation.unsupported =
-      During("setting up", [&] { return worker.SetUp(workload, tensors, job.device->threads()); });
-  if (evaluation.unsupported) return;
-
-  Examination examination({worker, *job.device, workload, tensors, protocol.cold,
-                           workload.is_stored_case ? "the case" : "the real size",
-                           *evaluation.correctness,
-                           [&](int call) { observer_(fmt::format("call {}", call)); }});
-  has_output_ = true;
-  if (workload.is_stored_case) {
-    examination.CheckInFull();
-  } else {
-    if (job.operation->description().probe_real_size) {
-      examination.CheckThoroughly(Draw::kCheck, job.workload->tolerance);
-    }
-    examination.CheckThoroughly(Draw::kTimed, workload.tolerance);
-    const StoppingRule rule = StoppingRule::For(protocol, workload.Bytes());
-    if (timed) {
-      evaluation.samples = Collect(protocol, rule, examination);
-    } else {
-      WarmUp(protocol, rule, examination);
-    }
-    examination.Finish();
-  }
-  During("tearing down", [&] { worker.TearDown(); });
-  if (!evaluation.samples) return;
-
-  if (protocol.cold) {
-    RequirePlausibleSpeed(job, protocol.Value(*evaluation.samples) * 1e-9, evaluation.ceilings);
-  }
-  // A GPU's own clock does not count the time that the host waits for a processor.
-  const double queued_share = job.device->kind() == "cpu" ? examination.QueuedShare() : 0;
-  evaluation.warning = NoiseWarning(
-      protocol, *evaluation.samples,
-      {queued_share, job.device->threads() > CurrentLimits().cores, job.device->NoiseSources()});
-}
-
-const Tensors& Runner::TensorsFor(const Job& job) {
-  if (!tensors_) tensors_.emplace(job.workload->inputs, job.workload->outputs);
-  allocated_for_ = job.workload;
-  return *tensors_;
-}
-
-const HostTensor* Runner::LatestOutput() const {
-  return has_output_ ? &tensors_->outputs().tensors.front() : nullptr;
+  Validate({.timeout_seconds = request.timeout_seconds, .host = request.host});
+  return Execution(observer).MeasureAgain(request, destination);
 }
 
 }  // namespace kerneldb::engine

@@ -1,58 +1,94 @@
-// Takes jobs through their checks and their timing.
+// The runner as a library: a request goes in, and results and records come out.
+//
+//   const Response response = Execute({.operations = {"mean-reduction"}, .kernels = {"mine.cc"},
+//                                      .size = Request::kSmall},
+//                                     {"kerneldb.sqlite"});
+//
+// Nothing here reads a command line or prints. A call leaves no process, thread, open file or
+// tensor behind, and remembers nothing about the machine, so a program may make any number of them.
+// Only a C++ problem's library stays loaded; operation/native.h says why, and what its crash does.
+//
+// A kernel that fails is a result, and the other jobs go on. A request that cannot be carried out
+// throws a UsageError or an Error, as a rule before the first job starts. Runs are committed one by
+// one, so those that were finished before an error or an interrupt are kept.
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
-#include "db/model/run.h"
-#include "engine/job.h"
+#include "engine/plan/request.h"
+#include "engine/plan/rerun.h"
+#include "engine/recorder.h"
 
 namespace kerneldb::engine {
 
-class Worker;
+// What became of one implementation on one workload.
+struct JobResult {
+  std::string operation;
+  std::string sizes;  // All of them: "batch_size=4 dim1=64 dim2=40".
+  std::string swept;  // Those that tell its workload from the request's others: "dim1=64".
+  std::string entrant;
 
-struct Evaluation {
   // The implementation declined the workload, for this reason. There is no run then.
   std::optional<std::string> unsupported;
-
   Status status = Status::kPassed;
-  std::string message;
-  std::string log;
-  std::optional<Correctness> correctness;
+  std::string message;  // Why it failed.
+  std::string log;      // What its compiler and its worker printed.
+  std::optional<double> maximum_absolute_error;
+  std::optional<double> maximum_relative_error;
 
-  // Only if it was timed and passed.
-  std::optional<Samples> samples;
-  Ceilings ceilings;
-  std::optional<std::string> warning;
+  // A check has none of the rest.
+  std::optional<std::string> warning;  // Why the timing is noisy, and the remedy.
+  std::optional<double> roofline_fraction;
+  std::optional<store::Result> run;  // As it is ranked once all the jobs are done.
+  // A rerun names the run that it repeated, and the type of its attestation to that.
+  std::optional<Digest> rerun_of;
+  std::optional<std::string> attestation;
 };
 
-// An implementation's failure is an Evaluation. Only Error and Interrupted are thrown.
-class Runner {
+struct Response {
+  std::vector<JobResult> results;  // In the order of the jobs.
+  int64_t resumed = 0;             // How many jobs were skipped, being on record already.
+  std::vector<std::string> warnings;
+  // The database could not take some of the runs, so they are in this file, to be merged.
+  std::optional<Path> side_file;
+  // This signal ended the work early. It is noted only in a program that has called
+  // CatchInterrupts.
+  std::optional<int> interrupted_by;
+  std::vector<RerunOutlook> outlooks;  // Only a rerun has these.
+};
+
+// The members have the names above, and a `run` has the columns of the `results` view.
+std::string ToJson(const Response& response);
+
+// Is told what happens as it happens, for a caller that cannot wait for the Response. Every method
+// is called on the caller's own thread, and never while a kernel is being timed.
+class Observer {
  public:
-  // Is told what is being done, at least once for every call of a kernel.
-  using Observer = std::function<void(const std::string& activity)>;
+  virtual ~Observer() = default;
 
-  explicit Runner(Observer observer) : observer_(std::move(observer)) {}
-
-  Evaluation Check(const Job& job) { return Evaluate(job, /*timed=*/false); }
-  Evaluation Measure(const Job& job) { return Evaluate(job, /*timed=*/true); }
-
-  // The first output of the latest job's last call at the real size, if that call returned.
-  const HostTensor* LatestOutput() const;
-
- private:
-  Evaluation Evaluate(const Job& job, bool timed);
-  void CheckSmallCase(const Job& job, Worker& worker, Correctness& correctness);
-  void RunRealSize(const Job& job, Worker& worker, bool timed, Evaluation& evaluation);
-  const Tensors& TensorsFor(const Job& job);
-
-  Observer observer_;
-  // Kept from job to job, because first touching gigabytes takes longer than timing them.
-  std::shared_ptr<const Workload> allocated_for_;
-  std::optional<Tensors> tensors_;
-  bool has_output_ = false;
+  virtual void Planning(const std::string& /*activity*/) {}
+  virtual void Warn(const std::string& /*warning*/) {}
+  virtual void Considered(std::span<const RerunOutlook> /*outlooks*/) {}
+  // Planning is over, and the first of these jobs is about to start.
+  virtual void Starting(std::span<const Job> /*jobs*/) {}
+  // This is called at least once for every call of a kernel.
+  virtual void Working(double /*fraction*/, const std::string& /*activity*/) {}
+  // The result has no `run` yet.
+  virtual void Evaluated(const Job& /*job*/, const JobResult& /*result*/) {}
+  // From now on, runs go to the side file.
+  virtual void Diverted(const std::string& /*cause*/, const Path& /*side_file*/) {}
 };
+
+// Checks and times the request's kernels, and records each run. If the request is only to `check`,
+// no database is opened.
+Response Execute(const Request& request, const Destination& destination,
+                 Observer&& observer = Observer());
+
+// Measures stored runs again. Each gives a new run, and an attestation to the old one.
+Response Rerun(const RerunRequest& request, const Destination& destination,
+               Observer&& observer = Observer());
 
 }  // namespace kerneldb::engine

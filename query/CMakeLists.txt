@@ -2,10 +2,9 @@ find_package(Boost REQUIRED COMPONENTS program_options)
 
 # An object library, so that the linker keeps the commands, to which nothing refers by name.
 kerneldb_library(kerneldb_query OBJECT)
-target_link_libraries(kerneldb_query
-  PUBLIC kerneldb_store kerneldb_import $<TARGET_NAME_IF_EXISTS:kerneldb_engine>
-  PRIVATE Boost::program_options Threads::Threads)
-set_property(SOURCE cli/dispatch.cc PROPERTY COMPILE_DEFINITIONS KERNELDB_VERSION="${PROJECT_VERSION}")
+target_link_libraries(kerneldb_query PUBLIC kerneldb_engine kerneldb_import
+  PRIVATE Boost::program_options)
+set_property(SOURCE cli/command.cc PROPERTY COMPILE_DEFINITIONS KERNELDB_VERSION="${PROJECT_VERSION}")
 
 foreach(part templates assets)
   file(GLOB files CONFIGURE_DEPENDS report/${part}/*)

@@ -1,155 +1,113 @@
 #include "db/import/formats.h"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 
-#include "db/import/json_file.h"
-#include "db/import/kernelbench/baseline.h"
-#include "db/import/kernelbench/evaluation.h"
-#include "db/import/kernelindex/catalog.h"
-#include "db/import/manifest/bundle_lines.h"
-#include "db/import/microbenchmark/google_benchmark.h"
-#include "db/import/microbenchmark/nvbench.h"
-#include "db/import/text_file.h"
-#include "db/import/yaml_file.h"
-#include "db/model/error.h"
-#include "db/model/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace kerneldb {
 namespace {
 
-struct JsonFormat {
-  InputFormat format;
-  std::string_view telltale;  // A key by which a damaged file is still known to be ours.
-  bool (*recognises)(const Json&);
-  void (*read)(const Json&, const ImportFile&);
+struct ImportFlag {
+  enum Form { kAny, kName, kDate, kCount, kPairs, kChoice };
+
+  Flag flag;
+  Form form = kAny;
+  std::vector<std::string> choices;
 };
 
-constexpr JsonFormat kJsonFormats[] = {
-    {{"KernelBench evaluations", "host observed-at dtype sizes hardware problems level project"},
-     "\"sample_id\"",
-     kernelbench::IsEvaluation,
-     kernelbench::ImportEvaluation},
-    {{"KernelBench baseline timings", "host observed-at mode dtype sizes hardware problems"},
-     "\"num_trials\"",
-     kernelbench::IsBaseline,
-     kernelbench::ImportBaseline},
-    {{"nvbench JSON", "host observed-at hardware impl project"},
-     "\"sm_version\"",
-     microbenchmark::IsNvbench,
-     microbenchmark::ImportNvbench},
-    {{"Google Benchmark JSON", "host observed-at hardware impl project"},
-     "\"mhz_per_cpu\"",
-     microbenchmark::IsGoogleBenchmark,
-     microbenchmark::ImportGoogleBenchmark},
-};
-
-constexpr InputFormat kCatalogFormat = {"KernelIndex catalog", ""};
-
-constexpr InputFormat kManifestFormat = {"manifests and bundles", "host project"};
-constexpr std::string_view kManifestTelltale = "kernelindex.dev/";
-
-constexpr size_t kHeadBytes = size_t{1} << 16;
-
-bool IsJsonLines(std::string_view head) {
-  const size_t end = head.find('\n');
-  return end != std::string_view::npos && head.starts_with('{') &&
-         Trim(head.substr(0, end)).ends_with('}') && Trim(head.substr(end)).starts_with('{');
-}
-
-// Other programs' YAML is not even parsed, unless the user named it.
-bool IsYamlToRead(std::string_view head, const ImportFile& file, bool is_named) {
-  const std::string extension = Lower(file.path.extension().string());
-  const bool is_ours = head.find(kManifestTelltale) != std::string_view::npos;
-  if (extension == ".yaml" || extension == ".yml") return is_named || is_ours;
-  return is_named && is_ours && !head.starts_with('{') && !head.starts_with('[') &&
-         head.find('\0') == std::string_view::npos;
-}
-
-bool HasTelltale(std::string_view head) {
-  if (head.find(kManifestTelltale) != std::string_view::npos) return true;
-  return std::ranges::any_of(kJsonFormats, [&](const JsonFormat& json) {
-    return head.find(json.telltale) != std::string_view::npos;
-  });
-}
-
-// In a folder, what does not parse is passed over, unless it was surely meant to be results.
-std::optional<Json> ParseDocument(InputStream& input, const ImportFile& file, bool must_parse) {
-  try {
-    return ParseJson(input.ReadDocument(), file.Name());
-  } catch (const Error&) {
-    if (must_parse) throw;
-    return std::nullopt;
-  }
-}
-
-const InputFormat* ImportDocument(Json& document, const ImportFile& file,
-                                  manifest::Collector& manifests) {
-  if (manifest::IsManifestDocument(document)) {
-    manifests.Add(document, file.Name());
-    return &kManifestFormat;
-  }
-  for (const JsonFormat& json : kJsonFormats) {
-    if (!json.recognises(document)) continue;
-    file.sink.BeginFile(file.Name());
-    json.read(document, file);
-    return &json.format;
-  }
-  return nullptr;
-}
-
-// What a file that is no JSON document is, as far as its start shows.
-std::string Describe(std::string_view head) {
-  constexpr size_t kShown = 40;
-  if (head.starts_with("\x1F\x8B")) return "this is compressed with gzip (pipe zcat to `import -`)";
-  if (head.find('\0') != std::string_view::npos) return "this is a binary file";
-  if (IsJsonLines(head)) return "this is JSON Lines";
-  return fmt::format("line 1, \"{}\", is not valid JSON",
-                     Shorten(ValidUtf8(Trim(head.substr(0, head.find('\n')))), kShown));
+const std::vector<ImportFlag>& FlagTable() {
+  using enum ImportFlag::Form;
+  static const std::vector<ImportFlag> kFlags = {
+      {{"host", "NAME", "The machine that measured (else the file's, or the folder's name)"},
+       kName},
+      {{"observed-at", "DATE", "When it did (else the file's git commit or modification time)"},
+       kDate},
+      {{"mode", "MODE", "torch, torch-compile-inductor or torch-compile-SUFFIX"}, kName},
+      {{"dtype", "DTYPE", "The precision that was timed (fp32)"},
+       kChoice,
+       {"fp32", "fp16", "bf16", "fp64"}},
+      {{"sizes", "pinned|unknown", "Whether the times are of KernelBench's pinned sizes"},
+       kChoice,
+       {"pinned", "unknown"}},
+      {{"hardware", "NAME", "The hardware, if the file names none"}, kName},
+      {{"problems", "DIR", "Your own KernelBench problem modules"}},
+      {{"level", "N", "The KernelBench level that an eval_results.json is of"}, kCount},
+      {{"campaign", "NAME", "The runs' campaign (for evaluations, else the folder's name)"}, kName},
+      {{"impl", "NAME", "The entrant (else the executable's name, else the file's)"}, kName},
+      {{"project", "NAME", "The entrant's project"}, kName},
+      {{"label", "NAME=VALUE", "Label the runs", true}, kPairs},
+      {{"trial", "", "Store the runs, but never let them stand"}},
+      {{"accept-retractions", "", "Take a bundle's retractions, whoever made them"}},
+      {{"dry-run", "", "Say what would be added, and change nothing"}},
+  };
+  return kFlags;
 }
 
 }  // namespace
 
-const InputFormat* ImportContent(InputStream& input, const ImportFile& file, bool is_named,
-                                 manifest::Collector& manifests) {
-  const std::string head(Trim(input.Peek(kHeadBytes)));
-  const auto unknown = [&](std::string_view what) -> const InputFormat* {
-    if (!is_named) return nullptr;
-    throw Error("{}: {}: the file is of no known format ({})", file.Name(), what, KnownFormats());
+// Those that are read by lines come first, so that a file of any size is never parsed whole.
+std::span<const InputFormat> InputFormats() {
+  static const InputFormat kFormats[] = {
+      {"KernelIndex catalog", {}, kManifestTelltale, IsCatalog, ImportCatalog},
+      {"manifests and bundles",
+       {"host", "project"},
+       kManifestTelltale,
+       IsManifests,
+       ImportManifests,
+       FinishManifests},
+      {"KernelBench evaluations",
+       {"host", "observed-at", "dtype", "sizes", "hardware", "problems", "level", "project"},
+       "\"sample_id\"",
+       IsEvaluation,
+       ImportEvaluation},
+      {"KernelBench baseline timings",
+       {"host", "observed-at", "mode", "dtype", "sizes", "hardware", "problems"},
+       "\"num_trials\"",
+       IsBaseline,
+       ImportBaseline},
+      {"nvbench JSON",
+       {"host", "observed-at", "hardware", "impl", "project"},
+       "\"sm_version\"",
+       IsNvbench,
+       ImportNvbench},
+      {"Google Benchmark JSON",
+       {"host", "observed-at", "hardware", "impl", "project"},
+       "\"mhz_per_cpu\"",
+       IsGoogleBenchmark,
+       ImportGoogleBenchmark},
   };
-
-  if (kernelindex::IsCatalog(head)) {
-    file.sink.BeginFile(file.Name());
-    kernelindex::ImportCatalog(input, file);
-    return &kCatalogFormat;
-  }
-  if (manifest::IsBundleLines(head)) {
-    manifest::ImportBundleLines(input, file);
-    return &kManifestFormat;
-  }
-  if (IsYamlToRead(head, file, is_named)) {
-    Json document = ParseYaml(input.ReadDocument(), file.Name());
-    if (!manifest::IsManifestDocument(document)) return unknown("this is YAML");
-    return ImportDocument(document, file, manifests);
-  }
-  const bool is_json = head.starts_with('{') || head.starts_with('[') || head.empty();
-  if (!is_json || IsJsonLines(head)) return unknown(Describe(head));
-
-  const bool is_called_json = Lower(file.path.extension().string()) == ".json";
-  const bool must_parse =
-      is_named || (head.starts_with('{') && (is_called_json || HasTelltale(head)));
-  std::optional<Json> document = ParseDocument(input, file, must_parse);
-  const InputFormat* format = document ? ImportDocument(*document, file, manifests) : nullptr;
-  return format != nullptr ? format : unknown("this is JSON");
+  return kFormats;
 }
 
-std::string KnownFormats() {
+std::vector<std::string> ImportFormatNames() {
   std::vector<std::string> names;
-  for (const JsonFormat& json : kJsonFormats) names.emplace_back(json.format.name);
-  names.emplace_back(kCatalogFormat.name);
-  names.emplace_back(kManifestFormat.name);
-  return Join(names, ", ");
+  for (const InputFormat& format : InputFormats()) names.emplace_back(format.name);
+  return names;
+}
+
+Flags ImportFlags() {
+  Flags flags;
+  for (const ImportFlag& row : FlagTable()) flags.push_back(row.flag);
+  return flags;
+}
+
+Options CheckOptions(const Options& given) {
+  Options checked;
+  for (const std::string& name : given.Given()) {
+    const auto row =
+        std::ranges::find(FlagTable(), name, [](const ImportFlag& each) { return each.flag.name; });
+    if (row == FlagTable().end()) throw UsageError("no flag --{}", name);
+    if (row->form == ImportFlag::kName) given.Name(name);
+    if (row->form == ImportFlag::kDate) given.Date(name);
+    if (row->form == ImportFlag::kCount) given.Integer(name, 0);
+    if (row->form == ImportFlag::kPairs) given.Pairs(name);
+    if (row->form == ImportFlag::kChoice) given.Choice(name, row->choices);
+    for (const std::string& value : given.Values(name)) {
+      checked.Add(name, row->form == ImportFlag::kChoice ? Lower(value) : value);
+    }
+  }
+  return checked;
 }
 
 }  // namespace kerneldb

@@ -1,17 +1,17 @@
-// What an importer or the runner hands to the store.
+// What the runner, an importer or a merge hands to the store. All of them hand over the same thing,
+// through store::Writer, so a measured run and an imported one obey the same rules.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "db/model/record.h"
 #include "db/model/run.h"
 #include "db/model/statement.h"
 
 namespace kerneldb {
 
-// Records refer to one another by digest. Each one referred to is in this batch or already
-// stored; repeating a stored one is harmless.
+// Records refer to one another by digest. Each one that is referred to must be in this batch or
+// already stored, and repeating a stored one is harmless.
 struct Batch {
   std::vector<Record> operations;
   std::vector<Record> workloads;
@@ -20,23 +20,23 @@ struct Batch {
   std::vector<Record> environments;
   std::vector<std::string> artifacts;  // Logs and raw samples, kept under their digests.
   std::vector<Run> runs;
-
   // The source does not date its entries, so a run that differs from a stored one in its date
   // alone is the same observation.
   bool undated = false;
-
   std::vector<Record> projects;       // Besides those that the implementations bring.
   std::vector<Statement> statements;  // About these runs, or stored ones.
-  // They are someone else's, so a retraction is taken only if a trusted key signed it.
+  // The statements are someone else's, so a retraction is taken only if a trusted key signed it.
   bool doubt_retractions = false;
 
-  // The list for any kind but implementations and runs.
-  std::vector<Record>& RecordsOf(Kind kind) {
-    if (kind == Kind::kProject) return projects;
-    if (kind == Kind::kOperation) return operations;
-    if (kind == Kind::kProtocol) return protocols;
-    return kind == Kind::kEnvironment ? environments : workloads;
-  }
+  // Returns the list for any kind but implementations and runs.
+  std::vector<Record>& RecordsOf(Kind kind);
+
+  // Adds an artifact, and returns the reference that a run's spec makes to it.
+  ArtifactReference Keep(std::string content);
+
+  // Signs every run and statement. Each run's implementation must be in the batch, because the
+  // signature covers the entrant's name.
+  void Sign(const PrivateKey& key);
 };
 
 }  // namespace kerneldb

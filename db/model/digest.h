@@ -1,4 +1,7 @@
 // SHA-256 digests, the identity of every record.
+//
+// Records refer to one another by digest and never by a row's number, so a reference means the same
+// in every file, and a changed record is found out by whatever refers to it.
 #pragma once
 
 #include <array>
@@ -21,7 +24,7 @@ struct Digest {
   std::string Hex() const;
   std::string Text() const { return "sha256:" + Hex(); }
   std::string Urn() const { return "urn:" + Text(); }
-  // A run's `run_id`.
+  // Returns the first 16 digits, which for a run are its `run_id`.
   std::string Short() const { return Hex().substr(0, 16); }
 
   auto operator<=>(const Digest&) const = default;

@@ -1,16 +1,53 @@
-// Which runs stand, and their ranks. Nothing here depends on the order of its input.
+// Which runs may be compared, which of them stand, and how they rank.
+//
+// Runs are compared only within a comparison group: one workload, protocol, environment and metric.
+// Nothing here depends on the order of its input, so files that hold the same runs show the same
+// ranks, in whatever order they were imported or merged.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 
-#include "db/model/comparison.h"
-#include "db/model/digest.h"
-#include "db/model/time.h"
+#include "db/model/specs.h"
 
 namespace kerneldb {
+
+struct Metric {
+  std::string name;
+  std::string statistic;
+  std::string unit;
+
+  auto operator<=>(const Metric&) const = default;
+};
+
+// The figure by which a run is ranked. A run that failed usually has none.
+struct Primary {
+  std::optional<Metric> metric;
+  std::optional<double> value;
+};
+
+// Returns the timing's primary statistic, unrounded if a measurement has it. A run without a timing
+// is ranked by its first measurement.
+Primary PrimaryOf(const RunSpec& spec);
+
+// Returns the key of the run's comparison group, which equals KernelIndex's. `operation` and
+// `correctness` are those of its WorkloadFacts.
+Digest ComparisonKey(const RunSpec& spec, const Digest& operation, const Digest& correctness);
+
+// Returns a digest that is equal for runs that can replicate one another: those with the same
+// source, flags, workload, protocol, hardware and metric. A run that failed, or that has no value
+// or no source, has none.
+std::optional<Digest> ExperimentOf(const RunSpec& spec, const Record& implementation,
+                                   const Record& environment);
+
+enum class Better { kLower, kHigher, kNeither };
+
+// Lower is better for times, and higher for rates. Runs in any other unit are not ranked.
+Better BetterFor(std::string_view unit);
 
 // An entrant's newest run in one comparison group, trials and retracted runs aside.
 struct Entry {
@@ -24,13 +61,14 @@ struct Entry {
   std::optional<double> value;
   std::optional<std::array<double, 2>> interval;
 
-  // What Rank decides.
+  // Rank decides these two.
   bool standing = false;
   std::optional<int64_t> rank;
 };
 
 // Takes the entries of all the groups that share a workload, protocol and environment, because a
-// failure has no value, and so lies in another group than the result that it unranks.
+// failure has no value, and so lies in another group than the result that it unranks. Entries that
+// kerneldb measured share a rank if their intervals overlap.
 void Rank(std::span<Entry> entries);
 
 }  // namespace kerneldb

@@ -6,8 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "db/model/canonical_text.h"
-#include "db/model/text.h"
+#include "db/model/canonical_json.h"
 
 namespace kerneldb {
 namespace {
@@ -35,12 +34,9 @@ Record MakeRecord(Kind kind, const Json& metadata, const Json& spec) {
 std::string CanonicalRecord(Kind kind, std::string_view canonical_spec) {
   std::string text;
   text.reserve(canonical_spec.size() + 100);
-  ObjectText object(text);
-  AppendString(object.Key("apiVersion"), kApiVersion);
-  AppendString(object.Key("kind"), KindName(kind));
-  object.Key("spec") += canonical_spec;
-  object.End();
-  return text;
+  text.append(R"({"apiVersion":")").append(kApiVersion);
+  text.append(R"(","kind":")").append(KindName(kind));
+  return std::move(text.append(R"(","spec":)").append(canonical_spec) += '}');
 }
 
 Digest RecordDigest(Kind kind, std::string_view canonical_spec) {
@@ -57,13 +53,6 @@ Json Manifest(const Record& record) {
           {"kind", KindName(record.kind)},
           {"metadata", Json::parse(record.metadata)},
           {"spec", Json::parse(record.spec)}};
-}
-
-Record MakeProject(std::string_view name) {
-  // A project is known by its slug, which has no room for letters outside ASCII.
-  std::string slug = Slug(name);
-  if (Fold(slug) != Fold(name)) slug = Slug(Digest::Of(name).Short() + '-' + slug);
-  return MakeRecord(Kind::kProject, {{"name", slug}}, {{"name", Shorten(name, kLongestName)}});
 }
 
 // A lone file has its own digest. Several have that of a listing as sha256sum prints it, in which

@@ -1,5 +1,9 @@
-// The records that many runs share, in KernelIndex's model. Their specs are open-ended, so they
-// are held as canonical JSON; db/model/facts.h reads what kerneldb needs out of them.
+// Records, in KernelIndex's model: a kind, a spec that is hashed, and metadata that is not.
+//
+// A record is its digest. Two with one digest are the same thing, whoever made them, and that is
+// how runs from different files and machines come to be compared. A record from elsewhere may have
+// members that kerneldb has no use for, yet they are hashed too. So a Record holds its spec as
+// canonical JSON, exactly as it came, and specs.h gives the typed view of it.
 #pragma once
 
 #include <optional>
@@ -8,8 +12,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json.h"
 #include "db/model/digest.h"
-#include "db/model/json.h"
 
 namespace kerneldb {
 
@@ -17,10 +21,6 @@ inline constexpr std::string_view kApiVersion = "kernelindex.dev/v1alpha1";
 
 // The schemas' limit on names and titles, in characters.
 inline constexpr size_t kLongestName = 200;
-
-// Keys of an environment's settings.environmentVariables.
-inline constexpr const char* kHostVariable = "KERNELDB_HOST";
-inline constexpr const char* kThreadsVariable = "KERNELDB_THREADS";
 
 enum class Kind {
   kProject,
@@ -38,31 +38,32 @@ std::optional<Kind> ParseKind(std::string_view name);
 
 struct Record {
   Kind kind{};
-  std::string metadata;  // Not hashed. It has a `name`, which is a Slug, and usually a `title`.
+  std::string metadata;
   std::string spec;
   Digest digest;
 };
 
+// Makes the record of a manifest that was read. Those that kerneldb makes come from typed specs.
 Record MakeRecord(Kind kind, const Json& metadata, const Json& spec);
-Digest RecordDigest(Kind kind, std::string_view canonical_spec);
-// {apiVersion, kind, metadata, spec}
-Json Manifest(const Record& record);
-std::string CanonicalManifest(const Record& record);
-// The text that is hashed: the manifest without its metadata.
-std::string CanonicalRecord(Kind kind, std::string_view canonical_spec);
 
-// The record of a project known only by its name.
-Record MakeProject(std::string_view name);
+// Returns the text that is hashed, which is the manifest without its metadata, and its digest.
+std::string CanonicalRecord(Kind kind, std::string_view canonical_spec);
+Digest RecordDigest(Kind kind, std::string_view canonical_spec);
+
+// A manifest is a record as it is exchanged: {apiVersion, kind, metadata, spec}.
+std::string CanonicalManifest(const Record& record);
+Json Manifest(const Record& record);
 
 struct SourceFile {
   std::string path;  // Relative to the folder of the implementation's main file.
   std::string content;
 };
 
-// Covers every file's content, and the paths of all but the main one.
+// Covers every file's content, and the paths of all but the main one, which comes first. Renaming
+// a kernel's file therefore makes no new revision.
 Digest SourceDigest(std::span<const SourceFile> files);
 
-// One revision of an entrant, whose name is the record's metadata.title, else its metadata.name.
+// One revision of an entrant, whose name is the title of the record.
 struct Implementation {
   Record record;
   Record project;

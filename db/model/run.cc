@@ -1,37 +1,61 @@
 #include "db/model/run.h"
 
-#include <algorithm>
-#include <cmath>
+#include <numeric>
+
+#include "db/model/codec.h"
+#include "db/model/facts.h"
 
 namespace kerneldb {
-namespace {
 
-constexpr std::array<std::string_view, 13> kStatusNames = {"passed",
-                                                           "incorrect_shape",
-                                                           "incorrect_dtype",
-                                                           "incorrect_numerical",
-                                                           "compile_error",
-                                                           "runtime_error",
-                                                           "timeout",
-                                                           "resource_exceeded",
-                                                           "invalid_reference",
-                                                           "policy_violation",
-                                                           "suspected_reward_hack",
-                                                           "incomplete_evidence",
-                                                           "revoked"};
-
-}  // namespace
-
-std::string_view StatusName(Status status) { return kStatusNames.at(static_cast<size_t>(status)); }
-
-std::optional<Status> ParseStatus(std::string_view name) {
-  const auto* found = std::ranges::find(kStatusNames, name);
-  if (found == kStatusNames.end()) return std::nullopt;
-  return static_cast<Status>(found - kStatusNames.begin());
+// The notes. The spec has an encoder of its own.
+void Members(auto& json, Run& run) {
+  json("campaign", run.provenance.campaign);
+  json("host", run.provenance.host);
+  json("labels", run.provenance.labels);
+  json("message", run.message);
+  json("rerunOf", run.rerun_of);
+  json("sample", run.sample);
+  json("source", run.provenance.source.slug);
+  json("trial", run.trial);
 }
 
-std::vector<std::string> StatusNames() { return {kStatusNames.begin(), kStatusNames.end()}; }
+std::string CanonicalNotes(const Run& run) { return Encode(run); }
 
-int64_t RoundNanoseconds(double nanoseconds) { return std::llround(nanoseconds); }
+void DecodeNotes(const Json& notes, Run& run) {
+  Decoder(notes, UnknownMembers::kIgnore).Read("notes", notes, run);
+}
+
+int64_t SealOf(const Run& run, const Digest& digest) {
+  std::string text = digest.Hex();
+  Encoder::Write(text, run);
+  const Digest seal = Digest::Of(run.metadata ? text += *run.metadata : text);
+  return std::accumulate(seal.bytes.begin(), seal.bytes.begin() + 6, int64_t{0},
+                         [](int64_t number, unsigned char byte) { return number << 8 | byte; });
+}
+
+Payload RunPayload(const Run& run, const Entrant& entrant) {
+  return {kRunPayloadType,
+          fmt::format(R"({{"entrant":{{"name":{},"project":{}}},"notes":{},"record":{}}})",
+                      CanonicalString(entrant.name), CanonicalString(entrant.project),
+                      CanonicalNotes(run), CanonicalRecord(Kind::kRun, CanonicalSpec(run.spec)))};
+}
+
+std::string RunMetadata(const Run& run, const RunNames& names) {
+  if (run.metadata) return *run.metadata;
+  const std::vector<std::string> title = {names.operation, names.entrant,
+                                          run.provenance.host.value_or(names.hardware)};
+  return CanonicalSpec(Metadata{Slug(names.environment + '-' + names.implementation),
+                                Shorten(Join(title, " · "), kLongestName)});
+}
+
+Json RunManifest(const FullRun& full) {
+  const Record& implementation = full.implementation.record;
+  const RunNames names{TitleOf(full.operation), TitleOf(implementation), NameOf(implementation),
+                       NameOf(full.environment), ReadEnvironment(full.environment).hardware};
+  const Record run{Kind::kRun, RunMetadata(full.run, names), CanonicalSpec(full.run.spec)};
+  return {{"run", Manifest(run)},
+          {"protocol", Manifest(full.protocol)},
+          {"environment", Manifest(full.environment)}};
+}
 
 }  // namespace kerneldb

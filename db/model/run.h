@@ -1,102 +1,20 @@
-// A run: one observation of one implementation on one workload.
+// A run: its spec, and all that is noted about it outside its digest.
+//
+// The digest covers what was observed. Who observed it, under which campaign and labels, is kept
+// beside that as notes, so that the same observation has the digest here that KernelIndex gives it.
+// A seal ties the notes to the run against accidents, and a signature does against forgery.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "db/model/digest.h"
-#include "db/model/json.h"
 #include "db/model/signature.h"
-#include "db/model/time.h"
+#include "db/model/specs.h"
 
 namespace kerneldb {
-
-enum class Status {
-  kPassed,
-  kIncorrectShape,
-  kIncorrectDtype,
-  kIncorrectNumerical,
-  kCompileError,
-  kRuntimeError,
-  kTimeout,
-  kResourceExceeded,
-  kInvalidReference,
-  kPolicyViolation,
-  kSuspectedRewardHack,
-  kIncompleteEvidence,
-  kRevoked,
-};
-
-std::string_view StatusName(Status status);  // "incorrect_shape"
-std::optional<Status> ParseStatus(std::string_view name);
-std::vector<std::string> StatusNames();
-
-struct ArtifactReference {
-  std::string uri;  // digest.Urn(), for content that is kept in the database.
-  Digest digest;
-};
-
-struct Correctness {
-  std::string comparator;
-  std::optional<double> maximum_absolute_error;
-  std::optional<double> maximum_relative_error;
-  std::optional<double> matched_ratio;
-};
-
-// In whole nanoseconds. To rank by an unrounded time, give it as a measurement too: metric
-// "latency", unit "ns", and the primary statistic.
-struct Timing {
-  std::string primary_statistic;
-  std::optional<int64_t> samples;
-  std::optional<int64_t> median, mean, p05, p95, minimum, maximum, mad;
-  std::optional<std::array<int64_t, 2>> confidence95;
-  std::optional<ArtifactReference> raw_samples;  // Ours are a JSON array of nanoseconds.
-};
-
-struct Measurement {
-  std::string metric;
-  std::string unit;
-  std::string statistic;
-  double value = 0;
-  std::optional<int64_t> sample_count;
-};
-
-// Marks figures that another harness reported.
-struct SourceNative {
-  std::string source;
-  std::optional<std::string> benchmark;
-  std::optional<std::string> external_id;
-  std::optional<std::map<std::string, double>> metrics;
-};
-
-struct Evidence {
-  std::optional<ArtifactReference> logs;
-  std::optional<ArtifactReference> raw_samples;
-  std::optional<std::string> harness_repository;
-  std::optional<std::string> harness_commit;
-};
-
-// All that a run's digest covers. An absent list and an empty one hash differently.
-struct RunSpec {
-  Digest implementation;
-  Digest workload;
-  Digest protocol;
-  Digest environment;
-  Status status = Status::kPassed;
-  std::optional<Correctness> correctness;
-  std::optional<Timing> timing;
-  std::optional<std::vector<Measurement>> measurements;
-  std::optional<SourceNative> source_native;
-  std::optional<Evidence> evidence;
-  Time observed_at;
-  // observedAt as it was written, where FormatTime would spell it otherwise.
-  std::optional<std::string> observed_at_text;
-};
 
 // Who published or measured a run.
 struct Source {
@@ -107,7 +25,7 @@ struct Source {
   auto operator<=>(const Source&) const = default;
 };
 
-// What is noted about a run, outside its digest, and is usually shared with its neighbours.
+// The notes that a run usually shares with its neighbours, and which are stored once for them all.
 struct Provenance {
   Source source;
   std::optional<std::string> host;
@@ -119,28 +37,60 @@ struct Provenance {
 
 struct Run {
   RunSpec spec;
-  // The manifest's metadata as canonical JSON. Left out, it is derived from the other records.
+  // The manifest's metadata as canonical JSON. If it is left out, RunMetadata derives it.
   std::optional<std::string> metadata;
   Provenance provenance;
-  std::optional<int64_t> sample;       // Which of a campaign's samples for the problem.
+  std::optional<int64_t> sample;       // Which of a campaign's samples for the problem it is.
   std::optional<std::string> message;  // Why it failed.
-  bool trial = false;
+  bool trial = false;                  // A trial is stored, but never stands.
   std::optional<Digest> rerun_of;
-  std::vector<Signature> signatures;  // Of its RunPayload.
-  // RunDigest(spec), if an importer has worked it out as its last step. It spares the thread that
-  // writes.
+  std::vector<Signature> signatures;  // Each is of its RunPayload.
+  // RunDigest(spec), if an importer has worked it out as its last step. That spares the thread
+  // that writes, which is the busier one.
   std::optional<Digest> known_digest;
 };
 
-// Whole nanoseconds, halves up.
-int64_t RoundNanoseconds(double nanoseconds);
-
-std::string CanonicalSpec(const RunSpec& spec);
-Digest RunDigest(const RunSpec& spec);
-
-// What is noted about a run outside its manifest, as canonical JSON.
+// The encoder and the decoder of a run's notes. They name the source by its slug alone.
 std::string CanonicalNotes(const Run& run);
-// A checksum that ties the notes and the metadata, which no digest covers, to the run.
+void DecodeNotes(const Json& notes, Run& run);
+
+// Returns a checksum that ties the notes and the metadata to the run's digest.
 int64_t SealOf(const Run& run, const Digest& digest);
+
+inline constexpr std::string_view kRunPayloadType = "application/vnd.kerneldb.run.v1+json";
+
+// Whose result a run is. Both names lie outside every digest.
+struct Entrant {
+  std::string name;
+  std::string project;  // Its slug.
+};
+
+// Returns what a signature on a run covers: {entrant, notes, record}, where the record is the text
+// that the run's digest is of. So a signed result cannot be moved to another entrant or host.
+Payload RunPayload(const Run& run, const Entrant& entrant);
+
+// A run with every record that it refers to.
+struct FullRun {
+  Run run;
+  Record operation;  // The workload's.
+  Record workload;
+  Implementation implementation;
+  Record protocol;
+  Record environment;
+};
+
+// The names from which the metadata of a run is derived, if it has none of its own.
+struct RunNames {
+  std::string operation;
+  std::string entrant;
+  std::string implementation;  // Its metadata.name, as is the environment's.
+  std::string environment;
+  std::string hardware;
+};
+
+std::string RunMetadata(const Run& run, const RunNames& names);
+
+// Returns {run, protocol, environment}, as KernelIndex publishes a run.
+Json RunManifest(const FullRun& full);
 
 }  // namespace kerneldb

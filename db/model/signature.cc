@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "db/model/base64.h"
-#include "db/model/error.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace kerneldb {
 namespace {

@@ -1,4 +1,7 @@
 // Ed25519 keys, and signatures as DSSE makes them: over a payload's type and its bytes.
+//
+// The type is signed too, so that a signature on a statement can never pass for one on a run. Keys
+// are kept as PEM, which `openssl` reads and writes, so anyone can check a signature without us.
 #pragma once
 
 #include <optional>
@@ -12,13 +15,13 @@ namespace kerneldb {
 struct PublicKey {
   std::string bytes;  // 32 of them.
 
-  // `name` is for messages.
+  // Throws an Error, which calls the text `name`, unless it is an Ed25519 public key.
   static PublicKey FromPem(std::string_view pem, std::string_view name);
   static std::optional<PublicKey> FromDer(std::string_view der);
 
   std::string Der() const;
   std::string Pem() const;
-  // What `openssl pkey -pubin -outform DER | sha256sum` prints.
+  // Returns what `openssl pkey -pubin -outform DER | sha256sum` prints.
   Digest Fingerprint() const { return Digest::Of(Der()); }
 };
 
@@ -50,7 +53,7 @@ class PrivateKey {
   PublicKey public_key_;
 };
 
-// {payload, payloadType, signatures: [{keyid, publicKey, sig}]}, as canonical JSON.
+// Returns {payload, payloadType, signatures: [{keyid, publicKey, sig}]}, as canonical JSON.
 std::string CanonicalEnvelope(const Payload& payload, const Signature& signature);
 
 }  // namespace kerneldb

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "db/model/json.h"
+#include "base/text.h"
+#include "db/model/codec.h"
 #include "db/model/record.h"
-#include "db/model/text.h"
 
 namespace kerneldb {
 namespace {
@@ -24,7 +24,7 @@ bool IsHttpsLink(std::string_view url) {
 }
 
 std::optional<std::string> TextFault(std::string_view what, const std::string& text, size_t limit) {
-  if (ValidUtf8(text) != text) return fmt::format("the {} is not UTF-8", what);
+  if (!IsUtf8(text)) return fmt::format("the {} is not UTF-8", what);
   if (Shorten(text, limit) == text) return std::nullopt;
   return fmt::format("the {} is longer than the limit of {}", what, Count(limit, "character"));
 }
@@ -50,24 +50,23 @@ std::vector<std::string> TypesOf(Topic topic) {
   return {kRetracted, kRestored};
 }
 
-Payload StatementPayload(const Statement& statement) {
-  std::vector<std::string> members;  // In the canonical order of their keys.
-  const auto add = [&](std::string_view key, std::string_view text) {
-    members.push_back(fmt::format("\"{}\":{}", key, CanonicalString(text)));
-  };
-  if (statement.author) add("author", *statement.author);
-  add("createdAt", FormatTime(statement.created_at));
-  if (statement.measured_ns) {
-    members.push_back("\"measuredNs\":" + CanonicalNumber(*statement.measured_ns));
-  }
-  add("note", statement.note);
-  if (statement.resolves) add("resolves", statement.resolves->Text());
-  add("runDigest", statement.run.Text());
-  add("topic", TopicName(statement.topic));
-  add("type", statement.type);
-  if (statement.url) add("url", *statement.url);
-  return {kStatementPayloadType, '{' + Join(members, ",") + '}'};
+void Members(auto& json, Statement& statement) {
+  json("author", statement.author);
+  json("createdAt", statement.created_at);
+  json("measuredNs", statement.measured_ns);
+  json("note", statement.note);
+  json("resolves", statement.resolves);
+  json("runDigest", statement.run);
+  json.Named("topic", statement.topic, kTopicNames);
+  json("type", statement.type);
+  json("url", statement.url);
 }
+
+Payload StatementPayload(const Statement& statement) {
+  return {kStatementPayloadType, Encode(statement)};
+}
+
+Statement DecodeStatement(const Json& json) { return Decode<Statement>(json, "statement"); }
 
 Digest StatementDigest(const Statement& statement) {
   return Digest::Of(StatementPayload(statement).body +

@@ -1,4 +1,7 @@
 // What someone says about a run, after the fact: an attestation, a flag or a retraction.
+//
+// A run is never edited or deleted, since others may hold its digest. What is learnt about it later
+// is added as a statement, which travels with it in bundles and merges, and may be signed.
 #pragma once
 
 #include <optional>
@@ -6,9 +9,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json.h"
+#include "base/time.h"
 #include "db/model/digest.h"
 #include "db/model/signature.h"
-#include "db/model/time.h"
 
 namespace kerneldb {
 
@@ -16,7 +20,7 @@ inline constexpr size_t kLongestNote = 2000;  // In characters.
 inline constexpr std::string_view kStatementPayloadType =
     "application/vnd.kerneldb.statement.v1+json";
 
-// Retractions alone change ranks.
+// Of these, only a retraction changes ranks. A resolution closes a flag.
 enum class Topic { kAttestation, kFlag, kResolution, kRetraction };
 
 std::string_view TopicName(Topic topic);  // "attestation"
@@ -40,12 +44,13 @@ struct Statement {
   std::optional<Signature> signature;  // Of its StatementPayload.
 };
 
-// All of it but the signature, as canonical JSON.
+// The encoder and the decoder of all but the signature, which is of the text that is encoded.
 Payload StatementPayload(const Statement& statement);
-// Also covers the signer's key: two people who say the same make two statements.
+Statement DecodeStatement(const Json& json);
+// The digest also covers the signer's key, so two people who say the same make two statements.
 Digest StatementDigest(const Statement& statement);
 
-// Why it may not be recorded, if it may not. The signature is checked too.
+// Returns why the statement may not be recorded, if it may not. Its signature is checked too.
 std::optional<std::string> StatementFault(const Statement& statement);
 
 }  // namespace kerneldb

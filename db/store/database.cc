@@ -4,10 +4,11 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
-#include "db/model/error.h"
-#include "db/store/checked_views.h"
-#include "db/store/connection.h"
-#include "db/store/migrations.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "db/store/internal/connection.h"
+#include "db/store/internal/migrations.h"
+#include "db/store/internal/row_checks.h"
 
 namespace kerneldb::store {
 namespace {
@@ -65,6 +66,55 @@ void Database::SetToday(Time today) {
       SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS, new std::string(text), answer, nullptr,
       nullptr, [](void* owned) { delete static_cast<std::string*>(owned); });
   if (code != SQLITE_OK) connection_->Fail(code, sqlite3_errstr(code));
+}
+
+namespace {
+
+bool IsDayCount(std::string_view text) {
+  const auto days = ParseInteger(text);
+  return days && *days >= 0 && *days <= 1'000'000;
+}
+
+bool IsWebAddress(std::string_view text) {
+  return (text.starts_with("https://") || text.starts_with("http://")) && !text.ends_with("//") &&
+         text.find_first_of(" \t\r\n<>\"{}\\") == std::string_view::npos;
+}
+
+constexpr Setting kSettings[] = {
+    // The views repeat this default.
+    {"stale-days", "180", "Days after which a result is no longer recent",
+     "a whole number from 0 to 1000000", IsDayCount},
+    {"base-url", std::nullopt, "Where the report is published, for permalinks",
+     "an http:// or https:// address", IsWebAddress},
+};
+
+const Setting& FindSetting(std::string_view name) {
+  std::vector<std::string> names;
+  for (const Setting& setting : kSettings) {
+    if (setting.name == name) return setting;
+    names.emplace_back(setting.name);
+  }
+  throw UsageError("no setting '{}'; there are: {}", name, Join(names, ", "));
+}
+
+}  // namespace
+
+std::span<const Setting> Settings() { return kSettings; }
+
+std::optional<std::string> GetSetting(const Database& database, std::string_view name) {
+  return database.connection().One<std::string>(
+      "SELECT coalesce((SELECT value FROM settings WHERE name = ?), ?)", name,
+      FindSetting(name).fallback);
+}
+
+void SetSetting(Database& database, std::string_view name, std::string_view value) {
+  const Setting& setting = FindSetting(name);
+  Connection& db = database.connection();
+  if (value.empty()) return db.Execute("DELETE FROM settings WHERE name = ?", name);
+  if (!setting.is_valid(value)) {
+    throw UsageError("{} must be {}, not '{}'", name, setting.form, value);
+  }
+  db.Execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value);
 }
 
 }  // namespace kerneldb::store

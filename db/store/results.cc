@@ -1,10 +1,13 @@
 #include "db/store/results.h"
 
-#include "db/model/comparison.h"
-#include "db/model/error.h"
-#include "db/model/text.h"
-#include "db/store/conditions.h"
-#include "db/store/connection.h"
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "db/model/facts.h"
+#include "db/model/ranking.h"
+#include "db/store/internal/conditions.h"
+#include "db/store/internal/connection.h"
 
 namespace kerneldb::store {
 namespace {
@@ -137,6 +140,83 @@ std::optional<double> LeadingValue(const Database& database, const Result& membe
       "SELECT CASE WHEN ? THEN max(value) ELSE min(value) END FROM standings AS s "
       "JOIN runs AS r ON r.id = s.run WHERE s.comparison_group = ? AND s.rank = 1",
       higher, member.group_row);
+}
+
+bool HasEarlierRun(const Database& database, const Batch& batch) {
+  const Run& run = batch.runs.at(0);
+  const EnvironmentFacts machine = ReadEnvironment(batch.environments.at(0));
+  return database.connection()
+      .Select(
+          "SELECT 1 FROM workloads w, protocols p, implementations i "
+          "JOIN comparison_groups g ON g.workload = w.id AND g.protocol = p.id "
+          "JOIN environments e ON e.id = g.environment "
+          "JOIN runs r ON r.comparison_group = g.id AND r.entrant = i.entrant "
+          "WHERE w.digest = ? AND p.digest = ? AND i.digest = ? AND r.implementation = i.id "
+          "AND e.hardware = ? AND e.host IS ? AND e.threads IS ? AND r.trial <= ? "
+          "AND NOT EXISTS (SELECT 1 FROM retracted_runs WHERE run = r.id)",
+          run.spec.workload, run.spec.protocol, run.spec.implementation, machine.hardware,
+          machine.host, machine.threads, run.trial)
+      .Next();
+}
+
+namespace {
+
+template <class Key>
+bool HoldsOfWorkloads(const Database& database, std::string_view condition, std::string_view column,
+                      const Key& a, const Key& b) {
+  const std::string sql = fmt::format(
+      "SELECT 1 FROM workloads AS a, workloads AS b WHERE a.{0} = ? AND b.{0} = ? AND {1}", column,
+      condition);
+  return database.connection().Select(sql, a, b).Next();
+}
+
+}  // namespace
+
+bool SizesAgree(const Database& database, const Digest& workload, const Digest& other) {
+  return workload == other || HoldsOfWorkloads(database, kSizesAgree, "digest", workload, other);
+}
+
+bool HaveSameSizes(const Database& database, int64_t workload_row, int64_t other_row) {
+  return workload_row == other_row ||
+         HoldsOfWorkloads(database, SameSizesSql(), "id", workload_row, other_row);
+}
+
+namespace {
+
+// Where the source says whether a sample compiled, its word counts.
+std::vector<ProblemRun> SelectProblemRuns(Connection& db, const Conditions& conditions) {
+  Query query(db, fmt::format(R"(
+    SELECT run_id, campaign, sample, level, problem, operation,
+      (SELECT digest FROM workloads WHERE id = workload_row), protocol, hardware, host, threads,
+      coalesce((SELECT x.value <> 0 FROM native_metrics AS x JOIN names AS n ON n.id = x.name
+                WHERE x.run = run_row AND n.text = 'compiled'), status <> 'compile_error'),
+      status = 'passed', latency_ms
+    FROM run_details WHERE {} AND level IS NOT NULL AND NOT trial AND NOT retracted
+    ORDER BY observed_ms DESC, run_row DESC)",
+                              conditions.sql()));
+  conditions.BindTo(query);
+  std::vector<ProblemRun> runs;
+  while (query.Next()) {
+    ProblemRun& r = runs.emplace_back();
+    query.Read(r.run_id, r.campaign, r.sample, r.level, r.problem, r.operation, r.workload,
+               r.protocol, r.hardware, r.host, r.threads, r.compiled, r.passed, r.milliseconds);
+  }
+  return runs;
+}
+
+}  // namespace
+
+std::vector<ProblemRun> SelectSamples(const Database& database, const Filter& filter) {
+  Conditions conditions(database.connection(), filter);
+  conditions.Add("campaign IS NOT NULL AND sample IS NOT NULL");
+  return SelectProblemRuns(database.connection(), conditions);
+}
+
+std::vector<ProblemRun> SelectEntrantRuns(const Database& database, const std::string& entrant,
+                                          int64_t level) {
+  Conditions conditions(database.connection(), {});
+  conditions.Add("implementation = ? AND level = ?", {entrant, level});
+  return SelectProblemRuns(database.connection(), conditions);
 }
 
 }  // namespace kerneldb::store

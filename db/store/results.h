@@ -1,16 +1,117 @@
 // Finds runs, with their ranks and staleness.
+//
+// These read the same views that a user's SQL does, so a command and a query can never disagree.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/time.h"
+#include "db/model/batch.h"
+#include "db/model/digest.h"
+#include "db/model/filter.h"
 #include "db/store/database.h"
-#include "db/store/filter.h"
-#include "db/store/result.h"
 
 namespace kerneldb::store {
+
+// A row of the `results` view, whose columns docs/schema.md describes.
+
+struct Result {
+  using Text = std::optional<std::string>;
+  using Integer = std::optional<int64_t>;
+  using Number = std::optional<double>;
+
+  std::string run_id, run_digest;
+  Text external_id;
+  std::string source;
+  Text campaign;
+  Integer sample;
+  std::string operation;
+  Text problem;
+  Integer level;
+  std::string family, workload;
+  Text dtype;
+  std::string implementation, project;
+  Text revision, git_commit;
+  std::string hardware;
+  Text host;
+  Integer threads;
+  std::string protocol, status;
+  Text message;
+  std::string evidence;
+  Text metric, statistic;
+  Number value;
+  Text unit;
+  Number latency_ms, ci_low, ci_high;
+  Integer samples;
+  std::string observed_at, last_observed_at;
+  bool standing = false, stale = false, superseded = false, retracted = false;
+  Integer rank;
+  std::string comparison_key, operation_digest, workload_digest, implementation_digest,
+      protocol_digest, environment_digest;
+
+  // These are not in the view. The rows' ids mean something only within one file.
+  int64_t group_row = 0, workload_row = 0, entrant_row = 0, import_id = 0;
+  bool trial = false, source_native = false;
+  Time observed;
+
+  Digest digest() const { return Digest::Parse(run_digest).value(); }
+  bool passed() const { return status == "passed"; }
+};
+
+// Calls visit(name, member) for each column of the view, in its order. Reading a row and printing
+// one both use this, so a new column is named in one place.
+template <class MaybeConstResult, class Visit>
+void ForEachColumn(MaybeConstResult& r, Visit visit) {
+  visit("run_id", r.run_id);
+  visit("run_digest", r.run_digest);
+  visit("external_id", r.external_id);
+  visit("source", r.source);
+  visit("campaign", r.campaign);
+  visit("sample", r.sample);
+  visit("operation", r.operation);
+  visit("problem", r.problem);
+  visit("level", r.level);
+  visit("family", r.family);
+  visit("workload", r.workload);
+  visit("dtype", r.dtype);
+  visit("implementation", r.implementation);
+  visit("project", r.project);
+  visit("revision", r.revision);
+  visit("git_commit", r.git_commit);
+  visit("hardware", r.hardware);
+  visit("host", r.host);
+  visit("threads", r.threads);
+  visit("protocol", r.protocol);
+  visit("status", r.status);
+  visit("message", r.message);
+  visit("evidence", r.evidence);
+  visit("metric", r.metric);
+  visit("statistic", r.statistic);
+  visit("value", r.value);
+  visit("unit", r.unit);
+  visit("latency_ms", r.latency_ms);
+  visit("ci_low", r.ci_low);
+  visit("ci_high", r.ci_high);
+  visit("samples", r.samples);
+  visit("observed_at", r.observed_at);
+  visit("last_observed_at", r.last_observed_at);
+  visit("standing", r.standing);
+  visit("stale", r.stale);
+  visit("superseded", r.superseded);
+  visit("retracted", r.retracted);
+  visit("rank", r.rank);
+  visit("comparison_key", r.comparison_key);
+  visit("operation_digest", r.operation_digest);
+  visit("workload_digest", r.workload_digest);
+  visit("implementation_digest", r.implementation_digest);
+  visit("protocol_digest", r.protocol_digest);
+  visit("environment_digest", r.environment_digest);
+}
 
 enum class Listing {
   kAll,     // Newest first.
@@ -24,10 +125,48 @@ void ForEachResult(const Database& database, Listing listing, const Filter& filt
 std::vector<Result> SelectResults(const Database& database, Listing listing, const Filter& filter);
 Result ResultOfRow(const Database& database, int64_t run_row);
 
-// The run with this digest, unique prefix of one, or external id (then its newest). Else throws.
+// Finds a run by its digest, a unique prefix of that, or an external id, which means the newest run
+// that has it. Throws an Error if there is none, or if the prefix fits several.
 Result FindRun(const Database& database, std::string_view name);
 
-// The best value in a comparison group, if any run is ranked there.
+// Returns the best value in a comparison group, if any run is ranked there.
 std::optional<double> LeadingValue(const Database& database, const Result& member);
+
+// Returns whether `run --resume` may skip the batch's one run: whether an unretracted run, passed
+// or failed, has the same revision, workload and protocol, and the same hardware, host and thread
+// count. A stored trial stands in only for another trial.
+bool HasEarlierRun(const Database& database, const Batch& batch);
+
+// Returns whether two workloads did the same work, though they be different records. An import
+// knows only the sizes of a problem's inputs, while the runner lists them all, so only the sizes
+// that both name are compared.
+bool SizesAgree(const Database& database, const Digest& workload, const Digest& other);
+
+// Also requires that their operation and dtype be the same.
+bool HaveSameSizes(const Database& database, int64_t workload_row, int64_t other_row);
+// A run on one of KernelBench's numbered problems, with what a score needs of it.
+
+struct ProblemRun {
+  std::string run_id;
+  std::optional<std::string> campaign;
+  std::optional<int64_t> sample;
+  int64_t level = 0;
+  std::string problem;    // "level1/48"
+  std::string operation;  // Its title.
+  Digest workload;
+  std::string protocol;  // Its name.
+  std::string hardware;
+  std::optional<std::string> host;
+  std::optional<int64_t> threads;
+  bool compiled = false;
+  bool passed = false;
+  std::optional<double> milliseconds;
+};
+
+// These return the samples of campaigns, and an entrant's runs on one level. Both leave out trials
+// and retracted runs, and give the newest first.
+std::vector<ProblemRun> SelectSamples(const Database& database, const Filter& filter);
+std::vector<ProblemRun> SelectEntrantRuns(const Database& database, const std::string& entrant,
+                                          int64_t level);
 
 }  // namespace kerneldb::store

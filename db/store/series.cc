@@ -8,8 +8,8 @@
 #include <tuple>
 #include <utility>
 
-#include "db/store/conditions.h"
-#include "db/store/connection.h"
+#include "db/store/internal/conditions.h"
+#include "db/store/internal/connection.h"
 #include "db/store/results.h"
 
 namespace kerneldb::store {

@@ -1,4 +1,8 @@
 // Series: one entrant on one workload, protocol and machine, across revisions, drivers and systems.
+//
+// A comparison group says who is fastest now, and a new driver starts a new group. A series says
+// how one entrant has changed, so it must outlive such upgrades, which are often the cause of a
+// change.
 #pragma once
 
 #include <array>
@@ -8,11 +12,9 @@
 #include <string>
 #include <vector>
 
-#include "db/model/comparison.h"
-#include "db/model/run.h"
+#include "db/model/ranking.h"
 #include "db/store/database.h"
-#include "db/store/filter.h"
-#include "db/store/result.h"
+#include "db/store/results.h"
 
 namespace kerneldb::store {
 
@@ -31,7 +33,7 @@ struct SeriesKey {
   auto operator<=>(const SeriesKey&) const = default;
 };
 
-// A run as a point of its series: far cheaper to read than a Result.
+// A run as a point of its series. It is far cheaper to read than a Result.
 struct Observation {
   int64_t run_row = 0;
   Digest digest;
@@ -47,7 +49,7 @@ struct Observation {
   bool passed() const { return status == Status::kPassed; }
 };
 
-// Oldest first.
+// They are always in order of time, the oldest first.
 using Observations = std::vector<Observation>;
 
 struct Series {
@@ -58,18 +60,19 @@ struct Series {
 
 enum class Trials { kLeaveOut, kInclude };
 
-// The unretracted runs that the filter admits, by series, in the order of their operations.
+// Returns the unretracted runs that the filter admits, by series, in the order of their operations.
 // `filter.limit` keeps the newest runs of each.
 std::vector<Series> SelectSeries(const Database& database, const Filter& filter, Trials trials,
                                  const std::optional<SeriesKey>& only = std::nullopt);
 
-// A series of this run alone, be it a trial or retracted.
+// Returns a series of this run alone, be it a trial or retracted.
 Series SeriesOfOne(const Database& database, const Result& run);
 
-// What counts as earlier than a run.
+// Which runs count as earlier than a run: those observed before it, those stored before it, or all.
 enum class Earlier { kObserved, kStored, kAny };
 
-// At most `limit` of the newest runs that are earlier than `run`, trials and retracted runs aside.
+// Returns at most `limit` of the newest runs that are earlier than `run`. Trials and retracted runs
+// are never part of a past.
 Observations SelectPast(const Database& database, const SeriesKey& key, const Observation& run,
                         Earlier earlier, int64_t limit);
 

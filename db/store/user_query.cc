@@ -8,9 +8,8 @@
 #include <set>
 #include <span>
 
-#include "db/model/error.h"
-#include "db/model/text.h"
-#include "db/store/connection.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace kerneldb::store {
 namespace {
@@ -79,12 +78,12 @@ UserQuery::UserQuery(const Database& database, const std::string& sql,
   Bind(parameters);
 }
 
-UserQuery::Statement UserQuery::Prepare(const char*& sql) {
+UserQuery::Prepared UserQuery::Prepare(const char*& sql) {
   sqlite3_stmt* prepared = nullptr;
   if (sqlite3_prepare_v2(connection_.sqlite().getHandle(), sql, -1, &prepared, &sql) != SQLITE_OK) {
     Fail();
   }
-  Statement statement(prepared);
+  Prepared statement(prepared);
   // VACUUM INTO writes another file, and does not ask the authorizer while it is prepared.
   if (statement && sqlite3_stmt_readonly(prepared) == 0) RefuseWriting();
   return statement;

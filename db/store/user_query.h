@@ -1,4 +1,7 @@
 // A user's own SQL, which may only read.
+//
+// A query may come from a web page or a model, so SQLite itself is made to refuse whatever would
+// write, attach a file or load code. That restriction stays on the Database afterwards.
 #pragma once
 
 #include <map>
@@ -6,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "base/containers.h"
 #include "db/store/database.h"
-#include "db/store/value.h"
 
 struct sqlite3_stmt;
 
@@ -15,26 +18,27 @@ namespace kerneldb::store {
 
 class UserQuery {
  public:
-  // One statement. `parameters` are bound to its :name, @name and $name, and must be all used.
+  // `sql` must be one statement. `parameters` are bound to its :name, @name and $name, and each
+  // must be used, so that a misspelt name is a UsageError.
   UserQuery(const Database& database, const std::string& sql,
             const std::map<std::string, Value>& parameters);
 
   std::vector<std::string> Columns() const;
-  // A blob is given as hex digits.
+  // Returns false after the last row. A blob is given as hex digits.
   bool Next(std::vector<Value>& row);
 
  private:
   struct Finalize {
     void operator()(sqlite3_stmt* statement) const;
   };
-  using Statement = std::unique_ptr<sqlite3_stmt, Finalize>;
+  using Prepared = std::unique_ptr<sqlite3_stmt, Finalize>;
 
-  Statement Prepare(const char*& sql);
+  Prepared Prepare(const char*& sql);
   void Bind(const std::map<std::string, Value>& parameters);
   [[noreturn]] void Fail() const;
 
   Connection& connection_;
-  Statement statement_;
+  Prepared statement_;
 };
 
 }  // namespace kerneldb::store

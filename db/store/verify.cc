@@ -1,10 +1,9 @@
 #include "db/store/verify.h"
 
-#include "db/model/error.h"
-#include "db/store/record_tables.h"
-#include "db/store/row_checks.h"
-#include "db/store/signature_rows.h"
-#include "db/store/standings.h"
+#include "db/store/internal/record_rows.h"
+#include "db/store/internal/row_checks.h"
+#include "db/store/internal/run_rows.h"
+#include "db/store/internal/standings.h"
 
 namespace kerneldb::store {
 namespace {

@@ -1,4 +1,7 @@
 // Recomputes all that a database could be lying about.
+//
+// Anyone can edit a SQLite file. So every digest, derived column, signature and rank is worked out
+// again from the rows, and the schema is compared with this build's. Nothing is repaired.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +18,7 @@ struct Disagreement {
   std::string problem;
 };
 
+// How much was checked.
 struct Checked {
   int64_t runs = 0;
   int64_t records = 0;  // Those that runs share, artifacts and statements.
@@ -22,6 +26,7 @@ struct Checked {
   int64_t signatures = 0;
 };
 
+// Calls `report` for each disagreement, and goes on, even past a row that cannot be read.
 // `progress` is told what fraction of the runs is done.
 Checked Verify(const Database& database, const std::function<void(const Disagreement&)>& report,
                const std::function<void(double)>& progress);

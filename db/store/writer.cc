@@ -1,21 +1,123 @@
 #include "db/store/writer.h"
 
+#include <algorithm>
 #include <map>
+#include <optional>
 #include <tuple>
 
-#include "db/model/comparison.h"
-#include "db/model/error.h"
-#include "db/model/memo.h"
-#include "db/store/connection.h"
-#include "db/store/digest_indexes.h"
-#include "db/store/known_runs.h"
-#include "db/store/record_tables.h"
-#include "db/store/run_rows.h"
-#include "db/store/signature_rows.h"
-#include "db/store/standings.h"
-#include "db/store/statement_rows.h"
+#include "base/containers.h"
+#include "base/error.h"
+#include "db/model/ranking.h"
+#include "db/store/internal/connection.h"
+#include "db/store/internal/record_rows.h"
+#include "db/store/internal/run_rows.h"
+#include "db/store/internal/standings.h"
 
 namespace kerneldb::store {
+
+// Recognises a run that arrives again. Unlike FindRunRow, it needs no DigestIndexes, and no query
+// for a run that is later than all its entrant's others in the group, as most are. It lives as long
+// as one transaction.
+class RunFinder {
+ public:
+  explicit RunFinder(Connection& connection) : db_(connection) {}
+
+  // Each run that the transaction adds must have been asked for.
+  std::optional<RowId> Find(const RunSpec& spec, const RunKeys& keys);
+
+ private:
+  struct EntrantInGroupHash {
+    size_t operator()(EntrantInGroup place) const noexcept {
+      return place.group * 1'000'003 + place.entrant;
+    }
+  };
+
+  Connection& db_;
+  Memo<EntrantInGroup, Time, kUsualMemoCapacity, EntrantInGroupHash>
+      latest_;  // No run there is later.
+};
+
+std::optional<RowId> RunFinder::Find(const RunSpec& spec, const RunKeys& keys) {
+  const EntrantInGroup place{keys.group, keys.implementation.entrant};
+  const Time latest = latest_.Get(place, [&] {
+    return db_
+        .One<Time>("SELECT max(observed_at) FROM runs WHERE comparison_group = ? AND entrant = ?",
+                   place.group, place.entrant)
+        .value_or(Time::min());
+  });
+  if (spec.observed_at > latest) {
+    latest_.Remember(place, spec.observed_at);
+    return std::nullopt;
+  }
+  return db_.One<RowId>(
+      "SELECT id FROM runs INDEXED BY runs_by_entry "
+      "WHERE comparison_group = ? AND entrant = ? AND observed_at = ? AND digest = ?",
+      place.group, place.entrant, spec.observed_at, keys.digest);
+}
+
+namespace {
+
+struct StoredRun {
+  RowId row = 0;
+  Digest digest;
+};
+
+// Whether the entrant has a later run than `time` on the workload, protocol and environment.
+bool HasLaterRun(Connection& db, const RunKeys& keys, Time time) {
+  return db
+      .Select(
+          "SELECT 1 FROM comparison_groups AS g "
+          "CROSS JOIN comparison_groups AS sibling USING (workload, protocol, environment) "
+          "CROSS JOIN counted_runs AS r ON r.comparison_group = sibling.id "
+          "WHERE g.id = ? AND r.entrant = ? AND r.observed_at > ?",
+          keys.group, keys.implementation.entrant, time)
+      .Next();
+}
+
+bool CameByMerge(Connection& db, RowId run) {
+  return db
+      .Select(
+          "SELECT 1 FROM runs AS r JOIN provenances AS p ON p.id = r.provenance "
+          "JOIN imports AS i ON i.id = p.import WHERE r.id = ? AND i.command = ?",
+          run, kMergeCommand)
+      .Next();
+}
+
+// The stored run that differs from this one in its date alone. Failures all look alike, so one is
+// the same observation only while nothing has followed it. A trial stands in only for a trial.
+std::optional<StoredRun> FindSameObservation(Connection& db, const Run& run, const RunKeys& keys) {
+  const RunSpec& spec = run.spec;
+  Query query = db.Select(
+      "SELECT id, digest, observed_at FROM runs INDEXED BY runs_by_external_id "
+      "WHERE external_id = ? AND value IS ? AND maximum_ns IS ? AND comparison_group = ? "
+      "  AND trial <= ? AND NOT EXISTS (SELECT 1 FROM retracted_runs WHERE run = runs.id) "
+      "ORDER BY id DESC",
+      keys.external_id, keys.value, spec.timing ? spec.timing->maximum : std::nullopt, keys.group,
+      run.trial);
+  while (query.Next()) {
+    StoredRun stored;
+    RunSpec redated = spec;
+    query.Read(stored.row, stored.digest, redated.observed_at);
+    if (spec.status != Status::kPassed && HasLaterRun(db, keys, redated.observed_at)) continue;
+    if (RunDigest(redated) == stored.digest) return stored;
+  }
+  return std::nullopt;
+}
+
+// One run may arrive with two sets of notes. Those under a trusted signature win. Else a file keeps
+// its own, and between merged files a fixed order decides, so that their order does not.
+bool Prevails(Connection& db, const Run& arriving, bool is_merged, const Run& stored, RowId row) {
+  const bool is_trusted = std::ranges::any_of(arriving.signatures, [&](const Signature& signature) {
+    return IsTrusted(db, signature.key);
+  });
+  if (is_trusted != HasTrustedSignature(db, row)) return is_trusted;
+  const auto order = [](const Run& run) {
+    return std::tuple(!run.trial, !run.signatures.empty(), CanonicalNotes(run));
+  };
+  return is_merged && CameByMerge(db, row) && order(arriving) > order(stored);
+}
+
+}  // namespace
 
 class Writer::State {
  public:
@@ -86,7 +188,7 @@ class Writer::State {
         return;
       }
       ReplaceNotes(db_, row, run, digest, ProvenanceId(run));
-      touched_.push_back(PlaceOf(db_, row));
+      touched_.push_back(EntrantInGroupOf(db_, row));
     }
     InsertSignatures(db_, row, run);
   }
@@ -106,7 +208,7 @@ class Writer::State {
         ++omissions_.retractions;
         return;
       }
-      touched_.push_back(PlaceOf(db_, *run));
+      touched_.push_back(EntrantInGroupOf(db_, *run));
     }
     InsertStatement(db_, *run, statement);
   }
@@ -176,7 +278,7 @@ class Writer::State {
   std::optional<RowId> import_id_;
   Memo<ProvenanceKey, RowId> provenances_;
   std::optional<std::pair<ProvenanceKey, RowId>> last_provenance_;
-  std::vector<Place> touched_;
+  std::vector<EntrantInGroup> touched_;
   std::map<Provenance, std::vector<RowId>> repeats_;
   bool repeats_are_news_ = false;
   Omissions omissions_;
@@ -189,5 +291,23 @@ Writer::~Writer() = default;
 std::vector<Outcome> Writer::Add(const Batch& batch) { return state_->Add(batch); }
 void Writer::Commit() { state_->Commit(); }
 const Omissions& Writer::omissions() const { return state_->omissions(); }
+
+std::optional<Import> LatestImport(const Database& database) {
+  Query query = database.connection().Select(
+      "SELECT command, description, id FROM imports ORDER BY command = ?, id DESC LIMIT 1",
+      kMergeCommand);
+  if (!query.Next()) return std::nullopt;
+  Import import;
+  query.Read(import.command, import.description, import.id);
+  return import;
+}
+
+std::optional<int64_t> LastImportWith(const Database& database, int64_t run_row, int64_t before) {
+  return database.connection().One<int64_t>(
+      "SELECT max(import) FROM provenances WHERE +import < ?2 AND id IN ("
+      "  SELECT provenance FROM runs WHERE id = ?1 UNION "
+      "  SELECT provenance FROM repeats WHERE run = ?1)",
+      run_row, before);
+}
 
 }  // namespace kerneldb::store

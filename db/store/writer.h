@@ -1,4 +1,8 @@
 // The one way in which records enter a database.
+//
+// Measured, imported and merged runs all pass through a Writer, which recognises what is already
+// stored, checks signatures, and ranks again whatever it has touched. So the ranks in a file are
+// always those of its runs, and handing in the same runs twice changes nothing.
 #pragma once
 
 #include <cstdint>
@@ -12,15 +16,19 @@
 
 namespace kerneldb::store {
 
+// When two merged files disagree on a run's notes, the order of merging must not decide. So a
+// Writer treats an Import with this command differently.
 inline constexpr const char* kMergeCommand = "merge";
 
-// One command's additions. A command that commits several times passes the same Import each time.
+// One command's additions, which `gate` judges and `retract` withdraws as a whole. A command that
+// commits several times passes the same Import each time.
 struct Import {
-  std::string command;        // "import", "run", ...
-  std::string description;    // What it was given.
+  std::string command;        // "import", "run" and so on.
+  std::string description;    // What the command was given.
   std::optional<int64_t> id;  // Set when its first run is committed.
 };
 
+// What became of one run.
 struct Outcome {
   Digest digest;  // Of the stored run, which has another date if the batch was undated.
   bool added = false;
@@ -28,17 +36,19 @@ struct Outcome {
 
 // What a Writer was handed, and did not take.
 struct Omissions {
-  int64_t retractions = 0;  // Doubted, and signed by no trusted key.
-  int64_t signatures = 0;   // Of runs that are stored with other notes than were signed.
+  int64_t retractions = 0;  // These were doubted, and signed by no trusted key.
+  int64_t signatures = 0;   // These were of runs that are stored with other notes than were signed.
 };
 
-// One transaction: unless Commit succeeds, nothing changes.
+// One transaction, which holds the write lock for as long as the Writer lives. Unless Commit
+// succeeds, nothing changes.
 class Writer {
  public:
   Writer(Database& database, Import& import);
   ~Writer();
 
-  // Returns an Outcome for each of the batch's runs, in order. Throws if a signature is false.
+  // Returns an Outcome for each of the batch's runs, in order. Throws an Error if a signature is
+  // false, or if a record that is referred to is neither stored nor in the batch.
   std::vector<Outcome> Add(const Batch& batch);
   void Commit();
 
@@ -48,5 +58,13 @@ class Writer {
   class State;
   std::unique_ptr<State> state_;
 };
+
+// Returns the latest command that measured or imported. In a file that was only ever merged into,
+// it returns the latest merge.
+std::optional<Import> LatestImport(const Database& database);
+
+// Returns the last import that handed in the run, as new or as a repeat, of those before the one
+// numbered `before`.
+std::optional<int64_t> LastImportWith(const Database& database, int64_t run_row, int64_t before);
 
 }  // namespace kerneldb::store

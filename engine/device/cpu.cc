@@ -5,13 +5,10 @@
 
 #include <algorithm>
 
-#include "db/model/text.h"
-#include "engine/device/cpu_caches.h"
-#include "engine/device/cpu_ceilings.h"
-#include "engine/system/cpus.h"
-#include "engine/system/folders.h"
-#include "engine/system/limits.h"
-#include "engine/system/settings.h"
+#include "base/files.h"
+#include "base/machine.h"
+#include "base/text.h"
+#include "engine/device/device.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -68,16 +65,15 @@ class Cpu : public Device {
   std::string timer() const override { return kHostTimer; }
   int threads() const override { return threads_; }
 
-  Environment Describe() const override {
-    Environment environment = DescribeSystem();
-    environment.hardware = IdentifyCpu(cpuinfo_);
-    environment.memory_gibibytes = WholeGibibytes(limits_.memory_bytes);
-    environment.settings = {{kThreadsVariable, std::to_string(threads_)},
-                            {kCoresVariable, std::to_string(Cores())},
-                            {"KERNELDB_CPU_MODEL", CpuModel(cpuinfo_)},
-                            {"KERNELDB_GOVERNOR", Governor()},
-                            {"KERNELDB_BOOST", Boost()}};
-    std::erase_if(environment.settings, [](const auto& setting) { return setting.second.empty(); });
+  EnvironmentSpec Describe() const override {
+    EnvironmentSpec environment = DescribeSystem(IdentifyCpu(cpuinfo_), limits_.memory_bytes);
+    environment.variables = {{kThreadsVariable, std::to_string(threads_)},
+                             {kCoresVariable, std::to_string(Cores())},
+                             {"KERNELDB_CPU_MODEL", CpuModel(cpuinfo_)},
+                             {"KERNELDB_GOVERNOR", Governor()},
+                             {"KERNELDB_BOOST", Boost()}};
+    std::erase_if(environment.variables,
+                  [](const auto& setting) { return setting.second.empty(); });
     return environment;
   }
 
@@ -112,7 +108,7 @@ class Cpu : public Device {
 
   Ceilings MeasureCeilings() const override { return MeasureCpuCeilings(ChooseCpus(Cores())); }
 
-  Command NativeWorker() const override {
+  CommandLine NativeWorker() const override {
     return {.arguments = {LibraryFolder() / "cpu-worker"},
             .variables = {{"OMP_NUM_THREADS", std::to_string(threads_)}},
             .cpus = cpus_};

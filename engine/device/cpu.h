@@ -1,13 +1,39 @@
+// The processors' caches and ceilings, for cpu.cc.
 #pragma once
 
-#include <memory>
+#include <cstdint>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "engine/device/device.h"
+#include "engine/tensor/tensors.h"
 
 namespace kerneldb::engine {
 
-// Without `threads`, a kernel may use every core that this process may.
-std::unique_ptr<Device> OpenCpu(std::optional<int> threads);
+// Returns the total over the distinct last-level caches that these processors use.
+int64_t LastLevelCacheOf(std::span<const int> cpus);
+
+// Evicts them from every cache of every processor, on AArch64 and on x86-64 with clflushopt.
+void EvictLines(std::span<std::byte> bytes);
+
+// Puts the caches in a known state before each sample, so that a time does not depend on what the
+// runner happened to touch last.
+class CpuCaches {
+ public:
+  explicit CpuCaches(std::vector<int> cpus);
+
+  void Flush(const Tensors& tensors);
+  void Warm(const Tensors& tensors) const;
+
+ private:
+  std::vector<int> cpus_;
+  int64_t cache_bytes_;
+  std::optional<Arena> filler_;
+};
+
+// Measures how fast the processors can read memory and multiply-add.
+
+Ceilings MeasureCpuCeilings(std::span<const int> cpus);
 
 }  // namespace kerneldb::engine

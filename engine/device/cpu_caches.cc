@@ -1,14 +1,12 @@
-#include "engine/device/cpu_caches.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
-#include "engine/system/files.h"
-#include "engine/system/mapping.h"
-#include "engine/system/parallel.h"
-#include "engine/system/settings.h"
+#include "base/files.h"
+#include "base/machine.h"
+#include "engine/device/cpu.h"
+#include "engine/tensor/mapping.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>

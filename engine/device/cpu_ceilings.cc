@@ -1,15 +1,11 @@
-#include "engine/device/cpu_ceilings.h"
-
 #include <algorithm>
 #include <barrier>
 #include <cmath>
-#include <cstring>
 
-#include "engine/device/cpu_caches.h"
-#include "engine/system/clock.h"
-#include "engine/system/interrupt.h"
-#include "engine/system/limits.h"
-#include "engine/system/parallel.h"
+#include "base/machine.h"
+#include "base/process.h"
+#include "base/time.h"
+#include "engine/device/cpu.h"
 
 namespace kerneldb::engine {
 namespace {

@@ -1,34 +1,25 @@
 // An NVIDIA GPU. All that is known of it comes from the CUDA worker, so that the program itself
 // needs no CUDA library.
-#include "engine/device/cuda.h"
 
-#include <map>
-
-#include "db/model/error.h"
-#include "db/model/text.h"
-#include "engine/system/folders.h"
-#include "engine/system/process.h"
-#include "engine/system/settings.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/machine.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "engine/device/device.h"
 
 namespace kerneldb::engine {
 namespace {
 
-constexpr double kProbeSeconds = 120;
+constexpr double kCeilingsSeconds = 120;
 constexpr int kBusyPercent = 10;
 
-Command CudaWorker(int64_t index, const char* task) {
+CommandLine CudaWorker(int64_t index, const char* task) {
   return {.arguments = {LibraryFolder() / "cuda-worker", std::to_string(index), task}};
 }
 
 // The worker's "name=value" lines.
-std::string Probe(int64_t index, const char* task) {
-  const Command command = CudaWorker(index, task);
-  if (!std::filesystem::exists(command.arguments[0])) {
-    throw Error(
-        "this kerneldb was built without CUDA; install the CUDA toolkit, 12 or later, and "
-        "build it again in a new folder");
-  }
-  const Completion done = RunToEnd(command, kProbeSeconds);
+std::string AnswerOf(int64_t index, const Completion& done) {
   if (done.state.Succeeded()) return done.output;
   const std::string_view reason = Trim(done.output);
   throw Error("cannot use cuda:{}: {}", index,
@@ -43,16 +34,14 @@ class Gpu : public Device {
   std::string timer() const override { return "cuda_events"; }
   int threads() const override { return 1; }
 
-  Environment Describe() const override {
-    Environment environment = DescribeSystem();
-    environment.hardware = IdentifyGpu(Fact("name"));
+  EnvironmentSpec Describe() const override {
+    EnvironmentSpec environment = DescribeSystem(IdentifyGpu(Fact("name")), Number("memory_bytes"));
     environment.hardware.architecture = Fact("architecture");
-    environment.memory_gibibytes = WholeGibibytes(Number("memory_bytes"));
-    environment.driver = Fact("driver");
+    if (!Fact("driver").empty()) environment.driver = Fact("driver");
     environment.power_limit_watts = ParseNumber(Fact("power_limit_watts"));
-    environment.settings = {{"KERNELDB_MULTIPROCESSORS", Fact("multiprocessors")},
-                            {"KERNELDB_CORE_MHZ", Fact("core_megahertz")},
-                            {"KERNELDB_MEMORY_MHZ", Fact("memory_megahertz")}};
+    environment.variables = {{"KERNELDB_MULTIPROCESSORS", Fact("multiprocessors")},
+                             {"KERNELDB_CORE_MHZ", Fact("core_megahertz")},
+                             {"KERNELDB_MEMORY_MHZ", Fact("memory_megahertz")}};
     return environment;
   }
 
@@ -71,9 +60,12 @@ class Gpu : public Device {
     return sources;
   }
 
-  Ceilings MeasureCeilings() const override { return ParseCeilings(Probe(index_, "ceilings")); }
+  Ceilings MeasureCeilings() const override {
+    return ParseCeilings(
+        AnswerOf(index_, RunToEnd(CudaWorker(index_, "ceilings"), kCeilingsSeconds)));
+  }
 
-  Command NativeWorker() const override { return CudaWorker(index_, "serve"); }
+  CommandLine NativeWorker() const override { return CudaWorker(index_, "serve"); }
 
   // Only the worker can reach the GPU's cache.
   void PrepareCaches(const Tensors& /*tensors*/, bool /*cold*/) override {}
@@ -88,15 +80,18 @@ class Gpu : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> OpenCuda(const std::string& name) {
+std::unique_ptr<Device> OpenCuda(const std::string& name, Probes& probes) {
   const std::optional<int64_t> index = name == "cuda" ? 0 : ParseInteger(name.substr(5));
   if (!index || *index < 0 || *index > 9999) {
     throw UsageError("there is no device '{}'; GPUs are cuda:0, cuda:1 and so on", name);
   }
-  // Starting the driver can take seconds.
-  static std::map<int64_t, std::string> known;
-  if (!known.contains(*index)) known.emplace(*index, Probe(*index, "describe"));
-  return std::make_unique<Gpu>(*index, known[*index]);
+  const std::vector<std::string> describe = CudaWorker(*index, "describe").arguments;
+  if (!std::filesystem::exists(describe[0])) {
+    throw Error(
+        "this kerneldb was built without CUDA; install the CUDA toolkit, 12 or later, and "
+        "build it again in a new folder");
+  }
+  return std::make_unique<Gpu>(*index, AnswerOf(*index, probes.Ask(describe)));
 }
 
 }  // namespace kerneldb::engine

@@ -1,51 +1,90 @@
 #include "engine/device/device.h"
 
+#include <fmt/core.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 
-#include "db/model/error.h"
-#include "db/model/text.h"
-#include "engine/device/cpu.h"
-#include "engine/device/cuda.h"
-#include "engine/system/settings.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/machine.h"
+#include "base/text.h"
 
 namespace kerneldb::engine {
 
-std::unique_ptr<Device> OpenDevice(const std::string& name, std::optional<int> threads) {
+void RequireThreadCount(std::optional<int64_t> threads) {
+  constexpr int kMostThreads = 4096;
+  if (threads > kMostThreads) throw UsageError("--threads is at most {}", kMostThreads);
+  if (threads && *threads < 1) throw UsageError("--threads is at least 1");
+}
+
+std::unique_ptr<Device> OpenDevice(const std::string& name, std::optional<int> threads,
+                                   Probes& probes) {
   if (name == "cpu") return OpenCpu(threads);
-  if (DeviceKind(name) == "cuda") return OpenCuda(name);
+  if (DeviceKind(name) == "cuda") return OpenCuda(name, probes);
   throw UsageError("there is no device '{}'; use cpu, cuda or cuda:N", name);
 }
 
-std::optional<std::string> WhyUnavailable(const std::string& name) {
+std::optional<std::string> WhyUnavailable(const std::string& name, Probes& probes) {
   try {
-    OpenDevice(name, {});
+    OpenDevice(name, {}, probes);
     return std::nullopt;
   } catch (const Error& error) {
     return error.what();
   }
 }
 
+std::string UsualDevice(Probes& probes) { return WhyUnavailable("cuda", probes) ? "cpu" : "cuda"; }
+
 std::string DeviceKind(const std::string& name) { return Split(name, ':')[0]; }
 
-std::string UsualDevice() { return WhyUnavailable("cuda") ? "cpu" : "cuda"; }
-
-Environment DescribeSystem() {
+EnvironmentSpec DescribeSystem(const Hardware& hardware, double memory_bytes) {
   utsname system = {};
   uname(&system);
   std::string name = FieldOf(ReadSetting("/etc/os-release"), "PRETTY_NAME");
   std::erase(name, '"');
-  return {.operating_system = name.empty() ? system.sysname : name,
+  return {.hardware = hardware,
+          .memory_bytes = std::max<int64_t>(1, std::llround(memory_bytes / 0x1p30)) << 30,
+          .operating_system = name.empty() ? system.sysname : name,
           .kernel = fmt::format("{} {}", system.sysname, system.release)};
 }
-
-int64_t WholeGibibytes(double bytes) { return std::max<int64_t>(1, std::llround(bytes / 0x1p30)); }
 
 Ceilings ParseCeilings(std::string_view lines) {
   const auto read = [&](const char* name) { return ParseNumber(FieldOf(lines, name)).value_or(0); };
   return {read("bytes_per_second"), read("flops_per_second")};
+}
+
+namespace {
+
+Path CeilingsFile(const Device& device) {
+  const Digest environment = RecordDigest(Kind::kEnvironment, CanonicalSpec(device.Describe()));
+  return CacheFolder() / ("ceilings-" + environment.Short());
+}
+
+}  // namespace
+
+Ceilings KeptCeilings(const Device& device) {
+  const Ceilings ceilings = ParseCeilings(ReadSetting(CeilingsFile(device)));
+  if (ceilings.bytes_per_second > 0 && ceilings.flops_per_second > 0) return ceilings;
+  return MeasureAndKeepCeilings(device);
+}
+
+Ceilings MeasureAndKeepCeilings(const Device& device) {
+  const Ceilings measured = device.MeasureCeilings();
+  const Ceilings ceilings{std::round(measured.bytes_per_second),
+                          std::round(measured.flops_per_second)};
+  const Path file = CeilingsFile(device);
+  try {
+    create_directories(file.parent_path());
+    ReplaceFile(file, fmt::format("bytes_per_second={:.0f}\nflops_per_second={:.0f}\n",
+                                  ceilings.bytes_per_second, ceilings.flops_per_second));
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
+    // Without a home to keep them in, each run measures anew.
+  }
+  return ceilings;
 }
 
 }  // namespace kerneldb::engine

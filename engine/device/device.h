@@ -1,41 +1,35 @@
 // What the runner needs to know about, and do to, the hardware that it times on.
+//
+// The code that checks and times a kernel is the same for a CPU and a GPU. What differs lies behind
+// this interface, and in the worker that the device names.
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "db/model/hardware.h"
-#include "db/model/record.h"
-#include "engine/system/spawn.h"
+#include "base/process.h"
+#include "db/model/specs.h"
 #include "engine/tensor/tensors.h"
-#include "engine/timing/noise.h"
 
 namespace kerneldb::engine {
 
-// What all entrants on a machine share. All of it is hashed, so none of it may vary from run to
-// run.
-struct Environment {
-  Hardware hardware;
-  int64_t memory_gibibytes = 0;
-  std::string operating_system;
-  std::string kernel;
-  std::string driver;  // May be empty.
-  std::optional<double> power_limit_watts;
-  std::map<std::string, std::string> settings;  // Stored as environment variables.
-};
-
+// The most that the device has been seen to move and compute. A run's roofline is drawn from them.
 struct Ceilings {
   double bytes_per_second = 0;
   double flops_per_second = 0;  // In fp32.
 };
 
+// Something about the machine that makes timings vary, in words for the user.
+struct NoiseSource {
+  std::string cause;
+  std::string remedy;
+};
+
 inline constexpr const char* kHostTimer = "monotonic_clock";
-// Among the settings: how many cores the threads had.
+// The environment's variable that says how many cores the threads had.
 inline constexpr const char* kCoresVariable = "KERNELDB_CORES";
 
 class Device {
@@ -46,38 +40,52 @@ class Device {
   virtual std::string timer() const = 0;  // For the protocol's record.
   virtual int threads() const = 0;        // The CPU threads that a kernel may use.
 
-  virtual Environment Describe() const = 0;
+  // All of it is hashed, so none of it may vary from run to run.
+  virtual EnvironmentSpec Describe() const = 0;
   virtual int64_t LastLevelCacheBytes() const = 0;
-  // Of a device that needs the tensors in a memory of its own, besides the host's.
+  // A device that needs the tensors in a memory of its own says how much of that was free when it
+  // was opened.
   virtual std::optional<int64_t> OwnFreeBytes() const { return std::nullopt; }
+  // Returns the likeliest first.
   virtual std::vector<NoiseSource> NoiseSources() const = 0;
   virtual Ceilings MeasureCeilings() const = 0;
 
-  // The native worker, to be given a kernel library as its last argument.
-  virtual Command NativeWorker() const = 0;
+  // Returns the native worker, which is to be given a kernel's library as its last argument.
+  virtual CommandLine NativeWorker() const = 0;
   // Flushes or warms the host's caches before a sample, while the worker is stopped.
   virtual void PrepareCaches(const Tensors& tensors, bool cold) = 0;
 };
 
-// `name` is "cpu", "cuda" or "cuda:N". Throws an Error that says why, if it cannot be used.
-std::unique_ptr<Device> OpenDevice(const std::string& name, std::optional<int> threads);
+// Throws a UsageError unless a device may be given this many threads.
+void RequireThreadCount(std::optional<int64_t> threads);
 
-// Why OpenDevice would fail, or nothing.
-std::optional<std::string> WhyUnavailable(const std::string& name);
-
-// "cuda" for "cuda:1".
+// `name` is "cpu", "cuda" or "cuda:N", where N counts the GPUs that CUDA_VISIBLE_DEVICES leaves.
+// Without `threads`, a kernel may use every core that this process may. Throws an Error that says
+// why, if the device cannot be used.
+std::unique_ptr<Device> OpenDevice(const std::string& name, std::optional<int> threads,
+                                   Probes& probes);
+// Returns why OpenDevice would fail, or nothing.
+std::optional<std::string> WhyUnavailable(const std::string& name, Probes& probes);
+// Returns "cuda" if there is a GPU, and "cpu" otherwise.
+std::string UsualDevice(Probes& probes);
+// Returns "cuda" for "cuda:1".
 std::string DeviceKind(const std::string& name);
 
-// A GPU if there is one, else "cpu".
-std::string UsualDevice();
+// Measuring the ceilings takes seconds, so it is done once for an environment, and they are then
+// kept in the user's cache folder.
+Ceilings KeptCeilings(const Device& device);
+Ceilings MeasureAndKeepCeilings(const Device& device);
 
-// The facts about the host that every device's Environment starts from.
-Environment DescribeSystem();
+// The rest is for the files of the devices themselves.
 
-// Rounded, so that what the system reserves does not tell equal machines apart.
-int64_t WholeGibibytes(double bytes);
+std::unique_ptr<Device> OpenCpu(std::optional<int> threads);
+std::unique_ptr<Device> OpenCuda(const std::string& name, Probes& probes);
 
-// From "name=value" lines, named as its members are. What is missing is 0.
+// Returns an environment with the host's system, and this much memory rounded to whole GiB, so that
+// what the system reserves does not tell equal machines apart.
+EnvironmentSpec DescribeSystem(const Hardware& hardware, double memory_bytes);
+
+// Reads "name=value" lines that are named as its members are. What is missing is 0.
 Ceilings ParseCeilings(std::string_view lines);
 
 }  // namespace kerneldb::engine

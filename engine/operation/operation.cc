@@ -1,5 +1,11 @@
 #include "engine/operation/operation.h"
 
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/text.h"
+
 namespace kerneldb::engine {
 
 double Workload::Bytes() const {
@@ -16,7 +22,91 @@ double Workload::Bytes() const {
 
 std::optional<Path> Operation::TorchModel() const {
   const std::optional<Path> folder = BuiltInFolder();
-  return folder ? std::optional(*folder / "model.py") : std::nullopt;
+  if (!folder || !exists(*folder / "model.py")) return std::nullopt;
+  return *folder / "model.py";
+}
+
+namespace {
+
+constexpr size_t kMostWorkloads = 100'000;
+
+void RequireValidValue(const Parameter& parameter, double value) {
+  const bool whole = value == std::trunc(value) && std::abs(value) < 0x1p53;
+  const char* form = parameter.kind == Parameter::kSize && (!whole || value < 1)
+                         ? "a whole number from 1 to 2^53"
+                     : parameter.kind == Parameter::kInteger && !whole ? "a whole number"
+                     : !std::isfinite(value)                           ? "finite"
+                                                                       : nullptr;
+  if (form != nullptr) throw UsageError("{} must be {}, not {}", parameter.name, form, value);
+}
+
+}  // namespace
+
+bool HasParameter(const Operation& operation, const std::string& name) {
+  return std::ranges::count(operation.description().parameters, name, &Parameter::name) > 0;
+}
+
+Sizes PresetSizes(const Description& description, Preset preset) {
+  Sizes sizes;
+  for (const Parameter& each : description.parameters) sizes.values[each.name] = each.*preset;
+  return sizes;
+}
+
+std::vector<Sizes> SweepSizes(const Description& description, Preset preset,
+                              const std::map<std::string, std::vector<double>>& lists) {
+  std::vector<std::string> names;
+  names.reserve(description.parameters.size());
+  for (const Parameter& parameter : description.parameters) names.push_back(parameter.name);
+  for (const auto& [name, values] : lists) {
+    if (std::ranges::count(names, name) > 0) continue;
+    throw UsageError("{} has no size or scalar '{}' (it has {}){}", description.name, name,
+                     Join(names, ", "), DidYouMean(name, names));
+  }
+
+  std::vector<Sizes> sweep(1);
+  for (const Parameter& parameter : description.parameters) {
+    const auto list = lists.find(parameter.name);
+    const std::vector<double> values =
+        list != lists.end() ? list->second : std::vector{parameter.*preset};
+    if (sweep.size() * values.size() > kMostWorkloads) {
+      throw UsageError("the sweep has over {}; shorten the lists",
+                       Count(kMostWorkloads, "workload"));
+    }
+    std::vector<Sizes> longer;
+    for (const Sizes& sizes : sweep) {
+      for (const double value : values) {
+        RequireValidValue(parameter, value);
+        longer.emplace_back(sizes).values[parameter.name] = value;
+      }
+    }
+    sweep = std::move(longer);
+  }
+  return sweep;
+}
+
+Workload SmallCase(const Operation& operation, const Sizes& real) {
+  const Sizes preset = PresetSizes(operation.description(), &Parameter::check);
+  Sizes sizes = preset;
+  for (const Parameter& parameter : operation.description().parameters) {
+    const double value = real.Scalar(parameter.name);
+    if (parameter.kind != Parameter::kSize && value != parameter.full && value != parameter.small) {
+      sizes.values[parameter.name] = value;
+    }
+  }
+  try {
+    return operation.Instantiate(sizes);
+  } catch (const UsageError&) {
+    return operation.Instantiate(preset);  // The user's scalars suit only their own sizes.
+  }
+}
+
+std::string FormatSizes(const Description& description, const Sizes& sizes) {
+  std::vector<std::string> parts;
+  parts.reserve(description.parameters.size());
+  for (const Parameter& parameter : description.parameters) {
+    parts.push_back(fmt::format("{}={}", parameter.name, sizes.Scalar(parameter.name)));
+  }
+  return Join(parts, " ");
 }
 
 }  // namespace kerneldb::engine

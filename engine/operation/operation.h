@@ -1,15 +1,21 @@
-// An operation as the runner sees it, wherever its definition comes from.
+// An operation as the runner sees it, whether it is defined in C++ or in PyTorch.
+//
+// An Operation has parameters. Given their values it makes a Workload, which has the tensors'
+// shapes and an Oracle that draws inputs and says what is right for them. An oracle answers in
+// slices, each a few elements, so that a kernel can be spot-checked at sizes where the whole
+// reference would take hours.
 #pragma once
 
 #include <kerneldb/problem.h>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/files.h"
 #include "db/model/record.h"
-#include "engine/system/files.h"
 #include "engine/tensor/tensors.h"
 
 namespace kerneldb::engine {
@@ -23,11 +29,15 @@ class Oracle {
   virtual ~Oracle() = default;
 
   virtual void FillInputs(const Tensors& tensors, Draw draw, uint64_t seed) = 0;
-  // Once after a call that is to be compared, before any of its slices.
+  // This is called once after a call that is to be compared, before any of its slices.
   virtual void Prepare(const Tensors& /*tensors*/) {}
   virtual int64_t SliceCount() const = 0;
-  // For the latest inputs. Several threads call this at once.
+  // Answers for the latest inputs. Several threads call this at once.
   virtual Expected Slice(const Tensors& tensors, int64_t slice) const = 0;
+
+  // Frees any memory that it took for its answers. A sweep holds the oracles of all its workloads,
+  // so this is called when the jobs of one are done.
+  virtual void Release() {}
 };
 
 struct Workload {
@@ -38,14 +48,15 @@ struct Workload {
   Cost cost;
   std::shared_ptr<Oracle> oracle;
 
-  // KernelBench's, absolute and relative. None where zeros would pass it.
+  // KernelBench's tolerance, both absolute and relative. There is none where zeros would pass it.
   std::optional<double> plain_tolerance = 1e-4;
   bool tf32 = false;
   bool is_stored_case = false;  // Its inputs are always the same, so it is checked once, in full.
   std::string arguments;  // Tells a Python worker how forward takes the inputs. Else: in order.
   std::string remark;     // For the user, about how it is checked.
 
-  // Of all its tensors. A double, because sizes that cannot fit may not fit in 64 bits either.
+  // Counts all its tensors. It is a double, because sizes that cannot fit may not fit in 64 bits
+  // either.
   double Bytes() const;
 };
 
@@ -58,16 +69,34 @@ class Operation {
   virtual Workload Instantiate(const Sizes& sizes) const = 0;
   virtual Record MakeRecord() const = 0;
 
-  // The files that define it, to be stored with its runs. None if it is built in.
+  // Returns the files that define it, to be stored with its runs. A built-in operation has none.
   virtual std::vector<SourceFile> Sources() const = 0;
-  // Where its built-in implementations and starters lie, if it has any.
+  // Returns where its built-in implementations and starters lie, if it has any.
   virtual std::optional<Path> BuiltInFolder() const = 0;
-  // The file that defines it as a PyTorch Model, if there is one.
+  // Returns the file that defines it as a PyTorch Model, if there is one.
   virtual std::optional<Path> TorchModel() const;
-  // Whether it can be checked at the `check` sizes first.
+  // Returns whether it can be checked at the `check` sizes first.
   virtual bool HasSmallCase() const { return true; }
 };
 
 using Operations = std::vector<std::shared_ptr<const Operation>>;
+
+// One of &Parameter::full, small and check.
+using Preset = double Parameter::*;
+
+bool HasParameter(const Operation& operation, const std::string& name);
+
+Sizes PresetSizes(const Description& description, Preset preset);
+
+// Returns every combination of the listed values, the last parameter varying fastest. Throws a
+// UsageError for a name or a value that the operation does not take.
+std::vector<Sizes> SweepSizes(const Description& description, Preset preset,
+                              const std::map<std::string, std::vector<double>>& lists);
+
+// Returns the tiny, awkward workload that is checked in full before `real` is run.
+Workload SmallCase(const Operation& operation, const Sizes& real);
+
+// Returns "rows=3 columns=67".
+std::string FormatSizes(const Description& description, const Sizes& sizes);
 
 }  // namespace kerneldb::engine

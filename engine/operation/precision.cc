@@ -1,8 +1,7 @@
-#include "engine/operation/precision.h"
-
 #include <algorithm>
 
-#include "engine/system/parallel.h"
+#include "base/machine.h"
+#include "engine/operation/native.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -29,22 +28,16 @@ class RoundingOracle : public Oracle {
 
   int64_t SliceCount() const override { return wide_.oracle->SliceCount(); }
   Expected Slice(const Tensors& /*tensors*/, int64_t slice) const override {
-    return wide_.oracle->Slice(*own_.lock(), slice);
+    return wide_.oracle->Slice(*own_, slice);
   }
+
+  void Release() override { own_.reset(); }
 
  private:
-  // One set exists at a time, however long the sweep.
-  const Tensors& Own() {
-    static std::shared_ptr<const Tensors> latest;
-    if (own_.expired()) {
-      latest.reset();
-      own_ = latest = std::make_shared<const Tensors>(wide_.inputs, wide_.outputs);
-    }
-    return *latest;
-  }
+  const Tensors& Own() { return own_ ? *own_ : own_.emplace(wide_.inputs, wide_.outputs); }
 
   Workload wide_;
-  std::weak_ptr<const Tensors> own_;
+  std::optional<Tensors> own_;
 };
 
 class ReducedOperation : public Operation {

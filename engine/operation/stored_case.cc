@@ -1,14 +1,12 @@
-#include "engine/operation/stored_case.h"
-
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 
-#include "db/import/json_file.h"
-#include "db/import/text_file.h"
-#include "db/model/error.h"
-#include "engine/operation/catalog.h"
-#include "engine/operation/sizes.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text_file.h"
+#include "engine/operation/native.h"
+#include "engine/operation/operation.h"
 #include "engine/tensor/npy.h"
 
 namespace kerneldb::engine {
@@ -31,6 +29,7 @@ class CaseOracle : public Oracle {
 
   void Prepare(const Tensors& tensors) override { reference_->Prepare(tensors); }
   int64_t SliceCount() const override { return reference_->SliceCount(); }
+  void Release() override { reference_->Release(); }
 
   // The reference still gives the elements' scales, and any other outputs.
   Expected Slice(const Tensors& tensors, int64_t slice) const override {
@@ -48,7 +47,7 @@ class CaseOracle : public Oracle {
 };
 
 std::map<std::string, std::vector<double>> ReadCaseSizes(const Path& file) {
-  Json document = ParseJson(DecodeText(ReadBytes(file), file.string()), file.string());
+  Json document = ParseJson(ReadTextFile(file), file.string());
   if (!document.is_object() || !document["set"].is_object()) {
     throw Error(R"({}: it must be JSON of the form {{"set": {{"NAME": NUMBER, ...}}}})",
                 file.string());

@@ -6,10 +6,10 @@
 #include <atomic>
 #include <cstring>
 
-#include "db/model/error.h"
-#include "db/model/quantity.h"
-#include "engine/system/mapping.h"
-#include "engine/system/parallel.h"
+#include "base/error.h"
+#include "base/machine.h"
+#include "base/units.h"
+#include "engine/tensor/mapping.h"
 
 namespace kerneldb::engine {
 namespace {

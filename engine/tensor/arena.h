@@ -1,4 +1,7 @@
 // Memory that this process owns and a worker maps, on huge pages where the system has them.
+//
+// Sharing it means that no tensor is copied around a call. An arena of inputs is sealed, so that
+// nothing in a worker can ever write to it, whatever it does to its own mapping.
 #pragma once
 
 #include <cstddef>
@@ -7,8 +10,7 @@
 #include <span>
 #include <string>
 
-#include "engine/system/descriptor.h"
-#include "engine/system/files.h"
+#include "base/files.h"
 
 namespace kerneldb::engine {
 
@@ -16,14 +18,14 @@ class Arena {
  public:
   enum Access { kReadOnly, kWritable };  // For others. We can always write.
 
-  // At least `bytes` of zeros, resident.
+  // Makes at least `bytes` of zeros resident. Throws an Error if it cannot.
   Arena(int64_t bytes, Access access);
   Arena(const Arena&) = delete;
   ~Arena();
 
   std::span<std::byte> bytes() const { return bytes_; }
   bool has_huge_pages() const { return has_huge_pages_; }
-  // Where another process of this user can open it.
+  // Returns where another process of this user can open it.
   std::string Path() const;
 
   // Runs `task` over pieces of `range`, in parallel.

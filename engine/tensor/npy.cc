@@ -6,9 +6,8 @@
 
 #include <cstring>
 
-#include "db/import/text_file.h"
-#include "db/model/error.h"
-#include "db/model/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -66,7 +65,7 @@ int64_t FortranIndex(const Shape& shape, int64_t index) {
 }  // namespace
 
 NpyArray ReadNpy(const Path& path) {
-  const std::string file = ReadBytes(path, kMostNpyBytes);
+  const std::string file = ReadFile(path, kMostNpyBytes);
   if (!file.starts_with(kNpyMagic) || file.size() < 12) {
     throw Error("{}: this is not a .npy file; write it with numpy.save", path.string());
   }

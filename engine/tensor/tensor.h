@@ -1,4 +1,7 @@
 // Tensors' types and shapes, and views of their values.
+//
+// The runner reads and writes an element of any type as a double, so that filling and comparing are
+// written once. Only loops over whole tensors need know the type.
 #pragma once
 
 #include <kerneldb/problem.h>
@@ -14,12 +17,26 @@ namespace kerneldb::engine {
 
 enum class DType { kFp16, kBf16, kFp32, kFp64, kBool, kUint8, kInt8, kInt16, kInt32, kInt64 };
 
-std::string_view DTypeName(DType dtype);  // "fp32", as in records and the worker protocol.
+// Their names, in the same order, as records and the workers' protocol spell them.
+inline constexpr std::string_view kDTypeNames[] = {"fp16",  "bf16", "fp32",  "fp64",  "bool",
+                                                   "uint8", "int8", "int16", "int32", "int64"};
+
+inline std::string_view DTypeName(DType dtype) { return kDTypeNames[static_cast<int>(dtype)]; }
 std::optional<DType> ParseDType(std::string_view name);
 int64_t DTypeBytes(DType dtype);
 inline bool IsInteger(DType dtype) { return dtype >= DType::kBool; }
 
-// "[3, 67]"
+// What `--dtype` and `--tf32` ask for.
+struct Precision {
+  DType dtype = DType::kFp32;  // Of the floating-point tensors.
+  bool tf32 = false;
+
+  bool IsReduced() const { return dtype != DType::kFp32 || tf32; }
+  // Returns KernelBench's tolerance. TF32 has as many digits as fp16.
+  double UsualTolerance() const { return IsReduced() ? 1e-2 : 1e-4; }
+};
+
+// Returns "[3, 67]".
 std::string FormatShape(const Shape& shape);
 
 struct TensorSpec {
@@ -29,10 +46,12 @@ struct TensorSpec {
 
   int64_t Elements() const;
   int64_t Bytes() const { return Elements() * DTypeBytes(dtype); }
-  // The element with this flat index: "out[2, 5]".
+  // Names the element with this flat index: "out[2, 5]".
   std::string Locate(int64_t index) const;
 };
 
+// A dense, row-major view of memory that it does not own. Set rounds to the nearest value of the
+// type.
 struct HostTensor : TensorSpec {
   std::byte* data = nullptr;
   int64_t offset = 0;  // Of `data` in its arena.

@@ -8,8 +8,10 @@
 #include <cstring>
 #include <limits>
 
-#include "db/model/text.h"
-#include "engine/system/mapping.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "engine/tensor/mapping.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -56,6 +58,15 @@ int CountNans(std::span<std::byte> piece, DType dtype) {
 }
 
 }  // namespace
+
+void RequireRoom(const std::string& what, double bytes, int64_t free_bytes, const char* memory) {
+  if (bytes <= free_bytes) return;
+  throw Error(
+      "{} needs at least {} of {} ({:.0f} bytes), but {} is free ({} bytes); use --size small, or "
+      "lower a size with --set",
+      what, FormatQuantity(bytes, "bytes"), memory, bytes, FormatQuantity(free_bytes, "bytes"),
+      free_bytes);
+}
 
 TensorBlock::TensorBlock(std::span<const TensorSpec> specs, Arena::Access access)
     : tensors(LayOut(specs)), arena(EndOf(tensors.back()) + kPaddingBytes, access) {

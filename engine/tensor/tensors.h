@@ -12,11 +12,15 @@
 
 namespace kerneldb::engine {
 
+// Throws an Error that names `what` and the remedy, if its tensors do not fit.
+void RequireRoom(const std::string& what, double bytes, int64_t free_bytes,
+                 const char* memory = "memory");
+
 // Tensors laid out in one arena, with padding around each.
 struct TensorBlock {
   TensorBlock(std::span<const TensorSpec> specs, Arena::Access access);
 
-  // Where a byte of the arena, or near it, lies: "x[2, 5]", "8 bytes past the end of x".
+  // Says where a byte of the arena, or near it, lies: "x[2, 5]", "8 bytes past the end of x".
   std::string Locate(int64_t offset) const;
   bool IsInsideTensor(int64_t offset) const;
   std::vector<std::span<std::byte>> Padding() const;
@@ -34,7 +38,7 @@ class Tensors {
 
   // Makes every output element NaN (or −1), so that nothing is left of an earlier call.
   void PoisonOutputs() const;
-  // Where the padding around the outputs was first written to since then.
+  // Says where the padding around the outputs was first written to since then.
   std::optional<std::string> FindStrayWrite() const;
 
   struct Nans {
@@ -42,7 +46,7 @@ class Tensors {
     const HostTensor* tensor;
     int64_t first;
   };
-  // In the first output that has any.
+  // Counts those of the first output that has any.
   std::optional<Nans> FindNans() const;
 
  private:

@@ -1,10 +1,23 @@
-// How a command describes itself. Each file in query/commands/ registers one.
+// The command line: how a command describes itself, how its words are parsed, and how it is called.
+//
+// Each file in commands/ registers one Command, from which its help and its parsing both follow. A
+// command parses, calls one function of a library, and prints what that returns. Its name, flags,
+// columns and exit statuses are promised to scripts, so they may be added to but never changed.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <filesystem>
 #include <limits>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/options.h"
+#include "base/time.h"
+#include "db/store/database.h"
+#include "query/cli/table.h"
 
 namespace kerneldb::query {
 
@@ -17,20 +30,6 @@ enum class Exit {
   kFailed = 3,  // A kernel failed, a regression was found, or `verify` disagreed.
   kNothingToJudge = 4,
 };
-
-struct Flag {
-  std::string_view name;   // Without its dashes.
-  std::string_view value;  // What to call it in the help; empty for a switch.
-  std::string_view help;
-  bool repeatable = false;
-  char letter = 0;
-};
-using Flags = std::vector<Flag>;
-
-inline Flags operator+(Flags first, const Flags& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 enum class Purpose { kRecord, kAsk, kVouch };
 
@@ -46,7 +45,7 @@ struct Command {
   std::string_view name;
   Purpose purpose{};
   std::string_view summary;  // One line.
-  std::string_view details;  // Any further lines of its help.
+  std::string details;       // Any further lines of its help.
   std::string_view example;
   Operands operands;
   Flags flags;
@@ -57,10 +56,33 @@ struct Registration {
   explicit Registration(Command command);
 };
 
-// By purpose, then name.
+// Returns them by purpose, and then by name.
 const std::vector<Command>& Commands();
 
 // The flags that every command takes, before or after its name.
 const Flags& SharedFlags();
+
+// A parsed command line.
+class Invocation : public Options {
+ public:
+  // `words` are all but the program's name and the command's.
+  Invocation(const Command& command, const std::vector<std::string>& words);
+
+  const std::vector<std::string>& operands() const { return operands_; }
+
+  Format format() const { return format_; }
+  std::filesystem::path DatabasePath() const;
+  // These two follow --as-of.
+  Time Today() const { return today_.value_or(Now()); }
+  store::Database OpenDatabase(store::Access access = store::Access::kRead) const;
+
+ private:
+  std::vector<std::string> operands_;
+  Format format_ = Format::kTable;
+  std::optional<Time> today_;
+};
+
+// Calls the command that the words name, and turns any error into a message and an exit status.
+Exit Dispatch(std::vector<std::string> words);
 
 }  // namespace kerneldb::query

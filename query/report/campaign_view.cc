@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "db/model/quantity.h"
-#include "db/model/text.h"
-#include "db/model/vectors.h"
-#include "query/output/result_table.h"
+#include "base/containers.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "query/answers/wording.h"
 #include "query/report/chart.h"
 #include "query/report/pages.h"
-#include "query/report/rows.h"
 
 namespace kerneldb::query::report {
 namespace {
@@ -36,8 +35,8 @@ Chart FastChart(const Site& site, const Score& score, std::span<const Score> all
   Chart chart{"fast_p",
               "The share of the problems whose first sample is correct and more than p times as "
               "fast as the baseline",
-              NumberAxis("p, the speed-up to beat", Axis::kFromZero, "×"),
-              NumberAxis("problems", Axis::kFromZero, "%"),
+              NumberAxis("p, the speed-up to beat", ChartAxis::kFromZero, "×"),
+              NumberAxis("problems", ChartAxis::kFromZero, "%"),
               {FastCurve(score, 0)}};
   for (const Score& other : all) {
     if (&other == &score || other.refusal || !site.campaigns().contains(other.campaign)) continue;

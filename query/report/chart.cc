@@ -19,14 +19,14 @@ Views TickViews(const Scale& scale, bool downwards) {
 View CurveView(const Curve& curve, const Scale& x, const Scale& y) {
   constexpr size_t kColours = 8;
   constexpr size_t kMostLargeDots = 24;
-  const bool is_guide = curve.shape == Curve::kGuide;
-  const bool has_dots = curve.shape == Curve::kLineAndDots || curve.shape == Curve::kDots;
+  const bool is_guide = curve.marks == Curve::kGuide;
+  const bool has_dots = curve.marks == Curve::kLineAndDots || curve.marks == Curve::kDots;
   std::string line;
   Views dots;
   for (const Point& point : curve.points) {
     const std::string across = Place(x.Percent(point.x));
     const std::string down = Place(100 - y.Percent(point.y));
-    if (curve.shape != Curve::kDots) line += fmt::format("{},{} ", across, down);
+    if (curve.marks != Curve::kDots) line += fmt::format("{},{} ", across, down);
     if (!has_dots) continue;
     dots.push_back({{"x", across},
                     {"y", down},
@@ -41,7 +41,7 @@ View CurveView(const Curve& curve, const Scale& x, const Scale& y) {
           {"dots", std::move(dots)}};
 }
 
-std::string AxisTitle(const Axis& axis, const Scale& scale) {
+std::string AxisTitle(const ChartAxis& axis, const Scale& scale) {
   return scale.logarithmic() ? axis.title + " (log scale)" : axis.title;
 }
 

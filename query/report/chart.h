@@ -19,19 +19,19 @@ struct Point {
 };
 
 struct Curve {
-  enum Shape { kLineAndDots, kLine, kDots, kGuide };
+  enum Marks { kLineAndDots, kLine, kDots, kGuide };
 
   std::string name;  // For the legend, if any.
   size_t colour = 0;
-  Shape shape = kLineAndDots;
+  Marks marks = kLineAndDots;
   std::vector<Point> points;
 };
 
 struct Chart {
   std::string title;
   std::string subtitle;
-  Axis x;
-  Axis y;
+  ChartAxis x;
+  ChartAxis y;
   std::vector<Curve> curves;
   Views notes;  // Each has `text`, and may have `href`.
 };

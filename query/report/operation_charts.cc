@@ -1,30 +1,29 @@
-#include "query/report/operation_charts.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <tuple>
 
+#include "base/text.h"
+#include "base/units.h"
+#include "db/model/canonical_json.h"
 #include "db/model/facts.h"
-#include "db/model/quantity.h"
-#include "db/model/text.h"
-#include "db/store/reader.h"
-#include "query/analysis/levels.h"
-#include "query/output/result_table.h"
-#include "query/report/rows.h"
+#include "db/store/records.h"
+#include "query/answers/history.h"
+#include "query/answers/wording.h"
+#include "query/report/pages.h"
 
 namespace kerneldb::query::report {
 namespace {
 
 // An entrant's colour is its place among the operation's, in the order in which they were stored.
 Curve& CurveOf(Chart& chart, const SiteOperation& operation, const store::Result& run,
-               Curve::Shape shape) {
+               Curve::Marks marks) {
   const size_t colour = std::ranges::lower_bound(operation.entrant_rows, run.entrant_row) -
                         operation.entrant_rows.begin();
   for (Curve& curve : chart.curves) {
     if (curve.colour == colour) return curve;
   }
-  return chart.curves.emplace_back(Curve{run.implementation, colour, shape});
+  return chart.curves.emplace_back(Curve{run.implementation, colour, marks});
 }
 
 template <class Key>
@@ -143,8 +142,8 @@ std::vector<Chart> ScalingCharts(const Site& site, const SiteOperation& operatio
           charts[{first.environment_digest, first.protocol_digest, first.dtype.value_or(""),
                   BetterText(first) + *first.unit, name, fixed}];
       if (chart.curves.empty()) {
-        chart = {MachineOf(first), SweepSubtitle(first, fixed), NumberAxis(name, Axis::kSizes),
-                 QuantityAxis(BetterText(first), Axis::kLogIfWide, *first.unit)};
+        chart = {MachineOf(first), SweepSubtitle(first, fixed), NumberAxis(name, ChartAxis::kSizes),
+                 QuantityAxis(BetterText(first), ChartAxis::kLogIfWide, *first.unit)};
       }
       for (const store::Result* run : operation.leaderboards[i]) {
         if (!run->rank) continue;
@@ -174,8 +173,8 @@ std::vector<Chart> HistoryCharts(const Site& site, const SiteOperation& operatio
     if (chart.curves.empty()) {
       chart = {MachineOf(about),
                about.workload,
-               {"observed (UTC)", Axis::kTime},
-               QuantityAxis(WithSpaces(metric.statistic + ' ' + metric.name), Axis::kLogIfWide,
+               {"observed (UTC)", ChartAxis::kTime},
+               QuantityAxis(WithSpaces(metric.statistic + ' ' + metric.name), ChartAxis::kLogIfWide,
                             metric.unit)};
     }
     AddHistory(site, *series, CurveOf(chart, operation, about, Curve::kLineAndDots), chart.notes);
@@ -193,8 +192,9 @@ std::vector<Chart> RooflineCharts(const Site& site, const SiteOperation& operati
       Chart& chart =
           charts[{run->environment_digest, run->protocol_digest, run->dtype.value_or("")}];
       if (roofs.emplace(&chart, *work).second) {
-        chart = {MachineOf(*run), SweepSubtitle(*run, {}), NumberAxis("FLOP per byte", Axis::kLog),
-                 QuantityAxis("useful work", Axis::kLog, "flops_per_s")};
+        chart = {MachineOf(*run), SweepSubtitle(*run, {}),
+                 NumberAxis("FLOP per byte", ChartAxis::kLog),
+                 QuantityAxis("useful work", ChartAxis::kLog, "flops_per_s")};
       }
       const std::string sizes = operation.DistinctSizes(*run);
       const Point point{

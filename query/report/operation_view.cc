@@ -1,10 +1,8 @@
 #include <fmt/core.h>
 
-#include "db/model/text.h"
-#include "query/output/result_table.h"
-#include "query/report/operation_charts.h"
+#include "base/text.h"
+#include "query/answers/wording.h"
 #include "query/report/pages.h"
-#include "query/report/rows.h"
 
 namespace kerneldb::query::report {
 namespace {

@@ -1,16 +1,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 #include <set>
 
-#include "db/model/quantity.h"
-#include "db/model/text.h"
-#include "query/analysis/levels.h"
-#include "query/analysis/verdict.h"
-#include "query/output/result_table.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "query/answers/history.h"
+#include "query/answers/verdict.h"
+#include "query/answers/wording.h"
 #include "query/report/pages.h"
-#include "query/report/rows.h"
 
 namespace kerneldb::query::report {
 namespace {

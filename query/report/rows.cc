@@ -1,29 +1,17 @@
-#include "query/report/rows.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "db/model/quantity.h"
-#include "db/model/text.h"
+#include "base/units.h"
 #include "db/store/results.h"
-#include "query/output/result_table.h"
+#include "query/answers/wording.h"
 #include "query/report/chart.h"
+#include "query/report/pages.h"
 
 namespace kerneldb::query::report {
-namespace {
-
-std::string TextOf(const ShownColumn& column, const store::Result& run) {
-  const Cell cell = column.cell(run);
-  const auto* text = std::get_if<std::string>(&cell.value);
-  return text == nullptr ? "" : *text;
-}
-
-}  // namespace
 
 std::string ResultText(const store::Result& run) {
-  static const ShownColumn kResult = shown::Time();
-  return run.passed() ? TextOf(kResult, run) : WithSpaces(run.status);
+  return run.passed() ? OutcomeOf(run) : WithSpaces(run.status);
 }
 
 std::string WithSpaces(std::string name) {
@@ -41,7 +29,6 @@ std::string BetterText(const store::Result& run) {
 }
 
 View RunRow(const Site& site, const store::Result& run) {
-  static const ShownColumn kUncertainty = shown::Uncertainty();
   const char* remark = run.retracted    ? "retracted"
                        : run.trial      ? "trial"
                        : run.superseded ? "superseded"
@@ -53,7 +40,7 @@ View RunRow(const Site& site, const store::Result& run) {
           {"implementation", run.implementation},
           {"machine", MachineOf(run)},
           {"result", ResultText(run)},
-          {"uncertainty", TextOf(kUncertainty, run)},
+          {"uncertainty", UncertaintyOf(run)},
           {"rank", run.rank ? std::to_string(*run.rank) : ""},
           {"leads", run.rank == 1},
           {"failed", !run.passed()},

@@ -2,16 +2,15 @@
 
 #include <algorithm>
 
-#include "db/model/quantity.h"
-#include "db/model/text.h"
-#include "db/model/vectors.h"
-#include "db/store/reader.h"
-#include "db/store/settings.h"
-#include "query/analysis/citation.h"
-#include "query/output/result_table.h"
+#include "base/containers.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "db/store/database.h"
+#include "db/store/records.h"
+#include "query/answers/run_page.h"
+#include "query/answers/wording.h"
 #include "query/report/chart.h"
 #include "query/report/pages.h"
-#include "query/report/rows.h"
 
 namespace kerneldb::query::report {
 namespace {
@@ -83,8 +82,8 @@ View SamplesView(const Site& site, const RunPage& page) {
   const double level = run.value.value_or(samples[0]);
   return ChartView({Count(std::ssize(samples), "sample"),
                     "",
-                    NumberAxis("in the order taken", Axis::kFromZero),
-                    QuantityAxis("time", Axis::kLogIfWide, "ns"),
+                    NumberAxis("in the order taken", ChartAxis::kFromZero),
+                    QuantityAxis("time", ChartAxis::kLogIfWide, "ns"),
                     {dots,
                      {fmt::format("{} {}", run.statistic.value_or(""), FormatDuration(level)),
                       0,

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "db/model/quantity.h"
-#include "db/model/time.h"
+#include "base/time.h"
+#include "base/units.h"
 
 namespace kerneldb::query::report {
 namespace {
@@ -35,30 +35,30 @@ std::string WithoutTrailingZeros(std::string text) {
 
 }  // namespace
 
-Axis QuantityAxis(std::string title, Axis::Kind kind, const std::string& unit) {
+ChartAxis QuantityAxis(std::string title, ChartAxis::Kind kind, const std::string& unit) {
   return {std::move(title), kind, [unit](double value) {
             return value == 0 ? "0" : WithoutTrailingZeros(FormatQuantity(value, unit));
           }};
 }
 
-Axis NumberAxis(std::string title, Axis::Kind kind, const std::string& suffix) {
+ChartAxis NumberAxis(std::string title, ChartAxis::Kind kind, const std::string& suffix) {
   return {std::move(title), kind,
           [suffix](double value) { return fmt::format("{:.9g}{}", value, suffix); }};
 }
 
-Scale::Scale(const Axis& axis, std::vector<double> values) {
+Scale::Scale(const ChartAxis& axis, std::vector<double> values) {
   std::ranges::sort(values);
-  low_ = axis.kind == Axis::kFromZero ? std::min(values.front(), 0.0) : values.front();
+  low_ = axis.kind == ChartAxis::kFromZero ? std::min(values.front(), 0.0) : values.front();
   high_ = values.back();
-  if (axis.kind == Axis::kTime) {
+  if (axis.kind == ChartAxis::kTime) {
     AddTimeTicks();
     return;
   }
   const bool is_wide = high_ > 8 * low_;
-  logarithmic_ = low_ > 0 && (axis.kind == Axis::kLog || is_wide);
-  const std::vector<double> ticks = axis.kind == Axis::kSizes && low_ < high_ ? TicksAt(values)
-                                    : logarithmic_                            ? LogTicks()
-                                                                              : LinearTicks();
+  logarithmic_ = low_ > 0 && (axis.kind == ChartAxis::kLog || is_wide);
+  const std::vector<double> ticks = axis.kind == ChartAxis::kSizes && low_ < high_ ? TicksAt(values)
+                                    : logarithmic_                                 ? LogTicks()
+                                                                                   : LinearTicks();
   for (const double value : ticks) ticks_.push_back({value, axis.label(value)});
 }
 

@@ -8,7 +8,7 @@
 
 namespace kerneldb::query::report {
 
-struct Axis {
+struct ChartAxis {
   enum Kind {
     kFromZero,
     kLog,
@@ -23,9 +23,9 @@ struct Axis {
 };
 
 // For values in `unit`, labelled without trailing zeros: "2.5 ms".
-Axis QuantityAxis(std::string title, Axis::Kind kind, const std::string& unit);
+ChartAxis QuantityAxis(std::string title, ChartAxis::Kind kind, const std::string& unit);
 // For plain numbers, followed by `suffix`.
-Axis NumberAxis(std::string title, Axis::Kind kind, const std::string& suffix = "");
+ChartAxis NumberAxis(std::string title, ChartAxis::Kind kind, const std::string& suffix = "");
 
 class Scale {
  public:
@@ -35,7 +35,7 @@ class Scale {
   };
 
   // `values` are finite, and there is at least one.
-  Scale(const Axis& axis, std::vector<double> values);
+  Scale(const ChartAxis& axis, std::vector<double> values);
 
   // From 0 at the low end to 100 at the high one.
   double Percent(double value) const;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "db/model/text.h"
+#include "base/text.h"
 #include "db/store/results.h"
 
 namespace kerneldb::query::report {
@@ -89,8 +89,7 @@ std::string SiteOperation::DistinctSizes(const store::Result& run) const {
   return Join(parts, kLabelSeparator);
 }
 
-Site::Site(const store::Database& database, const store::Filter& filter, std::string title,
-           Time today)
+Site::Site(const store::Database& database, const Filter& filter, std::string title, Time today)
     : database_(database),
       title_(std::move(title)),
       today_(today),

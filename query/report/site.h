@@ -30,7 +30,7 @@ struct SiteOperation {
 
 class Site {
  public:
-  Site(const store::Database& database, const store::Filter& filter, std::string title, Time today);
+  Site(const store::Database& database, const Filter& filter, std::string title, Time today);
   Site(const Site&) = delete;
 
   const store::Database& database() const { return database_; }

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "db/model/error.h"
-#include "db/model/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace kerneldb::query::report {
 namespace {

@@ -1,14 +1,13 @@
 #include "emulated_kernel.h"
 
-#include "engine/system/files.h"
+#include "base/files.h"
 #include "tests/cuda/emulator/emulator.h"
 
 namespace kerneldb::emulator {
 namespace {
 
-engine::Path EmulatedLibrary(const engine::Operation& operation, const std::string& stem) {
-  return engine::Path(KERNELDB_EMULATED_KERNELS) / operation.BuiltInFolder()->filename() /
-         (stem + ".so");
+Path EmulatedLibrary(const engine::Operation& operation, const std::string& stem) {
+  return Path(KERNELDB_EMULATED_KERNELS) / operation.BuiltInFolder()->filename() / (stem + ".so");
 }
 
 // Nothing orders this stream with the default one, so work that strays there is left undone.

@@ -6,12 +6,11 @@
 #include <random>
 #include <set>
 
-#include "db/model/text.h"
+#include "base/text.h"
 #include "emulated_kernel.h"
-#include "engine/check/comparison.h"
-#include "engine/operation/catalog.h"
-#include "engine/operation/sizes.h"
-#include "engine/operation/stored_case.h"
+#include "engine/measure/comparison.h"
+#include "engine/operation/native.h"
+#include "engine/operation/operation.h"
 #include "tests/cuda/emulator/emulator.h"
 
 namespace kerneldb::emulator {
@@ -118,8 +117,8 @@ TEST_P(CudaKernels, PassTheCasesInEveryOrder) {
   const char* data = std::getenv("KERNELDB_TEST_DATA");
   if (data == nullptr || *data == '\0') GTEST_SKIP() << "KERNELDB_TEST_DATA is not set";
   int cases = 0;
-  for (const engine::Path& folder :
-       std::filesystem::directory_iterator(engine::Path(data) / "cases" / GetParam())) {
+  for (const Path& folder :
+       std::filesystem::directory_iterator(Path(data) / "cases" / GetParam())) {
     const engine::Workload workload = engine::LoadCase(*operation_, folder);
     for (const Order order : kOrders) {
       ExpectRight("cuda_baseline", workload, {order});

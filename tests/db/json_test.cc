@@ -1,4 +1,4 @@
-#include "db/model/json.h"
+#include "base/json.h"
 
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
@@ -7,9 +7,9 @@
 #include <cmath>
 #include <random>
 
-#include "db/import/json_file.h"
-#include "db/model/error.h"
-#include "db/model/text.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "db/model/canonical_json.h"
 
 namespace kerneldb {
 namespace {

@@ -1,12 +1,12 @@
-#include "db/import/kernelbench/module_reader.h"
+#include "db/kernelbench/module_reader.h"
 
 #include <gtest/gtest.h>
 
 #include <fstream>
 
-#include "db/import/kernelbench/catalog.h"
-#include "db/model/error.h"
-#include "db/model/text.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "db/kernelbench/catalog.h"
 #include "tests/test_data.h"
 
 namespace kerneldb::kernelbench {

@@ -1,14 +1,14 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "db/import/kernelbench/catalog.h"
-#include "db/import/kernelbench/harness.h"
-#include "db/import/kernelbench/mode.h"
-#include "db/model/error.h"
-#include "db/store/connection.h"
-#include "db/store/digest_indexes.h"
-#include "db/store/migrations.h"
-#include "db/store/reader.h"
+#include "base/error.h"
+#include "db/kernelbench/catalog.h"
+#include "db/kernelbench/problem.h"
+#include "db/model/canonical_json.h"
+#include "db/store/internal/connection.h"
+#include "db/store/internal/migrations.h"
+#include "db/store/internal/run_rows.h"
+#include "db/store/records.h"
 #include "db/store/results.h"
 #include "db/store/writer.h"
 
@@ -20,7 +20,7 @@ using std::chrono::days;
 class Store : public testing::Test {
  protected:
   Store() {
-    const kernelbench::Problem& problem = kernelbench::FindPinned("level1/48")->problem;
+    const kernelbench::ProblemFile& problem = kernelbench::FindPinned("level1/48")->problem;
     const Record operation = OperationRecord(problem);
     records_ = {.operations = {operation},
                 .workloads = {WorkloadRecord(problem, operation, "fp32")},

@@ -1,11 +1,11 @@
-#include "db/model/text.h"
+#include "base/text.h"
 
 #include <gtest/gtest.h>
 
-#include "db/import/text_file.h"
+#include "base/text_file.h"
+#include "base/time.h"
 #include "db/model/facts.h"
-#include "db/model/hardware.h"
-#include "db/model/time.h"
+#include "db/model/specs.h"
 
 namespace kerneldb {
 namespace {
@@ -58,7 +58,7 @@ TEST(Text, KeepsWhatWasDecodedBeforeACharacterThatIsCut) {
 TEST(Hardware, SplitsKnownGpusAndKeepsOthersWhole) {
   const auto parts = [](const char* name) {
     const auto [vendor, product, form_factor, architecture] = IdentifyGpu(name);
-    return vendor + '|' + product + '|' + form_factor + '|' + architecture;
+    return vendor + '|' + product + '|' + form_factor.value_or("") + '|' + architecture;
   };
   EXPECT_EQ(parts("NVIDIA H100 80GB HBM3"), "nvidia|NVIDIA H100|80GB HBM3|sm_90");
   EXPECT_EQ(parts("NVIDIA H200"), "nvidia|NVIDIA H200||sm_90");

@@ -1,8 +1,8 @@
-#include "engine/timing/audit.h"
+#include "engine/measure/audit.h"
 
 #include <gtest/gtest.h>
 
-#include "engine/failure.h"
+#include "engine/worker/failure.h"
 
 namespace kerneldb::engine {
 namespace {

@@ -1,10 +1,10 @@
-#include "engine/check/comparison.h"
+#include "engine/measure/comparison.h"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
-#include "engine/failure.h"
+#include "engine/worker/failure.h"
 
 namespace kerneldb::engine {
 namespace {

@@ -1,10 +1,9 @@
-#include "engine/system/limits.h"
-
 #include <gtest/gtest.h>
 
 #include <map>
 
-#include "engine/system/folders.h"
+#include "base/files.h"
+#include "base/machine.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -17,7 +16,7 @@ Limits LimitsWith(std::map<std::string, std::string> files) {
   const TemporaryFolder root;
   for (const auto& [name, text] : files) {
     create_directories((root.path() / name).parent_path());
-    WriteWholeFile(root.path() / name, text);
+    ReplaceFile(root.path() / name, text);
   }
   return ReadLimits(root.path(), 64);
 }

@@ -1,8 +1,8 @@
-#include "engine/timing/noise.h"
-
 #include <gtest/gtest.h>
 
 #include <vector>
+
+#include "engine/measure/sampler.h"
 
 namespace kerneldb::engine {
 namespace {

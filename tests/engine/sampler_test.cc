@@ -1,10 +1,10 @@
-#include "engine/timing/sampler.h"
+#include "engine/measure/sampler.h"
 
 #include <gtest/gtest.h>
 
 #include <functional>
 
-#include "db/model/error.h"
+#include "base/error.h"
 
 namespace kerneldb::engine {
 namespace {

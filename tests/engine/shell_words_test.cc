@@ -1,8 +1,7 @@
-#include "engine/system/shell_words.h"
-
 #include <gtest/gtest.h>
 
-#include "db/model/error.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace kerneldb::engine {
 namespace {

@@ -1,4 +1,4 @@
-#include "engine/timing/statistics.h"
+#include "base/statistics.h"
 
 #include <gtest/gtest.h>
 

@@ -1,9 +1,11 @@
 // The target that imports a file, stores what it held, and reads that back.
 #include <nlohmann/json.hpp>
 
-#include "db/import/import_paths.h"
-#include "db/import/manifest/manifest.h"
-#include "db/store/reader.h"
+#include "base/error.h"
+#include "db/bundle/manifest.h"
+#include "db/import/import.h"
+#include "db/import/importer.h"
+#include "db/store/records.h"
 #include "db/store/verify.h"
 #include "db/store/writer.h"
 #include "tests/fuzz/support.h"
@@ -16,6 +18,7 @@ struct BatchKeeper : ImportSink {
   void Add(Batch batch) override { batches.push_back(std::move(batch)); }
 
   void BeginFile(const std::string&) override {}
+  void PostponeFile() override {}
   void Skip(int64_t, const std::string&) override {}
   void Assume(Assumption) override {}
   void Warn(const std::string&) override {}
@@ -27,9 +30,8 @@ struct BatchKeeper : ImportSink {
 };
 
 std::vector<Batch> BatchesOf(std::string_view bytes) {
-  const std::filesystem::path paths[] = {FileOf(bytes)};
   BatchKeeper keeper;
-  ImportPaths(paths, {.level = 1, .accept_retractions = true}, keeper);
+  ReadFiles({.paths = {FileOf(bytes)}, .options = Options().Add("level", "1")}, keeper);
   return std::move(keeper.batches);
 }
 
@@ -59,7 +61,7 @@ void CheckExport(const store::Database& database, const Digest& digest) {
     RequireImportable(record);
   }
   Json exported = RunManifest(full)["run"];
-  Require(RunDigest(manifest::ReadRun(exported, manifest::Place("its export")).spec) == digest,
+  Require(RunDigest(bundle::ReadRun(exported, bundle::Place("its export")).spec) == digest,
           "an exported run keeps its digest");
 }
 

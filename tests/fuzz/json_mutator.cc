@@ -4,8 +4,10 @@
 
 #include <random>
 
-#include "db/import/json_file.h"
-#include "db/model/text.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "db/model/canonical_json.h"
+#include "db/model/record.h"
 #include "tests/fuzz/support.h"
 
 namespace kerneldb::fuzz {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "db/model/error.h"
+#include "base/error.h"
 #include "tests/fuzz/json_mutator.h"
 #include "tests/fuzz/targets.h"
 

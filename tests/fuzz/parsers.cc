@@ -4,18 +4,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "db/import/input_stream.h"
-#include "db/import/json_file.h"
-#include "db/import/kernelbench/module_reader.h"
-#include "db/import/manifest/annotations.h"
-#include "db/import/manifest/shape.h"
-#include "db/import/microbenchmark/google_text.h"
-#include "db/import/text_file.h"
-#include "db/import/yaml_file.h"
-#include "db/model/base64.h"
-#include "db/model/outline.h"
-#include "db/model/signed_run.h"
-#include "db/model/text.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/text_file.h"
+#include "db/bundle/bundle.h"
+#include "db/bundle/schema.h"
+#include "db/import/formats.h"
+#include "db/kernelbench/module_reader.h"
+#include "db/model/batch.h"
+#include "db/model/canonical_json.h"
 #include "engine/tensor/npy.h"
 #include "tests/fuzz/support.h"
 #include "tests/fuzz/targets.h"
@@ -54,7 +51,7 @@ void CheckDecodingInPieces(std::string_view bytes, const char* encoding) {
 bool CheckDuration(std::string_view text) {
   const auto read = [](const std::string& duration) {
     Json value = duration;
-    Conform(value, {.type = manifest::Shape::Type::kDuration}, manifest::Place("input"));
+    Conform(value, {.type = bundle::Schema::Type::kDuration}, bundle::Place("input"));
     return value.get<int64_t>();
   };
   const auto nanoseconds = Accepted([&] { return read(ValidUtf8(text)); });
@@ -79,7 +76,7 @@ bool FuzzEnvelope(std::string_view bytes) {
   Json envelope = Json::parse(CanonicalEnvelope(payload, kKey.Sign(payload)));
   const auto run = Accepted([&] {
     Run blank;
-    manifest::ReadRunEnvelope(envelope, manifest::Place("input"), blank);
+    bundle::ReadRunEnvelope(envelope, bundle::Place("input"), blank);
     return blank;
   });
   if (!run) return false;
@@ -105,8 +102,8 @@ bool FuzzJson(std::string_view bytes) {
 bool FuzzModule(std::string_view bytes) {
   const auto module = Accepted([&] { return kernelbench::ReadModule(bytes); });
   if (!module) return false;
-  const kernelbench::Problem problem{"level1", "1_Own.py",
-                                     std::make_shared<kernelbench::Module>(*module)};
+  const kernelbench::ProblemFile problem{"level1", "1_Own.py",
+                                         std::make_shared<kernelbench::Module>(*module)};
   const Record operation = OperationRecord(problem);
   RequireImportable(operation);
   RequireImportable(WorkloadRecord(problem, operation, "fp16"));
@@ -133,16 +130,16 @@ bool FuzzText(std::string_view bytes) {
   Require(IsUtf8(decoded.value_or("")), "decoded text is UTF-8");
 
   const auto document = Accepted([&] {
-    InputStream lines(FileOf(bytes), "input", [](size_t) {});
+    TextStream lines(FileOf(bytes), "input", [](size_t) {});
     while (lines.NextLine()) continue;
-    return InputStream(FileOf(bytes), "input", [](size_t) {}).ReadDocument();
+    return TextStream(FileOf(bytes), "input", [](size_t) {}).ReadDocument();
   });
   Require(IsUtf8(document.value_or("")), "a document is UTF-8");
   return document.has_value();
 }
 
 bool FuzzTime(std::string_view bytes) {
-  const std::optional<Time> time = microbenchmark::ParseGoogleDate(std::string(bytes));
+  const std::optional<Time> time = ParseGoogleDate(std::string(bytes));
   if (!time) return CheckDuration(bytes);
   Require(ParseTime(FormatTime(*time)) == time, "a time reads back");
   return true;

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "db/import/text_file.h"
+#include "base/text_file.h"
 #include "tests/fuzz/targets.h"
 
 namespace kerneldb::fuzz {
@@ -14,7 +14,7 @@ TEST(Seeds, AreAcceptedOrRefusedAsTheirNamesSay) {
     for (const auto& entry : std::filesystem::directory_iterator(seeds / target.name)) {
       const std::filesystem::path& seed = entry.path();
       const bool is_good = !seed.filename().string().starts_with("refused");
-      EXPECT_NO_THROW(EXPECT_EQ(target.run(ReadBytes(seed)), is_good) << seed) << seed;
+      EXPECT_NO_THROW(EXPECT_EQ(target.run(ReadFile(seed)), is_good) << seed) << seed;
     }
   }
 }

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "db/import/manifest/manifest.h"
+#include "db/bundle/manifest.h"
 
 namespace kerneldb::fuzz {
 
@@ -14,7 +14,7 @@ void Require(bool holds, std::string_view property) {
 
 void RequireImportable(const Record& record) {
   Json exported = Manifest(record);
-  Require(manifest::ReadRecord(exported, manifest::Place("its export")).digest == record.digest,
+  Require(bundle::ReadRecord(exported, bundle::Place("its export")).digest == record.digest,
           "an exported record keeps its digest");
 }
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "db/model/error.h"
+#include "base/error.h"
 #include "db/model/record.h"
 
 namespace kerneldb::fuzz {

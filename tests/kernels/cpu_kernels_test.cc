@@ -9,11 +9,10 @@
 #include <random>
 #include <set>
 
-#include "db/model/text.h"
-#include "engine/check/comparison.h"
-#include "engine/operation/catalog.h"
-#include "engine/operation/sizes.h"
-#include "engine/operation/stored_case.h"
+#include "base/text.h"
+#include "engine/measure/comparison.h"
+#include "engine/operation/native.h"
+#include "engine/operation/operation.h"
 #include "kernels/cpu/vector_width.h"
 #include "loaded_kernel.h"
 #include "tests/test_data.h"
@@ -136,9 +135,9 @@ class Tester {
     SCOPED_TRACE(testing::Message()
                  << variant << ' ' << stem << ", " << hwy::TargetName(target) << ", " << threads
                  << " threads, " << engine::FormatSizes(operation_->description(), workload.sizes));
-    engine::Path folder = *operation_->BuiltInFolder();
+    Path folder = *operation_->BuiltInFolder();
     if (!variant.empty()) {
-      folder = engine::Path(KERNELDB_KERNEL_VARIANTS) / variant / folder.filename();
+      folder = Path(KERNELDB_KERNEL_VARIANTS) / variant / folder.filename();
     }
     hwy::SetSupportedTargetsForTest(target);
 
@@ -210,7 +209,7 @@ TEST_F(CpuCases, PassWithSixteenLanes) {
   for (const Shapes& shapes : kShapes) {
     Tester tester(shapes.operation);
     for (int i = 0; i < 3; ++i) {
-      const engine::Path folder = data() / "cases" / shapes.operation / std::to_string(i);
+      const Path folder = data() / "cases" / shapes.operation / std::to_string(i);
       tester.ExpectRight(engine::LoadCase(tester.operation(), folder), "wide", "cpu_tuned",
                          kThreadCounts[i]);
     }

@@ -4,11 +4,11 @@
 
 #include <stdexcept>
 
-#include "engine/system/files.h"
+#include "base/files.h"
 
 namespace kerneldb {
 
-LoadedKernel::LoadedKernel(const engine::Path& library, const engine::Workload& workload,
+LoadedKernel::LoadedKernel(const Path& library, const engine::Workload& workload,
                            const Place& place)
     : inputs_(Describe(workload.inputs, place.device)),
       outputs_(Describe(workload.outputs, place.device)) {

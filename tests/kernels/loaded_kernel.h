@@ -20,7 +20,7 @@ class LoadedKernel {
     void* stream = nullptr;
   };
 
-  LoadedKernel(const engine::Path& library, const engine::Workload& workload, const Place& place);
+  LoadedKernel(const Path& library, const engine::Workload& workload, const Place& place);
   LoadedKernel(const LoadedKernel&) = delete;
   ~LoadedKernel();
 

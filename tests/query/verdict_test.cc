@@ -1,11 +1,11 @@
-#include "query/analysis/verdict.h"
+#include "query/answers/verdict.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <random>
 
-#include "query/analysis/levels.h"
+#include "query/answers/history.h"
 
 namespace kerneldb::query {
 namespace {

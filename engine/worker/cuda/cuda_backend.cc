@@ -27,7 +27,7 @@ constexpr int64_t kGateMilliseconds = 100;
 constexpr int kTimeoutsBeforeGivingUp = 3;
 // The share of the peak clock under which a throttled sample is dropped.
 constexpr double kLeastClockShare = 0.75;
-constexpr size_t kGlimpseBytes = 128 << 10;
+constexpr size_t kOutputHeadBytes = 128 << 10;
 
 enum Moment {
   kInputsUploaded,
@@ -45,7 +45,7 @@ struct Mailbox {
   std::array<Checksum, kMoments> checksums;
   // How the outputs began at STOP. A copy engine brings it, which does not have to wait, as the
   // checksum may, for a kernel that occupies every multiprocessor.
-  std::array<std::byte, kGlimpseBytes> glimpse;
+  std::array<std::byte, kOutputHeadBytes> output_head;
 };
 
 // Work on the default stream waits for this one, and this one for it, so kernels may use either.
@@ -95,8 +95,8 @@ class CudaBackend : public Backend {
     }
     gpu::Check(cudaGetLastError());  // A launch that the kernel did not check.
     stopwatch_.Stop();
-    gpu::Check(cudaMemcpyAsync(mailbox_.glimpse.data(), outputs_->device().data(), GlimpseBytes(),
-                               cudaMemcpyDeviceToHost, stream_));
+    gpu::Check(cudaMemcpyAsync(mailbox_.output_head.data(), outputs_->device().data(),
+                               OutputHeadBytes(), cudaMemcpyDeviceToHost, stream_));
     Sum(*outputs_, kOutputsAtStop);
     mailbox_.gate.open = 1;
 
@@ -109,7 +109,7 @@ class CudaBackend : public Backend {
   }
 
  private:
-  size_t GlimpseBytes() const { return std::min(kGlimpseBytes, outputs_->host().size()); }
+  size_t OutputHeadBytes() const { return std::min(kOutputHeadBytes, outputs_->host().size()); }
 
   void Sum(const Mirror& mirror, Moment moment) const {
     LaunchChecksum(stream_, mirror.device(), checksums_.data() + moment);
@@ -166,7 +166,7 @@ class CudaBackend : public Backend {
              "must first wait for an event on that one";
     }
     if (sums[kOutputsAtStop] != sums[kOutputsAtEnd] ||
-        std::memcmp(mailbox_.glimpse.data(), outputs_->host().data(), GlimpseBytes()) != 0) {
+        std::memcmp(mailbox_.output_head.data(), outputs_->host().data(), OutputHeadBytes()) != 0) {
       return "left work running on another stream; the call's stream must wait for it, with "
              "cudaStreamWaitEvent";
     }

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/worker/backend.h"
+#include "engine/worker/native/backend.h"
 
 namespace kerneldb::worker {
 

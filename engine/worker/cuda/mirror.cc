@@ -1,6 +1,6 @@
 #include "engine/worker/cuda/mirror.h"
 
-#include "engine/system/mapping.h"
+#include "engine/tensor/mapping.h"
 
 namespace kerneldb::worker {
 namespace {

@@ -5,7 +5,7 @@ import os
 import random
 from pathlib import Path
 
-CATALOG = Path(__file__).resolve().parents[3] / "db/import/kernelbench/catalog.tsv"
+CATALOG = Path(__file__).resolve().parents[3] / "db/kernelbench/catalog.tsv"
 MEAN = "48_Mean_reduction_over_a_dimension.py"
 EAGER = "baseline_time_torch.json"
 COMPILED = "baseline_time_torch_compile_inductor_default.json"

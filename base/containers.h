@@ -1,0 +1,55 @@
+// What the standard containers lack: a cache of bounded size, a table's cell, and appending.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <type_traits>
+#include <unordered_map>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace kerneldb {
+
+// One cell of a row, in a database or in a printed table. The first alternative is NULL.
+using Value = std::variant<std::monostate, int64_t, double, std::string>;
+
+inline constexpr size_t kUsualMemoCapacity = 50'000;
+
+// Remembers what is costly to find out again. It starts afresh when it is full, which is crude, but
+// bounds the memory of a huge import or export and costs nothing on a hit.
+template <class Key, class Value, size_t kCapacity = kUsualMemoCapacity,
+          class Hash = std::hash<Key>>
+class Memo {
+ public:
+  // What these return lasts until the next value is remembered.
+  const Value* Find(const auto& key) const {
+    const auto found = values_.find(key);
+    return found == values_.end() ? nullptr : &found->second;
+  }
+  const Value& Remember(Key key, Value value) {
+    if (values_.size() >= kCapacity) values_.clear();
+    return values_.insert_or_assign(std::move(key), std::move(value)).first->second;
+  }
+  const Value& Get(const auto& key, const auto& make) {
+    const Value* known = Find(key);
+    return known != nullptr ? *known : Remember(Key(key), make());
+  }
+
+ private:
+  static constexpr bool kIsHashable = std::is_default_constructible_v<Hash>;
+
+  std::conditional_t<kIsHashable, std::unordered_map<Key, Value, Hash>,
+                     std::map<Key, Value, std::less<>>>
+      values_;
+};
+
+template <class T>
+void Append(std::vector<T>& to, const std::vector<T>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+}  // namespace kerneldb

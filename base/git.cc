@@ -1,0 +1,70 @@
+#include "base/git.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/text.h"
+
+namespace kerneldb {
+namespace {
+
+bool IsInCheckout(const Path& folder) {
+  std::error_code ignored;
+  return std::filesystem::exists(folder / ".git", ignored) ||
+         (folder.has_relative_path() && IsInCheckout(folder.parent_path()));
+}
+
+}  // namespace
+
+// Git is no Process, which would mix its warnings into its answer, and fork a large import twice.
+std::optional<std::string> AskGit(const Path& folder, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), {"git", "--no-optional-locks", "--literal-pathspecs", "-c",
+                                       "core.fsmonitor=false", "-C", folder.string()});
+  std::vector<char*> argv;
+  argv.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+  argv.push_back(nullptr);
+
+  std::array<int, 2> pipe{};
+  if (pipe2(pipe.data(), O_CLOEXEC) != 0) return std::nullopt;
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, pipe[1], STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  pid_t child = 0;
+  const bool started = posix_spawnp(&child, "git", &actions, nullptr, argv.data(), environ) == 0;
+  posix_spawn_file_actions_destroy(&actions);
+  close(pipe[1]);
+
+  std::string output;
+  std::array<char, 4096> buffer{};
+  for (ssize_t count = 0; (count = read(pipe[0], buffer.data(), buffer.size())) > 0;) {
+    output.append(buffer.data(), count);
+  }
+  close(pipe[0]);
+  int status = 0;
+  if (!started || waitpid(child, &status, 0) != child || status != 0) return std::nullopt;
+  return std::string(Trim(output));
+}
+
+// Most files lie in no checkout, and looking for one is far quicker than starting git.
+std::optional<Time> LastCommitTime(const Path& file) {
+  std::error_code error;
+  const Path real = std::filesystem::canonical(file, error);
+  if (error || !IsInCheckout(real.parent_path())) return std::nullopt;
+  const Path folder = real.parent_path();
+  const std::string name = real.filename();
+  const auto committed = AskGit(folder, {"rev-parse", "--verify", "HEAD:./" + name});
+  if (!committed || committed != AskGit(folder, {"hash-object", "--no-filters", "--", name})) {
+    return std::nullopt;
+  }
+  return ParseTime(AskGit(folder, {"log", "-1", "--no-show-signature", "--format=%cI", "--", name})
+                       .value_or(""));
+}
+
+}  // namespace kerneldb

@@ -1,0 +1,254 @@
+#include "base/json.h"
+
+#include <nlohmann/json.hpp>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace kerneldb {
+namespace {
+
+// The parser takes no NaN or Infinity, so each is replaced by a number of its own length, which
+// keeps the positions in the parser's messages true. A number that looks like one is respelt.
+struct StandIn {
+  std::string_view word;
+  std::string_view number;
+  double value;
+};
+constexpr StandIn kStandIns[] = {
+    {"NaN", "0E9", std::numeric_limits<double>::quiet_NaN()},
+    {"-NaN", "0E09", std::numeric_limits<double>::quiet_NaN()},
+    {"nan", "0E9", std::numeric_limits<double>::quiet_NaN()},
+    {"-nan", "0E09", std::numeric_limits<double>::quiet_NaN()},
+    {"inf", "0E7", std::numeric_limits<double>::infinity()},
+    {"-inf", "0E08", -std::numeric_limits<double>::infinity()},
+    {"-Infinity", "0E0000008", -std::numeric_limits<double>::infinity()},
+    {"Infinity", "0E000007", std::numeric_limits<double>::infinity()},
+};
+
+void PutStandIn(std::string& text, size_t at) {
+  if (text.compare(at, 2, "0E") == 0) text[at + 1] = 'e';
+  for (const auto& [word, number, value] : kStandIns) {
+    const size_t end = at + word.size();
+    if (text.compare(at, word.size(), word) != 0) continue;
+    if (std::isdigit(static_cast<unsigned char>(text[end])) == 0) {
+      text.replace(at, word.size(), number);
+    }
+  }
+}
+
+std::string WithStandIns(std::string_view original) {
+  const auto is_one_of = [](char c, std::string_view all) {
+    return std::ranges::count(all, c) > 0;
+  };
+  std::string text(original);
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"') {
+      for (++i; i < text.size() && text[i] != '"'; ++i) i += text[i] == '\\' ? 1 : 0;
+    } else if (is_one_of(text[i], "NIni-0") && (i == 0 || is_one_of(text[i - 1], " \t\r\n[,:"))) {
+      if (text.compare(i, 2, "0.") != 0) PutStandIn(text, i);
+    }
+  }
+  return text;
+}
+
+class TreeBuilder : public Json::json_sax_t {
+ public:
+  TreeBuilder(Json& root, std::string_view text, std::string_view name, bool is_one_line)
+      : next_(&root), text_(text), name_(name), is_one_line_(is_one_line) {}
+
+  bool null() override { return Put(nullptr); }
+  bool boolean(bool value) override { return Put(value); }
+  bool number_integer(int64_t value) override { return Put(value); }
+  bool number_unsigned(uint64_t value) override { return Put(value); }
+  bool string(std::string& value) override { return Put(std::move(value)); }
+  bool binary(binary_t&) override { return false; }
+  bool number_float(double value, const std::string& token) override {
+    const auto* stand_in = std::ranges::find(kStandIns, token, &StandIn::number);
+    return Put(is_one_line_ || stand_in == std::end(kStandIns) ? value : stand_in->value);
+  }
+
+  bool start_object(size_t) override { return Open(Json::object()); }
+  bool start_array(size_t) override { return Open(Json::array()); }
+  bool end_object() override { return Close(); }
+  bool end_array() override { return Close(); }
+  bool key(std::string& key) override {
+    const auto [member, is_new] = open_.back()->get_ref<Json::object_t&>().try_emplace(key);
+    if (!is_new) {
+      throw Error("{}: duplicate key \"{}\"; keep one of the two", name_, Shorten(key, 100));
+    }
+    next_ = &member->second;
+    return true;
+  }
+
+  bool parse_error(size_t position, const std::string&, const Json::exception& error) override {
+    const std::string place = PlaceOf(position);
+    if (position > text_.size()) {
+      throw Error("{}: the JSON ends too early, so the file is truncated; copy or produce it again",
+                  place);
+    }
+    std::string_view cause = error.what();
+    const size_t dash = cause.find(" - ");
+    cause.remove_prefix(dash != std::string_view::npos ? dash + 3 : cause.find(']') + 2);
+    throw Error("{}: not valid JSON: {}", place, Shorten(ValidUtf8(cause), 160));
+  }
+
+  // The parser takes a zero byte for the end, and would pass over all that follows.
+  void RefuseTextAfterZeros() const {
+    using namespace std::string_view_literals;
+    const size_t zero = text_.find('\0');
+    if (text_.find_first_not_of("\0 \t\r\n"sv, zero) == std::string_view::npos) return;
+    throw Error(
+        "{}: zero bytes lie amid the JSON, so the file is damaged; copy or produce it again",
+        PlaceOf(zero + 1));
+  }
+
+ private:
+  std::string PlaceOf(size_t position) const {
+    const std::string_view before = text_.substr(0, position);
+    const std::string line =
+        is_one_line_ ? "" : fmt::format(": line {}", 1 + std::ranges::count(before, '\n'));
+    return fmt::format("{}{}, column {}", name_, line, before.size() - (before.rfind('\n') + 1));
+  }
+
+  bool Put(Json value) {
+    if (!open_.empty() && open_.back()->is_array()) next_ = &open_.back()->emplace_back();
+    *next_ = std::move(value);
+    return true;
+  }
+  bool Open(Json container) {
+    if (open_.size() == kMostNesting) {
+      throw Error("{}: nesting deeper than the limit of {}", name_, kMostNesting);
+    }
+    Put(std::move(container));
+    open_.push_back(next_);
+    return true;
+  }
+  bool Close() {
+    open_.pop_back();
+    return true;
+  }
+
+  std::vector<Json*> open_;
+  Json* next_;  // Where the next value goes.
+  std::string_view text_;
+  std::string_view name_;
+  bool is_one_line_;
+};
+
+}  // namespace
+
+Json ParseJson(std::string_view text, std::string_view name) {
+  if (Trim(text).empty()) throw Error("{}: the file is empty", name);
+  Json root;
+  TreeBuilder builder(root, text, name, false);
+  builder.RefuseTextAfterZeros();
+  Json::sax_parse(WithStandIns(text), &builder);
+  return root;
+}
+
+// Unlike a document, it may hold no NaN or Infinity, which saves a pass over every line.
+Json ParseJsonLine(std::string_view text, std::string_view place) {
+  Json root;
+  TreeBuilder builder(root, text, place, true);
+  builder.RefuseTextAfterZeros();
+  Json::sax_parse(text, &builder);
+  return root;
+}
+
+const Json* Member(const Json& object, std::string_view key) {
+  if (!object.is_object()) return nullptr;
+  if (const auto exact = object.find(key); exact != object.end()) return &*exact;
+  for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
+    if (name.size() == key.size() && Lower(name) == Lower(key)) return &value;
+  }
+  return nullptr;
+}
+
+std::optional<std::string> TextMember(const Json& object, std::string_view key) {
+  const Json* value = Member(object, key);
+  if (value == nullptr || !value->is_string()) return std::nullopt;
+  return value->get<std::string>();
+}
+
+bool IsTrue(const Json& object, std::string_view key) {
+  const Json* value = Member(object, key);
+  if (value != nullptr && value->is_boolean()) return value->get<bool>();
+  return NumberMember(object, key) == 1 || Lower(TextMember(object, key).value_or("")) == "true";
+}
+
+const Json& MemberOrNull(const Json& object, std::string_view key) {
+  static const Json kNull;
+  const Json* value = Member(object, key);
+  return value != nullptr ? *value : kNull;
+}
+
+std::optional<double> NumberMember(const Json& object, std::string_view key) {
+  const Json* value = Member(object, key);
+  if (value != nullptr && value->is_number()) return value->get<double>();
+  return ParseNumber(Trim(TextMember(object, key).value_or("")));
+}
+
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+
+// simdjson reads a padded copy of the text, so what it finds is pointed back into the original.
+class Outliner {
+ public:
+  Outliner(std::string_view text, std::vector<RawMember>& members)
+      : text_(text), copy_(text), document_(parser_.iterate(copy_)), members_(members) {}
+
+  // Returns whether the object is all that there is.
+  bool Outline(int levels) {
+    AddMembers(document_.get_object(), "", levels);
+    return document_.current_location().error() == simdjson::OUT_OF_BOUNDS;
+  }
+
+ private:
+  std::string_view Original(const char* begin, const char* end) const {
+    return Trim(text_.substr(begin - copy_.data(), end - begin));
+  }
+
+  void AddMembers(ondemand::object object, std::string_view parent, int levels) {
+    for (ondemand::field field : object) {
+      ondemand::value value = field.value();
+      const std::string_view token = value.raw_json_token();
+      const std::string_view quoted = Original(field.key().raw() - 1, token.data());
+      const std::string_view key = quoted.substr(1, quoted.rfind('"') - 1);
+      const char* end = token.data() + token.size();
+      if (token.starts_with('{') || token.starts_with('[')) {
+        if (token.starts_with('[')) {
+          value.get_array().value().raw_json().value();
+        } else if (levels > 1) {
+          AddMembers(value.get_object(), key, levels - 1);
+        } else {
+          value.get_object().value().raw_json().value();
+        }
+        end = document_.current_location();
+      }
+      members_.push_back({parent, key, Original(token.data(), end)});
+    }
+  }
+
+  std::string_view text_;
+  simdjson::padded_string copy_;
+  ondemand::parser parser_;
+  ondemand::document document_;
+  std::vector<RawMember>& members_;
+};
+
+}  // namespace
+
+bool OutlineJson(std::string_view text, int levels, std::vector<RawMember>& members) try {
+  members.clear();
+  return Outliner(text, members).Outline(levels);
+} catch (const simdjson::simdjson_error&) {
+  return false;
+}
+
+}  // namespace kerneldb

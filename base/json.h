@@ -1,0 +1,53 @@
+// Reads JSON and YAML as other people's programs write them, within limits that bound the memory
+// and time that a file can cost. Every fault is an Error that names the file, line and column.
+//
+// JSON that kerneldb writes and hashes is the business of db/model/canonical_json.h.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kerneldb {
+
+// It is only declared here, because its header is slow to compile. A .cc file that builds or reads
+// one includes <nlohmann/json.hpp>.
+using Json = nlohmann::json;
+
+inline constexpr size_t kMostNesting = 64;
+inline constexpr size_t kMostYamlNodes = 1'000'000;  // After aliases are expanded.
+
+// Also takes NaN, Infinity and -Infinity, as Python or C write them. A key that an object has
+// twice is an error, since one of its values would be lost. `name` is for messages.
+Json ParseJson(std::string_view text, std::string_view name);
+// Parses one line of JSON Lines, whose numbers must be finite. `place` names the file and line.
+Json ParseJsonLine(std::string_view text, std::string_view place);
+// Parses YAML 1.2 with its core schema and no other tags. Several documents become a list.
+Json ParseYaml(std::string_view text, std::string_view name);
+
+// These are for files that may have passed through other tools. They ignore the case of the key,
+// and find nothing in what is not an object.
+const Json* Member(const Json& object, std::string_view key);
+const Json& MemberOrNull(const Json& object, std::string_view key);
+std::optional<std::string> TextMember(const Json& object, std::string_view key);
+// Also takes a number in quotes.
+std::optional<double> NumberMember(const Json& object, std::string_view key);
+// Also takes 1, and "true" in quotes.
+bool IsTrue(const Json& object, std::string_view key);
+
+// A member of an object, as views of the text in which it was found.
+struct RawMember {
+  std::string_view parent;  // The key of the object that it is in; empty at the top.
+  std::string_view key;
+  std::string_view value;
+};
+
+// Finds the members of an object, down to `levels` deep, without parsing their values. Most of a
+// catalog's line is unwanted or the same as the last line's, and parsing it would take most of an
+// import. Returns false if `text` is not one object, though not every fault in a value is seen.
+bool OutlineJson(std::string_view text, int levels, std::vector<RawMember>& members);
+
+}  // namespace kerneldb

@@ -1,0 +1,293 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstddef>
+#include <cstring>
+
+#include "base/containers.h"
+#include "base/error.h"
+#include "base/machine.h"
+#include "base/time.h"
+
+namespace kerneldb {
+namespace {
+
+std::atomic<int> pending_signal = 0;
+
+}  // namespace
+
+void CatchInterrupts() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action = {};
+    sigaction(signal, nullptr, &action);
+    if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;  // Under nohup.
+    action.sa_handler = [](int number) { pending_signal = number; };
+    action.sa_flags = SA_RESTART | (signal == SIGINT ? SA_RESETHAND : 0);
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+void ThrowIfInterrupted() {
+  if (pending_signal != 0) throw Interrupted{pending_signal};
+}
+
+namespace {
+
+// Above every descriptor that a child is given.
+constexpr int kFirstSpareDescriptor = 16;
+
+std::vector<std::string> VariablesFor(const CommandLine& command) {
+  std::vector<std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string name(*entry, std::strcspn(*entry, "="));
+    if (!command.variables.contains(name)) variables.emplace_back(*entry);
+  }
+  for (const auto& [name, value] : command.variables) {
+    variables.push_back(fmt::format("{}={}", name, value));
+  }
+  return variables;
+}
+
+std::vector<char*> NullTerminated(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  for (size_t i = 0; i < texts.size(); ++i) pointers[i] = const_cast<char*>(texts[i].c_str());
+  return pointers;
+}
+
+// setsid and setpgid then report success and do nothing, so tools that use them still work.
+// SPEC_ALLOW keeps older kernels from slowing the process with speculation mitigations.
+void ForbidLeavingGroup() {
+  sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_setsid, 2, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_setpgid, 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO),
+  };
+  const sock_fprog program = {std::size(rules), rules};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
+}
+
+// Runs between fork and exec, so it may not allocate. descriptors[i] becomes i.
+void PrepareChild(const CommandLine& command, std::vector<int>& descriptors, pid_t parent) {
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+  ForbidLeavingGroup();
+  const rlimit no_core_file = {0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_file);
+  if (!command.cpus.empty()) ConfineTo(command.cpus);
+  for (int& number : descriptors) number = fcntl(number, F_DUPFD_CLOEXEC, kFirstSpareDescriptor);
+  for (size_t i = 0; i < descriptors.size(); ++i) dup2(descriptors[i], i);
+}
+
+// While there are groups, their orphans become our children, so that Destroy can wait for them.
+void CountGroups(int change) {
+  static std::mutex mutex;
+  static int groups = 0, was_reaper = 0;
+  const std::lock_guard lock(mutex);
+  if (groups == 0) prctl(PR_GET_CHILD_SUBREAPER, &was_reaper);
+  groups += change;
+  prctl(PR_SET_CHILD_SUBREAPER, groups > 0 ? 1 : was_reaper);
+}
+
+// The lifeline closes however its other end's owner dies. The watchdog has a name and a session of
+// its own, so that what kills kerneldb by name or by group spares it.
+[[noreturn]] void Watch(pid_t group, int lifeline) {
+  setsid();
+  prctl(PR_SET_NAME, "kdb-watchdog");
+  dup2(lifeline, 0);
+  if (syscall(SYS_close_range, 1, ~0U, 0) != 0) {
+    for (int number = 1; number < 1024; ++number) close(number);
+  }
+  char byte;
+  while (read(0, &byte, 1) < 0 && errno == EINTR) continue;
+  kill(-group, SIGKILL);
+  _exit(0);
+}
+
+}  // namespace
+
+Pipe::Pipe() {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) throw Error("cannot open a pipe: {}", std::strerror(errno));
+  reader = Descriptor(ends[0]);
+  writer = Descriptor(ends[1]);
+}
+
+ProcessGroup::ProcessGroup(const CommandLine& command, int output) {
+  const std::vector<std::string> variables = VariablesFor(command);
+  const std::vector<char*> envp = NullTerminated(variables);
+  const std::vector<char*> argv = NullTerminated(command.arguments);
+  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  std::vector<int> descriptors = {nothing.get(), output, output};
+  Append(descriptors, command.descriptors);
+  Pipe failure;
+  Pipe lifeline;
+  CountGroups(+1);
+
+  const pid_t parent = getpid();
+  leader_ = fork();
+  if (leader_ == 0) {
+    const int report = fcntl(failure.writer.get(), F_DUPFD_CLOEXEC, kFirstSpareDescriptor);
+    PrepareChild(command, descriptors, parent);
+    execvpe(argv[0], argv.data(), envp.data());
+    _exit(write(report, &errno, sizeof errno) < 0 ? 126 : 127);
+  }
+  if (leader_ > 0) {
+    setpgid(leader_, leader_);
+    watchdog_ = fork();
+    if (watchdog_ == 0) Watch(leader_, lifeline.reader.get());
+  }
+  int cause = errno;
+  lifeline_ = std::move(lifeline.writer);
+  failure.writer = Descriptor();
+  if (watchdog_ < 0 || read(failure.reader.get(), &cause, sizeof cause) > 0) {
+    Destroy();
+    throw Error("cannot start {}: {}", command.arguments[0], std::strerror(cause));
+  }
+}
+
+void ProcessGroup::Signal(int signal) const { kill(-leader_, signal); }
+
+void ProcessGroup::Destroy() const {
+  if (leader_ > 0) Signal(SIGKILL);
+  if (watchdog_ > 0) {
+    kill(watchdog_, SIGKILL);
+    waitpid(watchdog_, nullptr, 0);
+  }
+  while (leader_ > 0 && (waitpid(-leader_, nullptr, 0) > 0 || errno == EINTR)) continue;
+  CountGroups(-1);
+}
+
+namespace {
+
+constexpr int kTickMilliseconds = 50;
+constexpr int kMostTicksUnread = 10;
+constexpr size_t kLogEndBytes = 64 * 1024;
+constexpr double kNoDeadline = std::numeric_limits<double>::infinity();
+
+int64_t OomKills() {
+  return LeadingInteger(FieldOf(ReadSetting("/proc/vmstat"), "oom_kill")).value_or(0);
+}
+
+// statm starts with the size, the resident pages, and those of them that are shared.
+int64_t PrivateBytes(pid_t id) {
+  long resident = 0, shared = 0;
+  std::sscanf(ReadSetting(fmt::format("/proc/{}/statm", id)).c_str(), "%*d %ld %ld", &resident,
+              &shared);
+  return (resident - shared) * sysconf(_SC_PAGESIZE);
+}
+
+}  // namespace
+
+Process::Process(const CommandLine& command, int64_t memory_limit)
+    : group_(command, output_.writer.get()),
+      memory_limit_(memory_limit),
+      earlier_oom_kills_(OomKills()),
+      seconds_left_(kNoDeadline) {
+  fcntl(output_.reader.get(), F_SETFL, O_NONBLOCK);
+  // If the system runs out of memory first, it should choose the child as well.
+  const Descriptor score(
+      open(fmt::format("/proc/{}/oom_score_adj", id()).c_str(), O_WRONLY | O_CLOEXEC));
+  std::ignore = write(score.get(), "1000", 4);
+  monitor_ = std::thread([this] { Monitor(); });
+}
+
+Process::~Process() {
+  quit_.writer = Descriptor();
+  monitor_.join();
+}
+
+ProcessState Process::Wait(double timeout_seconds) {
+  seconds_left_ = timeout_seconds;
+  ticks_unread_ = 0;
+  siginfo_t info = {};
+  while (waitid(P_PID, id(), &info, WEXITED | WSTOPPED | WNOWAIT) != 0 && errno == EINTR) continue;
+  seconds_left_ = kNoDeadline;
+  ThrowIfInterrupted();
+  if (info.si_code == CLD_STOPPED) return {ProcessState::kStopped};
+  if (info.si_code == CLD_EXITED) return {ProcessState::kExited, info.si_status};
+  if (info.si_status != SIGKILL) return {ProcessState::kSignalled, info.si_status};
+  if (kill_reason_ == ProcessState::kSignalled && OomKills() > earlier_oom_kills_) {
+    return {ProcessState::kOutOfMemory};
+  }
+  return {kill_reason_, SIGKILL};
+}
+
+void Process::Monitor() {
+  std::array<pollfd, 2> ready = {{{output_.reader.get(), POLLIN}, {quit_.reader.get(), POLLIN}}};
+  for (double last_tick = Seconds(); ready[1].revents == 0;) {
+    poll(ready.data(), ready.size(), kTickMilliseconds);
+    if (ready[0].revents != 0) Drain();
+    const double elapsed = Seconds() - last_tick;
+    if (elapsed * 1000 < kTickMilliseconds) continue;
+    last_tick += elapsed;
+    pollfd awaited = {awaited_, POLLIN};
+    if (poll(&awaited, 1, 0) > 0) {
+      if (++ticks_unread_ == kMostTicksUnread) Signal(SIGSTOP);
+      if (ticks_unread_ <= kMostTicksUnread) continue;
+    }
+    // A much longer tick means that we were suspended, and probably the child too.
+    seconds_left_ -= std::min(elapsed, 0.25);
+    if (seconds_left_ < 0) Kill(ProcessState::kTimedOut);
+    if (PrivateBytes(id()) > memory_limit_) Kill(ProcessState::kOutOfMemory);
+    if (pending_signal != 0) Signal(SIGKILL);
+  }
+}
+
+void Process::Kill(ProcessState::Kind reason) {
+  if (kill_reason_ == ProcessState::kSignalled) kill_reason_ = reason;
+  Signal(SIGKILL);
+}
+
+// One read empties the pipe, and a child that never stops printing cannot hold us here.
+void Process::Drain() {
+  const std::lock_guard lock(log_mutex_);
+  std::array<char, 64 * 1024> block;
+  const ssize_t count = read(output_.reader.get(), block.data(), block.size());
+  if (count > 0) log_.append(block.data(), count);
+  if (log_.size() <= 2 * kLogEndBytes) return;
+  const size_t excess = log_.size() - 2 * kLogEndBytes;
+  log_.erase(kLogEndBytes, excess);
+  dropped_bytes_ += excess;
+}
+
+std::string Process::Log() {
+  Drain();
+  const std::lock_guard lock(log_mutex_);
+  if (dropped_bytes_ == 0) return log_;
+  return fmt::format("{}\n[{} bytes left out]\n{}", log_.substr(0, kLogEndBytes), dropped_bytes_,
+                     log_.substr(kLogEndBytes));
+}
+
+Completion RunToEnd(const CommandLine& command, double timeout_seconds) {
+  Process process(command);
+  ProcessState state = process.Wait(timeout_seconds);
+  for (; state.kind == ProcessState::kStopped; state = process.Wait(timeout_seconds)) {
+    process.Signal(SIGCONT);
+  }
+  return {state, process.Log()};
+}
+
+const Completion& Probes::Ask(const std::vector<std::string>& arguments) {
+  constexpr double kProbeSeconds = 120;
+  if (!answers_.contains(arguments)) answers_[arguments] = RunToEnd({arguments}, kProbeSeconds);
+  return answers_[arguments];
+}
+
+}  // namespace kerneldb

@@ -1,0 +1,63 @@
+#include "base/units.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <initializer_list>
+
+#include "base/text.h"
+
+namespace kerneldb {
+namespace {
+
+std::string ThreeDigits(double value) {
+  const double size = std::abs(value);
+  if (size != 0 && size < 0.9995) return fmt::format("{:#.3g}", value);
+  return fmt::format("{:.{}f}", value, size < 9.995 ? 2 : size < 99.95 ? 1 : 0);
+}
+
+// Each of `steps` stands for a thousand of the one before.
+std::string Scaled(double value, std::initializer_list<std::string_view> steps) {
+  const auto* step = steps.begin();
+  for (; std::abs(value) >= 999.5 && step + 1 != steps.end(); ++step) value /= 1000;
+  return fmt::format("{} {}", ThreeDigits(value), *step);
+}
+
+}  // namespace
+
+std::optional<double> NanosecondsPer(std::string_view unit) {
+  if (unit == "ns") return 1;
+  if (unit == "us") return 1e3;
+  if (unit == "ms") return 1e6;
+  if (unit == "s") return 1e9;
+  return std::nullopt;
+}
+
+std::string FormatDuration(double nanoseconds) {
+  return Scaled(nanoseconds, {"ns", "µs", "ms", "s"});
+}
+
+std::string FormatQuantity(double value, std::string_view unit) {
+  if (const auto scale = NanosecondsPer(unit)) return FormatDuration(value * *scale);
+  if (unit == "ratio" || unit == "fraction") return ThreeDigits(value);
+
+  const size_t per = unit.find("_per_s");
+  const std::string_view counted = unit.substr(0, per);
+  std::string text = Scaled(value, {"", "k", "M", "G", "T", "P"});
+  if (counted == "bytes") {
+    text += 'B';
+  } else if (counted == "flop" || counted == "flops") {
+    text += "FLOP";
+  } else {
+    text = fmt::format("{} {}", Trim(text), counted);
+  }
+  return per == std::string_view::npos ? text : text + "/s";
+}
+
+std::string FormatRatio(double ratio) { return ThreeDigits(ratio) + "×"; }
+
+std::string FormatPercent(double fraction) {
+  return fmt::format("{:.{}f}%", 100 * fraction, std::abs(fraction) < 0.0995 ? 1 : 0);
+}
+
+}  // namespace kerneldb

@@ -1,0 +1,2 @@
+kerneldb_library(kerneldb_bundle STATIC)
+target_link_libraries(kerneldb_bundle PUBLIC kerneldb_store PRIVATE kerneldb_kernelbench)

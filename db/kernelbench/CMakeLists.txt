@@ -1,0 +1,6 @@
+kerneldb_library(kerneldb_kernelbench STATIC)
+target_link_libraries(kerneldb_kernelbench PUBLIC kerneldb_model)
+kerneldb_embed(kerneldb_kernelbench catalog ${CMAKE_CURRENT_SOURCE_DIR}/catalog.tsv)
+
+add_executable(kerneldb-catalog EXCLUDE_FROM_ALL catalog_main.cc)
+target_link_libraries(kerneldb-catalog PRIVATE kerneldb_kernelbench)

@@ -1,0 +1,337 @@
+#include "db/store/internal/run_rows.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "db/model/ranking.h"
+#include "db/store/internal/record_rows.h"
+
+namespace kerneldb::store {
+namespace {
+
+// The bits of runs.parts.
+constexpr int64_t kHasTiming = 1;
+constexpr int64_t kHasMeasurements = 2;
+constexpr int64_t kHasNativeMetrics = 4;
+constexpr int64_t kHasEvidence = 8;
+
+int64_t PartsOf(const RunSpec& spec) {
+  return (spec.timing ? kHasTiming : 0) | (spec.measurements ? kHasMeasurements : 0) |
+         (spec.source_native && spec.source_native->metrics ? kHasNativeMetrics : 0) |
+         (spec.evidence ? kHasEvidence : 0);
+}
+
+void InsertArtifactReference(Connection& db, RowId run, std::string_view role,
+                             const std::optional<ArtifactReference>& artifact) {
+  if (!artifact) return;
+  db.Execute("INSERT INTO run_artifacts VALUES (?, ?, ?, nullif(?, ?))", run, role,
+             artifact->digest, artifact->uri, artifact->digest.Urn());
+}
+
+std::optional<ArtifactReference> ReadArtifactReference(Connection& db, RowId run,
+                                                       std::string_view role) {
+  Query query =
+      db.Select("SELECT digest, uri FROM run_artifacts WHERE run = ? AND role = ?", run, role);
+  if (!query.Next()) return std::nullopt;
+  const auto digest = query.Get<Digest>();
+  return ArtifactReference{query.Get<std::optional<std::string>>().value_or(digest.Urn()), digest};
+}
+
+std::vector<Measurement> ReadMeasurements(Connection& db, RowId run) {
+  std::vector<Measurement> measurements;
+  Query query = db.Select(
+      "SELECT m.name, m.unit, m.statistic, x.value, x.sample_count FROM measurements AS x "
+      "JOIN metrics AS m ON m.id = x.metric WHERE x.run = ? ORDER BY x.position",
+      run);
+  while (query.Next()) {
+    Measurement& m = measurements.emplace_back();
+    query.Read(m.metric, m.unit, m.statistic, m.value, m.sample_count);
+  }
+  return measurements;
+}
+
+std::vector<Signature> ReadSignatures(Connection& db, RowId run) {
+  std::vector<Signature> signatures;
+  Query query =
+      db.Select("SELECT public_key, signature FROM signatures WHERE run = ? ORDER BY 1", run);
+  while (query.Next()) {
+    Signature& signature = signatures.emplace_back();
+    query.Read(signature.key.bytes, signature.bytes);
+  }
+  return signatures;
+}
+
+template <class T>
+std::map<std::string, T> ReadPairs(Query query) {
+  std::map<std::string, T> pairs;
+  while (query.Next()) {
+    const auto name = query.Get<std::string>();
+    query.Read(pairs[name]);
+  }
+  return pairs;
+}
+
+// Fills in run.provenance, and returns the part of sourceNative that is kept with it.
+std::optional<SourceNative> ReadProvenance(Connection& db, RowId id, Provenance& provenance) {
+  Query query = db.Select(
+      "SELECT s.slug, s.title, s.license, p.host, p.campaign, p.native_source, p.native_benchmark "
+      "FROM provenances AS p JOIN sources AS s ON s.id = p.source WHERE p.id = ?",
+      id);
+  if (!query.Next()) {
+    throw Error("{}: a run's provenance is missing; the file is damaged", db.path());
+  }
+  std::optional<std::string> native_source;
+  std::optional<std::string> benchmark;
+  query.Read(provenance.source.slug, provenance.source.title, provenance.source.license,
+             provenance.host, provenance.campaign, native_source, benchmark);
+  provenance.labels =
+      ReadPairs<std::string>(db.Select("SELECT name, value FROM labels WHERE provenance = ?", id));
+  if (!native_source) return std::nullopt;
+  return SourceNative{*native_source, benchmark};
+}
+
+}  // namespace
+
+RowId RunInserter::Insert(const Run& run, const RunKeys& keys, RowId provenance) {
+  const RunSpec& spec = run.spec;
+  const Timing timing = spec.timing.value_or(Timing{});
+  const Correctness correctness = spec.correctness.value_or(Correctness{});
+  const Evidence evidence = spec.evidence.value_or(Evidence{});
+  const auto bound = [&](size_t side) {
+    return timing.confidence95 ? std::optional((*timing.confidence95)[side]) : std::nullopt;
+  };
+  const RowId id = db_.Insert(
+      "INSERT INTO runs (digest, comparison_group, entrant, implementation, provenance, status, "
+      "  observed_at, trial, value, external_id, parts, samples, median_ns, mean_ns, p05_ns, "
+      "  p95_ns, minimum_ns, maximum_ns, mad_ns, ci_low_ns, ci_high_ns, comparator, "
+      "  maximum_absolute_error, maximum_relative_error, matched_ratio, harness_repository, "
+      "  harness_commit, observed_at_text, metadata, sample, message, rerun_of, seal) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), "
+      "  ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      keys.digest, keys.group, keys.implementation.entrant, keys.implementation.id, provenance,
+      StatusName(spec.status), spec.observed_at, run.trial, keys.value, keys.external_id,
+      PartsOf(spec), timing.samples, timing.median, timing.mean, timing.p05, timing.p95,
+      timing.minimum, timing.maximum, timing.mad, bound(0), bound(1), correctness.comparator,
+      correctness.maximum_absolute_error, correctness.maximum_relative_error,
+      correctness.matched_ratio, evidence.harness_repository, evidence.harness_commit,
+      spec.observed_at_text, run.metadata, run.sample, run.message, run.rerun_of,
+      SealOf(run, keys.digest));
+  InsertFigures(id, spec);
+  InsertArtifactReference(db_, id, "samples", timing.raw_samples);
+  InsertArtifactReference(db_, id, "log", evidence.logs);
+  InsertArtifactReference(db_, id, "evidence_samples", evidence.raw_samples);
+  return id;
+}
+
+void RunInserter::InsertFigures(RowId run, const RunSpec& spec) {
+  if (spec.measurements) {
+    for (int64_t position = 0; const Measurement& m : *spec.measurements) {
+      measurements_.Add({run, position++, tables_.MetricId({m.metric, m.statistic, m.unit}),
+                         m.value, m.sample_count ? Value(*m.sample_count) : Value()});
+    }
+  }
+  if (spec.source_native && spec.source_native->metrics) {
+    for (const auto& [name, value] : *spec.source_native->metrics) {
+      native_metrics_.Add({run, tables_.NameId(name), value});
+    }
+  }
+}
+
+void RunInserter::Flush() {
+  measurements_.Flush();
+  native_metrics_.Flush();
+}
+
+void ReplaceNotes(Connection& db, RowId id, const Run& run, const Digest& digest,
+                  RowId provenance) {
+  db.Execute(
+      "UPDATE runs SET provenance = ?, trial = ?, metadata = ?, sample = ?, message = ?, "
+      "  rerun_of = ?, seal = ? WHERE id = ?",
+      provenance, run.trial, run.metadata, run.sample, run.message, run.rerun_of,
+      SealOf(run, digest), id);
+  db.Execute("DELETE FROM signatures WHERE run = ?", id);
+}
+
+Run ReadRun(Connection& db, RowId id) {
+  Query query = db.Select(
+      "SELECT i.digest, w.digest, p.digest, e.digest, r.observed_at, r.observed_at_text, "
+      "  r.metadata, r.sample, r.message, r.trial, r.rerun_of, r.status, r.parts, r.provenance, "
+      "  n.text, m.statistic, r.samples, median_ns, mean_ns, p05_ns, p95_ns, minimum_ns, "
+      "  maximum_ns, mad_ns, ci_low_ns, ci_high_ns, comparator, maximum_absolute_error, "
+      "  maximum_relative_error, matched_ratio, harness_repository, harness_commit "
+      "FROM runs AS r JOIN comparison_groups AS g ON g.id = r.comparison_group "
+      "JOIN implementations AS i ON i.id = r.implementation "
+      "JOIN workloads AS w ON w.id = g.workload JOIN protocols AS p ON p.id = g.protocol "
+      "JOIN environments AS e ON e.id = g.environment "
+      "LEFT JOIN metrics AS m ON m.id = g.metric LEFT JOIN names AS n ON n.id = r.external_id "
+      "WHERE r.id = ?",
+      id);
+  if (!query.Next()) throw Error("{}: a run's records are missing; the file is damaged", db.path());
+
+  Run run;
+  RunSpec& spec = run.spec;
+  query.Read(spec.implementation, spec.workload, spec.protocol, spec.environment, spec.observed_at,
+             spec.observed_at_text, run.metadata, run.sample, run.message, run.trial, run.rerun_of);
+  spec.status = ParseStatus(query.Get<std::string>()).value();
+  const auto parts = query.Get<int64_t>();
+
+  spec.source_native = ReadProvenance(db, query.Get<RowId>(), run.provenance);
+  const auto external_id = query.Get<std::optional<std::string>>();
+  if (spec.source_native) spec.source_native->external_id = external_id;
+  if (spec.source_native && (parts & kHasNativeMetrics) != 0) {
+    spec.source_native->metrics = ReadPairs<double>(db.Select(
+        "SELECT n.text, x.value FROM native_metrics AS x JOIN names AS n ON n.id = x.name "
+        "WHERE x.run = ?",
+        id));
+  }
+  if ((parts & kHasMeasurements) != 0) spec.measurements = ReadMeasurements(db, id);
+
+  Timing timing;
+  std::optional<int64_t> low;
+  std::optional<int64_t> high;
+  query.Read(timing.primary_statistic, timing.samples, timing.median, timing.mean, timing.p05,
+             timing.p95, timing.minimum, timing.maximum, timing.mad, low, high);
+  if (low && high) timing.confidence95 = {*low, *high};
+  timing.raw_samples = ReadArtifactReference(db, id, "samples");
+  if ((parts & kHasTiming) != 0) spec.timing = timing;
+
+  Correctness correctness;
+  query.Read(correctness.comparator, correctness.maximum_absolute_error,
+             correctness.maximum_relative_error, correctness.matched_ratio);
+  if (!correctness.comparator.empty()) spec.correctness = correctness;
+
+  if ((parts & kHasEvidence) != 0) {
+    spec.evidence = Evidence{ReadArtifactReference(db, id, "log"),
+                             ReadArtifactReference(db, id, "evidence_samples")};
+    query.Read(spec.evidence->harness_repository, spec.evidence->harness_commit);
+  }
+  run.signatures = ReadSignatures(db, id);
+  return run;
+}
+
+EntrantInGroup EntrantInGroupOf(Connection& db, RowId id) {
+  Query query = db.Select("SELECT comparison_group, entrant FROM runs WHERE id = ?", id);
+  query.Next();
+  return {query.Get<RowId>(), query.Get<RowId>()};
+}
+
+std::optional<RowId> FindRunRow(Connection& db, const Digest& digest) {
+  return db.One<RowId>("SELECT id FROM runs WHERE 'sha256:' || lower(hex(digest)) = ?",
+                       digest.Text());
+}
+
+void DigestIndexes::NoteAdded(RowId run) {
+  // Runs are never deleted, so the newest one's id counts them.
+  if (++added_ < kLeastAdded || added_ < run / 4 || !dropped_.empty()) return;
+  for (Query query = db_.Select("SELECT name, sql, stat FROM sqlite_master "
+                                "LEFT JOIN sqlite_stat1 ON idx = name "
+                                "WHERE name IN ('runs_by_digest', 'runs_by_run_id')");
+       query.Next();) {
+    Dropped& index = dropped_.emplace_back();
+    query.Read(index.name, index.definition, index.statistics);
+  }
+  for (const Dropped& index : dropped_) db_.ExecuteScript("DROP INDEX " + index.name);
+}
+
+void DigestIndexes::Restore() {
+  if (dropped_.empty()) return;
+  // Each of the sorter's two threads takes as much memory again as the cache.
+  const int64_t cache = db_.One<int64_t>("PRAGMA cache_size").value();
+  db_.ExecuteScript("PRAGMA cache_size = -16000; PRAGMA threads = 1");
+  for (const auto& [name, definition, statistics] : dropped_) {
+    db_.Execute(definition);
+    if (statistics) db_.Execute("INSERT INTO sqlite_stat1 VALUES ('runs', ?, ?)", name, statistics);
+  }
+  db_.ExecuteScript(fmt::format("PRAGMA cache_size = {}; PRAGMA threads = 0", cache));
+  dropped_.clear();
+  added_ = 0;
+}
+
+namespace {
+
+std::optional<Digest> StoredExperiment(Connection& db, const RunSpec& spec) {
+  return ExperimentOf(spec, ReadRecord(db, Kind::kImplementation, spec.implementation),
+                      ReadRecord(db, Kind::kEnvironment, spec.environment));
+}
+
+bool Signs(Connection& db, const Signature& signature, const Run& run) {
+  return signature.Covers(RunPayload(run, ReadEntrantOf(db, run.spec.implementation)));
+}
+
+}  // namespace
+
+void CheckSignatures(Connection& db, const Run& run) {
+  for (const Signature& signature : run.signatures) {
+    if (Signs(db, signature, run)) continue;
+    throw Error(
+        "run {}: the signature by key {} does not hold, so the run, its notes or its entrant's "
+        "name was changed after it was signed; ask the sender for the original",
+        RunDigest(run.spec).Short(), signature.key.Fingerprint().Short());
+  }
+}
+
+void InsertSignatures(Connection& db, RowId id, const Run& run) {
+  for (const auto& [key, bytes] : run.signatures) {
+    db.Execute(
+        "INSERT OR REPLACE INTO signatures (run, public_key, signature, seal, experiment, value) "
+        "SELECT id, ?, ?, seal, ?, ? FROM runs WHERE id = ?",
+        Blob{key.bytes}, Blob{bytes}, StoredExperiment(db, run.spec), PrimaryOf(run.spec).value,
+        id);
+  }
+}
+
+bool SignatureHolds(Connection& db, RowId id, const Run& run, const Signature& signature) {
+  Query row = db.Select(
+      "SELECT 1 FROM signatures AS s JOIN runs AS r ON r.id = s.run AND r.seal = s.seal "
+      "WHERE s.run = ? AND s.public_key = ? AND s.experiment IS ? AND s.value IS ?",
+      id, Blob{signature.key.bytes}, StoredExperiment(db, run.spec), PrimaryOf(run.spec).value);
+  return row.Next() && Signs(db, signature, run);
+}
+
+bool IsTrusted(Connection& db, const PublicKey& key) {
+  return db.Select("SELECT 1 FROM trusted_keys WHERE public_key = ?", Blob{key.bytes}).Next();
+}
+
+bool HasTrustedSignature(Connection& db, RowId id) {
+  return db
+      .Select("SELECT 1 FROM valid_signatures JOIN trusted_keys USING (public_key) WHERE run = ?",
+              id)
+      .Next();
+}
+
+bool HasStatement(Connection& db, const Statement& statement) {
+  return db.Select("SELECT 1 FROM statements WHERE digest = ?", StatementDigest(statement)).Next();
+}
+
+void InsertStatement(Connection& db, RowId run, const Statement& statement) {
+  std::optional<Blob> key;
+  std::optional<Blob> signature;
+  if (statement.signature) {
+    key = {statement.signature->key.bytes};
+    signature = {statement.signature->bytes};
+  }
+  db.Execute(
+      "INSERT INTO statements (digest, run, topic, type, note, author, url, measured_ns, resolves, "
+      "  created_at, public_key, signature) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      StatementDigest(statement), run, TopicName(statement.topic), statement.type, statement.note,
+      statement.author, statement.url, statement.measured_ns, statement.resolves,
+      statement.created_at, key, signature);
+}
+
+Statement ReadStatement(Connection& db, RowId id) {
+  Query query = db.Select(
+      "SELECT topic, r.digest, type, note, author, url, measured_ns, resolves, created_at, "
+      "  public_key, signature FROM statements AS s JOIN runs AS r ON r.id = s.run WHERE s.id = ?",
+      id);
+  const auto topic = query.Next() ? ParseTopic(query.Get<std::string>()) : std::nullopt;
+  if (!topic) throw Error("{}: a statement has no run or no topic; the file is damaged", db.path());
+  Statement statement{.topic = *topic};
+  query.Read(statement.run, statement.type, statement.note, statement.author, statement.url,
+             statement.measured_ns, statement.resolves, statement.created_at);
+  if (const auto key = query.Get<std::optional<std::string>>()) {
+    statement.signature = {{*key}, query.Get<std::string>()};
+  }
+  return statement;
+}
+
+}  // namespace kerneldb::store

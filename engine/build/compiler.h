@@ -1,0 +1,44 @@
+// Compiles a user's kernel or problem into a shared library.
+//
+// The flags are part of an implementation's record, and `rerun` tells the user's own from the usual
+// ones by comparing with these. So a change to the usual flags makes a new revision of every
+// kernel.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/process.h"
+#include "db/model/record.h"
+
+namespace kerneldb::engine {
+
+class Compiler {
+ public:
+  // Chooses by the file's extension, or throws a UsageError. `flags` follow the usual ones, and so
+  // override them.
+  static Compiler For(const Path& source, const std::vector<std::string>& flags);
+
+  const std::string& language() const { return language_; }  // "cpp"
+  const std::string& device() const { return device_; }      // The kind that its output needs.
+  const std::vector<std::string>& flags() const { return flags_; }
+  // Returns the line of `--version` that names the release. Throws an Error if it is not installed.
+  std::string Version(Probes& probes) const;
+
+  // Returns the file, and the headers that it includes other than the system's and kerneldb's.
+  std::vector<SourceFile> Sources(const Path& source) const;
+  // Returns the warnings. Throws a Failure if the source is at fault.
+  std::string Compile(const Path& source, const Path& library) const;
+
+ private:
+  static Compiler Nvcc(const std::vector<std::string>& flags);
+  std::vector<std::string> CommandFor(const Path& source) const;
+
+  std::string language_;
+  std::string device_;
+  std::vector<std::string> program_;
+  std::vector<std::string> flags_;
+  std::vector<std::string> link_flags_;
+};
+
+}  // namespace kerneldb::engine

@@ -1,0 +1,197 @@
+#include "engine/measure/records.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "db/model/canonical_json.h"
+#include "engine/build/sources.h"
+#include "engine/operation/operation.h"
+
+namespace kerneldb::engine {
+namespace {
+
+// Within a schema's limit, and still different for different texts.
+std::string Fitted(const std::string& text, size_t limit) {
+  if (text.size() <= limit) return text;
+  return Shorten(ValidUtf8(text), limit - 16) + Digest::Of(text).Short();
+}
+
+// The schema has one absolute term. Where that is a share of the rms, the comparator's name says
+// so.
+CorrectnessPolicy PolicyOf(const Tolerance& tolerance) {
+  return {.comparator = Identifier(tolerance.comparator),
+          .maximum_absolute_error = tolerance.absolute > 0 ? tolerance.absolute : tolerance.of_rms,
+          .maximum_relative_error = tolerance.relative,
+          .required_matched_ratio = 1,
+          .nan_policy = "reject",
+          .infinity_policy = "exact_match"};
+}
+
+Implementation ImplementationRecord(const Identity& identity, const Record& operation) {
+  const std::string entrant = Fitted(identity.entrant, kLongestName);
+  ImplementationSpec::BuildVariant variant{
+      .requirements = {{"project", Fitted(identity.project, kLongestName)}, {"entrant", entrant}}};
+  for (const auto& [tool, version] : identity.tools) {
+    variant.requirements[Identifier(tool)] = Fitted(version, kLongestName);
+  }
+  if (!identity.flags.empty()) variant.command = Fitted(identity.flags, 1000);
+
+  auto source = ImplementationSpec::SourceReference::To(identity.files);
+  source.file_name = Fitted(*source.file_name, kLongestName);
+  const ImplementationSpec spec{.operation = operation.digest,
+                                .language = identity.language,
+                                .interface = identity.interface,
+                                .commit = identity.commit,
+                                .tree = source.digest,
+                                .source = identity.is_binary ? std::nullopt : std::optional(source),
+                                .build_variants = {variant}};
+  return {MakeRecord(Metadata::Titled(entrant), spec), MakeProject(identity.project),
+          identity.is_binary ? std::vector<SourceFile>() : identity.files};
+}
+
+constexpr const char* kRooflineMetric = "roofline_fraction";
+
+std::string RawSamples(const Samples& samples) {
+  std::vector<std::string> numbers;
+  numbers.reserve(samples.nanoseconds.size());
+  for (const double sample : samples.nanoseconds) numbers.push_back(CanonicalNumber(sample));
+  return "[" + Join(numbers, ",") + "]";
+}
+
+Timing TimingOf(const Protocol& protocol, const Summary& summary, int64_t samples) {
+  const Estimate& primary = protocol.Primary(summary);
+  return {.primary_statistic = std::string(protocol.Statistic()),
+          .samples = samples,
+          .median = RoundNanoseconds(summary.median.value),
+          .mean = RoundNanoseconds(summary.mean.value),
+          .p05 = RoundNanoseconds(summary.p05),
+          .p95 = RoundNanoseconds(summary.p95),
+          .minimum = RoundNanoseconds(summary.minimum),
+          .maximum = RoundNanoseconds(summary.maximum),
+          .mad = RoundNanoseconds(summary.mad),
+          .confidence95 = {{RoundNanoseconds(primary.low), RoundNanoseconds(primary.high)}}};
+}
+
+void AddTiming(const Cost& cost, const Protocol& protocol, const Evaluation& evaluation,
+               Batch& batch) {
+  const Samples& samples = *evaluation.samples;
+  const Summary summary = Summarize(samples.nanoseconds);
+  const double nanoseconds = protocol.Primary(summary).value;
+  const std::string statistic(protocol.Statistic());
+  const Ceilings& ceilings = evaluation.ceilings;
+  const double floor_seconds =
+      std::max(cost.bytes / ceilings.bytes_per_second, cost.flops / ceilings.flops_per_second);
+
+  RunSpec& spec = batch.runs.front().spec;
+  spec.timing = TimingOf(protocol, summary, samples.nanoseconds.size());
+  spec.timing->raw_samples = batch.Keep(RawSamples(samples));
+  spec.measurements = {{
+      {"latency", "ns", statistic, nanoseconds},
+      {"latency", "ns", "std", summary.deviation},
+      {kRooflineMetric, "ratio", statistic, floor_seconds * 1e9 / nanoseconds},
+      {"least_bytes", "bytes", "exact", cost.bytes},
+      {"least_flops", "flops", "exact", cost.flops},
+      {"bandwidth_ceiling", "bytes_per_s", "maximum", ceilings.bytes_per_second},
+      {"compute_ceiling", "flops_per_s", "maximum", ceilings.flops_per_second},
+  }};
+  if (samples.calls_per_sample > 1) {
+    spec.measurements->push_back(
+        {"calls_per_sample", "count", "exact", 1.0 * samples.calls_per_sample});
+  }
+  if (samples.dropped > 0) {
+    spec.measurements->push_back({"dropped_samples", "count", "exact", 1.0 * samples.dropped});
+  }
+}
+
+}  // namespace
+
+Record WorkloadRecord(const Description& description, const Record& operation,
+                      const Workload& workload) {
+  WorkloadSpec spec{.operation = operation.digest, .correctness = PolicyOf(workload.tolerance)};
+  for (const Parameter& parameter : description.parameters) {
+    const std::string name = Identifier(parameter.name);
+    if (parameter.kind == Parameter::kSize) {
+      spec.axes[name] = workload.sizes[parameter.name];
+    } else {
+      spec.scalars[name] = WorkloadSpec::Scalar::Of(workload.sizes.Scalar(parameter.name));
+    }
+  }
+  if (workload.tf32) spec.scalars[kTf32Scalar] = WorkloadSpec::Scalar::Of(1);
+  for (const TensorSpec& input : workload.inputs) {
+    // The schema has no shape for a lone number.
+    spec.tensors[Identifier(input.name)] = {input.shape.empty() ? Shape{1} : input.shape,
+                                            std::string(DTypeName(input.dtype))};
+  }
+  return MakeRecord(
+      Metadata::Titled(description.name + ' ' + FormatSizes(description, workload.sizes)), spec);
+}
+
+Record ProtocolRecord(const Protocol& protocol, const std::string& timer) {
+  ProtocolSpec spec{.harness = "kerneldb",
+                    .timer = timer,
+                    .primary_statistic = std::string(protocol.Statistic()),
+                    .compile_included = false,
+                    .setup_included = false,
+                    .input_regeneration = "every_sample"};
+  std::string title = spec.harness;
+  if (protocol.kind == Protocol::kKernelBench) {
+    spec.warmup_iterations = kKernelBenchWarmUps;
+    spec.samples = kKernelBenchSamples;
+    title += " KernelBench";
+  }
+  title += protocol.cold ? " cold" : " warm";
+  spec.family = Identifier(title + " cache");
+  return MakeRecord(Metadata::Titled(title), spec);
+}
+
+Record EnvironmentRecord(const Device& device, const std::optional<std::string>& host) {
+  EnvironmentSpec spec = device.Describe();
+  if (host) spec.variables[kHostVariable] = Fitted(*host, 500);
+  return MakeRecord(Metadata::Titled((host ? *host + " · " : "") + spec.hardware.product), spec);
+}
+
+Batch StartBatch(const Job& job, const Provenance& provenance) {
+  Batch batch;
+  const Record& operation = batch.operations.emplace_back(job.operation->MakeRecord());
+  batch.workloads = {WorkloadRecord(job.operation->description(), operation,
+                                    AsJudged(*job.workload, job.protocol))};
+  batch.implementations = {ImplementationRecord(job.implementation->identity(), operation)};
+  batch.protocols = {ProtocolRecord(job.protocol, job.device->timer())};
+  batch.environments = {EnvironmentRecord(*job.device, provenance.host)};
+  for (SourceFile& file : job.operation->Sources()) {
+    batch.artifacts.push_back(std::move(file.content));
+  }
+  batch.runs = {{.spec = {.implementation = batch.implementations[0].record.digest,
+                          .workload = batch.workloads[0].digest,
+                          .protocol = batch.protocols[0].digest,
+                          .environment = batch.environments[0].digest},
+                 .provenance = provenance}};
+  batch.runs[0].provenance.source = {"kerneldb", "Measured by kerneldb"};
+  batch.runs[0].sample = job.implementation->identity().sample;
+  return batch;
+}
+
+void CompleteBatch(const Job& job, const Evaluation& evaluation, Batch& batch) {
+  Run& run = batch.runs.front();
+  run.spec.status = evaluation.status;
+  run.spec.correctness = evaluation.correctness;
+  run.spec.observed_at = Now();
+  if (evaluation.status != Status::kPassed) run.message = evaluation.message;
+  if (evaluation.samples) AddTiming(job.workload->cost, job.protocol, evaluation, batch);
+  // A failure's log ends with the verdict, so that the run's digest covers it.
+  std::string log = ValidUtf8(evaluation.log);
+  if (run.message) {
+    if (!log.empty() && !log.ends_with('\n')) log += '\n';
+    log += "kerneldb: " + *run.message + '\n';
+  }
+  if (!log.empty()) run.spec.evidence = {.logs = batch.Keep(std::move(log))};
+}
+
+std::optional<double> RooflineFraction(const RunSpec& run) {
+  if (!run.measurements) return std::nullopt;
+  const auto found = std::ranges::find(*run.measurements, kRooflineMetric, &Measurement::metric);
+  return found == run.measurements->end() ? std::nullopt : std::optional(found->value);
+}
+
+}  // namespace kerneldb::engine

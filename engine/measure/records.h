@@ -1,0 +1,33 @@
+// Turns a job and its evaluation into records.
+//
+// The digests of the shared records decide what is ranked together, and last for ever. So nothing
+// that varies from run to run may go into one, and tests/cli/test_digests.py pins what does.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "db/model/batch.h"
+#include "engine/measure/evaluator.h"
+
+namespace kerneldb::engine {
+
+// The scalar by which a workload says that TF32 is allowed.
+inline constexpr const char* kTf32Scalar = "tf32";
+
+Record WorkloadRecord(const Description& description, const Record& operation,
+                      const Workload& workload);
+Record ProtocolRecord(const Protocol& protocol, const std::string& timer);
+Record EnvironmentRecord(const Device& device, const std::optional<std::string>& host);
+
+// Returns the job's shared records, and one run that refers to them and has no outcome yet. That is
+// enough to ask whether the job has been done before.
+Batch StartBatch(const Job& job, const Provenance& provenance);
+
+// Gives that run its status, timing, roofline, raw samples and log.
+void CompleteBatch(const Job& job, const Evaluation& evaluation, Batch& batch);
+
+// Returns the least time that the device's ceilings allow, over the time that the run took.
+std::optional<double> RooflineFraction(const RunSpec& run);
+
+}  // namespace kerneldb::engine

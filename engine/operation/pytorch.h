@@ -1,0 +1,58 @@
+// Operations that are KernelBench-style files, with Model, get_inputs and get_init_inputs.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "engine/operation/operation.h"
+#include "engine/worker/client.h"
+#include "engine/worker/interpreter.h"
+
+namespace kerneldb::engine {
+
+// The process that runs a problem's own Model. No implementation's code enters it, and it works out
+// a call's expected values only after that call, so a module has nothing to find.
+//
+// It speaks the workers' protocol, with other requests. Each names the `problem`, and all but the
+// first its `parameters`.
+//
+//   "do"        The request also has        The reply also has
+//   constants   shrink                      constants: [{name, full, small, integer}]
+//   describe    tolerance, most_bytes       inputs: [{name, shape, dtype}], results: the same,
+//                                           arguments, least_bytes, floors; or only needed_bytes
+//   fill        seed, signed, into: BLOCK   signed: whether the Model can take such inputs
+//   expect      signed, inputs, into: BLOCK rms of each output, if signed
+class ReferenceProcess {
+ public:
+  explicit ReferenceProcess(CommandLine command) : command_(std::move(command)) {}
+
+  // Throws a Failure, an invalid_reference, and then starts afresh with the next request.
+  Json Ask(Json request);
+
+  // Asks with `into` set to memory laid out like `block`, and returns that memory's start. It
+  // holds the answer until the next request.
+  const std::byte* AskInto(const TensorBlock& block, Json request, Json& reply);
+
+ private:
+  CommandLine command_;
+  std::optional<Worker> process_;
+  std::optional<Arena> scratch_;
+};
+
+// Loads problems. Those with the same setup share a ReferenceProcess, because importing PyTorch
+// takes seconds. It ends with the last of their operations.
+class PythonProblems {
+ public:
+  // An operation's parameters are its file's constants. Their small values have to be searched for,
+  // which is done only if `find_small`. Without `level`, a folder named like "level2" gives it.
+  // Throws an Error if the problem does not run.
+  std::shared_ptr<const Operation> Load(const Path& file, const TorchSetup& setup, bool find_small,
+                                        std::optional<int64_t> level);
+
+ private:
+  // By their arguments and their number of threads.
+  std::map<std::pair<std::vector<std::string>, int>, std::weak_ptr<ReferenceProcess>> processes_;
+};
+
+}  // namespace kerneldb::engine

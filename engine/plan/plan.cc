@@ -1,0 +1,306 @@
+#include "engine/plan/plan.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/containers.h"
+#include "base/error.h"
+#include "base/machine.h"
+#include "base/text.h"
+#include "engine/build/runnable.h"
+#include "engine/measure/evaluator.h"
+#include "engine/operation/native.h"
+#include "engine/plan/request.h"
+
+namespace kerneldb::engine {
+namespace {
+
+std::shared_ptr<Runnable> OwnModel(const Operation& operation, const std::string& mode,
+                                   const TorchSetup& torch) {
+  if (const auto model = operation.TorchModel()) return TorchImplementation(*model, mode, torch);
+  throw UsageError("{} has no Model for {} to run; give your own with --module FILE",
+                   operation.description().name, mode);
+}
+
+// With no implementation named, they are the built-in ones for the device, else PyTorch eager.
+Runnables ChooseBuiltIn(const Operation& operation, const Request& request,
+                        const TorchSetup& torch) {
+  const std::string& name = operation.description().name;
+  const std::optional<Path> folder = operation.BuiltInFolder();
+  Runnables all;
+  if (folder && request.precision.dtype == DType::kFp32) all = BuiltInImplementations(*folder);
+  if (request.implementations.empty()) {
+    if (!request.kernels.empty() || !request.modules.empty()) return {};
+    if (all.empty() && operation.TorchModel()) return {OwnModel(operation, kTorchModes[0], torch)};
+    const std::string kind =
+        DeviceKind(request.device ? *request.device : UsualDevice(torch.probes));
+    std::erase_if(all, [&](const auto& each) { return each->device_kind() != kind; });
+    if (!all.empty()) return all;
+    throw UsageError("{} has no built-in {} implementation; give one with --kernel FILE", name,
+                     kind);
+  }
+
+  std::vector<std::string> names;
+  for (const auto& each : all) names.push_back(each->identity().entrant);
+  if (operation.TorchModel()) names.insert(names.end(), kTorchModes.begin(), kTorchModes.end());
+  Runnables chosen;
+  std::set<std::string> modes;
+  for (const std::string& wanted : request.implementations) {
+    if (const std::optional<std::string> mode = TorchModeNamed(wanted)) {
+      if (modes.insert(*mode).second) chosen.push_back(OwnModel(operation, *mode, torch));
+      continue;
+    }
+    const auto found = std::ranges::find(names, Fold(wanted), Fold);
+    if (found == names.end()) {
+      // A build without the toolkit lacks these altogether.
+      if (const auto obstacle = Fold(wanted).starts_with("cuda")
+                                    ? WhyUnavailable("cuda", torch.probes)
+                                    : std::nullopt) {
+        throw Error("{}", *obstacle);
+      }
+      throw UsageError("{} has no implementation '{}' (it has {}){}", name, wanted,
+                       names.empty() ? "none" : Join(names, ", "), DidYouMean(wanted, names));
+    }
+    const auto& built_in = all[found - names.begin()];
+    if (std::ranges::count(chosen, built_in) == 0) chosen.push_back(built_in);
+  }
+  return chosen;
+}
+
+void RequireDistinctEntrants(const Runnables& implementations) {
+  std::set<std::pair<std::string, std::string>> entrants;
+  for (const auto& implementation : implementations) {
+    const Identity& identity = implementation->identity();
+    if (entrants.emplace(identity.project, identity.entrant).second) continue;
+    throw UsageError(
+        "two kernels would be named '{}', and one would replace the other; run each "
+        "with its own --name",
+        identity.entrant);
+  }
+}
+
+Runnables ChooseImplementations(const Operation& operation, const Request& request,
+                                const TorchSetup& torch) {
+  const KernelOptions options{
+      {request.name, request.project}, request.compiler_flags, request.defines};
+  Runnables implementations = ChooseBuiltIn(operation, request, torch);
+  for (const Path& file : request.kernels) {
+    Append(implementations, KernelImplementations(file, options, torch.probes));
+  }
+  for (const Path& file : request.modules) {
+    implementations.push_back(
+        ModuleImplementation(operation.TorchModel(), file, options.naming, torch));
+  }
+  RequireDistinctEntrants(implementations);
+  return implementations;
+}
+
+// Among several operations, each takes the lists that it has a parameter for.
+std::map<std::string, std::vector<double>> SweepsFor(const Operation& operation,
+                                                     const Operations& all,
+                                                     const Request& request) {
+  auto sweeps = request.sweeps;
+  std::erase_if(sweeps, [&](const auto& sweep) {
+    return !HasParameter(operation, sweep.first) && std::ranges::any_of(all, [&](const auto& each) {
+      return HasParameter(*each, sweep.first);
+    });
+  });
+  return sweeps;
+}
+
+std::string NameWithSizes(const Operation& operation, const Workload& workload) {
+  const Description& about = operation.description();
+  return about.name + " with " + FormatSizes(about, workload.sizes);
+}
+
+std::string SweptValues(const Request& request, const Sizes& sizes) {
+  std::vector<std::string> parts;
+  for (const auto& [name, values] : request.sweeps) {
+    if (values.size() < 2 || !sizes.values.contains(name)) continue;
+    parts.push_back(fmt::format("{}={}", name, sizes.Scalar(name)));
+  }
+  return Join(parts, " ");
+}
+
+// Whole workloads are dealt out in turn, so that a workload's entrants meet on one machine. Only
+// if there are too few to go round is it the jobs.
+std::vector<Job> ShareOf(const Shard& shard, const std::vector<Job>& jobs) {
+  std::vector<int64_t> workload_of;
+  int64_t workloads = 0;
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    if (i == 0 || jobs[i].workload != jobs[i - 1].workload) ++workloads;
+    workload_of.push_back(workloads - 1);
+  }
+  std::vector<Job> share;
+  for (int64_t i = 0; i < std::ssize(jobs); ++i) {
+    const int64_t turn = workloads >= shard.count ? workload_of[i] : i;
+    if (turn % shard.count == shard.number - 1) share.push_back(jobs[i]);
+  }
+  return share;
+}
+
+}  // namespace
+
+// Opens each kind of device once, so that all the jobs on it share its buffers.
+class Planner::Devices {
+ public:
+  Devices(const Request& request, Probes& probes) : request_(request), probes_(probes) {
+    if (!request.device) return;
+    open_[DeviceKind(*request.device)] = OpenDevice(*request.device, request.threads, probes);
+  }
+
+  std::shared_ptr<Device> For(const Runnable& implementation) {
+    // Only its user knows for sure what a library needs.
+    if (request_.device && implementation.identity().is_binary) return open_.begin()->second;
+    const std::string kind = implementation.device_kind();
+    if (request_.device && !open_.contains(kind)) {
+      throw UsageError("{} runs on {}, not on {}; leave out --device",
+                       implementation.identity().entrant, kind, *request_.device);
+    }
+    if (!open_.contains(kind)) open_[kind] = OpenDevice(kind, request_.threads, probes_);
+    return open_[kind];
+  }
+
+ private:
+  const Request& request_;
+  Probes& probes_;
+  std::map<std::string, std::shared_ptr<Device>> open_;
+};
+
+std::vector<Job> Planner::Plan(const Request& request) {
+  Devices devices(request, probes_);
+  return ShareOf(request.shard, request.problems
+                                    ? PlanLevel(request, devices)
+                                    : JobsFor(request, ChooseOperations(request), devices));
+}
+
+std::shared_ptr<const Operation> Planner::LoadProblem(const Request& request,
+                                                      std::optional<int64_t> level) {
+  const Path& file = request.problem.value();
+  show_("loading " + file.filename().string());
+  if (file.extension() != ".py") return WithPrecision(LoadOperation(file), request.precision);
+  return python_problems_.Load(file, Torch(request), request.size == Request::kSmall, level);
+}
+
+std::vector<Job> Planner::Plan(const Request& request, std::shared_ptr<const Operation> operation) {
+  Devices devices(request, probes_);
+  return JobsFor(request, {std::move(operation)}, devices);
+}
+
+TorchSetup Planner::Torch(const Request& request) {
+  return {probes_, request.python, request.device, request.threads, request.precision};
+}
+
+Operations Planner::ChooseOperations(const Request& request) {
+  Operations operations;
+  std::set<std::string> chosen;
+  for (const std::string& name : request.operations) {
+    auto operation = FindOperation(name);
+    if (chosen.insert(operation->description().name).second) {
+      operations.push_back(std::move(operation));
+    }
+  }
+  if (operations.empty() && !request.problem) {
+    operations =
+        request.stored_case ? OperationsFitting(*request.stored_case) : BuiltInOperations();
+  }
+  for (auto& each : operations) each = WithPrecision(each, request.precision);
+  if (request.problem) operations.push_back(LoadProblem(request));
+  if (operations.size() != 1 &&
+      (!request.kernels.empty() || !request.modules.empty() || request.stored_case)) {
+    throw UsageError("{} is for one operation; name it, or give --problem FILE",
+                     request.stored_case       ? "--case"
+                     : request.kernels.empty() ? "--module"
+                                               : "--kernel");
+  }
+  return operations;
+}
+
+std::vector<Workload> Planner::ChooseWorkloads(const Operation& operation, const Operations& all,
+                                               const Request& request) try {
+  if (request.stored_case) return {LoadCase(operation, *request.stored_case)};
+  const Description& about = operation.description();
+  const Preset preset = request.size == Request::kSmall ? &Parameter::small : &Parameter::full;
+  const int64_t free_bytes = CurrentLimits().free_bytes;
+  std::vector<Workload> workloads;
+  for (const Sizes& sizes : SweepSizes(about, preset, SweepsFor(operation, all, request))) {
+    show_("preparing " + about.name);
+    const Workload& workload = workloads.emplace_back(operation.Instantiate(sizes));
+    if (!workload.remark.empty()) warn_(about.name + ": " + workload.remark);
+    RequireRoom(NameWithSizes(operation, workload), workload.Bytes(), free_bytes);
+  }
+  return workloads;
+} catch (const UsageError&) {
+  throw;
+} catch (const Error& error) {
+  // In a level, a problem that does not run is no reason to give up the others.
+  if (!request.problems) throw;
+  warn_(fmt::format("skipped {}", error.what()));
+  return {};
+}
+
+std::vector<Job> Planner::PlanLevel(const Request& request, Devices& devices) {
+  const std::map<int64_t, Path> problems = FindProblemFiles(*request.problems, *request.level);
+  SampleFiles samples;
+  if (request.campaign_folder) samples = FindSampleFiles(*request.campaign_folder, *request.level);
+  for (const auto& [number, files] : samples) {
+    if (problems.contains(number)) continue;
+    warn_(fmt::format("{} has no problem {}, which leaves out {}", request.problems->string(),
+                      number, Count(files.size(), "sample")));
+  }
+
+  const TorchSetup torch = Torch(request);
+  const Python python(torch);  // This throws if PyTorch is missing, which is no problem's fault.
+  Operations operations;
+  std::map<const Operation*, int64_t> numbers;
+  for (const auto& [number, file] : problems) {
+    show_("loading " + file.filename().string());
+    try {
+      operations.push_back(
+          python_problems_.Load(file, torch, request.size == Request::kSmall, request.level));
+      numbers[operations.back().get()] = number;
+    } catch (const Error& error) {
+      warn_(fmt::format("skipped {}", error.what()));
+    }
+  }
+
+  const std::string campaign = request.CampaignName().value_or("");
+  std::vector<Job> jobs = JobsFor(request, operations, devices, [&](const Operation& operation) {
+    Runnables modules;
+    for (const auto& [sample, file] : samples[numbers[&operation]]) {
+      const Naming naming{fmt::format("{}/{}", campaign, sample),
+                          request.project.value_or(campaign), sample};
+      modules.push_back(ModuleImplementation(operation.TorchModel(), file, naming, torch));
+    }
+    return modules;
+  });
+  if (jobs.empty()) throw Error("{}: none of its problems runs here", request.problems->string());
+  return jobs;
+}
+
+std::vector<Job> Planner::JobsFor(const Request& request, const Operations& operations,
+                                  Devices& devices, const SampleRunnables& samples) {
+  std::optional<int64_t> memory_bytes;
+  if (request.most_megabytes) memory_bytes = std::min(*request.most_megabytes * 1e6, 0x1p62);
+  std::vector<Job> jobs;
+  for (const auto& operation : operations) {
+    std::vector<Workload> workloads = ChooseWorkloads(*operation, operations, request);
+    Runnables implementations = ChooseImplementations(*operation, request, Torch(request));
+    if (samples) Append(implementations, samples(*operation));
+    for (Workload& each : workloads) {
+      const auto workload = std::make_shared<const Workload>(std::move(each));
+      for (const auto& implementation : implementations) {
+        jobs.push_back({operation, workload, implementation, devices.For(*implementation),
+                        request.protocol, request.timeout_seconds, memory_bytes,
+                        SweptValues(request, workload->sizes)});
+        if (const std::optional<int64_t> free_bytes = jobs.back().device->OwnFreeBytes()) {
+          RequireRoom(NameWithSizes(*operation, *workload), workload->Bytes(), *free_bytes,
+                      "the GPU's memory");
+        }
+      }
+    }
+  }
+  return jobs;
+}
+
+}  // namespace kerneldb::engine

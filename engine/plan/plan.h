@@ -1,0 +1,69 @@
+// From a request to a list of jobs.
+//
+// Whatever can be refused is refused here, before the first job starts: a sweep must not fail after
+// an hour because its last size does not fit in memory, or its last kernel's file is missing.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/measure/evaluator.h"
+#include "engine/operation/pytorch.h"
+#include "engine/plan/request.h"
+
+namespace kerneldb::engine {
+
+// It keeps what it has learnt about the machine, and so must live no longer than one request. Its
+// jobs do not depend on it.
+class Planner {
+ public:
+  using Tell = std::function<void(const std::string&)>;
+
+  // Planning runs Python problems, which takes a while. So `show` is told what is being done, and
+  // `warn` what the user should know.
+  Planner(Tell show, Tell warn) : show_(std::move(show)), warn_(std::move(warn)) {}
+
+  // Returns the request's shard of its jobs. Jobs that share a workload are neighbours, and the
+  // order is the same every time. Throws a UsageError or an Error.
+  std::vector<Job> Plan(const Request& request);
+
+  // These do the same in two steps, for one operation. The first loads the request's `problem`.
+  std::shared_ptr<const Operation> LoadProblem(const Request& request,
+                                               std::optional<int64_t> level = {});
+  std::vector<Job> Plan(const Request& request, std::shared_ptr<const Operation> operation);
+
+  Probes& probes() { return probes_; }
+
+ private:
+  class Devices;
+  // A campaign's modules for each operation.
+  using SampleRunnables = std::function<Runnables(const Operation&)>;
+
+  TorchSetup Torch(const Request& request);
+  Operations ChooseOperations(const Request& request);
+  std::vector<Workload> ChooseWorkloads(const Operation& operation, const Operations& all,
+                                        const Request& request);
+  std::vector<Job> PlanLevel(const Request& request, Devices& devices);
+  std::vector<Job> JobsFor(const Request& request, const Operations& operations, Devices& devices,
+                           const SampleRunnables& samples = {});
+
+  Tell show_;
+  Tell warn_;
+  Probes probes_;
+  PythonProblems python_problems_;
+};
+
+// campaign.cc: the files of a level of KernelBench. Both throw an Error if they find none.
+
+// Returns the problems by number. `root` is a checkout of KernelBench, its KernelBench/ folder, or
+// the level's own.
+std::map<int64_t, Path> FindProblemFiles(const Path& root, int64_t level);
+
+// Returns the generated modules by problem, and then by sample.
+using SampleFiles = std::map<int64_t, std::map<int64_t, Path>>;
+SampleFiles FindSampleFiles(const Path& folder, int64_t level);
+
+}  // namespace kerneldb::engine

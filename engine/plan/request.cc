@@ -1,0 +1,146 @@
+#include "engine/plan/request.h"
+
+#include <set>
+
+#include "base/options.h"
+#include "db/model/codec.h"
+
+namespace kerneldb::engine {
+
+void Members(auto& json, Shard& shard) {
+  json("count", shard.count);
+  json("number", shard.number);
+}
+
+void Members(auto& json, Macro& macro) {
+  json("name", macro.name);
+  json.UnlessEmpty("values", macro.values);
+}
+
+void Members(auto& json, Request& request) {
+  static constexpr std::string_view kCaches[] = {"warm", "cold"};
+  static constexpr std::string_view kProtocols[] = {"default", "kernelbench"};
+  static constexpr std::string_view kSizes[] = {"full", "small"};
+  json.Named("cache", request.protocol.cold, kCaches);
+  json("campaign", request.campaign);
+  json("case", request.stored_case);
+  json.UnlessEmpty("cflags", request.compiler_flags);
+  json("check", request.check);
+  json.UnlessEmpty("define", request.defines);
+  json("device", request.device);
+  json.Named("dtype", request.precision.dtype, kDTypeNames);
+  json("host", request.host);
+  json.UnlessEmpty("impl", request.implementations);
+  json.UnlessEmpty("kernel", request.kernels);
+  json.UnlessEmpty("label", request.labels);
+  json("level", request.level);
+  json("max_memory", request.most_megabytes);
+  json.UnlessEmpty("module", request.modules);
+  json("modules", request.campaign_folder);
+  json("name", request.name);
+  json.UnlessEmpty("op", request.operations);
+  json("output", request.output);
+  json("problem", request.problem);
+  json("problems", request.problems);
+  json("project", request.project);
+  json.Named("protocol", request.protocol.kind, kProtocols);
+  json("python", request.python);
+  json("resume", request.resume);
+  json.UnlessEmpty("set", request.sweeps);
+  json("shard", request.shard);
+  json.Named("size", request.size, kSizes);
+  json("tf32", request.precision.tf32);
+  json("threads", request.threads);
+  json("timeout", request.timeout_seconds);
+  json("trial", request.trial);
+}
+
+namespace {
+
+void ValidateLevel(const Request& request) {
+  if (!request.problems && !request.level && !request.campaign_folder) return;
+  if (!request.problems || !request.level) {
+    throw UsageError("a level of problems takes both --problems DIR and --level N");
+  }
+  if (*request.level < 0) throw UsageError("--level is at least 0");
+  if (!request.operations.empty()) throw UsageError("give OP or --problems, not both");
+  for (const auto& [flag, is_given] : {std::pair("problem", request.problem.has_value()),
+                                       {"kernel", !request.kernels.empty()},
+                                       {"module", !request.modules.empty()},
+                                       {"case", request.stored_case.has_value()}}) {
+    if (is_given) throw UsageError("--{} is for one operation, not --problems", flag);
+  }
+}
+
+void ValidateKernelOptions(const Request& request) {
+  std::set<std::string> macros;
+  for (const Macro& macro : request.defines) {
+    if (macro.name.empty()) throw UsageError("--define takes NAME=VALUE[,VALUE...], with a NAME");
+    if (macros.insert(macro.name).second) continue;
+    throw UsageError("--define gives '{}' twice; list its values with commas between", macro.name);
+  }
+  if (!request.kernels.empty()) return;
+  const bool has_module = !request.modules.empty();
+  for (const auto& [flag, is_unused] :
+       {std::pair("name", request.name && !has_module),
+        {"project", request.project && !has_module && !request.campaign_folder},
+        {"cflags", !request.compiler_flags.empty()},
+        {"define", !request.defines.empty()}}) {
+    if (!is_unused) continue;
+    throw UsageError("--{} applies to your own kernel; give one with --kernel FILE", flag);
+  }
+}
+
+void ValidateRanges(const Request& request) {
+  RequireThreadCount(request.threads);
+  for (const auto& [flag, number] :
+       {std::pair("timeout", request.timeout_seconds), {"max-memory", request.most_megabytes}}) {
+    if (!number || (*number > 0 && std::isfinite(*number))) continue;
+    throw UsageError("--{} takes a number above 0; not '{}'", flag, *number);
+  }
+  if (const auto [number, count] = request.shard; number < 1 || number > count) {
+    throw UsageError("--shard takes i/n, with i from 1 to n, such as 2/8; not '{}/{}'", number,
+                     count);
+  }
+  for (const auto& [name, values] : request.sweeps) {
+    if (values.empty()) throw UsageError("--set {} has no values", name);
+  }
+  RequireName("host", request.host);
+  RequireName("campaign", request.campaign);
+}
+
+}  // namespace
+
+std::optional<std::string> Request::CampaignName() const {
+  if (campaign || !campaign_folder) return campaign;
+  return ValidUtf8(
+      (absolute(*campaign_folder) / "").lexically_normal().parent_path().filename().string());
+}
+
+void Validate(const Request& request) {
+  ValidateLevel(request);
+  ValidateKernelOptions(request);
+  ValidateRanges(request);
+  const auto [dtype, tf32] = request.precision;
+  if (dtype > DType::kFp32) throw UsageError("--dtype is one of fp32, fp16, bf16");
+  if (tf32 && dtype != DType::kFp32) throw UsageError("--tf32 applies to fp32 alone");
+  if (request.protocol.kind == Protocol::kKernelBench && !request.protocol.cold) {
+    throw UsageError("--protocol kernelbench is cold-cache; leave out --cache");
+  }
+  if (!request.check && (request.stored_case || request.output)) {
+    throw UsageError("--case and --output are only for a check");
+  }
+  if (request.stored_case && !request.sweeps.empty()) {
+    throw UsageError("--case takes its sizes from case.json; leave out --set");
+  }
+}
+
+std::string ToJson(const Request& request) { return Encode(request); }
+
+Request ParseRequest(std::string_view json) try {
+  return Decode<Request>(ParseJsonLine(json, "the request"), "a request", UnknownMembers::kRefuse);
+} catch (const Error& error) {
+  throw UsageError("{}", error.what());
+}
+
+}  // namespace kerneldb::engine

@@ -1,0 +1,348 @@
+#include "engine/plan/rerun.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "db/kernelbench/module_reader.h"
+#include "db/model/facts.h"
+#include "db/store/records.h"
+#include "engine/build/compiler.h"
+#include "engine/measure/records.h"
+#include "engine/operation/native.h"
+
+namespace kerneldb::engine {
+namespace {
+
+// Reading back what records.h, or an import of KernelBench, wrote into a run's records.
+
+bool IsFromKernelBench(const FullRun& stored) {
+  return stored.protocol.digest == kernelbench::TimingProtocol().digest;
+}
+
+// It is the one of ours whose record is the run's. A protocol that only resembles one of ours, as a
+// later release's might, would put the new run in another group, and is refused.
+Protocol RecordedProtocol(const FullRun& stored) {
+  if (IsFromKernelBench(stored)) return {Protocol::kKernelBench};
+  const std::string timer = SpecOf<ProtocolSpec>(stored.protocol).timer;
+  for (const Protocol protocol : {Protocol{Protocol::kDefault, true},
+                                  {Protocol::kDefault, false},
+                                  {Protocol::kKernelBench, true}}) {
+    if (ProtocolRecord(protocol, timer).digest == stored.protocol.digest) return protocol;
+  }
+  throw Error("another harness measured it, by a protocol that kerneldb cannot follow");
+}
+
+Precision RecordedPrecision(const WorkloadFacts& workload) {
+  if (workload.tensors.empty()) throw Error("its sizes are unknown");
+  if (workload.dtype == "fp64" && workload.comparator == "not_asserted") {
+    throw Error("it was cast to fp64, which --dtype does not offer");
+  }
+  const bool is_half = workload.dtype == "fp16" || workload.dtype == "bf16";
+  return {
+      is_half ? ParseDType(*workload.dtype).value() : DType::kFp32,
+      std::ranges::count(workload.parameters, kTf32Scalar, &WorkloadFacts::NamedValue::name) > 0};
+}
+
+// An imported workload lists only some sizes, and the others are then the problem's own.
+Sizes RecordedSizes(const Operation& operation, const WorkloadFacts& workload) {
+  Sizes sizes = PresetSizes(operation.description(), &Parameter::full);
+  for (auto& [name, value] : sizes.values) {
+    for (const WorkloadFacts::NamedValue& recorded : workload.parameters) {
+      if (recorded.name == Identifier(name)) value = recorded.value;
+    }
+  }
+  return sizes;
+}
+
+bool IsPythonProblem(const Record& operation) {
+  return SpecOf<OperationSpec>(operation).reference_language == "python";
+}
+
+// The name gives a Python problem's number and family.
+std::string ProblemFileName(const Record& operation, const std::string& content) {
+  const OperationFacts facts = ReadOperation(operation);
+  std::string stem = facts.title;
+  if (facts.problem) stem = Split(*facts.problem, '/').back() + '_' + stem;
+  std::ranges::replace_if(stem, [](char c) { return c == ' ' || c == '/'; }, '_');
+  if (IsPythonProblem(operation)) return stem + ".py";
+  return stem + (content.starts_with("\177ELF") ? ".so" : ".cc");
+}
+
+// What an entrant's author chose: its source and flags, but not its compiler's version.
+auto AuthoredPart(const Record& implementation) {
+  return std::pair(SpecOf<ImplementationSpec>(implementation).tree,
+                   ReadImplementation(implementation).flags);
+}
+
+// A stored kernel in a temporary folder, under the identity that it had where it came from.
+class RestoredRunnable : public Runnable {
+ public:
+  RestoredRunnable(std::shared_ptr<Runnable> moved, const ImplementationFacts& stored)
+      : moved_(std::move(moved)), identity_(moved_->identity()) {
+    identity_.commit = stored.git_commit;
+    identity_.flags = stored.flags.value_or("");
+  }
+
+  const Identity& identity() const override { return identity_; }
+  std::string device_kind() const override { return moved_->device_kind(); }
+  Built Build(const Device& device) override { return moved_->Build(device); }
+
+ private:
+  std::shared_ptr<Runnable> moved_;
+  Identity identity_;
+};
+
+std::vector<std::string> FlagsBeyondTheUsual(const StoredSource& source, const std::string& flags) {
+  const std::vector<std::string> usual = Compiler::For(source.main(), {}).flags();
+  const std::vector<std::string> recorded = SplitWords(flags);
+  std::vector<std::string> own = source.include_flags();
+  own.insert(own.end(), std::ranges::mismatch(recorded, usual).in1, recorded.end());
+  return own;
+}
+
+std::map<Digest, Path> ProblemsByDigest(const Path& folder) {
+  std::map<Digest, Path> problems;
+  std::error_code error;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(
+           folder, std::filesystem::directory_options::skip_permission_denied, error)) {
+    if (file.path().extension() == ".py" && file.is_regular_file() &&
+        file.file_size() <= kernelbench::kMostModuleBytes) {
+      problems.emplace(Digest::Of(ReadFile(file)), file);
+    }
+  }
+  if (error) throw Error("{}: cannot read this folder: {}", folder.string(), error.message());
+  return problems;
+}
+
+class RerunPlanner {
+ public:
+  RerunPlanner(const RerunRequest& request, const store::Database& database, Planner& planner)
+      : asked_(request), database_(database), planner_(planner) {
+    if (request.problems) problems_ = ProblemsByDigest(*request.problems);
+  }
+
+  // Throws an Error that says why the run cannot be repeated here.
+  PlannedRerun Plan(const store::Result& original, const FullRun& stored) {
+    PlannedRerun planned{{original}};
+    const WorkloadFacts workload = ReadWorkload(stored.workload);
+    const EnvironmentFacts environment = ReadEnvironment(stored.environment);
+    Request request{.python = asked_.python,
+                    .device = asked_.device,
+                    .protocol = RecordedProtocol(stored),
+                    .timeout_seconds = asked_.timeout_seconds};
+    request.precision = RecordedPrecision(workload);
+    if (SpecOf<ProtocolSpec>(stored.protocol).timer == kHostTimer) request.device = "cpu";
+    if (environment.hardware == cpu_) request.threads = environment.threads;
+    ChooseImplementation(stored.implementation, request, planned);
+    const std::shared_ptr<const Operation> operation = ChooseOperation(stored, request, planned);
+    for (const auto& [name, value] : RecordedSizes(*operation, workload).values) {
+      request.sweeps[name] = {value};
+    }
+
+    Job& job = planned.job = planner_.Plan(request, operation).at(0);
+    const ImplementationFacts implementation = ReadImplementation(stored.implementation.record);
+    planned.has_same_source =
+        SourceDigest(job.implementation->identity().files) == implementation.source;
+    if (!planned.is_built_in) {
+      if (!planned.has_same_source) throw Error("its source is not all on record");
+      job.implementation = std::make_shared<RestoredRunnable>(job.implementation, implementation);
+    }
+    CompareMachines(stored, planned);
+    // KernelBench's hundred samples serve a comparison, and there will be none.
+    if (IsFromKernelBench(stored) && !planned.outlook.on_same_hardware) job.protocol = {};
+    planned.outlook.trial = original.trial || (!planned.is_built_in &&
+                                               IsReplaced(original, stored.implementation.record));
+    return planned;
+  }
+
+ private:
+  void ChooseImplementation(const Implementation& implementation, Request& request,
+                            PlannedRerun& planned) const {
+    const std::string entrant = TitleOf(implementation.record);
+    const std::string project = SpecOf<ProjectSpec>(implementation.project).name;
+    const bool is_torch = SpecOf<ImplementationSpec>(implementation.record)
+                              .interface.value_or("")
+                              .starts_with("torch_");
+    if (is_torch && !TorchModeNamed(entrant)) throw Error("kerneldb does not run {}", entrant);
+    planned.is_built_in =
+        is_torch ||
+        (project == "kerneldb" && (entrant.starts_with("cpu-") || entrant.starts_with("cuda-")));
+    if (planned.is_built_in) {
+      request.implementations = {entrant};
+      return;
+    }
+    if (implementation.files.empty()) throw Error("its source is not on record");
+    const std::string flags = ReadImplementation(implementation.record).flags.value_or("");
+    const StoredSource& source = *planned.sources.emplace_back(
+        std::make_shared<StoredSource>(implementation.files, flags, asked_.trust_source));
+    request.name = entrant;
+    request.project = project;
+    if (source.main().extension() == ".py") {
+      request.modules = {source.main()};
+    } else {
+      request.kernels = {source.main()};
+      request.compiler_flags = FlagsBeyondTheUsual(source, flags);
+    }
+  }
+
+  // Some KernelBench problems are also built in, with other workloads than their files give.
+  std::shared_ptr<const Operation> ChooseOperation(const FullRun& stored, Request& request,
+                                                   PlannedRerun& planned) const {
+    const OperationFacts facts = ReadOperation(stored.operation);
+    const auto own = problems_.find(facts.reference.value_or(Digest()));
+    const std::optional<std::string> problem =
+        facts.reference ? store::LoadArtifact(database_, *facts.reference) : std::nullopt;
+    for (const auto& built_in : BuiltInOperations()) {
+      if (built_in->MakeRecord().digest != stored.operation.digest) continue;
+      auto operation = WithPrecision(built_in, request.precision);
+      const auto gives_the_workload = [&] {
+        const Sizes sizes = RecordedSizes(*operation, ReadWorkload(stored.workload));
+        const Workload judged = AsJudged(operation->Instantiate(sizes), request.protocol);
+        return WorkloadRecord(operation->description(), stored.operation, judged).digest ==
+               stored.workload.digest;
+      };
+      if (IsFromKernelBench(stored) ? own == problems_.end() : !problem || gives_the_workload()) {
+        return operation;
+      }
+    }
+
+    if (own != problems_.end()) {
+      request.problem = own->second;
+    } else if (problem) {
+      const SourceFile file = {ProblemFileName(stored.operation, *problem), *problem};
+      auto source = std::make_shared<StoredSource>(std::span(&file, 1), "", asked_.trust_source);
+      request.problem = planned.sources.emplace_back(std::move(source))->main();
+    } else if (IsPythonProblem(stored.operation)) {
+      throw Error("its problem's file is not on record; give a folder that has it with --problems");
+    } else {
+      throw Error("its problem's source is not on record as one file; measure it with `run`");
+    }
+    auto operation = planner_.LoadProblem(request, facts.level);
+    if (operation->MakeRecord().digest == stored.operation.digest) return operation;
+    throw Error("its problem's file now defines another operation, as it may under another name");
+  }
+
+  // A campaign stays on one kind of hardware. A host's name is kept where all else about it agrees.
+  void CompareMachines(const FullRun& stored, PlannedRerun& planned) {
+    std::shared_ptr<Device>& device = planned.job.device;
+    device = devices_.emplace(EnvironmentRecord(*device, {}).digest, device).first->second;
+    const auto then = SpecOf<EnvironmentSpec>(stored.environment);
+    const EnvironmentSpec now = device->Describe();
+    const auto cores = [](const EnvironmentSpec& spec) {
+      return ParseInteger(spec.Variable(kCoresVariable).value_or(""));
+    };
+    RerunOutlook& outlook = planned.outlook;
+    outlook.on_same_hardware = now.hardware.Name() == then.hardware.Name();
+    if (outlook.on_same_hardware && cores(then) > cores(now)) {
+      throw Error("it had {}, which is more than may be used here", Count(*cores(then), "core"));
+    }
+
+    const Provenance& old = stored.run.provenance;
+    const bool is_alike = EnvironmentRecord(*device, old.host).digest == stored.environment.digest;
+    outlook.host = !asked_.host && is_alike ? old.host : asked_.host;
+    if (outlook.on_same_hardware) planned.campaign = old.campaign;
+  }
+
+  // Whether its entrant's newest run of this workload, anywhere, is of other source or flags.
+  bool IsReplaced(const store::Result& original, const Record& implementation) const {
+    const Filter alike{.operations = {original.operation},
+                       .implementations = {original.implementation}};
+    for (const store::Result& run : store::SelectResults(database_, store::Listing::kAll, alike)) {
+      if (run.entrant_row != original.entrant_row || run.trial || run.retracted ||
+          run.workload_digest != original.workload_digest) {
+        continue;
+      }
+      const Digest newest = Digest::Parse(run.implementation_digest).value();
+      return AuthoredPart(store::LoadRecord(database_, Kind::kImplementation, newest)) !=
+             AuthoredPart(implementation);
+    }
+    return false;
+  }
+
+  const RerunRequest& asked_;
+  const store::Database& database_;
+  Planner& planner_;
+  const std::string cpu_ = OpenCpu({})->Describe().hardware.Name();
+  std::map<Digest, Path> problems_;
+  std::map<Digest, std::shared_ptr<Device>> devices_;  // By environment.
+};
+
+std::vector<store::Result> ChooseOriginals(const RerunRequest& request,
+                                           const store::Database& database) {
+  if (request.stale) return store::SelectResults(database, store::Listing::kStale, request.filter);
+  Filter filter = request.filter;
+  std::vector<store::Result> originals;
+  for (const std::string& name : request.runs) {
+    filter.run = store::FindRun(database, name).digest();
+    if (std::ranges::count(originals, *filter.run, &store::Result::digest) > 0) continue;
+    std::ranges::move(store::SelectResults(database, store::Listing::kAll, filter),
+                      back_inserter(originals));
+  }
+  return originals;
+}
+
+// The attestation's type, and the end of its note's first sentence.
+std::pair<const char*, std::string> Finding(const RerunOutlook& outlook, Status status,
+                                            std::optional<double> nanoseconds) {
+  constexpr double kReproducedWithin = 0.05;
+  const store::Result& original = outlook.original;
+  if (!outlook.on_same_hardware) {
+    return {"environment_note", ", which is other hardware, and says nothing about this result"};
+  }
+  if (StatusName(status) != original.status) {
+    return {"could_not_reproduce", ", where this run has " + original.status};
+  }
+  if (!nanoseconds || !(original.latency_ms > 0)) return {"reproduced", ", with the same status"};
+  const double ratio = *nanoseconds / (*original.latency_ms * 1e6);
+  const char* type = std::abs(ratio - 1) <= kReproducedWithin ? "reproduced"
+                     : ratio > 1                              ? kRegressionObserved
+                                                              : "could_not_reproduce";
+  return {type, fmt::format(", {} this run's time", FormatRatio(ratio))};
+}
+
+}  // namespace
+
+std::vector<PlannedRerun> PlanReruns(const RerunRequest& request, const store::Database& database,
+                                     Planner& planner) {
+  RerunPlanner rerun_planner(request, database, planner);
+  std::vector<PlannedRerun> reruns;
+  for (const store::Result& original : ChooseOriginals(request, database)) {
+    const FullRun stored = store::LoadFullRun(database, original.digest());
+    try {
+      reruns.push_back(rerun_planner.Plan(original, stored));
+    } catch (const Error& error) {
+      reruns.push_back({{original, error.what()}});
+    }
+  }
+  return reruns;
+}
+
+Batch RerunBatch(const PlannedRerun& rerun, const Evaluation& evaluation) {
+  const RerunOutlook& outlook = rerun.outlook;
+  Batch batch = StartBatch(rerun.job, {.host = outlook.host, .campaign = rerun.campaign});
+  CompleteBatch(rerun.job, evaluation, batch);
+  Run& run = batch.runs.front();
+  run.trial = outlook.trial;
+  run.rerun_of = outlook.original.digest();
+  if (outlook.on_same_hardware) run.sample = outlook.original.sample;
+
+  std::optional<double> nanoseconds;
+  if (evaluation.samples) nanoseconds = rerun.job.protocol.Value(*evaluation.samples);
+  const auto [type, finding] = Finding(outlook, run.spec.status, nanoseconds);
+  const std::string note = fmt::format(
+      "Rerun as {}: {} on {}{}.{}", RunDigest(run.spec).Short(),
+      nanoseconds ? FormatDuration(*nanoseconds) : StatusName(run.spec.status),
+      ReadEnvironment(batch.environments.front()).hardware, finding,
+      rerun.has_same_source ? "" : " It ran this kerneldb's own revision of the source.");
+  batch.statements = {{.run = *run.rerun_of,
+                       .type = type,
+                       .note = Shorten(note, kLongestNote),
+                       .measured_ns = nanoseconds,
+                       .created_at = run.spec.observed_at}};
+  return batch;
+}
+
+}  // namespace kerneldb::engine

@@ -1,0 +1,186 @@
+#include "engine/worker/client.h"
+
+#include <fcntl.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <vector>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "engine/worker/failure.h"
+#include "engine/worker/inspection.h"
+
+namespace kerneldb::engine {
+namespace {
+
+constexpr double kStartTimeoutSeconds = 120;
+constexpr int kPipeBytes = 1 << 20;
+
+CommandLine WithPipes(CommandLine command, const Pipe& requests, const Pipe& replies) {
+  command.descriptors = {requests.reader.get(), replies.writer.get()};
+  return command;
+}
+
+std::string ReadAvailable(int descriptor) {
+  std::string text;
+  std::array<char, 4096> block;
+  for (ssize_t count;
+       text.size() < kPipeBytes && (count = read(descriptor, block.data(), block.size())) > 0;) {
+    text.append(block.data(), count);
+  }
+  return text;
+}
+
+}  // namespace
+
+Json DescribeBlock(const TensorBlock& block) {
+  Json tensors = Json::array();
+  for (const HostTensor& tensor : block.tensors) {
+    tensors.push_back({{"name", tensor.name},
+                       {"dtype", DTypeName(tensor.dtype)},
+                       {"shape", tensor.shape},
+                       {"offset", tensor.offset}});
+  }
+  return {
+      {"path", block.arena.Path()}, {"bytes", block.arena.bytes().size()}, {"tensors", tensors}};
+}
+
+Worker::Worker(CommandLine command, const WorkerLimits& limits, bool keeps_outputs)
+    : limits_(limits),
+      process_(WithPipes(std::move(command), requests_, replies_), limits.memory_bytes) {
+  // The worker is stopped while we write and read, so neither may block.
+  for (const int end : {requests_.writer.get(), replies_.reader.get()}) {
+    fcntl(end, F_SETFL, O_NONBLOCK);
+    fcntl(end, F_SETPIPE_SZ, kPipeBytes);
+  }
+  process_.StopWhenReadable(replies_.reader.get());
+  std::array<int64_t, 5> costs;
+  for (int64_t& cost : costs) {
+    Idle(0);
+    cost = stopped_at_ - resumed_at_;
+  }
+  overhead_nanoseconds_ = std::ranges::min(costs);
+  fetch_ = keeps_outputs && CanFetchFrom(process_.id());
+}
+
+void Worker::Load() {
+  loading_or_loaded_ = true;
+  Exchange({{"do", "load"}});
+}
+
+std::optional<std::string> Worker::SetUp(const Sizes& sizes, const std::string& arguments,
+                                         const Tensors& tensors, int threads) {
+  tensors_ = &tensors;
+  const Json reply = Exchange({{"do", "set_up"},
+                               {"threads", threads},
+                               {"parameters", sizes.values},
+                               {"arguments", arguments},
+                               {"fetch", fetch_},
+                               {"inputs", DescribeBlock(tensors.inputs())},
+                               {"outputs", DescribeBlock(tensors.outputs())}});
+  if (reply["status"] == "ok") return std::nullopt;
+  TearDown();
+  return reply.value("message", "");
+}
+
+CallTimes Worker::Call(int count, bool cold) {
+  const SchedulerTimes before(process_.id());
+  const Json reply = Exchange({{"do", "call"}, {"count", count}, {"cold", cold}});
+  for (const char* field : {"begin", "end", "ns"}) {
+    if (!reply.contains(field) || !reply[field].is_number()) throw Meddling();
+  }
+  const SchedulerTimes after(process_.id());
+  const CallTimes times = {.resumed = resumed_at_,
+                           .begin = reply["begin"],
+                           .end = reply["end"],
+                           .stopped = stopped_at_,
+                           .claimed = reply["ns"],
+                           .queued = after.QueuedSince(before),
+                           .running = after.RunningSince(before),
+                           .discard = reply.value("discard", Json()) == true};
+  if (fetch_) {
+    FetchOutputs(reply);
+    Idle(0);
+  }
+  return times;
+}
+
+void Worker::Idle(int milliseconds) { Exchange({{"do", "idle"}, {"ms", milliseconds}}); }
+
+void Worker::TearDown() {
+  Exchange({{"do", "tear_down"}});
+  tensors_ = nullptr;
+}
+
+Json Worker::Exchange(Json request) {
+  request["id"] = ids_() >> 11;
+  const std::string line = request.dump() + '\n';
+  if (write(requests_.writer.get(), line.data(), line.size()) != std::ssize(line)) {
+    throw Error("a workload with this many tensors does not fit in a pipe to the worker");
+  }
+  // Anything but one reply to this request fails to parse, or has another id.
+  Json reply = Json::parse(
+      AwaitReply(loading_or_loaded_ ? limits_.timeout_seconds : kStartTimeoutSeconds), nullptr,
+      /*allow_exceptions=*/false);
+  if (!reply.is_object() || reply["id"] != request["id"]) throw Meddling();
+  if (!reply["message"].is_string()) reply["message"] = "";
+
+  if (reply.contains("outputs")) {
+    if (tensors_ == nullptr) throw Meddling();
+    RequireOutputTypes(reply["outputs"], tensors_->outputs().tensors);
+  }
+  const Json& status = reply["status"];
+  if (status == "ok" || (status == "unsupported" && request["do"] == "set_up")) return reply;
+  throw FailureOfReply(request, reply);
+}
+
+std::string Worker::AwaitReply(double timeout_seconds) {
+  resumed_at_ = Nanoseconds();
+  for (double left = timeout_seconds;; left -= 0.01) {
+    // A new worker is running already, and may have answered and stopped by now.
+    if (stopped_at_ != 0) process_.Signal(SIGCONT);
+    const ProcessState state = process_.Wait(left);
+    stopped_at_ = Nanoseconds();
+    std::string text = ReadAvailable(replies_.reader.get());
+    if (state.kind != ProcessState::kStopped) ExplainDeath(state, text);
+    // The stop can overtake a fault in another thread, before or after its report.
+    if (text.find("{\"fault\"") != std::string::npos) ExplainDeath(state, text);
+    if (!text.empty()) return text;
+    // Something else stopped it, such as a scheduler that is suspending the job.
+    if (left < 0) ExplainDeath({ProcessState::kTimedOut}, "");
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+void Worker::ExplainDeath(const ProcessState& state, const std::string& last_words) {
+  for (const std::string& line : Split(last_words, '\n')) {
+    Json words = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    if (!words.is_object()) continue;
+    if (words["interrupted"] == state.number) throw Interrupted{state.number};
+    if (words["offset"].is_number() && tensors_ != nullptr) throw FailureOfFault(words, *tensors_);
+  }
+  if (!loading_or_loaded_) throw Error("the worker did not start: {}", Trim(Log()));
+  throw FailureOfDeath(state, limits_, Log());
+}
+
+void Worker::FetchOutputs(const Json& reply) const {
+  const std::vector<HostTensor>& outputs = tensors_->outputs().tensors;
+  try {
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Json& given = reply.at("outputs").at(i);
+      if (Fetch(process_.id(), given.at("address"), given.at("strides").get<Shape>(), outputs[i])) {
+        continue;
+      }
+      throw Failure{Status::kRuntimeError, outputs[i].name + " has no values in the CPU's memory"};
+    }
+  } catch (const Json::exception&) {
+    throw Meddling();
+  }
+}
+
+}  // namespace kerneldb::engine

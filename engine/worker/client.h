@@ -1,0 +1,97 @@
+// The runner's side of a worker: the process that loads, calls and clocks one implementation.
+//
+// The protocol is lines of JSON: requests on the worker's descriptor 3, replies on 4. After each
+// reply the worker sends SIGSTOP to its process group, so nothing of it runs while inputs change
+// and outputs are checked. A reply repeats the request's "id", and has a "status" of "ok",
+// "unsupported", "error", "compile_error", "out_of_memory" or "violation", with a "message" unless
+// it is "ok".
+//
+//   "do"         The request also has               The reply also has
+//   idle         ms
+//   load
+//   set_up       threads, parameters: {name: value},
+//                inputs, outputs: BLOCK,
+//                arguments, fetch
+//   call         count, cold                        begin, end, ns, discard (optional),
+//                                                   outputs: [{shape, dtype}]
+//   tear_down
+//
+// A BLOCK is {path, bytes, tensors: [{name, dtype, shape, offset}]}: a file to map, shared. Every
+// set_up is followed by a tear_down. "ns" is the time of all `count` calls, which may be 0; "begin"
+// and "end" are CLOCK_MONOTONIC around everything that the worker did for the request.
+//
+// With "fetch", the worker leaves its outputs where they are, and adds each one's "address" and
+// "strides" to a call's reply. They must last until the `idle` that follows every call.
+//
+// A dying worker may instead write {"fault": "inputs" or "outputs", "offset", "in_call"} for a bad
+// access near a block, or {"interrupted": signal} if another process ended it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <random>
+#include <string>
+
+#include "base/json.h"
+#include "base/process.h"
+#include "engine/tensor/tensors.h"
+#include "engine/worker/failure.h"
+
+namespace kerneldb::engine {
+
+// Returns the BLOCK of the protocol.
+Json DescribeBlock(const TensorBlock& block);
+
+// One request to call the kernel, in nanoseconds of CLOCK_MONOTONIC.
+struct CallTimes {
+  int64_t resumed = 0;  // Our reading.
+  int64_t begin = 0;    // The worker's.
+  int64_t end = 0;      // The worker's.
+  int64_t stopped = 0;  // Ours.
+  double claimed = 0;   // How long the worker says that the calls took.
+  int64_t queued = 0;   // How long its threads and ours were ready, but had no processor.
+  int64_t running = 0;  // How long its main thread was on a processor.
+  bool discard = false;
+};
+
+// Nothing that a worker says is trusted, since it shares its process with the kernel. Every method
+// throws a Failure if the implementation fails, after which the Worker is of no further use.
+class Worker {
+ public:
+  Worker(CommandLine command, const WorkerLimits& limits, bool keeps_outputs = false);
+
+  void Load();
+  // Returns the implementation's reason, if it declines. `tensors` must last until TearDown.
+  std::optional<std::string> SetUp(const Sizes& sizes, const std::string& arguments,
+                                   const Tensors& tensors, int threads);
+  CallTimes Call(int count, bool cold);
+  // Lets the worker's other threads run for a while, outside any call.
+  void Idle(int milliseconds);
+  void TearDown();
+  // Sends any other request, and returns its reply.
+  Json Exchange(Json request);
+
+  // What a request costs before any kernel is loaded.
+  int64_t overhead_nanoseconds() const { return overhead_nanoseconds_; }
+  bool has_outputs_fetched() const { return fetch_; }
+  std::string Log() { return process_.Log(); }
+
+ private:
+  std::string AwaitReply(double timeout_seconds);
+  [[noreturn]] void ExplainDeath(const ProcessState& state, const std::string& last_words);
+  void FetchOutputs(const Json& reply) const;
+
+  const WorkerLimits limits_;
+  Pipe requests_;
+  Pipe replies_;
+  Process process_;
+  std::mt19937_64 ids_{std::random_device()()};
+  const Tensors* tensors_ = nullptr;
+  bool fetch_ = false;
+  bool loading_or_loaded_ = false;
+  int64_t overhead_nanoseconds_ = 0;
+  int64_t resumed_at_ = 0;
+  int64_t stopped_at_ = 0;
+};
+
+}  // namespace kerneldb::engine

@@ -1,0 +1,96 @@
+#include "engine/worker/failure.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <csignal>
+#include <cstring>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace kerneldb::engine {
+
+Failure Meddling() {
+  return {Status::kPolicyViolation, "interfered with the worker's channel to the runner"};
+}
+
+Failure FailureOfReply(const Json& request, const Json& reply) {
+  const Json& status = reply["status"];
+  const std::string message = reply["message"];
+  if (status == "violation") return {Status::kPolicyViolation, message};
+  if (status == "compile_error" && request["do"] == "load") return {Status::kCompileError, message};
+  if (status == "out_of_memory") {
+    return {Status::kResourceExceeded, "ran out of memory: " + message};
+  }
+  if (status == "unsupported") {
+    return {Status::kRuntimeError, "answered \"unsupported\", which only set-up may: " + message};
+  }
+  return {Status::kRuntimeError, message.empty() ? "returned an error" : message};
+}
+
+Failure FailureOfDeath(const ProcessState& state, const WorkerLimits& limits,
+                       std::string_view log) {
+  switch (state.kind) {
+    case ProcessState::kTimedOut:
+      return {Status::kTimeout,
+              fmt::format("did not return within {} s (--timeout)", limits.timeout_seconds)};
+    case ProcessState::kOutOfMemory:
+      return {Status::kResourceExceeded, fmt::format("ran out of memory, of which it had {}",
+                                                     FormatQuantity(limits.memory_bytes, "bytes"))};
+    case ProcessState::kExited:
+      return {Status::kRuntimeError, fmt::format("exited with status {}", state.number)};
+    case ProcessState::kSignalled:
+      if (state.number == SIGABRT && log.find("std::bad_alloc") != log.npos) {
+        return {Status::kResourceExceeded, "ran out of memory: std::bad_alloc"};
+      }
+      return {Status::kRuntimeError,
+              fmt::format("crashed with signal {} ({})", state.number, strsignal(state.number))};
+    case ProcessState::kStopped:
+      break;
+  }
+  return Meddling();
+}
+
+Failure FailureOfFault(const Json& fault, const Tensors& tensors) {
+  const bool in_inputs = fault.value("fault", Json()) == "inputs";
+  const TensorBlock& block = in_inputs ? tensors.inputs() : tensors.outputs();
+  const int64_t offset = fault["offset"];
+  const std::string place = block.Locate(offset);
+  if (offset < 0 || offset >= std::ssize(block.arena.bytes())) {
+    return {Status::kRuntimeError, "crashed on an access out of bounds, " + place};
+  }
+  if (!in_inputs || fault.value("in_call", Json()) != true) {
+    return {Status::kPolicyViolation,
+            "touched " + place + " outside a call; all work must start and end within one"};
+  }
+  return {Status::kPolicyViolation, block.IsInsideTensor(offset)
+                                        ? "wrote to the input " + place + "; inputs are read-only"
+                                        : "wrote out of bounds, " + place};
+}
+
+void RequireOutputTypes(const Json& given, std::span<const HostTensor> outputs) {
+  if (!given.is_array()) throw Meddling();
+  if (given.size() != outputs.size()) {
+    throw Failure{Status::kIncorrectShape,
+                  fmt::format("gave {}, but the operation has {}", Count(given.size(), "output"),
+                              outputs.size())};
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    Json output = given[i];
+    if (!output.is_object()) throw Meddling();
+    if (output["shape"] != Json(outputs[i].shape)) {
+      throw Failure{Status::kIncorrectShape,
+                    fmt::format("{} has shape {}, but should have {}", outputs[i].name,
+                                Join(Split(output["shape"].dump(), ','), ", "),
+                                FormatShape(outputs[i].shape))};
+    }
+    if (output["dtype"] != DTypeName(outputs[i].dtype)) {
+      throw Failure{Status::kIncorrectDtype,
+                    fmt::format("{} has type {}, but should have \"{}\"", outputs[i].name,
+                                output["dtype"].dump(), DTypeName(outputs[i].dtype))};
+    }
+  }
+}
+
+}  // namespace kerneldb::engine

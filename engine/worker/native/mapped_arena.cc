@@ -1,0 +1,105 @@
+#include "engine/worker/native/mapped_arena.h"
+
+#include <execinfo.h>
+#include <fcntl.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <system_error>
+#include <tuple>
+
+#include "base/files.h"
+#include "engine/tensor/mapping.h"
+
+namespace kerneldb::worker {
+namespace {
+
+struct Watched {
+  const char* name;
+  std::atomic<intptr_t> address = 0;
+  std::atomic<int64_t> bytes = 0;
+  std::atomic<bool> open = false;
+};
+
+std::array<Watched, 2> watched = {{{"inputs"}, {"outputs"}}};
+
+template <class... Arguments>
+void Tell(const char* format, Arguments... arguments) {
+  std::array<char, 128> line;
+  const int size = std::snprintf(line.data(), line.size(), format, arguments...);
+  std::ignore = write(kReplyDescriptor, line.data(), size);
+}
+
+void OnFault(int signal, siginfo_t* info, void* /*context*/) {
+  for (const Watched& arena : watched) {
+    const int64_t offset = reinterpret_cast<intptr_t>(info->si_addr) - arena.address;
+    if (signal != SIGSEGV || info->si_code <= 0 || arena.address == 0) continue;
+    if (offset < -engine::kGuardBytes || offset >= arena.bytes + engine::kGuardBytes) continue;
+    Tell("{\"fault\":\"%s\",\"offset\":%lld,\"in_call\":%s}\n", arena.name,
+         static_cast<long long>(offset), arena.open ? "true" : "false");
+  }
+  std::array<void*, 32> frames;
+  backtrace_symbols_fd(frames.data(), backtrace(frames.data(), frames.size()), STDERR_FILENO);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void OnTermination(int signal, siginfo_t* info, void* /*context*/) {
+  if (getpgid(info->si_pid) != getpgrp() || info->si_pid == 0) {
+    Tell("{\"interrupted\":%d}\n", signal);
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+}  // namespace
+
+MappedArena::MappedArena(Role role, const std::string& path, int64_t bytes)
+    : role_(role), bytes_(bytes) {
+  const Descriptor file(open(path.c_str(), (role == kInputs ? O_RDONLY : O_RDWR) | O_CLOEXEC));
+  data_ = file.get() < 0 ? nullptr : engine::MapGuarded(file.get(), bytes, PROT_READ);
+  if (data_ == nullptr) throw std::system_error(errno, std::generic_category(), "mapping " + path);
+  // No page fault is left for a timed call.
+  engine::Collapse(data_, bytes);
+  engine::TouchPages(data_, bytes);
+  watched[role].bytes = bytes;
+  watched[role].address = reinterpret_cast<intptr_t>(data_);
+  Close();
+}
+
+MappedArena::~MappedArena() {
+  watched[role_].address = 0;
+  engine::UnmapGuarded(data_, bytes_);
+}
+
+void MappedArena::Open() const {
+  mprotect(data_, bytes_, role_ == kInputs ? PROT_READ : PROT_READ | PROT_WRITE);
+  watched[role_].open = true;
+}
+
+void MappedArena::Close() const {
+  watched[role_].open = false;
+  mprotect(data_, bytes_, PROT_NONE);
+}
+
+void ReportFatalSignals() {
+  // The first backtrace loads a library, which a signal handler must not do.
+  void* frame;
+  backtrace(&frame, 1);
+  static std::array<char, 128 * 1024> spare_stack;  // For when the kernel has overflowed its own.
+  const stack_t stack = {.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
+  sigaltstack(&stack, nullptr);
+
+  struct sigaction action = {};
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  action.sa_sigaction = OnFault;
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
+    sigaction(signal, &action, nullptr);
+  }
+  action.sa_sigaction = OnTermination;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);
+}
+
+}  // namespace kerneldb::worker

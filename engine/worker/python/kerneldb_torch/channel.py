@@ -1,0 +1,65 @@
+"""The worker's side of the protocol, which engine/worker/client.h describes."""
+
+import json
+import os
+import signal
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+Message = dict[str, Any]
+
+REQUESTS, REPLIES = 3, 4
+LONGEST_MESSAGE = 1500
+
+
+class Refusal(Exception):
+    """Ends a request with a status of its own, and no traceback."""
+
+    def __init__(self, status: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def explain(error: BaseException) -> str:
+    """The error, with the innermost line of the user's code that led to it."""
+    text = f"{type(error).__name__}: {str(error).strip()}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if frame.f_globals.get("__name__") in ("kerneldb_problem", "kerneldb_module"):
+            return f"{os.path.basename(frame.f_code.co_filename)}, line {line}: {text}"
+    return text
+
+
+def failure(error: BaseException) -> Message:
+    if isinstance(error, Refusal):
+        status, text = error.status, str(error)
+    else:
+        traceback.print_exception(error)
+        text = explain(error)
+        exhausted = any(words in text for words in ("MemoryError", "can't allocate memory"))
+        status = "out_of_memory" if exhausted else "error"
+    return {"status": status, "message": text[:LONGEST_MESSAGE].encode(errors="replace").decode()}
+
+
+def idle(request: Message) -> Message:
+    time.sleep(request["ms"] / 1000)
+    return {}
+
+
+def serve(handlers: Mapping[str, Callable[[Message], Message]]) -> NoReturn:
+    # Bound now, so that a module which replaces one of them still gets its verdict.
+    loads, dumps, write, kill = json.loads, json.dumps, os.write, os.kill
+    os.set_inheritable(REQUESTS, False)
+    os.set_inheritable(REPLIES, False)
+    with open(REQUESTS, encoding="utf-8") as requests:
+        for line in requests:
+            request = loads(line)
+            try:
+                reply = {"status": "ok", **handlers[request["do"]](request)}
+            except BaseException as error:
+                reply = failure(error)
+            reply["id"] = request["id"]
+            write(REPLIES, dumps(reply).encode() + b"\n")
+            kill(0, signal.SIGSTOP)
+    os._exit(1)

@@ -1,0 +1,113 @@
+"""The process that runs a problem's own Model. engine/operation/pytorch.h lists its requests."""
+
+import contextlib
+import json
+import mmap
+from typing import NoReturn
+
+import torch
+
+from kerneldb_torch import channel
+from kerneldb_torch.channel import Message, Refusal
+from kerneldb_torch.problem import Problem
+from kerneldb_torch.settings import Settings
+from kerneldb_torch.shrink import shrink
+from kerneldb_torch.tensors import describe, views
+from kerneldb_torch.tolerance import floors, rms
+from kerneldb_torch.workload import Tensors, Workload, bytes_needed
+
+
+def mapped(block: Message, writable: bool) -> Tensors:
+    with open(block["path"], "r+b" if writable else "rb") as file:
+        access = mmap.ACCESS_WRITE if writable else mmap.ACCESS_COPY
+        return views(mmap.mmap(file.fileno(), block["bytes"], access=access), block)
+
+
+def store(tensors: list[torch.Tensor], block: Message) -> None:
+    for (name, destination), tensor in zip(mapped(block, True).items(), tensors, strict=True):
+        if describe(tensor) != describe(destination):
+            raise Refusal("error", f"the shape or type of {name} changes from call to call")
+        destination.copy_(tensor)
+
+
+def has_nan(tensors: list[torch.Tensor]) -> bool:
+    return any(each.is_floating_point() and each.max().isnan() for each in tensors)
+
+
+class Reference:
+    """Holds one workload at a time, and builds another when a request names one."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.key: object = None
+        self.workload: Workload | None = None
+
+    def constants(self, request: Message) -> Message:
+        path = request["problem"]
+        full = Problem(path, {}).constants
+        small = shrink(self.settings, path, full) if request["shrink"] else full
+        return {
+            "constants": [
+                {"name": name, "full": x, "small": small[name], "integer": type(x) is int}
+                for name, x in full.items()
+            ]
+        }
+
+    def open(self, request: Message) -> tuple[Workload, Tensors, list[torch.Tensor]]:
+        self.key = self.workload = None
+        workload = Workload(self.settings, request["problem"], request["parameters"])
+        inputs, outputs = workload.first_run()
+        self.key, self.workload = (request["problem"], request["parameters"]), workload
+        return workload, inputs, outputs
+
+    def workload_for(self, request: Message) -> Workload:
+        if self.workload is not None and self.key == (request["problem"], request["parameters"]):
+            return self.workload
+        return self.open(request)[0]
+
+    def describe(self, request: Message) -> Message:
+        needed = bytes_needed(self.settings, request["problem"], request["parameters"])
+        if needed > request["most_bytes"]:
+            return {"needed_bytes": needed}
+        workload, inputs, outputs = self.open(request)
+        if has_nan(outputs):
+            raise Refusal("error", "its Model gives NaN, which nothing could match")
+        tables = {
+            id(x.weight) for x in workload.model.modules() if isinstance(x, torch.nn.Embedding)
+        }
+        weights = [each for each in workload.weights.values() if id(each) not in tables]
+        moved = [*(inputs[name] for name in workload.items), *weights, *outputs]
+        return {
+            "inputs": [{"name": name, **describe(each)} for name, each in inputs.items()],
+            "results": [describe(each) for each in outputs],
+            "arguments": json.dumps(workload.recipe),
+            "least_bytes": sum(each.nbytes for each in moved),
+            "floors": floors(workload, outputs, request["tolerance"]),
+        }
+
+    def fill(self, request: Message) -> Message:
+        workload, inputs = self.workload_for(request), None
+        if request["signed"]:
+            with contextlib.suppress(Exception):  # Some Models take no negative input.
+                signed = workload.draw(request["seed"], signed=True)
+                if all(each.isfinite().all() for each in workload.run(signed)):
+                    inputs = signed
+        store(list((inputs or workload.draw(request["seed"])).values()), request["into"])
+        return {"signed": inputs is not None}
+
+    def expect(self, request: Message) -> Message:
+        outputs = self.workload_for(request).run(mapped(request["inputs"], False))
+        store(outputs, request["into"])
+        return {"rms": [rms(each) if request["signed"] else 0 for each in outputs]}
+
+    def answer(self, request: Message) -> Message:
+        reply: Message = getattr(self, request["do"])(request)
+        torch.cuda.empty_cache()  # The implementation needs the GPU's memory next.
+        return reply
+
+
+def run(settings: Settings) -> NoReturn:
+    settings.apply()
+    reference = Reference(settings)
+    verbs = dict.fromkeys(("constants", "describe", "fill", "expect"), reference.answer)
+    channel.serve({"idle": channel.idle, "load": lambda _: {}, **verbs})

@@ -1,0 +1,212 @@
+#include "query/answers/gate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "db/store/writer.h"
+
+namespace kerneldb::query {
+namespace {
+
+using store::Earlier;
+using store::Observation;
+using store::Series;
+using store::Trials;
+
+struct GateSides {
+  std::string candidate;  // In words: "commit=5d1c", "import 3 (kerneldb run mamba2)".
+  std::string baseline;
+  std::vector<Change> changes;
+  int64_t backdated = 0;  // Series whose whole past is dated after the candidate.
+};
+
+std::string LabelsText(const std::map<std::string, std::string>& labels) {
+  std::vector<std::string> pairs;
+  pairs.reserve(labels.size());
+  for (const auto& [name, value] : labels) pairs.push_back(fmt::format("{}={}", name, value));
+  return Join(pairs, " ");
+}
+
+// The part of a filter that chooses series rather than runs.
+Filter SeriesFilter(const Filter& filter) {
+  return {.operations = filter.operations,
+          .implementations = filter.implementations,
+          .hardware = filter.hardware,
+          .hosts = filter.hosts,
+          .sources = filter.sources};
+}
+
+void RemoveRuns(store::Observations& from, const store::Observations& runs) {
+  std::erase_if(from, [&](const Observation& run) {
+    return std::ranges::count(runs, run.run_row, &Observation::run_row) > 0;
+  });
+}
+
+store::Observations PastOf(const store::Database& database, const Series& candidate,
+                           GateSides& sides) {
+  const Observation& newest = candidate.runs.back();
+  const auto select = [&](Earlier earlier) {
+    store::Observations past = store::SelectPast(database, candidate.key, newest, earlier,
+                                                 kLongestPast + std::ssize(candidate.runs) - 1);
+    // A repeat of the run that already stands tells nothing new.
+    if (!past.empty() && past.back().run_row == newest.run_row) return store::Observations{newest};
+    RemoveRuns(past, candidate.runs);
+    return past;
+  };
+  // A repeat bears the date of its first import, but follows all that has been stored since.
+  if (newest.repeated) return select(Earlier::kAny);
+  store::Observations past = select(Earlier::kObserved);
+  if (!past.empty()) return past;
+  // Dates taken from files' modification times come in any order after a checkout or a copy.
+  past = select(Earlier::kStored);
+  sides.backdated += past.empty() ? 0 : 1;
+  return past;
+}
+
+// A series is expected if it was on a candidate's machine in an import that last measured one of
+// the candidates. So a benchmark that is removed is missing once, not for ever.
+void AddMissing(const store::Database& database, const std::vector<Series>& candidates,
+                const std::set<int64_t>& imports, Filter filter, GateSides& sides) {
+  std::set<store::SeriesKey> seen;
+  std::set<store::Machine> machines;
+  for (const Series& candidate : candidates) {
+    seen.insert(candidate.key);
+    machines.insert(candidate.key.machine);
+  }
+  for (const int64_t import : imports) {
+    filter.import_id = import;
+    for (Series& expected : store::SelectSeries(database, filter, Trials::kLeaveOut)) {
+      if (!machines.contains(expected.key.machine) || !seen.insert(expected.key).second) continue;
+      sides.changes.push_back({std::move(expected.newest), std::move(expected.runs)});
+    }
+  }
+}
+
+void SetAgainstPast(const store::Database& database, const std::vector<Series>& candidates,
+                    const Filter& filter, int64_t latest_import, GateSides& sides) {
+  std::set<int64_t> imports;
+  for (const Series& candidate : candidates) {
+    const store::Observations past = PastOf(database, candidate, sides);
+    sides.changes.push_back({candidate.newest, past, candidate.runs});
+    if (past.empty()) continue;
+    const int64_t own = candidate.runs.back().repeated ? latest_import : candidate.newest.import_id;
+    if (const auto import = store::LastImportWith(database, past.back().run_row, own)) {
+      imports.insert(*import);
+    }
+  }
+  AddMissing(database, candidates, imports, SeriesFilter(filter), sides);
+}
+
+void SetAgainstSeries(const std::vector<Series>& candidates, const std::vector<Series>& baseline,
+                      GateSides& sides) {
+  std::map<store::SeriesKey, store::Observations> unmatched;
+  for (const Series& series : baseline) unmatched[series.key] = series.runs;
+  for (const Series& candidate : candidates) {
+    Change& change = sides.changes.emplace_back(Change{candidate.newest, {}, candidate.runs});
+    if (const auto match = unmatched.extract(candidate.key)) change.runs_before = match.mapped();
+    // A run that bears both labels is no baseline for itself, if there is another.
+    store::Observations others = change.runs_before;
+    RemoveRuns(others, candidate.runs);
+    if (!others.empty()) change.runs_before = others;
+  }
+  for (const Series& series : baseline) {
+    if (unmatched.contains(series.key)) sides.changes.push_back({series.newest, series.runs});
+  }
+}
+
+GateSides FindGateSides(const store::Database& database, const GateRequest& request) {
+  GateSides sides{LabelsText(request.candidate),
+                  request.against.empty() ? "each series' past" : LabelsText(request.against)};
+  const std::optional<store::Import> latest = store::LatestImport(database);
+  if (!latest) return {"this database", sides.baseline};
+
+  Filter filter = request.filter;
+  for (const auto& [name, value] : request.candidate) filter.labels[name] = value;
+  filter.limit = kLongestPast;
+  if (request.candidate.empty()) {
+    filter.import_id = latest->id;
+    filter.limit = 1;  // An import of many days' results brings a past with it.
+    sides.candidate = fmt::format("import {} (kerneldb {})", *latest->id,
+                                  Shorten(Trim(latest->command + ' ' + latest->description), 80));
+  }
+  const std::vector<Series> candidates = store::SelectSeries(database, filter, Trials::kInclude);
+  if (request.against.empty()) {
+    SetAgainstPast(database, candidates, request.filter, *latest->id, sides);
+  } else {
+    filter = SeriesFilter(request.filter);
+    filter.labels = request.against;
+    filter.limit = kLongestPast;
+    SetAgainstSeries(candidates, store::SelectSeries(database, filter, Trials::kInclude), sides);
+  }
+  return sides;
+}
+
+std::string WhyNothingToJudge(const GateSides& sides) {
+  const auto all = [&](auto predicate) { return std::ranges::all_of(sides.changes, predicate); };
+  if (all([](const Change& change) { return change.runs_after.empty(); })) {
+    return fmt::format("No run matches {}.", sides.candidate);
+  }
+  if (all([](const Change& change) {
+        return change.runs_after.empty() || change.runs_before.empty();
+      })) {
+    return "No series has an earlier run to be set against. Runs are of one series if they share "
+           "entrant, workload, protocol, hardware, threads and --host.";
+  }
+  return "No series has a new time or rate to set against an earlier one.";
+}
+
+// The answer, but for its changes.
+GateAnswer Rule(const GateSides& sides, double threshold, bool strict) {
+  int64_t regressions = 0;
+  int64_t missing = 0;
+  int64_t repeats = 0;
+  int64_t judged = 0;
+  for (const Change& change : sides.changes) {
+    regressions += change.verdict <= Verdict::kRegressed ? 1 : 0;
+    missing += change.verdict == Verdict::kMissing ? 1 : 0;
+    repeats += change.IsRepeat() ? 1 : 0;
+    const bool held = change.verdict == Verdict::kUnchanged && change.ratio && !change.IsRepeat();
+    judged += held || change.verdict == Verdict::kImproved ? 1 : 0;
+  }
+  const bool has_candidates = missing < std::ssize(sides.changes);
+  GateAnswer ruling{GateAnswer::kPassed, "No regression"};
+  if (regressions > 0) {
+    ruling = {GateAnswer::kFailed, Count(regressions, "regression")};
+  } else if (strict && missing > 0 && has_candidates) {
+    ruling = {GateAnswer::kFailed, Count(missing, "series is", "series are") + " missing"};
+  } else if (judged == 0) {
+    ruling = {GateAnswer::kNothingToJudge, "Nothing to judge", {WhyNothingToJudge(sides)}};
+  }
+  if (has_candidates) {
+    ruling.remarks.push_back(
+        fmt::format("Candidate: {}. Baseline: {}. Threshold: {:g}%. Verdicts: {}.", sides.candidate,
+                    sides.baseline, 100 * threshold, CountVerdicts(sides.changes)));
+  }
+  if (repeats > 0) {
+    ruling.remarks.push_back(
+        fmt::format("{} figure for figure what was already on record, and so no new measurement.",
+                    Count(repeats, "entry was", "entries were")));
+  }
+  if (sides.backdated > 0) {
+    ruling.remarks.push_back(fmt::format(
+        "{} judged against runs stored earlier but dated later; `import --observed-at` sets dates.",
+        Count(sides.backdated, "series was", "series were")));
+  }
+  return ruling;
+}
+
+}  // namespace
+
+GateAnswer Gate(const store::Database& database, const GateRequest& request) {
+  GateSides sides = FindGateSides(database, request);
+  Judge(sides.changes, request.threshold);
+  std::ranges::stable_sort(sides.changes, {}, &Change::verdict);
+  GateAnswer answer = Rule(sides, request.threshold, request.strict);
+  answer.changes = std::move(sides.changes);
+  return answer;
+}
+
+}  // namespace kerneldb::query

@@ -1,0 +1,59 @@
+// Answers `kerneldb show` and `kerneldb cite`: all that is said about one run.
+//
+// It is plain text under headings, with no layout and no escaping, so that the terminal and the
+// report show the same page.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "db/model/run.h"
+#include "db/store/database.h"
+#include "db/store/results.h"
+#include "db/store/trust.h"
+
+namespace kerneldb::query {
+
+struct PageSection {
+  std::string title;
+  std::vector<std::pair<std::string, std::string>> facts;
+  std::vector<std::string> sentences;  // After the facts.
+};
+
+struct RunPage {
+  store::Result result;
+  FullRun records;
+  std::string measurement;  // "5.94 ms · mean of 100 · ..."
+  std::string standing;     // "Rank 2 in its comparison group · observed 2026-03-05"
+  std::string rank_reason;
+  std::vector<store::Result> group;      // The ranked runs of its comparison group.
+  std::vector<store::Result> elsewhere;  // The same operation and sizes on other hardware.
+  std::vector<store::Remark> remarks;    // Its attestations, flags and retractions.
+  std::vector<store::Signer> signers;
+  // Everything in words. The remarks and the signers above are repeated here, and are given as data
+  // too for those who print JSON.
+  std::vector<PageSection> sections;
+};
+
+RunPage DescribeRun(const store::Database& database, const store::Result& result);
+
+// How to refer to a run so that a reader finds that very record.
+struct Citation {
+  std::string permalink;  // BASE/runs/<run_id>.html, else urn:sha256:<hex>
+  // Each has the permalink, the digest and the access date. Only `text` still needs escaping.
+  std::string text;
+  std::string bibtex;
+  std::string markdown;
+};
+
+// `base_url` is where the report is published.
+Citation Cite(const store::Result& run, const std::optional<std::string>& base_url, Time accessed);
+
+// Returns the sections of a run's page that set out its records. DescribeRun uses it.
+
+std::vector<PageSection> RunSections(const store::Database& database, const store::Result& result,
+                                     const FullRun& records);
+
+}  // namespace kerneldb::query

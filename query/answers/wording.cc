@@ -1,0 +1,35 @@
+#include "query/answers/wording.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace kerneldb::query {
+
+using store::Result;
+
+std::string OperationOf(const Result& result) {
+  return result.problem ? result.operation + " (" + *result.problem + ')' : result.operation;
+}
+
+std::string MachineOf(const Result& result) {
+  std::vector<std::string> parts = {result.hardware};
+  if (result.host) parts.push_back(*result.host);
+  if (result.threads) parts.push_back(Count(*result.threads, "thread"));
+  return Join(parts, " · ");
+}
+
+std::string OutcomeOf(const Result& result) {
+  if (!result.passed() || !result.value) return result.status;
+  return FormatQuantity(*result.value, result.unit.value_or(""));
+}
+
+std::optional<std::string> UncertaintyOf(const Result& result) {
+  if (!result.ci_low || !result.ci_high || result.value.value_or(0) <= 0) return std::nullopt;
+  const double reach = std::max(*result.value - *result.ci_low, *result.ci_high - *result.value);
+  return "±" + FormatPercent(reach / *result.value);
+}
+
+}  // namespace kerneldb::query

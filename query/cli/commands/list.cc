@@ -1,0 +1,31 @@
+#include "db/store/results.h"
+#include "query/cli/command.h"
+#include "query/cli/flags.h"
+#include "query/cli/result_table.h"
+
+namespace kerneldb::query {
+namespace {
+
+Exit List(const Invocation& invocation) {
+  const Filter filter = ReadFilter(invocation);
+  ResultTable runs(
+      invocation.format(),
+      {shown::RunId(), shown::Observed(), shown::Operation(), shown::Workload(),
+       shown::Implementation(), shown::Hardware(), shown::Time(), shown::Rank(), shown::Remark()});
+  store::ForEachResult(invocation.OpenDatabase(), store::Listing::kAll, filter,
+                       [&](const store::Result& result) { runs.Add(result); });
+  runs.Print("No runs.");
+  return Exit::kDone;
+}
+
+const Registration kList({
+    .name = "list",
+    .purpose = Purpose::kAsk,
+    .summary = "List runs, newest first",
+    .example = "kerneldb list --op mamba2 --hardware h100 --limit 10",
+    .flags = FilterFlags(),
+    .run = List,
+});
+
+}  // namespace
+}  // namespace kerneldb::query

@@ -1,0 +1,102 @@
+#include "query/cli/result_table.h"
+
+#include <algorithm>
+
+#include "query/answers/wording.h"
+
+namespace kerneldb::query {
+
+using store::Result;
+
+namespace {
+
+// All 44 columns would not fit on a page.
+bool IsPrinted(Format format, std::string_view column) {
+  constexpr std::string_view kInMarkdown[] = {
+      "run_id", "operation", "workload", "implementation", "hardware", "host",
+      "status", "value",     "unit",     "observed_at",    "stale",    "rank"};
+  return format != Format::kMarkdown || std::ranges::count(kInMarkdown, column) > 0;
+}
+
+std::vector<Column> ResultColumns(Format format, const std::vector<ShownColumn>& shown,
+                                  const std::vector<std::string>& extra) {
+  std::vector<Column> columns;
+  if (format == Format::kTable) {
+    for (const ShownColumn& each : shown) columns.push_back(each.column);
+    return columns;
+  }
+  const Result blank;
+  store::ForEachColumn(blank, [&](const char* name, const auto&) {
+    if (IsPrinted(format, name)) columns.push_back({name});
+  });
+  for (const std::string& name : extra) columns.push_back({name});
+  return columns;
+}
+
+}  // namespace
+
+namespace shown {
+
+ShownColumn RunId(Fit fit) {
+  return {{"run", fit}, [](const Result& r) { return Cell(r.run_id, Style::kDim); }};
+}
+
+ShownColumn Operation() { return {{"operation", Fit::kShrink}, &Result::operation}; }
+ShownColumn Workload() { return {{"workload", Fit::kDrop}, &Result::workload}; }
+ShownColumn Implementation() { return {{"implementation", Fit::kShrink}, &Result::implementation}; }
+ShownColumn Hardware() { return {{"hardware", Fit::kShrink}, &Result::hardware}; }
+ShownColumn Rank() { return {{"rank", Fit::kKeep, true}, &Result::rank}; }
+
+ShownColumn Time() {
+  return {{"result", Fit::kKeep, true}, [](const Result& r) {
+            return Cell(OutcomeOf(r), r.passed() ? Style::kPlain : Style::kBad);
+          }};
+}
+
+ShownColumn Uncertainty() {
+  return {{"95%", Fit::kDrop, true}, [](const Result& r) {
+            const std::optional<std::string> text = UncertaintyOf(r);
+            return text ? Cell(*text, Style::kDim) : Cell();
+          }};
+}
+
+ShownColumn Observed() {
+  return {{"observed", Fit::kDrop}, [](const Result& r) { return FormatDate(r.observed); }};
+}
+
+ShownColumn Remark() {
+  return {{"", Fit::kShrink}, [](const Result& r) {
+            if (r.retracted) return Cell("Retracted.", Style::kBad);
+            if (r.trial) return Cell("Trial.", Style::kDim);
+            if (r.superseded) return Cell("Superseded.", Style::kDim);
+            return r.stale ? Cell(std::string(kStaleNotice), Style::kCaution) : Cell();
+          }};
+}
+
+}  // namespace shown
+
+ResultTable::ResultTable(Format format, std::vector<ShownColumn> shown,
+                         const std::vector<std::string>& extra)
+    : format_(format),
+      shown_(std::move(shown)),
+      table_(format, ResultColumns(format, shown_, extra)) {}
+
+void ResultTable::Add(const Result& result, const Row& extra) {
+  Row row;
+  if (format_ == Format::kTable) {
+    for (const ShownColumn& each : shown_) row.push_back(each.cell(result));
+  } else {
+    store::ForEachColumn(result, [&](const char* name, const auto& member) {
+      if (IsPrinted(format_, name)) row.emplace_back(member);
+    });
+    row.insert(row.end(), extra.begin(), extra.end());
+  }
+  table_.Add(row);
+}
+
+void ResultTable::Print(std::string_view if_empty) {
+  if (format_ == Format::kTable && table_.rows() == 0) Note(if_empty);
+  table_.Print();
+}
+
+}  // namespace kerneldb::query

@@ -1,0 +1,50 @@
+// A table of runs: every column of `results` for programs, and a few for people.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "db/store/results.h"
+#include "query/cli/table.h"
+
+namespace kerneldb::query {
+
+struct ShownColumn {
+  Column column;
+  std::function<Cell(const store::Result&)> cell;
+};
+
+// The columns that several commands show.
+namespace shown {
+ShownColumn RunId(Fit fit = Fit::kKeep);
+ShownColumn Operation();
+ShownColumn Workload();
+ShownColumn Implementation();
+ShownColumn Hardware();
+ShownColumn Time();  // Or other value; for a failure, its status.
+ShownColumn Uncertainty();
+ShownColumn Rank();
+ShownColumn Observed();
+ShownColumn Remark();  // Whether it is retracted, a trial, superseded or stale.
+}  // namespace shown
+
+class ResultTable {
+ public:
+  // `extra` names the columns that the other formats have after those of the view.
+  ResultTable(Format format, std::vector<ShownColumn> shown,
+              const std::vector<std::string>& extra = {});
+
+  void Add(const store::Result& result, const Row& extra = {});
+  Table& table() { return table_; }
+  // In the table format, `if_empty` is noted in place of a table without rows.
+  void Print(std::string_view if_empty);
+
+ private:
+  Format format_;
+  std::vector<ShownColumn> shown_;
+  Table table_;
+};
+
+}  // namespace kerneldb::query

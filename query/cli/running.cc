@@ -1,0 +1,200 @@
+#include "query/cli/running.h"
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "query/cli/flags.h"
+
+namespace kerneldb::query {
+namespace {
+
+std::map<std::string, std::vector<double>> ReadSweeps(const Invocation& invocation) {
+  std::map<std::string, std::vector<double>> sweeps;
+  for (const auto& [name, list] : invocation.Pairs("set")) {
+    std::vector<double>& values = sweeps[name];
+    for (const std::string& text : Split(list, ',')) {
+      const std::optional<double> value = ParseNumber(Trim(text));
+      if (!value) {
+        throw UsageError("--set {} takes numbers with commas between; not '{}'", name, text);
+      }
+      if (std::ranges::count(values, *value) == 0) values.push_back(*value);
+    }
+  }
+  return sweeps;
+}
+
+engine::Macro ReadMacro(const std::string& text) {
+  const size_t equals = text.find('=');
+  if (equals == 0) throw UsageError("--define takes NAME=VALUE[,VALUE...]; not '{}'", text);
+  if (equals == std::string::npos) return {text};
+  return {text.substr(0, equals), Split(text.substr(equals + 1), ',')};
+}
+
+engine::Shard ReadShard(const Invocation& invocation) {
+  const std::string text = invocation.Text("shard").value_or("1/1");
+  const std::vector<std::string> parts = Split(text, '/');
+  const auto number = ParseInteger(parts.front()), count = ParseInteger(parts.back());
+  if (parts.size() == 2 && number && count) return {*number, *count};
+  throw UsageError("--shard takes i/n, with i from 1 to n, such as 2/8; not '{}'", text);
+}
+
+// A compiler's first lines explain the rest. A kernel's last are those before it failed.
+void NoteLog(const engine::JobResult& result) {
+  constexpr size_t kShownLogLines = 25;
+  if (Trim(result.log).empty()) return;
+  const std::vector<std::string> lines = Split(Trim(result.log), '\n');
+  const size_t shown = std::min(lines.size(), kShownLogLines);
+  const size_t first = result.status == Status::kCompileError ? 0 : lines.size() - shown;
+  for (size_t i = first; i < first + shown; ++i) Note("  | " + Shorten(lines[i], 300));
+  if (shown < lines.size()) {
+    Note(fmt::format("  | ({} not shown)", Count(lines.size() - shown, "line")));
+  }
+}
+
+}  // namespace
+
+Flags DeviceFlags() {
+  return {{"device", "DEVICE",
+           "cpu, cuda or cuda:N (what the kernel needs; else a GPU if there is one)"},
+          {"threads", "N", "CPU threads for the kernel (one for each core that may be used)"}};
+}
+
+Flag PythonFlag() {
+  return {"python", "PROGRAM", "The Python that has PyTorch ($KERNELDB_PYTHON, else the PATH's)"};
+}
+
+Flags RunFlags() {
+  const Flags what_and_who = {
+      {"problem", "FILE", "Your own operation: a .cc or .so file, or a KernelBench-style .py"},
+      {"problems", "DIR", "A folder of KernelBench problems, or a checkout; needs --level"},
+      {"level", "N", "The level of those problems"},
+      {"size", "small|full", "The sizes to start from (full)"},
+      {"set", "NAME=V[,V...]", "Set a size or scalar; a list sweeps it", true},
+      {"dtype", "DTYPE", "fp32, fp16 or bf16 (fp32)"},
+      {"tf32", "", "Allow TF32, with the tolerance of fp16"},
+      {"impl", "NAME", "A built-in implementation (without --kernel, all for the device)", true},
+      {"kernel", "FILE", "Your own kernel: a .cc, .c, .cu or .so file", true},
+      {"module", "FILE", "Your own PyTorch module: a .py file that defines ModelNew", true},
+      {"modules", "DIR", "A campaign's modules, named level_L_problem_P_sample_S_kernel.py"},
+      PythonFlag(),
+      {"name", "NAME", "The kernel's name on the leaderboard (its file's stem)"},
+      {"project", "NAME", "The kernel's project (its git repository's name, else yours)"},
+      {"cflags", "FLAGS", "More flags for the kernel's compiler", true},
+      {"define", "K=V[,V...]", "Define a macro; each value makes an entrant", true}};
+  const Flags how_and_noted = {
+      {"cache", "cold|warm", "Whether the caches are flushed before each sample (cold)"},
+      {"protocol", "NAME", "default, or kernelbench: the mean of 100 samples"},
+      {"timeout", "SECONDS",
+       "The longest that one call may take (60; in Python or from 64 MB, 600)"},
+      {"max-memory", "MB", "The most that a kernel may allocate (90% of what is free)"},
+      {"shard", "I/N", "Do only share I of N, counted from 1: one for each machine"},
+      {"resume", "", "Skip what this revision already has on this hardware, failures too"},
+      {"host", "NAME", "Name this machine, which then has comparison groups of its own"},
+      {"campaign", "NAME", "Note the runs as part of a campaign"},
+      {"label", "K=V", "Label the runs", true},
+      {"sign", "KEY", "Sign the runs with the private key in this file"},
+      {"trial", "", "Store the runs, but never rank them"}};
+  return what_and_who + DeviceFlags() + how_and_noted;
+}
+
+std::optional<int> ReadThreads(const Invocation& invocation) {
+  const std::optional<int64_t> threads = invocation.Integer("threads", 1);
+  engine::RequireThreadCount(threads);
+  return threads;
+}
+
+engine::Request ReadRequest(const Invocation& invocation) {
+  const auto paths = [&](const char* flag) {
+    const std::vector<std::string> values = invocation.Values(flag);
+    return std::vector<Path>(values.begin(), values.end());
+  };
+  const bool is_small = invocation.Choice("size", {"small", "full"}) == "small";
+  const std::string dtype = invocation.Choice("dtype", {"fp32", "fp16", "bf16"}).value_or("fp32");
+  const bool is_kernelbench =
+      invocation.Choice("protocol", {"default", "kernelbench"}) == "kernelbench";
+  const bool is_warm = invocation.Choice("cache", {"cold", "warm"}) == "warm";
+
+  engine::Request request;
+  request.operations = invocation.operands();
+  request.problem = invocation.Text("problem");
+  request.problems = invocation.Text("problems");
+  request.level = invocation.Integer("level", 0);
+  request.size = is_small ? engine::Request::kSmall : engine::Request::kFull;
+  request.sweeps = ReadSweeps(invocation);
+  request.precision = {engine::ParseDType(dtype).value(), invocation.Has("tf32")};
+  request.implementations = invocation.Values("impl");
+  request.kernels = paths("kernel");
+  request.modules = paths("module");
+  request.campaign_folder = invocation.Text("modules");
+  request.name = invocation.Text("name");
+  request.project = invocation.Text("project");
+  for (const std::string& flags : invocation.Values("cflags")) {
+    Append(request.compiler_flags, SplitWords(flags));
+  }
+  for (const std::string& text : invocation.Values("define")) {
+    request.defines.push_back(ReadMacro(text));
+  }
+  request.python = invocation.Text("python");
+  request.device = invocation.Text("device");
+  request.threads = ReadThreads(invocation);
+  request.protocol = {is_kernelbench ? engine::Protocol::kKernelBench : engine::Protocol::kDefault,
+                      !is_warm};
+  request.timeout_seconds = invocation.PositiveNumber("timeout");
+  request.most_megabytes = invocation.PositiveNumber("max-memory");
+  request.shard = ReadShard(invocation);
+  request.campaign = invocation.Text("campaign");
+  return request;
+}
+
+engine::Destination ReadDestination(const Invocation& invocation) {
+  return {invocation.DatabasePath(), SigningKey(invocation), invocation.Date("as-of")};
+}
+
+void RunReporter::Planning(const std::string& activity) { ShowStatus(activity); }
+
+void RunReporter::Warn(const std::string& warning) { query::Warn(warning); }
+
+// Until now nothing is lost if Ctrl-C simply ends the program.
+void RunReporter::Starting(std::span<const engine::Job> /*jobs*/) { CatchInterrupts(); }
+
+void RunReporter::Working(double fraction, const std::string& activity) {
+  progress_.Show(fraction, activity);
+}
+
+void RunReporter::Evaluated(const engine::Job& job, const engine::JobResult& result) {
+  if (result.status != Status::kPassed) {
+    Note(fmt::format("{}: {}: {}", job.Title(), StatusName(result.status), result.message));
+    NoteLog(result);
+  } else if (const auto& reason = result.unsupported) {
+    Note(fmt::format("{}: unsupported at this size{}{}", job.Title(), reason->empty() ? "" : ": ",
+                     *reason));
+  } else if (result.warning) {
+    Warn(job.Title() + ": " + *result.warning);
+  }
+}
+
+void RunReporter::Diverted(const std::string& cause, const Path& side_file) {
+  Complain(
+      fmt::format("{}\nThis run and any after it are kept in a side file. Take them in with:\n  {}",
+                  cause, JoinWords({"kerneldb", "merge", side_file, "--db", database_})));
+}
+
+Exit FinishRunning(const engine::Response& response) {
+  if (const std::optional<int> signal = response.interrupted_by) {
+    Flush();
+    std::signal(*signal, SIG_DFL);
+    std::raise(*signal);
+  }
+  if (response.side_file) return Exit::kError;
+  const bool any_failed =
+      std::ranges::any_of(response.results, [](const engine::JobResult& result) {
+        return result.status != Status::kPassed ||
+               result.attestation == engine::kRegressionObserved;
+      });
+  return any_failed ? Exit::kFailed : Exit::kDone;
+}
+
+}  // namespace kerneldb::query

@@ -1,0 +1,89 @@
+// The values of --format.
+#pragma once
+
+#include <concepts>
+#include <cstdio>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/containers.h"
+#include "query/cli/terminal.h"
+
+namespace kerneldb::query {
+
+enum class Format { kTable, kCsv, kJson, kJsonl, kMarkdown };
+
+// Holds output until its query has ended, so that a stalled reader (`| less`) blocks no writer.
+
+// Lines, kept in memory up to a few megabytes and in a temporary file beyond.
+class Spool {
+ public:
+  void Add(std::string_view line);
+  void Replay(const std::function<void(std::string_view)>& take);
+
+ private:
+  struct Close {
+    void operator()(std::FILE* file) const { std::fclose(file); }
+  };
+
+  void Spill();
+
+  std::string memory_;  // Each line after its length.
+  std::unique_ptr<std::FILE, Close> file_;
+};
+
+// Rows, in any of the output formats.
+
+struct Cell {
+  Cell() = default;
+  // NOLINTBEGIN(google-explicit-constructor): a row is written as a list of plain values.
+  Cell(Value held) : value(std::move(held)) {}
+  Cell(std::string text, Style shown = Style::kPlain) : value(std::move(text)), style(shown) {}
+  Cell(const char* text) : value(text) {}
+  Cell(double number) : value(number) {}
+  Cell(std::integral auto number) : value(static_cast<int64_t>(number)) {}
+  template <class T>
+  Cell(const std::optional<T>& maybe) : Cell(maybe ? Cell(*maybe) : Cell()) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  Value value;
+  Style style = Style::kPlain;
+};
+using Row = std::vector<Cell>;
+
+// What gives way when a table is wider than the terminal.
+enum class Fit { kKeep, kShrink, kDrop };
+
+struct Column {
+  std::string name;
+  Fit fit = Fit::kKeep;
+  bool right_aligned = false;  // Numbers always are.
+};
+
+class Table {
+ public:
+  Table(Format format, std::vector<Column> columns);
+
+  void Add(const Row& row);
+  // A line between rows, in the table format alone.
+  void AddHeading(const std::string& text, Style style = Style::kBold);
+
+  size_t rows() const { return rows_; }
+  void Print();
+
+ private:
+  std::string Encode(const Row& row);
+  void PrintAligned();
+
+  Format format_;
+  std::vector<Column> columns_;
+  std::vector<size_t> widths_;
+  Spool spool_;
+  size_t rows_ = 0;
+};
+
+}  // namespace kerneldb::query

@@ -1,0 +1,109 @@
+#include "query/cli/terminal.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+#include "base/error.h"
+#include "base/escape.h"
+#include "base/text.h"
+
+namespace kerneldb::query {
+namespace {
+
+bool status_is_shown = false;
+
+std::string_view Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool TakesEscapes(int descriptor) {
+  const auto ask = [](int which) { return isatty(which) == 1 && Variable("TERM") != "dumb"; };
+  static const std::array kAnswers = {false, ask(STDOUT_FILENO), ask(STDERR_FILENO)};
+  return kAnswers.at(descriptor);
+}
+
+std::optional<size_t> WidthOf(int descriptor) {
+  constexpr size_t kUsual = 80;
+  winsize size{};
+  if (ioctl(descriptor, TIOCGWINSZ, &size) != 0) return std::nullopt;
+  return size.ws_col > 0 ? size.ws_col : kUsual;
+}
+
+std::string StyledFor(int descriptor, std::string_view text, Style style) {
+  constexpr std::array kCodes = {0, 1, 2, 32, 33, 31};
+  if (style == Style::kPlain || text.empty() || !TakesEscapes(descriptor) ||
+      !Variable("NO_COLOR").empty()) {
+    return std::string(text);
+  }
+  return fmt::format("\033[{}m{}\033[0m", kCodes.at(static_cast<size_t>(style)), text);
+}
+
+[[noreturn]] void FailToPrint() {
+  if (errno == EPIPE) throw ClosedPipe();
+  throw Error("cannot write to standard output: {}", std::strerror(errno));
+}
+
+void Tell(std::string_view prefix, Style style, std::string_view message) {
+  ShowStatus("");
+  std::fflush(stdout);
+  if (message.ends_with('\n')) message.remove_suffix(1);
+  std::string text = StyledFor(STDERR_FILENO, prefix, style);
+  for (const std::string& line : Split(message, '\n')) text += Printable(line) + '\n';
+  std::fputs(text.c_str(), stderr);
+}
+
+}  // namespace
+
+void Print(std::string_view text) {
+  ShowStatus("");
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) FailToPrint();
+}
+
+void Flush() {
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) FailToPrint();
+}
+
+void Note(std::string_view message) { Tell("", Style::kPlain, message); }
+void Warn(std::string_view message) { Tell("warning: ", Style::kCaution, message); }
+void Complain(std::string_view message) { Tell("error: ", Style::kBad, message); }
+
+void ShowStatus(std::string_view line) {
+  if ((line.empty() && !status_is_shown) || !TakesEscapes(STDERR_FILENO)) return;
+  const size_t width = WidthOf(STDERR_FILENO).value_or(2) - 1;
+  std::fputs(("\r\033[K" + CutToWidth(Printable(line), width)).c_str(), stderr);
+  status_is_shown = !line.empty();
+}
+
+std::optional<size_t> TerminalWidth() {
+  static const std::optional<size_t> kWidth = WidthOf(STDOUT_FILENO);
+  return kWidth;
+}
+
+std::string Styled(std::string_view text, Style style) {
+  return StyledFor(STDOUT_FILENO, text, style);
+}
+
+Progress::~Progress() { ShowStatus(""); }
+
+void Progress::Show(double fraction, std::string_view activity) {
+  constexpr int kCells = 24;
+  if (Clock::now() < next_draw_) return;
+  next_draw_ = Clock::now() + std::chrono::milliseconds(50);
+
+  fraction = std::clamp(fraction, 0.0, 1.0);
+  std::string bar;
+  for (int cell = 1; cell <= kCells; ++cell) bar += cell <= fraction * kCells ? "█" : "░";
+  ShowStatus(fmt::format("{} {:3.0f}%  {}", bar, 100 * fraction, activity));
+}
+
+}  // namespace kerneldb::query
