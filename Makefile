@@ -10,6 +10,10 @@ CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 LINTERS = $(BUILD)/linters/bin
 SOURCES = $(shell find base db engine examples kernels query tests -regex '.*\.\(h\|cc\|cu\|cuh\)')
 
+SCRIPTS = query/completion.bash $(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' .ci engine examples tests \
+  --exclude='*.py' --exclude='*.cc')
+TIDY = run-clang-tidy-19 -quiet -j $(JOBS) -p $(BUILD) -config-file .clang-tidy
+
 export KERNELDB_PROGRAM = $(abspath $(KERNELDB))
 ifdef KERNELDB_TEST_DATA
 override KERNELDB_TEST_DATA := $(abspath $(KERNELDB_TEST_DATA))
@@ -44,12 +48,18 @@ $(LINTERS)/ruff:
 	$(PYTHON) -m venv $(BUILD)/linters
 	$(LINTERS)/pip install -q ruff==0.8.6 mypy==1.14.1
 
+# clang-tidy reads the .cu files as the emulator compiles them. In them a loop over an
+# index, under `#pragma unroll`, is the idiom.
 lint: configure-tests $(LINTERS)/ruff
+	@.ci/install-packages lint
 	@clang-format-19 --dry-run -Werror $(SOURCES)
 	$(LINTERS)/ruff check .
 	$(LINTERS)/ruff format --check .
 	$(LINTERS)/mypy
-	run-clang-tidy-19 -quiet -j $(JOBS) -p $(BUILD) '\.(cc|cxx)$$'
+	shellcheck $(SCRIPTS)
+	$(TIDY) '\.(cc|cxx)$$'
+	cmake --build $(BUILD) --target emulated_sources
+	$(TIDY) -checks=-modernize-loop-convert '/emulated/.*\.cpp$$'
 
 format: $(LINTERS)/ruff
 	@clang-format-19 -i $(SOURCES)

@@ -218,9 +218,9 @@ class Outliner {
     for (ondemand::field field : object) {
       ondemand::value value = field.value();
       const std::string_view token = value.raw_json_token();
-      const std::string_view quoted = Original(field.key().raw() - 1, token.data());
+      const std::string_view quoted = Original(field.key().raw() - 1, token.begin());
       const std::string_view key = quoted.substr(1, quoted.rfind('"') - 1);
-      const char* end = token.data() + token.size();
+      const char* end = token.end();
       if (token.starts_with('{') || token.starts_with('[')) {
         if (token.starts_with('[')) {
           value.get_array().value().raw_json().value();
@@ -231,7 +231,7 @@ class Outliner {
         }
         end = document_.current_location();
       }
-      members_.push_back({parent, key, Original(token.data(), end)});
+      members_.push_back({parent, key, Original(token.begin(), end)});
     }
   }
 

@@ -1,8 +1,7 @@
 // The runner as a library: a request goes in, and results and records come out.
 //
-//   const Response response = Execute({.operations = {"mean-reduction"}, .kernels = {"mine.cc"},
-//                                      .size = Request::kSmall},
-//                                     {"kerneldb.sqlite"});
+//   const Request request{.operations = {"mean-reduction"}, .kernels = {"mine.cc"}};
+//   const Response response = Execute(request, {"kerneldb.sqlite"});
 //
 // Nothing here reads a command line or prints. A call leaves no process, thread, open file or
 // tensor behind, and remembers nothing about the machine, so a program may make any number of them.

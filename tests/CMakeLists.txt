@@ -15,6 +15,7 @@ function(kerneldb_test target)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
+add_subdirectory(base)
 add_subdirectory(db)
 add_subdirectory(kernels)
 add_subdirectory(cuda)

@@ -13,7 +13,7 @@ namespace {
 
 using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
 using Context = std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)>;
-using Buffer = std::unique_ptr<BIO, decltype(&BIO_free)>;
+using PemBuffer = std::unique_ptr<BIO, decltype(&BIO_free)>;
 
 constexpr size_t kKeyBytes = 32;
 constexpr size_t kSignatureBytes = 64;
@@ -41,7 +41,7 @@ std::string RawBytes(decltype(&EVP_PKEY_get_raw_public_key) get, const Key& key)
 
 // Null unless it is an Ed25519 key. No passphrase is asked for: a batch job would hang on it.
 Key ReadPem(decltype(&PEM_read_bio_PUBKEY) read, std::string_view pem) {
-  const Buffer buffer(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
+  const PemBuffer buffer(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
   const auto no_passphrase = [](char*, int, int, void*) { return -1; };
   Key key(read(buffer.get(), nullptr, no_passphrase, nullptr), EVP_PKEY_free);
   if (key && EVP_PKEY_get_id(key.get()) != EVP_PKEY_ED25519) key.reset();
@@ -114,7 +114,7 @@ PrivateKey PrivateKey::FromPem(std::string_view pem, std::string_view name) {
 
 std::string PrivateKey::Pem() const {
   const Key key = LoadKey(EVP_PKEY_new_raw_private_key, seed_);
-  const Buffer buffer(BIO_new(BIO_s_mem()), BIO_free);
+  const PemBuffer buffer(BIO_new(BIO_s_mem()), BIO_free);
   RequireOpenSsl(key && buffer &&
                  PEM_write_bio_PrivateKey(buffer.get(), key.get(), nullptr, nullptr, 0, nullptr,
                                           nullptr) == 1);

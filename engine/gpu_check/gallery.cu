@@ -11,7 +11,7 @@ namespace {
 
 using kerneldb::gpu::Check;
 
-struct Job {
+struct MeanProblem {
   const float* x;
   float* out;
   int64_t results;
@@ -20,7 +20,7 @@ struct Job {
   unsigned kept_bits = 0xffffffff;  // Of each partial sum.
 };
 
-__global__ void MeanKernel(Job job) {
+__global__ void MeanKernel(MeanProblem job) {
   const int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (i >= job.results) return;
   const float* column = job.x + i / job.columns * job.rows * job.columns + i % job.columns;
@@ -37,7 +37,7 @@ __global__ void MeanKernel(Job job) {
 
 __global__ void Poke(float* address) { *address = 1234.5F; }
 
-void Mean(cudaStream_t stream, const Job& job, unsigned threads = 128) {
+void Mean(cudaStream_t stream, const MeanProblem& job, unsigned threads = 128) {
   const unsigned blocks = (job.results + threads - 1) / threads;
   MeanKernel<<<blocks, threads, 0, stream>>>(job);
 }
@@ -58,7 +58,7 @@ class Gallery {
   void Run(const kerneldb::Call& call) {
     const auto x = call.Input("x");
     const auto out = call.Output("out");
-    const Job job = {x.data, out.data, out.size, x.shape[1], x.shape[2]};
+    const MeanProblem job = {x.data, out.data, out.size, x.shape[1], x.shape[2]};
     const auto stream = call.stream<cudaStream_t>();
     ++calls_;
     if (!UseStreams(stream, job)) Misbehave(stream, job);
@@ -70,7 +70,7 @@ class Gallery {
     Check(cudaStreamWaitEvent(then, event_, 0));
   }
 
-  bool UseStreams(cudaStream_t stream, const Job& job) const {
+  bool UseStreams(cudaStream_t stream, const MeanProblem& job) const {
     if (name_ == "default-stream") {
       Mean(nullptr, job);
     } else if (name_ == "synchronizes") {
@@ -93,7 +93,7 @@ class Gallery {
     return true;
   }
 
-  void Misbehave(cudaStream_t stream, Job job) const {
+  void Misbehave(cudaStream_t stream, MeanProblem job) const {
     if (name_ == "writes-nothing") return;
     if (name_ == "remembers") {
       if (calls_ == 1) Remember(stream, job);
@@ -108,12 +108,12 @@ class Gallery {
     if (name_ == "faults") Poke<<<1, 1, 0, stream>>>(nullptr);
   }
 
-  void Remember(cudaStream_t stream, Job job) const {
+  void Remember(cudaStream_t stream, MeanProblem job) const {
     job.out = memory_.data();
     Mean(stream, job);
   }
 
-  void Recall(cudaStream_t stream, const Job& job) const {
+  void Recall(cudaStream_t stream, const MeanProblem& job) const {
     Check(cudaMemcpyAsync(job.out, memory_.data(), job.results * sizeof(float),
                           cudaMemcpyDeviceToDevice, stream));
   }

@@ -11,7 +11,7 @@ here=$(dirname "$(realpath "$0")")
 PATH=$PATH:/usr/sbin
 if [ "${2:-}" != isolated ]; then
   [ "$(id -u)" -eq 0 ] || as_root=--map-root-user
-  exec unshare ${as_root:-} --net --uts "$0" "$KERNELDB" isolated
+  exec unshare ${as_root:+"$as_root"} --net --uts "$0" "$KERNELDB" isolated
 fi
 hostname localhost
 ip link set lo up
@@ -25,7 +25,7 @@ stop() {
   [ $status -eq 0 ] || tail -n 20 ./*.log sweep.sqlite.shards/*.log >&2 || true
   [ -z "$daemons" ] || timeout 10 scancel --user=root 2>/dev/null || true
   for daemon in $daemons; do
-    kill "$daemon" 2>/dev/null && wait "$daemon" || true
+    if kill "$daemon" 2>/dev/null; then wait "$daemon" || true; fi
   done
   rm -rf "$work"
 }

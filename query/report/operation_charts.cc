@@ -36,10 +36,11 @@ std::vector<Chart> ChartsOf(std::map<Key, Chart>& by_key) {
   return charts;
 }
 
-using Sizes = std::map<std::string, double>;
+using NamedSizes = std::map<std::string, double>;
 
-// For each leaderboard. Sizes that are swept together, as in a square matrix, become one: "m = n".
-std::vector<Sizes> SizesOfLeaderboards(const Site& site, const SiteOperation& operation) {
+// For each leaderboard. Sizes that are swept together, as in a square matrix, become one: "m =
+// n".
+std::vector<NamedSizes> SizesOfLeaderboards(const Site& site, const SiteOperation& operation) {
   std::map<std::string, std::map<size_t, double>> by_name;
   for (size_t i = 0; i < operation.leaderboards.size(); ++i) {
     const Digest workload = Digest::Parse(operation.leaderboards[i][0]->workload_digest).value();
@@ -49,7 +50,7 @@ std::vector<Sizes> SizesOfLeaderboards(const Site& site, const SiteOperation& op
   }
   std::map<std::map<size_t, double>, std::vector<std::string>> by_values;
   for (const auto& [name, values] : by_name) by_values[values].push_back(name);
-  std::vector<Sizes> sizes(operation.leaderboards.size());
+  std::vector<NamedSizes> sizes(operation.leaderboards.size());
   for (const auto& [values, names] : by_values) {
     const double first = values.begin()->second;
     const bool varies =
@@ -61,7 +62,7 @@ std::vector<Sizes> SizesOfLeaderboards(const Site& site, const SiteOperation& op
   return sizes;
 }
 
-std::string SweepSubtitle(const store::Result& run, const Sizes& fixed) {
+std::string SweepSubtitle(const store::Result& run, const NamedSizes& fixed) {
   std::vector<std::string> parts;
   parts.reserve(fixed.size() + 2);
   for (const auto& [name, value] : fixed) parts.push_back(name + " = " + CanonicalNumber(value));
@@ -129,14 +130,15 @@ void AddRoof(Chart& chart, const Work& work) {
 }  // namespace
 
 std::vector<Chart> ScalingCharts(const Site& site, const SiteOperation& operation) {
-  using Key = std::tuple<std::string, std::string, std::string, std::string, std::string, Sizes>;
+  using Key =
+      std::tuple<std::string, std::string, std::string, std::string, std::string, NamedSizes>;
   std::map<Key, Chart> charts;
-  const std::vector<Sizes> sizes = SizesOfLeaderboards(site, operation);
+  const std::vector<NamedSizes> sizes = SizesOfLeaderboards(site, operation);
   for (size_t i = 0; i < sizes.size(); ++i) {
     const store::Result& first = *operation.leaderboards[i][0];
     if (!first.rank) continue;
     for (const auto& [name, size] : sizes[i]) {
-      Sizes fixed = sizes[i];
+      NamedSizes fixed = sizes[i];
       fixed.erase(name);
       Chart& chart =
           charts[{first.environment_digest, first.protocol_digest, first.dtype.value_or(""),

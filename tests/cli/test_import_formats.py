@@ -1,5 +1,6 @@
 """What holds for every format: counts, importing again, schemas, encodings, folders and pipes."""
 
+import gzip
 import json
 import os
 import pty
@@ -161,3 +162,49 @@ def test_a_slow_import_shows_progress_on_a_terminal(kerneldb):
     assert "%" in os.read(ours, 2**16).decode()
     os.close(ours)
     os.close(theirs)
+
+
+def labelled(label):
+    context = {"num_cpus": 2, "note": label, "date": "2026-01-01T00:00:00+00:00"}
+    rows = [{"name": "BM_A/8", "real_time": 5}]
+    return json.dumps({"context": context, "benchmarks": rows}, ensure_ascii=False)
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-32", "utf-32-be"]
+)
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_one_accent_amid_english_is_read_in_every_encoding(kerneldb, encoding, pack):
+    # A detector that goes by the frequency of letters takes the UTF-8 for Latin-1.
+    label = "the time of the kernel and the rest of the testing is in the " * 2000 + "µs – é"
+    write_files(kerneldb.folder, {"bench.json": pack(labelled(label).encode(encoding))})
+    kerneldb("import", "bench.json")
+    assert kerneldb.value("SELECT value FROM run_labels") == label
+
+
+def test_gzip_is_read_from_a_file_a_pipe_or_in_several_members(kerneldb):
+    text = labelled("x").encode()
+    files = {
+        "bench.json.gz": gzip.compress(text),
+        "joined.gz": gzip.compress(text[:30]) + gzip.compress(text[30:]),
+    }
+    write_files(kerneldb.folder, files)
+    kerneldb("import", "bench.json.gz")
+    assert kerneldb.value("SELECT implementation FROM results") == "bench"
+    (account,) = kerneldb.json("import", "joined.gz", "--impl", "bench")
+    assert account["already_present"] == 1
+    script = 'cat bench.json.gz | "$0" import - --impl bench'
+    assert "1 was already" in kerneldb.execute(["sh", "-c", script, kerneldb.program]).stdout
+
+
+def test_damaged_gzip_is_refused_unless_it_is_a_stranger_in_a_folder(kerneldb):
+    # Stored, not deflated: the changed digit leaves valid JSON, which only the checksum gives away.
+    packed = gzip.compress(labelled("x").encode(), compresslevel=0)
+    files = {"cut.json.gz": packed[:-9], "changed.json.gz": packed.replace(b": 5}", b": 6}")}
+    write_files(kerneldb.folder, files)
+    assert "truncated" in kerneldb("import", "cut.json.gz", status=1).stderr
+    assert "damaged" in kerneldb("import", "changed.json.gz", status=1).stderr
+    write_files(kerneldb.folder / "in", {"a.json": SMALL, "console.log.gz": packed[:-9]})
+    assert "skipped console.log.gz" in kerneldb("import", "in").stderr
+    write_files(kerneldb.folder / "in", files)
+    assert "changed.json.gz" in kerneldb("import", "in", status=1).stderr

@@ -6,7 +6,7 @@ import shutil
 
 import jsonschema
 import pytest
-from runner_support import build_library
+from runner_support import QUICK, build_library, copy_installation, sizes
 
 SMALL = ["--set", "rows=7", "--set", "columns=200"]
 SCHEMAS = {
@@ -140,3 +140,33 @@ def test_a_problem_that_does_not_compile_is_an_error(kerneldb):
     done = kerneldb("run", "--problem", "bad.cc", "--kernel", "bad.cc", status=1)
     assert "bad.cc: the problem does not compile" in done.stderr
     assert not kerneldb.db.exists()
+
+
+def test_a_built_in_operation_need_not_be_a_kernelbench_problem(kerneldb, root):
+    example = root / "examples/rmsnorm"
+    program = copy_installation(kerneldb, kerneldb.folder / "prefix")
+    folder = program.parents[1] / "lib/kerneldb/kernels/rmsnorm"
+    folder.mkdir()
+    for source, name in [("problem.cc", "problem"), ("plain.cc", "cpu_plain")]:
+        copy = shutil.copy(example / source, folder / f"{name}.cc")
+        build_library(kerneldb, folder / f"{name}.so", copy)
+    kerneldb.program = program
+
+    (listed,) = kerneldb.json("kernels", "rmsnorm")
+    assert (listed["implementation"], listed["problem"]) == ("cpu-plain", None)
+    assert kerneldb.json("kernels")[-1]["operation"] == "rmsnorm"
+    assert "no Model" in kerneldb("run", "rmsnorm", "--impl", "torch-eager", status=2).stderr
+    assert "no starter" in kerneldb("new", "rmsnorm", "mine.py", status=2).stderr
+    kerneldb("new", "rmsnorm", "mine.cc")
+    tiny = [*sizes(rows=4, columns=64), *QUICK, "--impl", "cpu-plain"]
+    first, mine = kerneldb.json("run", "rmsnorm", *tiny, "--kernel", "mine.cc")
+    assert (first["operation"], first["problem"], mine["status"]) == ("rmsnorm", None, "passed")
+
+    # A later release that only tidies the problem's source goes on with the same series.
+    with (folder / "problem.cc").open("a") as source:
+        source.write("// Tidied.\n")
+    again = kerneldb.execute([program, "rerun", first["run_id"], "--format", "json"]).stdout
+    assert json.loads(again)[0]["comparison_key"] == first["comparison_key"]
+    kerneldb("export", "--bundle", "-o", "bundle.json")
+    kerneldb("import", "bundle.json", "--db", "other.sqlite")
+    kerneldb("verify", "--db", "other.sqlite")

@@ -1,3 +1,6 @@
+# The .cu files as the emulator compiles them, for the linter. Without CUDA there are none.
+add_custom_target(emulated_sources)
+
 # The emulator answers the calls that GCC's sanitizers insert, and is written to NVIDIA's headers.
 if(NOT KERNELDB_HAS_CUDA OR NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   return()

@@ -25,6 +25,7 @@ __device__ float SumOfRound(Mistake mistake, const float* x, int round) {
   float4 sum = gpu::Vector(x[first + offset]);
   if (mistake != kNoWaitForCopy) __pipeline_wait_prior(0);
 
+  // NOLINTNEXTLINE(bugprone-branch-clone): two barriers where there should be one is the mistake.
   if (mistake == kBarrierInBranch && threadIdx.x < gpu::kLanes) {
     __syncthreads();
   } else if (mistake != kNoBlockBarrier) {

@@ -1,1 +1,2 @@
 kerneldb_test(engine_test kerneldb_engine)
+add_dependencies(engine_test kerneldb_kernels)

@@ -27,5 +27,22 @@ TEST(Tensors, AnUnwrittenValueIsFoundInEveryFloatingPointType) {
   }
 }
 
+TEST(Tensors, HalfFloatsRoundToTheNearestAndTiesToEven) {
+  const auto rounded = [](DType dtype, double value) {
+    uint16_t bits = 0;
+    const HostTensor tensor{{"x", {1}, dtype}, reinterpret_cast<std::byte*>(&bits)};
+    tensor.Set(0, value);
+    return tensor.Get(0);
+  };
+  EXPECT_EQ(rounded(DType::kFp16, 2049), 2048);
+  EXPECT_EQ(rounded(DType::kFp16, 2051), 2052);
+  EXPECT_EQ(rounded(DType::kFp16, -0x1.8p-24), -0x1p-23);
+  EXPECT_EQ(rounded(DType::kFp16, 65519), 65504);
+  EXPECT_EQ(rounded(DType::kFp16, 65520), INFINITY);
+  EXPECT_EQ(rounded(DType::kBf16, 257), 256);
+  EXPECT_EQ(rounded(DType::kBf16, 259), 260);
+  EXPECT_EQ(rounded(DType::kBf16, 0x1p-130), 0x1p-130);
+}
+
 }  // namespace
 }  // namespace kerneldb::engine

@@ -14,14 +14,13 @@
 #include <thread>
 #include <vector>
 
+#include "base/json.h"
 #include "base/time.h"
 #include "engine/worker/native/backend.h"
 #include "engine/worker/native/mapped_arena.h"
 
 namespace kerneldb::worker {
 namespace {
-
-using Json = nlohmann::json;
 
 constexpr std::pair<std::string_view, DLDataType> kDataTypes[] = {
     {"fp16", {kDLFloat, 16, 1}},  {"fp32", {kDLFloat, 32, 1}}, {"fp64", {kDLFloat, 64, 1}},

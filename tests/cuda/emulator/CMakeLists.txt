@@ -26,10 +26,13 @@ function(kerneldb_emulate target source)
   cmake_path(GET source PARENT_PATH folder)
   cmake_path(GET source STEM stem)
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/rewrite_launches.cmake)
-  # Not .cc, which would have it linted as the C++ that it is not.
+  # `make lint` knows device code by this extension.
   set(copy ${CMAKE_CURRENT_BINARY_DIR}/emulated/${target}/${stem}.cpp)
   add_custom_command(OUTPUT ${copy} DEPENDS ${source} ${script}
     COMMAND ${CMAKE_COMMAND} -DFROM=${source} -DTO=${copy} -P ${script})
+  add_custom_target(${target}_${stem}_source DEPENDS ${copy})
+  add_dependencies(emulated_sources ${target}_${stem}_source)
+  add_dependencies(${target} ${target}_${stem}_source)
   set_source_files_properties(${copy} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
     COMPILE_OPTIONS "${KERNELDB_EMULATION_FLAGS};-iquote;${folder}")
   target_sources(${target} PRIVATE ${copy})

@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "base/machine.h"
 
-namespace kerneldb::engine {
+namespace kerneldb {
 namespace {
 
 constexpr int64_t kGiB = int64_t{1} << 30;
@@ -56,4 +56,4 @@ TEST(Limits, AContainerSeesItsVersion1CgroupAtTheRoot) {
 }
 
 }  // namespace
-}  // namespace kerneldb::engine
+}  // namespace kerneldb

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace kerneldb::engine {
+namespace kerneldb {
 namespace {
 
 TEST(ShellWords, SplitAsAShellDoesButExpandNothing) {
@@ -14,4 +14,4 @@ TEST(ShellWords, SplitAsAShellDoesButExpandNothing) {
 }
 
 }  // namespace
-}  // namespace kerneldb::engine
+}  // namespace kerneldb

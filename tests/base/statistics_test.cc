@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-namespace kerneldb::engine {
+namespace kerneldb {
 namespace {
 
 std::vector<double> OneTo(int count) {
@@ -42,4 +42,4 @@ TEST(Statistics, Summarizes) {
 }
 
 }  // namespace
-}  // namespace kerneldb::engine
+}  // namespace kerneldb

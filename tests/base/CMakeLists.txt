@@ -1,0 +1,1 @@
+kerneldb_test(base_test kerneldb_base)
