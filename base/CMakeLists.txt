@@ -1,11 +1,14 @@
-find_package(ICU REQUIRED COMPONENTS uc i18n)
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(simdjson REQUIRED)
-find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(zstd REQUIRED)
+# Loading a shared C++ library delays every command, so these two are linked statically. Of ICU's
+# i18n that takes only the detector of encodings.
+find_library(ICU_DETECTOR libicui18n.a REQUIRED)
+find_library(YAML_CPP libyaml-cpp.a REQUIRED)
 
 kerneldb_library(kerneldb_base STATIC)
 target_link_libraries(kerneldb_base
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE ICU::i18n ICU::uc OpenSSL::Crypto simdjson::simdjson yaml-cpp ZLIB::ZLIB
+  PRIVATE ${ICU_DETECTOR} ICU::uc OpenSSL::Crypto simdjson::simdjson ${YAML_CPP} ZLIB::ZLIB
           zstd::libzstd_shared)

@@ -1,3 +1,4 @@
+set(Boost_USE_STATIC_LIBS ON)  # Loading it would delay every command.
 find_package(Boost REQUIRED COMPONENTS program_options)
 
 # An object library, so that the linker keeps the commands, to which nothing refers by name.

@@ -45,8 +45,9 @@ std::string TitleOf(const Record& record) {
 
 OperationFacts ReadOperation(const Record& operation) {
   const auto spec = SpecOf<OperationSpec>(operation);
-  OperationFacts facts{TitleOf(operation), spec.family,
-                       LabelOf(ParseSpec<Metadata>(operation.metadata), "problem")};
+  const auto metadata = ParseSpec<Metadata>(operation.metadata);
+  OperationFacts facts{metadata.title.value_or(metadata.name), spec.family,
+                       LabelOf(metadata, "problem")};
   if (spec.reference) facts.reference = spec.reference->digest;
   constexpr std::string_view kLevel = "level";
   if (facts.problem && facts.problem->starts_with(kLevel)) {
