@@ -10,15 +10,6 @@
 #include "base/text.h"
 
 namespace kerneldb {
-namespace {
-
-bool IsInCheckout(const Path& folder) {
-  std::error_code ignored;
-  return std::filesystem::exists(folder / ".git", ignored) ||
-         (folder.has_relative_path() && IsInCheckout(folder.parent_path()));
-}
-
-}  // namespace
 
 // Git is no Process, which would mix its warnings into its answer, and fork a large import twice.
 std::optional<std::string> AskGit(const Path& folder, std::vector<std::string> arguments) {
@@ -52,11 +43,19 @@ std::optional<std::string> AskGit(const Path& folder, std::vector<std::string> a
   return std::string(Trim(output));
 }
 
-// Most files lie in no checkout, and looking for one is far quicker than starting git.
+bool IsInCheckout(const Path& file) {
+  std::error_code ignored;
+  for (Path path = std::filesystem::canonical(file, ignored); path.has_relative_path();) {
+    path = path.parent_path();
+    if (std::filesystem::exists(path / ".git", ignored)) return true;
+  }
+  return false;
+}
+
 std::optional<Time> LastCommitTime(const Path& file) {
   std::error_code error;
   const Path real = std::filesystem::canonical(file, error);
-  if (error || !IsInCheckout(real.parent_path())) return std::nullopt;
+  if (error || !IsInCheckout(real)) return std::nullopt;
   const Path folder = real.parent_path();
   const std::string name = real.filename();
   const auto committed = AskGit(folder, {"rev-parse", "--verify", "HEAD:./" + name});

@@ -17,6 +17,9 @@ namespace kerneldb {
 // arguments are never taken for patterns, and git takes no lock that would disturb the user's own.
 std::optional<std::string> AskGit(const Path& folder, std::vector<std::string> arguments);
 
+// Returns whether a folder above the file has a .git. That is far quicker than starting git.
+bool IsInCheckout(const Path& file);
+
 // Returns the date of the file's last commit, provided that the file is still as it was committed.
 // It is safe in a stranger's repository: it asks nothing, such as `git status`, that would run a
 // program that the repository's configuration names.

@@ -20,6 +20,10 @@ constexpr std::string_view kByteOrderMark = "\uFEFF";
 constexpr size_t kPieceBytes = size_t{1} << 16;
 constexpr size_t kDetectedBytes = 32;
 
+std::string FromNarrow(std::string bytes) {
+  return IsUtf8(bytes) ? std::move(bytes) : TakeAsUtf8(bytes, "windows-1252");
+}
+
 void RequireAllDecoded(std::string_view left, std::string_view name, const char* encoding) {
   if (left.empty()) return;
   throw Error("{}: starts as {} text, but is cut short or is no text", name, encoding);
@@ -76,7 +80,7 @@ std::string DecodeText(std::string bytes, std::string_view name) {
   std::string_view unmarked = bytes;
   while (unmarked.starts_with(kByteOrderMark)) unmarked.remove_prefix(kByteOrderMark.size());
   bytes.erase(0, bytes.size() - unmarked.size());
-  return IsUtf8(bytes) ? std::move(bytes) : TakeAsUtf8(bytes, "windows-1252");
+  return FromNarrow(std::move(bytes));
 }
 
 std::string ReadTextFile(const Path& path, size_t limit) {
@@ -122,7 +126,7 @@ class TextStream::Decompressor {
     if (fault != Z_OK) Refuse("gzip", fault == Z_BUF_ERROR);
     piece_.assign(buffer.data(), count);
     compressed_ = {piece_.data(), piece_.size(), 0};
-    on_read_(std::max<z_off_t>(gzoffset(file_.get()), 0));  // A pipe has no offset.
+    if (count > 0) on_read_(std::max<z_off_t>(gzoffset(file_.get()), 0));  // A pipe has no offset.
   }
 
   bool AppendFromZstd(std::string& bytes) {
@@ -209,7 +213,7 @@ std::string TextStream::ReadDocument() {
   }
   RequireAllDecoded(undecoded_, name_, wide_encoding_);
   text_.erase(0, std::exchange(taken_, 0));
-  return DecodeText(std::exchange(text_, {}), name_);
+  return FromNarrow(std::exchange(text_, {}));
 }
 
 }  // namespace kerneldb

@@ -100,7 +100,12 @@ Time ImportFile::ObservedAt() const {
     sink.Assume({"date", FormatDate(Now()), "today", "--observed-at"});
     return Now();
   }
-  const std::optional<Time> committed = LastCommitTime(path);
+  // Files come folder by folder, and most lie in no checkout. A link may lead anywhere.
+  struct Checkouts : Memo<std::string, bool, 1'000> {};
+  const bool may_be_committed =
+      is_symlink(path) ||
+      state.Get<Checkouts>().Get(path.parent_path(), [&] { return IsInCheckout(path); });
+  const std::optional<Time> committed = may_be_committed ? LastCommitTime(path) : std::nullopt;
   const Time time = committed.value_or(*modified);
   const char* origin = committed ? "last git commit" : "modification time";
   RefuseFuture(time, path.string() + ": its " + origin);
