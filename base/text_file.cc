@@ -38,8 +38,8 @@ const char* WideEncodingOf(std::string_view bytes) {
   constexpr int kConfidenceInAnyBytes = 10;
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
-  ucsdet_setText(detector.getAlias(), bytes.data(), std::min(bytes.size(), kDetectedBytes),
-                 &status);
+  const std::string_view head = bytes.substr(0, kDetectedBytes);
+  ucsdet_setText(detector.getAlias(), head.data(), head.size(), &status);
   int count = 0;
   const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
   for (const UCharsetMatch* match : std::span(matches, count)) {

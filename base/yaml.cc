@@ -1,3 +1,5 @@
+// Reads YAML into the same tree as JSON, for json.h.
+
 #include <nlohmann/json.hpp>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>

@@ -1,3 +1,5 @@
+// Reads manifests and bundles, checks them, and finds the records that they name.
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -17,7 +19,7 @@
 namespace kerneldb::bundle {
 namespace {
 
-// The members of an object that Conform has passed.
+// These read the members of an object that Conform has passed.
 
 const Json* Find(const Json& object, const char* key) {
   const auto member = object.find(key);

@@ -174,8 +174,9 @@ void ConformOne(Json& value, const Schema& schema, const Place& place) {
 
 void ConformList(Json& value, const Schema& schema, const Place& place) {
   if (!value.is_array()) Expected("a list", value, place);
-  if (schema.many == Many::kFilledList && value.empty())
+  if (schema.many == Many::kFilledList && value.empty()) {
     Expected("at least one item", value, place);
+  }
   if (schema.many == Many::kPair && value.size() != 2) Expected("two items", value, place);
   auto& items = value.get_ref<Json::array_t&>();
   for (size_t i = 0; i < items.size(); ++i) ConformOne(items[i], schema, {place, i});

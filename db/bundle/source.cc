@@ -1,3 +1,5 @@
+// Writes an implementation's stored source into a folder.
+
 #include <algorithm>
 #include <set>
 

@@ -1,3 +1,5 @@
+// Writes stored runs as manifests and bundles.
+
 #include <fmt/core.h>
 
 #include <map>

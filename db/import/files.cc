@@ -127,8 +127,9 @@ class PathImporter {
     } catch (const Error&) {
       // A log that is still being compressed must not stop the import of its folder.
       if (is_named || !name.ends_with(".gz") || name.ends_with(".json.gz") ||
-          name.ends_with(".jsonl.gz"))
+          name.ends_with(".jsonl.gz")) {
         throw;
+      }
       return false;
     }
 

@@ -1,3 +1,6 @@
+// Google Benchmark's JSON: {context, benchmarks: [row]}. A row is one repetition of a benchmark, or
+// an aggregate of them.
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -89,8 +92,6 @@ std::optional<Time> ParseGoogleDate(std::string text) {
   }
   return ParseTime(text);
 }
-
-// {context, benchmarks: [row]}. A row is one repetition of a benchmark, or an aggregate of them.
 
 namespace {
 

@@ -39,8 +39,9 @@ Content::~Content() = default;
 Json& Content::AsJson() {
   if (json_) return *json_;
   json_ = std::make_unique<Json>();
-  if (syntax_ != nullptr || !(StartsAsJson(head_) || head_.empty()) || IsJsonLines(head_))
+  if (syntax_ != nullptr || !(StartsAsJson(head_) || head_.empty()) || IsJsonLines(head_)) {
     return *json_;
+  }
   syntax_ = "JSON";
   try {
     return *json_ = ParseJson(text_.ReadDocument(), name_);

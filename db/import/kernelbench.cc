@@ -157,8 +157,9 @@ void ReadOwnModule(const std::filesystem::path& path, kernelbench::ProblemFile& 
   const std::string bytes = ReadFile(path, kernelbench::kMostModuleBytes);
   try {
     const kernelbench::PinnedProblem* pinned = kernelbench::FindPinned(Digest::Of(bytes));
-    if (pinned == nullptr)
+    if (pinned == nullptr) {
       pinned = kernelbench::FindPinned(Digest::Of(kernelbench::ModuleText(bytes)));
+    }
     if (pinned != nullptr) {
       problem = pinned->problem;
     } else {
@@ -175,8 +176,9 @@ double InputBytes(const kernelbench::Module& facts, bool is_half_precision) {
   for (const kernelbench::Input& input : facts.inputs) {
     double bytes = input.dtype == "bool" ? 1 : input.dtype.ends_with("64") ? 8 : 4;
     if (input.dtype.ends_with("16") || (is_half_precision && input.dtype == "fp32")) bytes = 2;
-    for (const kernelbench::Dimension& dimension : input.shape)
+    for (const kernelbench::Dimension& dimension : input.shape) {
       bytes *= static_cast<double>(dimension.size);
+    }
     total += bytes;
   }
   return total;
@@ -254,8 +256,9 @@ kernelbench::ProblemFile ProblemNumbered(int64_t level, int64_t number, const Op
   kernelbench::ProblemFile problem{fmt::format("level{}", level),
                                    fmt::format("{0}_Problem_{0}.py", number)};
   const std::string wanted = problem.Number().value();
-  if (const kernelbench::PinnedProblem* pinned = kernelbench::FindPinned(wanted))
+  if (const kernelbench::PinnedProblem* pinned = kernelbench::FindPinned(wanted)) {
     problem.file = pinned->problem.file;
+  }
   if (!options.Has("problems")) return problem;
   for (const auto& folder : LevelFolders(*options.Text("problems"), problem.level)) {
     std::vector<std::string> found;

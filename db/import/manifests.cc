@@ -45,8 +45,9 @@ void GiveProjects(Batch& batch, const Options& options, ImportSink& sink) {
     const auto [project, reason] =
         given ? std::pair<Record, const char*>(MakeProject(*given), nullptr)
               : GuessProject(implementation.record, batch.projects);
-    if (reason != nullptr)
+    if (reason != nullptr) {
       sink.Assume({"project", SpecOf<ProjectSpec>(project).name, reason, "--project"});
+    }
     implementation.project = project;
   }
 }

@@ -1,5 +1,7 @@
-// {meta, devices, benchmarks: [{name, states: [{name, device, axis_values, summaries}]}]}. Where
-// this has a list of things with a `name` or `tag`, the layout of 2021 has an object keyed by them.
+// nvbench's JSON:
+//   {meta, devices, benchmarks: [{name, states: [{name, device, axis_values, summaries}]}]}
+// Where this has a list of things with a `name` or `tag`, the layout of 2021 has an object keyed by
+// them.
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 

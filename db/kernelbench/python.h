@@ -34,8 +34,6 @@ size_t ClosingBracket(Tokens tokens, size_t open);
 // At each `separator` that is outside brackets. An empty last part is left out.
 std::vector<Tokens> SplitAt(Tokens tokens, std::string_view separator);
 
-// Follows a Python module's assignments as far as they are arithmetic on numbers and tuples.
-
 struct Number {
   double value = 0;
   bool is_integer = false;
@@ -50,7 +48,8 @@ struct Constant {
   std::vector<Number> numbers;  // One for a number; a tensor's shape.
 };
 
-// Its functions throw once it has handled too many numbers.
+// Follows a module's assignments as far as they are arithmetic on numbers and tuples. Its functions
+// throw once it has handled too many numbers.
 class Scope {
  public:
   Scope() = default;

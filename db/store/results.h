@@ -19,7 +19,6 @@
 namespace kerneldb::store {
 
 // A row of the `results` view, whose columns docs/schema.md describes.
-
 struct Result {
   using Text = std::optional<std::string>;
   using Integer = std::optional<int64_t>;
@@ -144,8 +143,8 @@ bool SizesAgree(const Database& database, const Digest& workload, const Digest& 
 
 // Also requires that their operation and dtype be the same.
 bool HaveSameSizes(const Database& database, int64_t workload_row, int64_t other_row);
-// A run on one of KernelBench's numbered problems, with what a score needs of it.
 
+// A run on one of KernelBench's numbered problems, with what a score needs of it.
 struct ProblemRun {
   std::string run_id;
   std::optional<std::string> campaign;

@@ -1,3 +1,5 @@
+// Makes PyTorch modules ready to run.
+
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"

@@ -1,3 +1,5 @@
+// Makes shared libraries ready to run, and compiles sources into them.
+
 #include <algorithm>
 
 #include "base/error.h"

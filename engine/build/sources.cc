@@ -75,8 +75,9 @@ Origin FindOrigin(const Path& main, std::span<const SourceFile> files) {
   std::vector<std::string> status = {"status", "--porcelain", "--ignored", "--untracked-files=all",
                                      "--"};
   for (const SourceFile& file : files) status.push_back(file.path);
-  if (AskGit(folder, status) == "")
+  if (AskGit(folder, status) == "") {
     origin.commit = AskGit(folder, {"rev-parse", "--verify", "HEAD"});
+  }
   // Records have no place for the longer ids of a SHA-256 repository.
   if (origin.commit && origin.commit->size() != 40) origin.commit.reset();
   return origin;

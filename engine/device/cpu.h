@@ -33,7 +33,6 @@ class CpuCaches {
 };
 
 // Measures how fast the processors can read memory and multiply-add.
-
 Ceilings MeasureCpuCeilings(std::span<const int> cpus);
 
 }  // namespace kerneldb::engine

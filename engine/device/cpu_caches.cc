@@ -1,3 +1,5 @@
+// Finds the size of the processors' caches, and flushes or warms them.
+
 #include <fmt/core.h>
 
 #include <algorithm>

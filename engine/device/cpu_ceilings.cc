@@ -1,3 +1,5 @@
+// Measures how fast the processors can read memory and multiply-add.
+
 #include <algorithm>
 #include <barrier>
 #include <cmath>

@@ -1,3 +1,5 @@
+// Runs an fp32 problem in fp16 or bf16, against its reference on the rounded inputs.
+
 #include <algorithm>
 
 #include "base/machine.h"

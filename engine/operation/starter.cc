@@ -1,3 +1,5 @@
+// Writes the kernel that `kerneldb new` starts a user with.
+
 #include "base/error.h"
 #include "base/text.h"
 #include "db/kernelbench/module_reader.h"

@@ -1,3 +1,5 @@
+// Takes the inputs of a check, and its expected output, from stored .npy files.
+
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

@@ -16,7 +16,7 @@
 namespace kerneldb::engine {
 namespace {
 
-// Reading back what records.h, or an import of KernelBench, wrote into a run's records.
+// These read back what the runner, or an import of KernelBench, wrote into a run's records.
 
 bool IsFromKernelBench(const FullRun& stored) {
   return stored.protocol.digest == kernelbench::TimingProtocol().digest;

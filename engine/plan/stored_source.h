@@ -18,7 +18,6 @@ void RememberSource(std::span<const SourceFile> files, const std::string& flags)
 bool IsRemembered(std::span<const SourceFile> files, const std::string& flags);
 
 // The files in a temporary folder, which none of their paths can leave.
-
 class StoredSource {
  public:
   // Throws an Error unless the user has run these very files with these flags, or `trusted`.

@@ -1,4 +1,5 @@
-// Random inputs, at about the speed of writing memory: every value is replaced before every call.
+// Makes random inputs. Every value is replaced before every call of a kernel, so this has to run at
+// about the speed of writing memory.
 #pragma once
 
 #include <kerneldb/problem.h>
@@ -11,7 +12,7 @@
 
 namespace kerneldb::engine {
 
-// Counter-based: a value depends on the seed and its index alone, however the work is divided.
+// A value depends on the seed and its index alone, however the work is divided among threads.
 // `values` are the elements from index `first` on.
 void Generate(const Distribution& distribution, uint64_t seed, int64_t first,
               std::span<float> values);

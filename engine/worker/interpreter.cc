@@ -54,8 +54,9 @@ Python::Python(const TorchSetup& setup) : precision_(setup.precision) {
       versions_[name] = version;
     }
   }
-  if (versions_.contains("cuda"))
+  if (versions_.contains("cuda")) {
     device_ = setup.device ? *setup.device : UsualDevice(setup.probes);
+  }
   if (device_ == "cuda") device_ += ":0";
 }
 

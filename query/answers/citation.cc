@@ -1,3 +1,5 @@
+// Cites a run, for `kerneldb cite` and its page.
+
 #include <fmt/core.h>
 
 #include "base/escape.h"

@@ -124,8 +124,9 @@ std::vector<store::Series> SelectSide(const store::Database& database, Filter fi
   std::vector<store::Series> side = store::SelectSeries(
       database, filter,
       by == CompareRequest::kLabel ? store::Trials::kInclude : store::Trials::kLeaveOut);
-  if (side.empty())
+  if (side.empty()) {
     throw Error("no run matches {} '{}' and the filters", kComparedByNames[by], name);
+  }
   const auto name_of = [&](const store::Series& series) {
     return by == CompareRequest::kEntrant ? series.newest.implementation
                                           : series.newest.host.value_or("");

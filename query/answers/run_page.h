@@ -52,7 +52,6 @@ struct Citation {
 Citation Cite(const store::Result& run, const std::optional<std::string>& base_url, Time accessed);
 
 // Returns the sections of a run's page that set out its records. DescribeRun uses it.
-
 std::vector<PageSection> RunSections(const store::Database& database, const store::Result& result,
                                      const FullRun& records);
 

@@ -1,3 +1,5 @@
+// Sets out a run's records as the sections of its page.
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 

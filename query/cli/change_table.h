@@ -1,4 +1,4 @@
-// Judged changes, as `gate` and `compare` print them.
+// Prints judged changes, so that `gate` and `compare` have the same columns.
 #pragma once
 
 #include <span>
@@ -11,8 +11,8 @@ namespace kerneldb::query {
 
 Style StyleOf(Verdict verdict);
 
-// Formatted for people as a table or Markdown, and as plain numbers otherwise. The first `limit`
-// are printed; `geomean` is of them all.
+// The table and Markdown formats are worded for people, and the others give plain numbers. Only the
+// first `limit` changes are printed, but the `geomean` column is of them all.
 void PrintChanges(Format format, std::span<const Change> changes, std::optional<int64_t> limit);
 
 }  // namespace kerneldb::query

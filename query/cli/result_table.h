@@ -1,4 +1,7 @@
-// A table of runs: every column of `results` for programs, and a few for people.
+// Prints runs, one to a row.
+//
+// A command chooses only the few columns that people see in the table format. CSV and JSON always
+// have every column of the `results` view, so a script reads the same fields from every command.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,5 @@
-// Records what the user says about runs: the common part of attest, flag and retract.
+// What `attest`, `flag` and `retract` share: each records what the user says about runs. The
+// functions that read flags throw a UsageError if one is missing or out of bounds.
 #pragma once
 
 #include <optional>
@@ -11,22 +12,23 @@
 
 namespace kerneldb::query {
 
-// --note, --author and --sign.
+// Returns --note, --author and --sign.
 Flags StatementFlags();
-// A statement made now, with those flags and --url, and as yet about no run.
+// Returns a statement made now, from those flags and --url. The caller says which run it is about.
 Statement ReadStatement(const Invocation& invocation, Topic topic, const std::string& type);
-// The value of a required flag that takes one of TypesOf(topic).
+// Returns the value of a required flag that takes one of TypesOf(topic).
 std::string RequiredType(const Invocation& invocation, std::string_view flag, Topic topic);
 void RequireNote(const Invocation& invocation);
 
-// One transaction, which holds the write lock from the start.
+// Records statements, all or none. It holds the write lock from the start, so what a command looks
+// up in database() is still true when it commits.
 class StatementRecorder {
  public:
   explicit StatementRecorder(const Invocation& invocation);
 
   const store::Database& database() const { return database_; }
 
-  // Returns its id.
+  // Signs the statement if --sign is given, and returns its id.
   std::string Add(Statement statement);
   // Commits, and prints `summary`, or in the machine formats a row for each statement.
   void Finish(std::string_view summary);

@@ -1,4 +1,8 @@
-// The values of --format.
+// Prints rows in whichever format --format names.
+//
+// A cell may hold any stored text. The table escapes it for its format, so that it stays text in a
+// terminal, a spreadsheet or a Markdown page. Nothing is printed until all the rows are in, so a
+// reader that stalls, such as `less`, never keeps a query open and a writer waiting.
 #pragma once
 
 #include <concepts>
@@ -17,9 +21,7 @@ namespace kerneldb::query {
 
 enum class Format { kTable, kCsv, kJson, kJsonl, kMarkdown };
 
-// Holds output until its query has ended, so that a stalled reader (`| less`) blocks no writer.
-
-// Lines, kept in memory up to a few megabytes and in a temporary file beyond.
+// Keeps lines in memory up to a few megabytes, and in a temporary file beyond that.
 class Spool {
  public:
   void Add(std::string_view line);
@@ -35,8 +37,6 @@ class Spool {
   std::string memory_;  // Each line after its length.
   std::unique_ptr<std::FILE, Close> file_;
 };
-
-// Rows, in any of the output formats.
 
 struct Cell {
   Cell() = default;
@@ -55,7 +55,7 @@ struct Cell {
 };
 using Row = std::vector<Cell>;
 
-// What gives way when a table is wider than the terminal.
+// What becomes of a column when its table is wider than the terminal.
 enum class Fit { kKeep, kShrink, kDrop };
 
 struct Column {
@@ -69,7 +69,7 @@ class Table {
   Table(Format format, std::vector<Column> columns);
 
   void Add(const Row& row);
-  // A line between rows, in the table format alone.
+  // Adds a line between rows, which only the table format shows.
   void AddHeading(const std::string& text, Style style = Style::kBold);
 
   size_t rows() const { return rows_; }

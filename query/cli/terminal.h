@@ -1,4 +1,5 @@
-// Standard output, for results, and standard error, for all else.
+// Writes to the user. Results go to standard output and all else to standard error, so that a
+// command's output can be piped to a program whatever it has to say on the side.
 #pragma once
 
 #include <chrono>
@@ -12,11 +13,13 @@ namespace kerneldb::query {
 // Thrown when the reader of standard output has gone.
 class ClosedPipe : public std::exception {};
 
-// Writes to standard output as it is: stored text must have been escaped.
+// Writes to standard output as it is, so stored text must have been escaped. Both throw if the
+// output cannot be written.
 void Print(std::string_view text);
 void Flush();
 
-// These take any text, and end it with a newline.
+// These write to standard error, after "", "warning: " and "error: ". They take any text, escape
+// its control characters, and end it with a newline.
 void Note(std::string_view message);
 void Warn(std::string_view message);
 void Complain(std::string_view message);
@@ -24,16 +27,15 @@ void Complain(std::string_view message);
 // Replaces the unfinished last line of standard error, if that is a terminal. "" removes it.
 void ShowStatus(std::string_view line);
 
-// Of standard output, or nothing if that is no terminal.
+// Returns the width of standard output, or nothing if that is no terminal.
 std::optional<size_t> TerminalWidth();
 
 enum class Style { kPlain, kBold, kDim, kGood, kCaution, kBad };
 
-// For standard output: coloured only on a terminal, and without NO_COLOR.
+// Colours text for standard output, if that is a terminal and NO_COLOR is not set.
 std::string Styled(std::string_view text, Style style);
 
 // A progress bar on standard error, shown only on a terminal and only for long work.
-
 class Progress {
  public:
   Progress() = default;

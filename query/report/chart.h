@@ -36,10 +36,10 @@ struct Chart {
   Views notes;  // Each has `text`, and may have `href`.
 };
 
-// Empty if there is no point to draw.
+// Returns an empty view if there is no point to draw.
 View ChartView(Chart chart);
 
-// A percentage, as short as a screen allows.
+// Writes a percentage with no more digits than a screen can show.
 std::string Place(double percent);
 
 }  // namespace kerneldb::query::report

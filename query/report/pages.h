@@ -1,4 +1,5 @@
-// The view of each kind of page, for the template of the same name.
+// What each kind of page shows. A function here returns the values for the template of the same
+// name, as plain text: the template escapes them.
 #pragma once
 
 #include <span>
@@ -18,7 +19,7 @@ View RunView(const Site& site, const RunPage& page, const std::string& manifest)
 // `scores` are those of all campaigns.
 View CampaignView(const Site& site, const std::string& campaign, std::span<const Score> scores);
 
-// Runs as the rows and bars that several pages show.
+// These word a run, and make the rows and bars that several pages show.
 
 std::string ResultText(const store::Result& run);  // "5.94 ms", or how it failed.
 std::string WithSpaces(std::string name);          // "runtime error"

@@ -1,4 +1,7 @@
 // What a report is about, and where its pages lie.
+//
+// A Site reads the runs that pass the filter once, and sorts them by operation and campaign. Every
+// pointer here is into the Site, and lasts as long as it does.
 #pragma once
 
 #include <map>

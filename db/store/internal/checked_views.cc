@@ -1,3 +1,5 @@
+// Views that check signatures, which row_checks.h declares.
+
 #include <SQLiteCpp/Database.h>
 #include <fmt/core.h>
 #include <sqlite3.h>

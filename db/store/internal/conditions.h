@@ -1,4 +1,5 @@
-// A Filter as SQL over the `run_details` view.
+// Turns a Filter into a condition on the `run_details` view. The user's values are always bound,
+// and never enter the SQL text.
 #pragma once
 
 #include <string>

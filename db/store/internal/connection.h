@@ -1,4 +1,5 @@
-// Typed, cached statements and transactions over SQLiteCpp.
+// A connection to the file, over SQLiteCpp. It prepares each SQL text once, binds and reads C++
+// types, and turns SQLite's result codes into Errors that say what they mean for this file.
 #pragma once
 
 #include <concepts>
@@ -178,7 +179,6 @@ class Snapshot {
 };
 
 // Inserts narrow rows many at a time: starting a statement costs about as much as such a row.
-
 class RowBuffer {
  public:
   RowBuffer(Connection& connection, std::string_view table, size_t columns);

@@ -1,4 +1,5 @@
-// The schema: the files in migrations/, of which `user_version` counts those applied.
+// Brings a file's schema up to date. The schema is the files in migrations/, which are compiled in,
+// and a database's `user_version` counts those that it has had.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +17,7 @@ struct Migration {
 
 std::span<const Migration> Migrations();
 
-// 0 for an empty file. Throws for another program's.
+// Returns 0 for an empty file, and throws for another program's.
 int64_t SchemaVersion(Connection& connection);
 
 // Applies those that the file lacks, all or none. Throws if the file is newer than they are.

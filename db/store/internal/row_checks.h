@@ -29,7 +29,6 @@ Faults RunFaults(Connection& db, RowId id, Run& run);
 bool IsAsSigned(Connection& db, RowId run, const PublicKey& key);
 
 // Keeps a forged or moved signature from raising an evidence level in kerneldb's own output.
-
 // The file's views must work in any SQLite, so they cannot check a signature. This hides them, in
 // this connection, behind temporary ones that do.
 void CheckSignaturesInViews(Connection& db);

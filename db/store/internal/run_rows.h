@@ -48,7 +48,6 @@ std::optional<RowId> FindRunRow(Connection& db, const Digest& digest);
 
 // The two indexes that find a run by its digest. Digests are random, so each new entry lands on a
 // page of its own: in a large import, sorting them all afterwards takes about half that time.
-
 // It lives within one transaction, so no one else ever finds the indexes missing.
 class DigestIndexes {
  public:
@@ -74,8 +73,6 @@ class DigestIndexes {
   std::vector<Dropped> dropped_;
 };
 
-// The signatures of runs, as rows.
-
 // Throws unless each of the run's signatures holds, for the entrant that this file would credit.
 void CheckSignatures(Connection& db, const Run& run);
 // The row must have the same notes as `run`.
@@ -86,8 +83,6 @@ bool SignatureHolds(Connection& db, RowId id, const Run& run, const Signature& s
 
 bool IsTrusted(Connection& db, const PublicKey& key);
 bool HasTrustedSignature(Connection& db, RowId id);
-
-// A statement as a row, and back.
 
 bool HasStatement(Connection& db, const Statement& statement);
 void InsertStatement(Connection& db, RowId run, const Statement& statement);

@@ -6,7 +6,8 @@
 // two events is the GPU's alone. That time would miss work on another stream. But what such work
 // reads before the gate opens is hidden, and what it writes before START or after STOP changes a
 // checksum.
-#include "engine/worker/cuda/cuda_backend.h"
+
+#include <kerneldb/cuda.h>
 
 #include <algorithm>
 #include <array>
@@ -14,7 +15,9 @@
 #include <cstring>
 #include <optional>
 
-#include "engine/worker/cuda/mirror.h"
+#include "engine/tensor/mapping.h"
+#include "engine/worker/cuda/gpu.h"
+#include "engine/worker/cuda/launches.h"
 #include "engine/worker/cuda/nvml.h"
 #include "engine/worker/cuda/stopwatch.h"
 
@@ -28,6 +31,46 @@ constexpr int kTimeoutsBeforeGivingUp = 3;
 // The share of the peak clock under which a throttled sample is dropped.
 constexpr double kLeastClockShare = 0.75;
 constexpr size_t kOutputHeadBytes = 128 << 10;
+
+// The tensors lie in order. The span starts, as they do, at a multiple of 256 bytes.
+std::span<std::byte> WithPadding(std::span<const KerneldbTensor> tensors) {
+  const DLTensor& last = tensors.back().tensor;
+  size_t last_bytes = last.dtype.bits / 8;
+  for (int axis = 0; axis < last.ndim; ++axis) last_bytes *= last.shape[axis];
+  return {static_cast<std::byte*>(tensors.front().tensor.data) - engine::kPaddingBytes,
+          static_cast<std::byte*>(last.data) + last_bytes / 16 * 16 + engine::kPaddingBytes};
+}
+
+// A copy on the GPU of the runner's inputs or outputs, with the padding around them, in which the
+// runner looks for stray writes.
+class Mirror {
+ public:
+  // Points the tensors at the copy.
+  Mirror(std::span<KerneldbTensor> tensors, int device)
+      : host_(WithPadding(tensors)), memory_(std::ssize(host_)) {
+    for (KerneldbTensor& named : tensors) {
+      named.tensor.data =
+          memory_.data() + (static_cast<std::byte*>(named.tensor.data) - host_.data());
+      named.tensor.device = {kDLCUDA, device};
+    }
+  }
+
+  std::span<std::byte> host() const { return host_; }
+  DeviceBytes device() const { return {memory_.data(), host_.size()}; }
+
+  void Upload(cudaStream_t stream) const {
+    gpu::Check(cudaMemcpyAsync(memory_.data(), host_.data(), host_.size(), cudaMemcpyHostToDevice,
+                               stream));
+  }
+  void Download(cudaStream_t stream) const {
+    gpu::Check(cudaMemcpyAsync(host_.data(), memory_.data(), host_.size(), cudaMemcpyDeviceToHost,
+                               stream));
+  }
+
+ private:
+  std::span<std::byte> host_;
+  gpu::Buffer<std::byte> memory_;
+};
 
 enum Moment {
   kInputsUploaded,

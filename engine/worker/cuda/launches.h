@@ -9,7 +9,7 @@
 
 namespace kerneldb::worker {
 
-// In host memory that the GPU can reach.
+// These lie in host memory that the GPU can reach.
 struct GateFlags {
   volatile int open;
   volatile int timed_out;

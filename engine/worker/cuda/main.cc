@@ -7,8 +7,7 @@
 #include <exception>
 #include <string>
 
-#include "engine/worker/cuda/cuda_backend.h"
-#include "engine/worker/cuda/probe.h"
+#include "engine/worker/cuda/gpu.h"
 
 int main(int argc, char** argv) try {
   namespace worker = kerneldb::worker;

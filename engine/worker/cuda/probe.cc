@@ -1,4 +1,4 @@
-#include "engine/worker/cuda/probe.h"
+// Finds a GPU, describes it, and measures its ceilings.
 
 #include <fmt/core.h>
 #include <kerneldb/cuda.h>
@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "engine/worker/cuda/gpu.h"
 #include "engine/worker/cuda/launches.h"
 #include "engine/worker/cuda/nvml.h"
 #include "engine/worker/cuda/stopwatch.h"

@@ -16,8 +16,9 @@ CompareRequest ReadCompareRequest(const Invocation& invocation) {
   request.threshold = ReadThreshold(invocation);
   const std::vector<std::string> names(std::begin(kComparedByNames), std::end(kComparedByNames));
   const std::optional<std::string> by = invocation.Choice("by", names);
-  if (by)
+  if (by) {
     request.by = static_cast<CompareRequest::By>(std::ranges::find(names, by) - names.begin());
+  }
   for (const Flag& flag : FilterFlags()) {
     if (!invocation.Has(flag.name)) continue;
     if (!by) throw UsageError("--{} needs --by; two runs are compared as they are", flag.name);

@@ -1,0 +1,21 @@
+// What the CUDA worker does with a GPU: it finds and measures one for the runner, which links no
+// CUDA library itself, and it times kernels on one.
+#pragma once
+
+#include <memory>
+
+#include "engine/worker/native/backend.h"
+
+namespace kerneldb::worker {
+
+// Makes `device` this thread's GPU, which the functions below then use. Throws the reason and the
+// remedy if that cannot be done.
+void SelectGpu(int device);
+
+// These print "name=value" lines for the runner to read.
+void PrintDescription(int device);
+void PrintCeilings();
+
+std::unique_ptr<Backend> MakeCudaBackend(int device);
+
+}  // namespace kerneldb::worker
