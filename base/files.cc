@@ -140,7 +140,9 @@ Path CacheFolder() { return UserFolder("XDG_CACHE_HOME", ".cache"); }
 Path StateFolder() { return UserFolder("XDG_STATE_HOME", ".local/state"); }
 
 TemporaryFolder::TemporaryFolder() {
-  std::string name = std::filesystem::temp_directory_path() / "kerneldb-XXXXXX";
+  std::error_code error;
+  std::string name = std::filesystem::temp_directory_path(error) / "kerneldb-XXXXXX";
+  if (error) throw Error("there is no folder for temporary files: {}; set TMPDIR", error.message());
   if (mkdtemp(name.data()) == nullptr) {
     throw Error("{}: cannot make this folder: {}; set TMPDIR", name, std::strerror(errno));
   }

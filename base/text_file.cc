@@ -1,8 +1,8 @@
 #include "base/text_file.h"
 
-#include <fcntl.h>
 #include <unicode/ucnv.h>
 #include <unicode/ucsdet.h>
+#include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -20,8 +20,11 @@ constexpr std::string_view kByteOrderMark = "\uFEFF";
 constexpr size_t kPieceBytes = size_t{1} << 16;
 constexpr size_t kDetectedBytes = 32;
 
+// Bytes that Windows-1252 does not define show that the text is UTF-8 with a stray byte.
 std::string FromNarrow(std::string bytes) {
-  return IsUtf8(bytes) ? std::move(bytes) : TakeAsUtf8(bytes, "windows-1252");
+  if (IsUtf8(bytes)) return bytes;
+  const bool is_western = bytes.find_first_of("\x81\x8D\x8F\x90\x9D") == bytes.npos;
+  return is_western ? TakeAsUtf8(bytes, "windows-1252") : ValidUtf8(bytes);
 }
 
 void RequireAllDecoded(std::string_view left, std::string_view name, const char* encoding) {
@@ -33,21 +36,23 @@ void RequireAllDecoded(std::string_view left, std::string_view name, const char*
 
 // ICU's first choice among all encodings cannot be taken: for English in valid UTF-8 with one "µ"
 // it is Latin-1, and the "µ" would enter a digest as "Âµ". So ICU decides only what validity
-// cannot.
+// cannot. Nor can its choice of byte order be taken unseen, since "─" is "%" in the other: every
+// format that is read starts with ASCII or a mark, and so must the text.
 const char* WideEncodingOf(std::string_view bytes) {
   constexpr int kConfidenceInAnyBytes = 10;
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
-  const std::string_view head = bytes.substr(0, kDetectedBytes);
+  const std::string head(bytes.substr(0, kDetectedBytes));
   ucsdet_setText(detector.getAlias(), head.data(), head.size(), &status);
   int count = 0;
   const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
   for (const UCharsetMatch* match : std::span(matches, count)) {
-    const std::string_view name = ucsdet_getName(match, &status);
+    const char* name = ucsdet_getName(match, &status);
     if (ucsdet_getConfidence(match, &status) <= kConfidenceInAnyBytes) break;
-    if (name.starts_with("UTF-16") || name.starts_with("UTF-32")) {
-      return ucsdet_getName(match, &status);
-    }
+    if (std::strstr(name, "UTF-16") == nullptr && std::strstr(name, "UTF-32") == nullptr) continue;
+    std::string start = head;
+    const std::string text = TakeAsUtf8(start, name);
+    if (text.starts_with(kByteOrderMark) || (!text.empty() && U8_IS_SINGLE(text[0]))) return name;
   }
   return nullptr;
 }
@@ -87,71 +92,91 @@ std::string ReadTextFile(const Path& path, size_t limit) {
   return DecodeText(ReadFile(path, limit), path.string());
 }
 
-// zlib reads the file: it undoes gzip, and passes any other bytes on as they are.
+// Gives a file's bytes, with gzip or zstd undone. Either may have several frames, one after
+// another. Anything else after a frame is damage: zlib's own gzread would drop it without a word.
 class TextStream::Decompressor {
  public:
   Decompressor(const Path& path, const std::string& name, std::function<void(size_t)> on_read)
       : name_(name),
         on_read_(std::move(on_read)),
-        file_(path == "-" ? gzdopen(dup(STDIN_FILENO), "r") : gzopen(path.c_str(), "re"), gzclose) {
+        file_(path == "-" ? fdopen(dup(STDIN_FILENO), "r") : std::fopen(path.c_str(), "re"),
+              std::fclose) {
+    constexpr int kGzipWindowBits = 16 + MAX_WBITS;
     if (!file_) throw Error("{}: {}", name_, std::strerror(errno));
     ReadPiece();
+    if (unread_.starts_with("\x1F\x8B")) {
+      gzip_.reset(&gzip_state_);
+      inflateInit2(gzip_.get(), kGzipWindowBits);
+    }
     // A frame, or the skippable frame that pzstd writes first.
-    if (piece_.starts_with("\x28\xB5\x2F\xFD") || piece_.starts_with("\x50\x2A\x4D\x18")) {
+    if (unread_.starts_with("\x28\xB5\x2F\xFD") || unread_.starts_with("\x50\x2A\x4D\x18")) {
       zstd_.reset(ZSTD_createDCtx());
     }
   }
 
   // Returns false at the end.
   bool AppendTo(std::string& bytes) {
-    if (zstd_) return AppendFromZstd(bytes);
-    bytes += piece_;
-    const bool had_more = !piece_.empty();
-    ReadPiece();
-    return had_more;
+    const size_t start = bytes.size();
+    while (bytes.size() == start) {
+      const bool is_at_end = unread_.empty() && !ReadPiece();
+      if (is_at_end && !is_in_frame_) return false;
+      bytes += gzip_ ? FromGzip() : zstd_ ? FromZstd() : std::exchange(unread_, {});
+      if (is_at_end && is_in_frame_ && bytes.size() == start) {
+        Refuse("ends too early, so the file is truncated");
+      }
+    }
+    return true;
   }
 
  private:
-  [[noreturn]] void Refuse(const char* compression, bool is_truncated) const {
-    throw Error("{}: the {} data {}; copy it again", name_, compression,
-                is_truncated ? "ends too early, so the file is truncated" : "is damaged");
+  [[noreturn]] void Refuse(std::string_view fault) const {
+    if (gzip_) throw DamagedGzip("{}: the gzip data {}; copy it again", name_, fault);
+    throw Error("{}: the zstd data {}; copy it again", name_, fault);
   }
 
-  void ReadPiece() {
-    std::array<char, kPieceBytes> buffer;  // Not cleared: most files are far smaller.
-    const int count = gzread(file_.get(), buffer.data(), buffer.size());
-    int fault = Z_OK;
-    gzerror(file_.get(), &fault);
-    if (fault == Z_ERRNO) throw Error("{}: {}", name_, std::strerror(errno));
-    if (fault != Z_OK) Refuse("gzip", fault == Z_BUF_ERROR);
-    piece_.assign(buffer.data(), count);
-    compressed_ = {piece_.data(), piece_.size(), 0};
-    if (count > 0) on_read_(std::max<z_off_t>(gzoffset(file_.get()), 0));  // A pipe has no offset.
+  bool ReadPiece() {
+    unread_ = {read_.data(), std::fread(read_.data(), 1, read_.size(), file_.get())};
+    if (std::ferror(file_.get()) != 0) throw Error("{}: {}", name_, std::strerror(errno));
+    on_read_(bytes_read_ += unread_.size());
+    return !unread_.empty();
   }
 
-  bool AppendFromZstd(std::string& bytes) {
-    const size_t start = bytes.size();
-    bytes.resize(start + kPieceBytes);
-    ZSTD_outBuffer out{bytes.data() + start, kPieceBytes, 0};
-    while (out.pos == 0) {
-      if (compressed_.pos == compressed_.size) ReadPiece();
-      if (piece_.empty() && frame_is_whole_) break;
-      const size_t wanted = ZSTD_decompressStream(zstd_.get(), &out, &compressed_);
-      if (ZSTD_isError(wanted) != 0) Refuse("zstd", false);
-      frame_is_whole_ = wanted == 0;
-      if (piece_.empty() && out.pos == 0 && !frame_is_whole_) Refuse("zstd", true);
+  std::string_view FromGzip() {
+    if (!is_in_frame_) inflateReset(gzip_.get());
+    gzip_->next_in = reinterpret_cast<Bytef*>(const_cast<char*>(unread_.data()));
+    gzip_->avail_in = unread_.size();
+    gzip_->next_out = reinterpret_cast<Bytef*>(unpacked_.data());
+    gzip_->avail_out = unpacked_.size();
+    const int result = inflate(gzip_.get(), Z_NO_FLUSH);
+    if (result < 0 && result != Z_BUF_ERROR) {
+      Refuse(fmt::format("is damaged ({})", gzip_->msg != nullptr ? gzip_->msg : zError(result)));
     }
-    bytes.resize(start + out.pos);
-    return out.pos > 0;
+    is_in_frame_ = result != Z_STREAM_END;
+    unread_.remove_prefix(unread_.size() - gzip_->avail_in);
+    return {unpacked_.data(), unpacked_.size() - gzip_->avail_out};
+  }
+
+  std::string_view FromZstd() {
+    ZSTD_inBuffer in{unread_.data(), unread_.size(), 0};
+    ZSTD_outBuffer out{unpacked_.data(), unpacked_.size(), 0};
+    const size_t wanted = ZSTD_decompressStream(zstd_.get(), &out, &in);
+    if (ZSTD_isError(wanted) != 0)
+      Refuse(fmt::format("is damaged ({})", ZSTD_getErrorName(wanted)));
+    is_in_frame_ = wanted != 0;
+    unread_.remove_prefix(in.pos);
+    return {unpacked_.data(), out.pos};
   }
 
   const std::string& name_;
   std::function<void(size_t)> on_read_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
-  std::string piece_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::array<char, kPieceBytes> read_, unpacked_;  // Not cleared, since most files are far smaller.
+  std::string_view unread_;
+  size_t bytes_read_ = 0;
+  bool is_in_frame_ = false;
+  z_stream gzip_state_{};
+  std::unique_ptr<z_stream, int (*)(z_stream*)> gzip_{nullptr, inflateEnd};
   std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> zstd_{nullptr, ZSTD_freeDCtx};
-  ZSTD_inBuffer compressed_{};
-  bool frame_is_whole_ = false;
 };
 
 TextStream::TextStream(const Path& path, std::string name, std::function<void(size_t)> on_read)

@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
 #include "base/files.h"
 
 namespace kerneldb {
@@ -28,6 +29,12 @@ const char* WideEncodingOf(std::string_view bytes);
 std::string TakeAsUtf8(std::string& bytes, const char* encoding);
 
 inline constexpr size_t kMostLineBytes = size_t{16} << 20;
+
+// It has a type of its own, because a folder of results may hold a log that is still being gzipped.
+class DamagedGzip : public Error {
+ public:
+  using Error::Error;
+};
 
 // A text file of any size, read a piece at a time. It may also be compressed with gzip or zstd. A
 // view that a method returns lasts until the next call. Every method throws an Error if the file

@@ -3,6 +3,7 @@
 #include <fmt/compile.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "base/text.h"
@@ -16,29 +17,36 @@ std::optional<Time> ParseTime(std::string_view text) {
   std::ranges::replace(whole, 't', 'T');
   std::ranges::replace(whole, 'z', 'Z');
 
-  // strptime would take "2026-3-5" too, so a part must have its full width.
+  // strptime would take "2026-3- 5" too, so a part must be just as strftime writes it.
   std::tm fields = {};
   const char* rest = whole.c_str();
-  const auto take = [&](const char* format, std::optional<ptrdiff_t> width = {}) {
+  const auto take = [&](const char* format) {
     const char* end = strptime(rest, format, &fields);
-    if (end == nullptr || (width && end - rest != width)) return false;
+    std::array<char, 16> written = {};
+    strftime(written.data(), written.size(), format, &fields);
+    if (end == nullptr || std::string_view(rest, end) != written.data()) return false;
     rest = end;
     return true;
   };
-  if (!take("%F", 10)) return std::nullopt;
+  if (!take("%F")) return std::nullopt;
   std::string fraction;
-  if (take("T%R", 6) || take(" %R", 6)) {
-    if (take(":%S", 3) && (*rest == '.' || *rest == ',')) {
+  if (take("T%R") || take(" %R")) {
+    if (take(":%S") && (*rest == '.' || *rest == ',')) {
       fraction.assign(rest + 1, std::strspn(rest + 1, "0123456789"));
       if (!fraction.empty()) rest += 1 + fraction.size();
     }
-    take("%z");
+    if (*rest == ' ') ++rest;
+    const char* end = std::isspace(*rest) != 0 ? nullptr : strptime(rest, "%z", &fields);
+    if (end != nullptr) rest = end;
   }
   fraction.resize(3, '0');
 
   const auto date = chrono::year(1900 + fields.tm_year) / (1 + fields.tm_mon) / fields.tm_mday;
   const chrono::seconds zone(fields.tm_gmtoff);
-  if (rest != whole.data() + whole.size() || !date.ok() || abs(zone) >= chrono::days(1)) return {};
+  if (rest != whole.data() + whole.size() || !date.ok() || fields.tm_sec > 60 ||
+      abs(zone) >= chrono::days(1)) {
+    return {};
+  }
   const Time time = chrono::sys_days(date) + chrono::hours(fields.tm_hour) +
                     chrono::minutes(fields.tm_min) + chrono::seconds(fields.tm_sec) +
                     chrono::milliseconds(*ParseInteger(fraction)) - zone;

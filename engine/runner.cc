@@ -191,14 +191,17 @@ class Execution {
   bool MeasureAndRecord(const Job& job, Recorder& recorder,
                         const std::function<Batch(const Evaluation&)>& to_batch) {
     const Evaluation evaluation = evaluator_.Measure(job);
-    JobResult& result = response_.results.emplace_back(ResultOf(job, evaluation));
-    if (evaluation.unsupported) return false;
-    Batch batch = to_batch(evaluation);
-    result.roofline_fraction = RooflineFraction(batch.runs.front().spec);
-    result.rerun_of = batch.runs.front().rerun_of;
-    if (!batch.statements.empty()) result.attestation = batch.statements.front().type;
-    recorder.Add(std::move(batch));
-    return true;
+    JobResult result = ResultOf(job, evaluation);
+    if (!evaluation.unsupported) {
+      Batch batch = to_batch(evaluation);
+      result.roofline_fraction = RooflineFraction(batch.runs.front().spec);
+      result.rerun_of = batch.runs.front().rerun_of;
+      if (!batch.statements.empty()) result.attestation = batch.statements.front().type;
+      recorder.Add(std::move(batch));
+    }
+    // Only now, so that an interrupt cannot leave a result without its run.
+    response_.results.push_back(std::move(result));
+    return !evaluation.unsupported;
   }
 
   // Each run may change the ranks of those before it, so they are read back only at the end.

@@ -60,7 +60,7 @@ std::vector<fs::path> WriteSource(const Implementation& implementation, const fs
   if (files.empty()) {
     throw Error(
         "the source of {} is not in this database; `kerneldb run` stores the source of "
-        "what it measures, and bundles and merges read_once it",
+        "what it measures, and bundles and merges carry it",
         TitleOf(implementation.record));
   }
   if (SourceDigest(files) != ReadImplementation(implementation.record).source) {

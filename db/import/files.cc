@@ -124,12 +124,10 @@ class PathImporter {
         const double done = bytes_before + std::min(static_cast<double>(bytes), found.bytes);
         sink_.Advance(done / total_bytes_, name);
       });
-    } catch (const Error&) {
-      // A log that is still being compressed must not stop the import of its folder.
-      if (is_named || !name.ends_with(".gz") || name.ends_with(".json.gz") ||
-          name.ends_with(".jsonl.gz")) {
-        throw;
-      }
+    } catch (const DamagedGzip& error) {
+      constexpr std::string_view kOfResults[] = {".json", ".jsonl", ".yaml", ".yml"};
+      if (is_named || std::ranges::count(kOfResults, ExtensionOf(found.path)) > 0) throw;
+      sink_.WarnOfImport(error.what());
       return false;
     }
 

@@ -28,7 +28,7 @@ bool StartsAsJson(std::string_view head) { return head.starts_with('{') || head.
 Content::Content(const Path& path, const std::string& name, bool is_named,
                  std::span<const std::string_view> telltales, std::function<void(size_t)> on_read)
     : name_(name),
-      extension_(Lower(path.extension().string())),
+      extension_(ExtensionOf(path)),
       is_named_(is_named),
       telltales_(telltales),
       text_(path, name, std::move(on_read)),
@@ -122,6 +122,10 @@ bool ImportFile::IsNew(const Record& record) const {
 
 Path UncompressedName(const Path& path) {
   return path.extension() == ".gz" || path.extension() == ".zst" ? path.stem() : path.filename();
+}
+
+std::string ExtensionOf(const Path& path) {
+  return Lower(UncompressedName(path).extension().string());
 }
 
 void ChangeNotes(Batch& batch, const std::string& file, const std::function<void(Run&)>& change) {

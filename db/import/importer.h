@@ -117,6 +117,8 @@ struct ImportFile {
 
 // Returns "results.json" for "results.json.gz" or "results.json.zst".
 Path UncompressedName(const Path& path);
+// Returns the extension of that name, in lower case.
+std::string ExtensionOf(const Path& path);
 
 // Throws an Error if `time` has not come yet. `origin` says where it is from.
 void RefuseFuture(Time time, const std::string& origin);

@@ -215,8 +215,10 @@ bool IsCatalog(Content& content) {
     has_table |= depth == 1 && event == Json::parse_event_t::key && parsed == "table";
     return depth <= 1;
   };
-  std::ignore = Json::parse(line, look, /*allow_exceptions=*/false);
-  return has_table;
+  const bool is_damaged = Json::parse(line, look, /*allow_exceptions=*/false).is_discarded();
+  // The fault may hide a key that comes after it.
+  return has_table ||
+         (is_damaged && line.starts_with("{\"row\"") && line.find("\"table\"") != line.npos);
 }
 
 // The sink gets a batch every so many lines, so that memory does not grow with the runs.

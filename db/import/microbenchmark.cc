@@ -1,6 +1,7 @@
 #include "db/import/microbenchmark.h"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cmath>

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "db/store/internal/connection.h"
 
 namespace kerneldb::store {
 namespace {

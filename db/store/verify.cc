@@ -1,5 +1,7 @@
 #include "db/store/verify.h"
 
+#include <fmt/core.h>
+
 #include "db/store/internal/record_rows.h"
 #include "db/store/internal/row_checks.h"
 #include "db/store/internal/run_rows.h"

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "query/answers/history.h"
+#include "query/answers/wording.h"
 
 namespace kerneldb::query {
 namespace {

@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from records import schema_of, stored_manifests
+from records import API, schema_of, stored_manifests
 
 # File, flags, runs, passed, skipped.
 FILES = [
@@ -182,6 +182,37 @@ def test_one_accent_amid_english_is_read_in_every_encoding(kerneldb, encoding, p
     assert kerneldb.value("SELECT value FROM run_labels") == label
 
 
+def test_a_stray_byte_leaves_the_rest_of_utf8_as_it_is(kerneldb):
+    text = labelled("Ádám ?").encode().replace(b"?", b"\xe9")
+    write_files(kerneldb.folder, {"bench.json": text})
+    kerneldb("import", "bench.json")
+    assert kerneldb.value("SELECT value FROM run_labels") == "Ádám \ufffd"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32-le"])
+@pytest.mark.parametrize("name, pack", [("p.yaml", bytes), ("p.yaml.gz", gzip.compress)])
+def test_a_ruled_line_does_not_turn_the_byte_order(kerneldb, encoding, name, pack):
+    # In the other order, each "─" is a "%".
+    project = (
+        f"apiVersion: {API}\nkind: SoftwareProject\nmetadata: {{name: p}}\nspec: {{name: é}}\n"
+    )
+    text = f"# {'─' * 40}\n{project}"
+    write_files(kerneldb.folder / "in", {name: pack(text.encode(encoding))})
+    assert "skipped" not in kerneldb("import", "in").stderr
+
+
+def test_an_array_is_not_taken_for_utf16(kerneldb):
+    write_files(
+        kerneldb.folder, {"a.npy": b"\x93NUMPY\x01\x00v\x00{'descr': '<f4', 'shape': (3,)}"}
+    )
+    assert "binary file" in kerneldb("import", "a.npy", status=1).stderr
+
+
+def test_what_was_appended_to_gzip_is_not_dropped(kerneldb):
+    write_files(kerneldb.folder, {"bench.gz": gzip.compress(labelled("x").encode()) + b"{}\n"})
+    assert "gzip data is damaged" in kerneldb("import", "bench.gz", status=1).stderr
+
+
 def test_gzip_is_read_from_a_file_a_pipe_or_in_several_members(kerneldb):
     text = labelled("x").encode()
     files = {
@@ -206,5 +237,7 @@ def test_damaged_gzip_is_refused_unless_it_is_a_stranger_in_a_folder(kerneldb):
     assert "damaged" in kerneldb("import", "changed.json.gz", status=1).stderr
     write_files(kerneldb.folder / "in", {"a.json": SMALL, "console.log.gz": packed[:-9]})
     assert "skipped console.log.gz" in kerneldb("import", "in").stderr
+    write_files(kerneldb.folder / "in", {"logs.tgz": packed[:-9]})
+    assert "logs.tgz: the gzip data ends too early" in kerneldb("import", "in").stderr
     write_files(kerneldb.folder / "in", files)
     assert "changed.json.gz" in kerneldb("import", "in", status=1).stderr

@@ -19,6 +19,14 @@ TEST(Time, ReadsTheUsualSpellings) {
   EXPECT_EQ(FormatTime(*ParseTime("2024-02-29T23:59:59.12")), "2024-02-29T23:59:59.120Z");
 }
 
+TEST(Time, RefusesBlanksInPlaceOfDigits) {
+  for (const char* text : {"2026-03- 5", "2026- 3-05", "2026-03-05T 1:00", "2026-03-05  1:00",
+                           "2026-03-05\t10:00", "2026-03-05T10: 1", "2026-03-05T10:00: 5",
+                           "2026-03-05T10:00  +01", "2026-03-05T10:00:61Z"}) {
+    EXPECT_FALSE(ParseTime(text)) << text;
+  }
+}
+
 TEST(Time, RefusesWhatIsNoDate) {
   for (const char* text : {"", "2026-02-29", "2026-3-5", "05/03/2026", "2026-03-05T24:00",
                            "2026-03-05x", "1969-12-31", "9999-12-31T23:59-01:00"}) {

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/escape.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "db/bundle/bundle.h"
