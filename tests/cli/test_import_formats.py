@@ -190,7 +190,7 @@ def test_a_stray_byte_leaves_the_rest_of_utf8_as_it_is(kerneldb):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32-le"])
-@pytest.mark.parametrize("name, pack", [("p.yaml", bytes), ("p.yaml.gz", gzip.compress)])
+@pytest.mark.parametrize(("name", "pack"), [("p.yaml", bytes), ("p.yaml.gz", gzip.compress)])
 def test_a_ruled_line_does_not_turn_the_byte_order(kerneldb, encoding, name, pack):
     # In the other order, each "─" is a "%".
     project = (
