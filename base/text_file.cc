@@ -160,8 +160,9 @@ class TextStream::Decompressor {
     ZSTD_inBuffer in{unread_.data(), unread_.size(), 0};
     ZSTD_outBuffer out{unpacked_.data(), unpacked_.size(), 0};
     const size_t wanted = ZSTD_decompressStream(zstd_.get(), &out, &in);
-    if (ZSTD_isError(wanted) != 0)
+    if (ZSTD_isError(wanted) != 0) {
       Refuse(fmt::format("is damaged ({})", ZSTD_getErrorName(wanted)));
+    }
     is_in_frame_ = wanted != 0;
     unread_.remove_prefix(in.pos);
     return {unpacked_.data(), out.pos};
