@@ -11,7 +11,8 @@
 
 namespace kerneldb {
 
-// Git is no Process, which would mix its warnings into its answer, and fork a large import twice.
+// This does not use the Process class. That joins standard error to standard output, which would
+// mix git's warnings into its answer, and it forks twice, which is slow once an import is large.
 std::optional<std::string> AskGit(const Path& folder, std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"git", "--no-optional-locks", "--literal-pathspecs", "-c",
                                        "core.fsmonitor=false", "-C", folder.string()});
@@ -55,7 +56,7 @@ bool IsInCheckout(const Path& file) {
 std::optional<Time> LastCommitTime(const Path& file) {
   std::error_code error;
   const Path real = std::filesystem::canonical(file, error);
-  if (error || !IsInCheckout(real)) return std::nullopt;
+  if (error) return std::nullopt;
   const Path folder = real.parent_path();
   const std::string name = real.filename();
   const auto committed = AskGit(folder, {"rev-parse", "--verify", "HEAD:./" + name});

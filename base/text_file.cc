@@ -34,10 +34,12 @@ void RequireAllDecoded(std::string_view left, std::string_view name, const char*
 
 }  // namespace
 
-// ICU's first choice among all encodings cannot be taken: for English in valid UTF-8 with one "µ"
-// it is Latin-1, and the "µ" would enter a digest as "Âµ". So ICU decides only what validity
-// cannot. Nor can its choice of byte order be taken unseen, since "─" is "%" in the other: every
-// format that is read starts with ASCII or a mark, and so must the text.
+// ICU is asked only about UTF-16 and UTF-32. Among all encodings it would choose Latin-1 for
+// English in valid UTF-8 with one "µ", which would then enter a digest as "Âµ".
+//
+// It may also guess the wrong byte order, since "─" (U+2500) with its bytes swapped is "%". Every
+// format that kerneldb reads starts with ASCII or a byte order mark, so a guess counts only if the
+// text that it gives starts so.
 const char* WideEncodingOf(std::string_view bytes) {
   constexpr int kConfidenceInAnyBytes = 10;
   UErrorCode status = U_ZERO_ERROR;

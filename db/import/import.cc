@@ -102,7 +102,7 @@ class StoringSink : public ImportSink {
   }
 
  private:
-  // Both refer to a file by its place in the summary.
+  // In both of these, the number is a file's index in summary_.files.
   using Held = std::vector<std::pair<size_t, Batch>>;
   using Counts = std::map<size_t, FileAccount>;
 

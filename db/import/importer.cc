@@ -101,11 +101,12 @@ Time ImportFile::ObservedAt() const {
     sink.Assume({"date", FormatDate(Now()), "today", "--observed-at"});
     return Now();
   }
-  // Files come folder by folder, and most lie in no checkout. A link may lead anywhere.
+  // Most files lie in no checkout, and need not start git. The answer holds for a whole folder,
+  // except for its symbolic links, which may lead anywhere.
   struct Checkouts : Memo<std::string, bool, 1'000> {};
+  const auto look = [&] { return IsInCheckout(path); };
   const bool may_be_committed =
-      is_symlink(path) ||
-      state.Get<Checkouts>().Get(path.parent_path(), [&] { return IsInCheckout(path); });
+      is_symlink(path) ? look() : state.Get<Checkouts>().Get(path.parent_path(), look);
   const std::optional<Time> committed = may_be_committed ? LastCommitTime(path) : std::nullopt;
   const Time time = committed.value_or(*modified);
   const char* origin = committed ? "last git commit" : "modification time";

@@ -86,7 +86,7 @@ class Content {
   TextStream text_;
   std::string head_;
   std::unique_ptr<Json> json_, yaml_;
-  const char* syntax_ = nullptr;  // As what the text has been taken, if it has.
+  const char* syntax_ = nullptr;  // "JSON" or "YAML", once the text has been read as that.
 };
 
 struct ImportFile {

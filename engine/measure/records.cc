@@ -1,5 +1,7 @@
 #include "engine/measure/records.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <cmath>
 
@@ -52,13 +54,6 @@ Implementation ImplementationRecord(const Identity& identity, const Record& oper
 
 constexpr const char* kRooflineMetric = "roofline_fraction";
 
-std::string RawSamples(const Samples& samples) {
-  std::vector<std::string> numbers;
-  numbers.reserve(samples.nanoseconds.size());
-  for (const double sample : samples.nanoseconds) numbers.push_back(CanonicalNumber(sample));
-  return "[" + Join(numbers, ",") + "]";
-}
-
 Timing TimingOf(const Protocol& protocol, const Summary& summary, int64_t samples) {
   const Estimate& primary = protocol.Primary(summary);
   return {.primary_statistic = std::string(protocol.Statistic()),
@@ -85,7 +80,7 @@ void AddTiming(const Cost& cost, const Protocol& protocol, const Evaluation& eva
 
   RunSpec& spec = batch.runs.front().spec;
   spec.timing = TimingOf(protocol, summary, samples.nanoseconds.size());
-  spec.timing->raw_samples = batch.Keep(RawSamples(samples));
+  spec.timing->raw_samples = batch.Keep(CanonicalJson(samples.nanoseconds));
   spec.measurements = {{
       {"latency", "ns", statistic, nanoseconds},
       {"latency", "ns", "std", summary.deviation},
