@@ -7,6 +7,9 @@
 
 #include <array>
 
+#include "base/containers.h"
+#include "base/error.h"
+#include "base/process.h"
 #include "base/text.h"
 
 namespace kerneldb {
@@ -65,6 +68,32 @@ std::optional<Time> LastCommitTime(const Path& file) {
   }
   return ParseTime(AskGit(folder, {"log", "-1", "--no-show-signature", "--format=%cI", "--", name})
                        .value_or(""));
+}
+
+std::string CopyRevision(const Path& repository, const std::string& revision, const Path& folder) {
+  constexpr double kLongestSeconds = 600;
+  // In two steps, because a revision such as ":/text" takes all that follows for its own.
+  std::optional<std::string> commit =
+      AskGit(repository, {"rev-parse", "--verify", "--end-of-options", revision});
+  if (commit) commit = AskGit(repository, {"rev-parse", "--verify", *commit + "^{commit}"});
+  if (!commit || commit->starts_with('^')) {
+    const bool is_shallow = AskGit(repository, {"rev-parse", "--is-shallow-repository"}) == "true";
+    throw Error("{} has no commit '{}'{}", repository.string(), revision,
+                is_shallow ? "; it is a shallow clone, so fetch more of its history" : "");
+  }
+  const TemporaryFolder scratch;
+  const auto run = [&](const std::vector<std::string>& arguments) {
+    CommandLine command{
+        {"git", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-C", repository},
+        {{"GIT_INDEX_FILE", scratch.path() / "index"}, {"GIT_LFS_SKIP_SMUDGE", "1"}}};
+    Append(command.arguments, arguments);
+    const Completion done = RunToEnd(command, kLongestSeconds);
+    if (done.state.Succeeded()) return;
+    throw Error("cannot copy {} at {}: {}", repository.string(), revision, Trim(done.output));
+  };
+  run({"read-tree", "--no-recurse-submodules", *commit});
+  run({"checkout-index", "--all", "--force", "--prefix=" + (folder / "").string()});
+  return *commit;
 }
 
 }  // namespace kerneldb

@@ -1,6 +1,6 @@
 // Asks git about the user's files.
 //
-// kerneldb works without git, so nothing here throws: where git is not installed, or a folder is in
+// kerneldb works without git, so no question throws: where git is not installed, or a folder is in
 // no repository, there is simply no answer.
 #pragma once
 
@@ -24,5 +24,9 @@ bool IsInCheckout(const Path& file);
 // It is safe in a stranger's repository: it asks nothing, such as `git status`, that would run a
 // program that the repository's configuration names.
 std::optional<Time> LastCommitTime(const Path& file);
+
+// Writes the files that a repository had at a revision into `folder`, and returns the commit. The
+// repository and its index are left alone. Throws an Error if it cannot.
+std::string CopyRevision(const Path& repository, const std::string& revision, const Path& folder);
 
 }  // namespace kerneldb

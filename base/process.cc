@@ -185,15 +185,15 @@ int64_t OomKills() {
   return LeadingInteger(FieldOf(ReadSetting("/proc/vmstat"), "oom_kill")).value_or(0);
 }
 
+}  // namespace
+
 // statm starts with the size, the resident pages, and those of them that are shared.
-int64_t PrivateBytes(pid_t id) {
+int64_t Process::PrivateBytes() const {
   long resident = 0, shared = 0;
-  std::sscanf(ReadSetting(fmt::format("/proc/{}/statm", id)).c_str(), "%*d %ld %ld", &resident,
+  std::sscanf(ReadSetting(fmt::format("/proc/{}/statm", id())).c_str(), "%*d %ld %ld", &resident,
               &shared);
   return (resident - shared) * sysconf(_SC_PAGESIZE);
 }
-
-}  // namespace
 
 Process::Process(const CommandLine& command, int64_t memory_limit)
     : group_(command, output_.writer.get()),
@@ -245,7 +245,7 @@ void Process::Monitor() {
     // A much longer tick means that we were suspended, and probably the child too.
     seconds_left_ -= std::min(elapsed, 0.25);
     if (seconds_left_ < 0) Kill(ProcessState::kTimedOut);
-    if (PrivateBytes(id()) > memory_limit_) Kill(ProcessState::kOutOfMemory);
+    if (PrivateBytes() > memory_limit_) Kill(ProcessState::kOutOfMemory);
     if (pending_signal != 0) Signal(SIGKILL);
   }
 }

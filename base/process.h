@@ -93,6 +93,8 @@ class Process {
 
   void Signal(int signal) const { group_.Signal(signal); }
   pid_t id() const { return group_.leader(); }
+  // Returns the resident memory that it does not share.
+  int64_t PrivateBytes() const;
 
   // Returns standard output and error so far; if they are long, only their start and their end.
   std::string Log();

@@ -41,6 +41,44 @@ Estimate MedianOfSorted(std::span<const double> sorted) {
   return {QuantileOfSorted(sorted, 0.5), sorted[outside], sorted[sorted.size() - 1 - outside]};
 }
 
+Estimate Product(const Estimate& a, const Estimate& b) {
+  const double value = a.value * b.value;
+  return {value, value / std::exp(std::hypot(std::log(a.value / a.low), std::log(b.value / b.low))),
+          value * std::exp(std::hypot(std::log(a.high / a.value), std::log(b.high / b.value)))};
+}
+
+namespace {
+
+// Student's interval around a ratio. Each pair's error is a fraction of it.
+Estimate WithStudentInterval(double ratio, std::span<const double> errors) {
+  const double freedom = errors.size() - 1.0;
+  // Within 1% of the t distribution's 97.5% point, from two degrees of freedom on.
+  const double t = 1.96 + 2.4 / freedom + 2.5 / std::pow(freedom, 2) + 4.2 / std::pow(freedom, 3);
+  const double factor = std::exp(t * Summarize(errors).deviation / std::sqrt(errors.size()));
+  return {ratio, ratio / factor, ratio * factor};
+}
+
+}  // namespace
+
+Estimate MedianOfRatios(std::span<const double> a, std::span<const double> b) {
+  std::vector<double> ratios(a.size());
+  std::ranges::transform(a, b, ratios.begin(), std::divides());
+  std::ranges::sort(ratios);
+  const Estimate median = MedianOfSorted(ratios);
+  if (ratios.size() >= kFewestForInterval) return median;
+  for (double& ratio : ratios) ratio = std::log(ratio);
+  return WithStudentInterval(median.value, ratios);
+}
+
+Estimate RatioOfMeans(std::span<const double> a, std::span<const double> b) {
+  const double mean_a = std::reduce(a.begin(), a.end()) / a.size();
+  const double mean_b = std::reduce(b.begin(), b.end()) / b.size();
+  std::vector<double> errors(a.size());
+  std::ranges::transform(a, b, errors.begin(),
+                         [&](double x, double y) { return x / mean_a - y / mean_b; });
+  return WithStudentInterval(mean_a / mean_b, errors);
+}
+
 Summary Summarize(std::span<const double> samples) {
   std::vector<double> sorted(samples.begin(), samples.end());
   std::ranges::sort(sorted);

@@ -13,9 +13,10 @@ namespace kerneldb {
 double Median(std::vector<double> values);
 
 // The median's 95% interval lies between two order statistics, and so assumes no distribution.
-// This returns how many of `count` sorted samples lie beyond each. Under six, not even their whole
-// range reaches 95%.
+// This returns how many of `count` sorted samples lie beyond each.
 size_t SamplesOutsideInterval(size_t count);
+// With fewer samples, not even their whole range reaches 95%.
+inline constexpr size_t kFewestForInterval = 6;
 
 // A value, and the ends of its 95% confidence interval.
 struct Estimate {
@@ -25,9 +26,19 @@ struct Estimate {
 
   // Returns the interval's longer arm, as a share of the value.
   double Uncertainty() const;
+  Estimate Inverse() const { return {1 / value, 1 / high, 1 / low}; }
 };
 
+// Multiplies two positive estimates whose errors are independent.
+Estimate Product(const Estimate& a, const Estimate& b);
+
 Estimate MedianOfSorted(std::span<const double> sorted);
+
+// These estimate how many times as large the `a` are as the `b`, where a[i] and b[i] were taken
+// together, so that what disturbed both alike cancels. All must be positive.
+inline constexpr size_t kFewestPairs = 3;
+Estimate MedianOfRatios(std::span<const double> a, std::span<const double> b);
+Estimate RatioOfMeans(std::span<const double> a, std::span<const double> b);
 
 struct Summary {
   Estimate median;

@@ -24,17 +24,40 @@ void Recorder::OpenFile::Write(const Batch& batch) {
   store::Writer writer(database, import);
   const std::vector<store::Outcome> outcomes = writer.Add(batch);
   writer.Commit();
-  for (const store::Outcome& outcome : outcomes) runs.push_back(outcome.digest);
+  for (const store::Outcome& outcome : outcomes) runs.insert(outcome.digest);
 }
 
-void Recorder::Add(Batch batch) {
+template <class Answer>
+Answer Recorder::Ask(const std::function<Answer()>& question) const try {
+  return side_ ? Answer() : question();
+} catch (const Error&) {
+  return {};  // Writing the run will meet the same fault, and report it.
+}
+
+store::MachinePast Recorder::PastFor(const Batch& batch) const {
+  return Ask<store::MachinePast>(
+      [&] { return store::ReadMachinePast(main_.database, batch, main_.import.id); });
+}
+
+std::optional<Time> Recorder::NewestDate() const {
+  return Ask<std::optional<Time>>([&] { return store::NewestDate(main_.database); });
+}
+
+Time Recorder::DateFor(const Batch& batch) const {
+  const auto newest =
+      Ask<std::optional<Time>>([&] { return store::NewestOwnDate(main_.database, batch); });
+  return std::max(Now(), newest.value_or(Time()) + std::chrono::milliseconds(1));
+}
+
+Digest Recorder::Add(Batch batch) {
   if (destination_.key) batch.Sign(*destination_.key);
-  if (side_) return side_->Write(batch);
   try {
-    main_.Write(batch);
+    (side_ ? *side_ : main_).Write(batch);
   } catch (const Error& error) {
+    if (side_) throw;
     Divert(batch, error.what());
   }
+  return RunDigest(batch.runs.front().spec);
 }
 
 void Recorder::Divert(const Batch& batch, const std::string& cause) {
@@ -59,15 +82,12 @@ void Recorder::Divert(const Batch& batch, const std::string& cause) {
   throw Error("{}; nor could a side file be written", cause);
 }
 
-std::vector<store::Result> Recorder::Results() const {
-  std::vector<store::Result> results;
-  for (const OpenFile* each : {&main_, side_ ? &*side_ : nullptr}) {
-    if (each == nullptr) continue;
-    for (const Digest& run : each->runs) {
-      results.push_back(store::FindRun(each->database, run.Text()));
-    }
-  }
-  return results;
+const store::Database& Recorder::FileOf(const Digest& run) const {
+  return side_ && side_->runs.contains(run) ? side_->database : main_.database;
+}
+
+store::Result Recorder::Find(const Digest& run) const {
+  return store::FindRun(FileOf(run), run.Text());
 }
 
 }  // namespace kerneldb::engine

@@ -6,9 +6,11 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "db/store/machine_past.h"
 #include "db/store/results.h"
 #include "db/store/writer.h"
 
@@ -34,11 +36,21 @@ class Recorder {
 
   const store::Database& database() const { return main_.database; }
 
-  // Commits the batch. Throws an Error only if no side file can be written either.
-  void Add(Batch batch);
+  // These three tell of the batch's one run, or of the file, from the database. Once that has
+  // failed, they know nothing, and the run is recorded all the same.
+  store::MachinePast PastFor(const Batch& batch) const;
+  std::optional<Time> NewestDate() const;
+  // Returns the present, unless that is no later than the newest run of the batch's entrant, as
+  // when a clock has been set back. The new run must displace that one, or a failure would be
+  // hidden.
+  Time DateFor(const Batch& batch) const;
 
-  // Returns the runs that were added, in order, with their ranks as they are now.
-  std::vector<store::Result> Results() const;
+  // Commits the batch, and returns the digest of its one run. Throws an Error only if no side file
+  // can be written either.
+  Digest Add(Batch batch);
+
+  // Returns a run that was added, with its rank as it is now.
+  store::Result Find(const Digest& run) const;
 
  private:
   struct OpenFile {
@@ -46,10 +58,13 @@ class Recorder {
 
     store::Database database;
     store::Import import;
-    std::vector<Digest> runs;
+    std::set<Digest> runs;
   };
 
   void Divert(const Batch& batch, const std::string& cause);
+  const store::Database& FileOf(const Digest& run) const;
+  template <class Answer>
+  Answer Ask(const std::function<Answer()>& question) const;
 
   const Destination& destination_;
   OnDiversion on_diversion_;

@@ -1,7 +1,12 @@
 #include "engine/runner.h"
 
+#include <map>
+#include <set>
+
 #include "db/model/codec.h"
 #include "engine/measure/records.h"
+#include "engine/measure/sitting.h"
+#include "engine/plan/against.h"
 #include "engine/tensor/npy.h"
 
 namespace kerneldb::store {
@@ -26,6 +31,7 @@ void Members(auto& json, JobResult& result) {
   json("warning", result.warning);
   json("roofline_fraction", result.roofline_fraction);
   json("run", result.run);
+  json("baseline", result.baseline);
   json("rerun_of", result.rerun_of);
   json("attestation", result.attestation);
 }
@@ -67,26 +73,57 @@ void RememberSources(const Job& job) {
   if (const auto files = job.operation->Sources(); !files.empty()) RememberSource(files, "");
 }
 
+using Sittings = std::vector<std::vector<const Job*>>;
+
+Sittings SittingsOf(std::span<const Job> jobs) {
+  Sittings sittings;
+  std::multimap<const Workload*, size_t> by_workload;
+  for (const Job& job : jobs) {
+    auto [found, end] = by_workload.equal_range(job.workload.get());
+    while (found != end && !job.CanShareSittingWith(*sittings[found->second].front())) ++found;
+    if (found == end) {
+      found = by_workload.emplace(job.workload.get(), sittings.size());
+      sittings.emplace_back();
+    }
+    sittings[found->second].push_back(&job);
+  }
+  return sittings;
+}
+
+Claims ClaimsOf(std::span<const Job> jobs) {
+  Claims claims;
+  std::set<const Device*> devices;
+  for (const Job& job : jobs) {
+    if (!devices.insert(job.device.get()).second) continue;
+    for (const auto& [part, use] : job.device->Parts()) claims[part] = std::max(claims[part], use);
+  }
+  return claims;
+}
+
 // All that one call of Execute or Rerun holds. It goes when that call returns.
 class Execution {
  public:
   explicit Execution(Observer& observer) : observer_(observer) {}
 
   Response Check(const Request& request) {
-    const std::vector<Job> jobs = planner_.Plan(request);
+    jobs_ = planner_.Plan(request);
     std::optional<OutputFile> output;
-    if (request.output && jobs.empty()) {
+    if (request.output && jobs_.empty()) {
       Warn("--output was not written, because this shard has nothing to check");
     } else if (request.output) {
-      if (jobs.front().workload != jobs.back().workload) {
+      if (jobs_.front().workload != jobs_.back().workload) {
         throw UsageError("--output holds one result; choose one operation and one size");
       }
       output.emplace(*request.output);
     }
-    ForEach(jobs, [&](size_t i) {
-      const JobResult& result =
-          response_.results.emplace_back(ResultOf(jobs[i], evaluator_.Check(jobs[i])));
-      if (output && i + 1 == jobs.size()) WriteOutput(result.status, *output);
+    UntilInterrupted([&] {
+      for (const Job& job : jobs_) {
+        ThrowIfInterrupted();
+        Participant participant(job, tensors_, on_activity_);
+        participant.CheckOnly();
+        response_.results.push_back(ResultOf(job, participant.Evaluate()));
+        if (output && &job == &jobs_.back()) WriteOutput(participant, *output);
+      }
     });
     return std::move(response_);
   }
@@ -96,47 +133,48 @@ class Execution {
     const Provenance provenance{
         .host = request.host, .campaign = request.CampaignName(), .labels = request.labels};
     Recorder recorder = RecorderFor(destination, {"run", DescribeRequest(request)});
-    ForEach(jobs, [&](size_t i) {
-      Batch batch = StartBatch(jobs[i], provenance);
-      batch.runs.front().trial = request.trial;
-      if (request.resume && store::HasEarlierRun(recorder.database(), batch)) {
+    for (const Job& job : jobs) {
+      const PlannedRun planned{job, provenance, request.trial};
+      if (request.resume && store::HasEarlierRun(recorder.database(), BatchFor(planned))) {
         ++response_.resumed;
-        return;
+      } else {
+        plan_.push_back(planned);
       }
-      const bool is_recorded =
-          MeasureAndRecord(jobs[i], recorder, [&](const Evaluation& evaluation) {
-            CompleteBatch(jobs[i], evaluation, batch);
-            return std::move(batch);
-          });
-      if (is_recorded) RememberSources(jobs[i]);
-    });
-    return WithRuns(recorder);
+    }
+    if (request.against) {
+      plan_ = AddBaselines(std::move(plan_), request, recorder.database(), planner_);
+    }
+    return CarryOutPlan(recorder);
   }
 
   Response MeasureAgain(const RerunRequest& request, const Destination& destination) {
     const auto upgrade =
         request.dry_run ? store::Upgrade::kInTemporaryCopy : store::Upgrade::kInPlace;
-    std::vector<PlannedRerun> reruns =
+    const std::vector<PlannedRerun> reruns =
         PlanReruns(request, destination.Open(store::Access::kRead, upgrade), planner_);
     for (const PlannedRerun& rerun : reruns) response_.outlooks.push_back(rerun.outlook);
     if (request.dry_run) return std::move(response_);
     observer_.Considered(response_.outlooks);
 
-    std::erase_if(reruns, [](const PlannedRerun& rerun) { return rerun.outlook.obstacle; });
-    if (reruns.empty() && !request.stale) throw Error("nothing could be rerun");
-    std::vector<Job> jobs;
-    jobs.reserve(reruns.size());
-    for (const PlannedRerun& rerun : reruns) jobs.push_back(rerun.job);
-
+    for (const PlannedRerun& rerun : reruns) {
+      const RerunOutlook& outlook = rerun.outlook;
+      if (outlook.obstacle) continue;
+      plan_.push_back(
+          {rerun.job, {.host = outlook.host, .campaign = rerun.campaign}, outlook.trial, rerun});
+    }
+    if (plan_.empty() && !request.stale) throw Error("nothing could be rerun");
     Recorder recorder =
         RecorderFor(destination, {"rerun", request.stale ? "--stale" : Join(request.runs, " ")});
-    ForEach(jobs, [&](size_t i) {
-      MeasureAndRecord(jobs[i], recorder, std::bind_front(RerunBatch, std::cref(reruns[i])));
-    });
-    return WithRuns(recorder);
+    return CarryOutPlan(recorder);
   }
 
  private:
+  // What became of one job of the plan.
+  struct Outcome {
+    JobResult result;
+    std::optional<Digest> run;  // There is none if the implementation declined the workload.
+  };
+
   void Warn(const std::string& warning) {
     observer_.Warn(response_.warnings.emplace_back(warning));
   }
@@ -147,15 +185,10 @@ class Execution {
             }};
   }
 
-  // An interrupt ends the loop, and not the call, so that what was finished is still reported.
-  void ForEach(std::span<const Job> jobs, const std::function<void(size_t)>& step) try {
-    observer_.Starting(jobs);
-    for (size_t done = 0; done < jobs.size(); ++done) {
-      ThrowIfInterrupted();
-      fraction_ = static_cast<double>(done) / jobs.size();
-      title_ = fmt::format("{}/{} {}", done + 1, jobs.size(), jobs[done].Title());
-      step(done);
-    }
+  // An interrupt ends the work, and not the call, so that what was finished is still reported.
+  void UntilInterrupted(const std::function<void()>& work) try {
+    observer_.Starting(jobs_);
+    work();
   } catch (const Interrupted& interrupt) {
     response_.interrupted_by = interrupt.signal;
   }
@@ -172,56 +205,117 @@ class Execution {
                      .message = evaluation.message,
                      .log = evaluation.log,
                      .maximum_absolute_error = errors.maximum_absolute_error,
-                     .maximum_relative_error = errors.maximum_relative_error,
-                     .warning = evaluation.warning};
+                     .maximum_relative_error = errors.maximum_relative_error};
     observer_.Evaluated(job, result);
+    if (const auto& warning = evaluation.warning) {
+      result.warning = warning->Text();
+      if (remedies_.insert(warning->source.remedy).second)
+        Warn(job.Title() + ": " + *result.warning);
+    }
+    ++evaluated_;
     return result;
   }
 
-  void WriteOutput(Status status, OutputFile& output) {
+  void WriteOutput(const Participant& participant, OutputFile& output) {
+    const Status status = response_.results.back().status;
     const bool has_values = status == Status::kPassed || status == Status::kIncorrectNumerical;
-    if (!has_values || evaluator_.LatestOutput() == nullptr) {
+    if (!has_values || !participant.has_output()) {
       return Warn("--output was not written, because the kernel gave no result at this size");
     }
-    output.Write(EncodeNpy(*evaluator_.LatestOutput()));
+    output.Write(EncodeNpy(tensors_.Get().outputs().tensors.front()));
     output.Commit();
   }
 
-  // Returns false if the implementation declined the workload, which leaves nothing to record.
-  bool MeasureAndRecord(const Job& job, Recorder& recorder,
-                        const std::function<Batch(const Evaluation&)>& to_batch) {
-    const Evaluation evaluation = evaluator_.Measure(job);
-    JobResult result = ResultOf(job, evaluation);
-    if (!evaluation.unsupported) {
-      Batch batch = to_batch(evaluation);
-      result.roofline_fraction = RooflineFraction(batch.runs.front().spec);
-      result.rerun_of = batch.runs.front().rerun_of;
-      if (!batch.statements.empty()) result.attestation = batch.statements.front().type;
-      recorder.Add(std::move(batch));
-    }
-    // Only now, so that an interrupt cannot leave a result without its run.
-    response_.results.push_back(std::move(result));
-    return !evaluation.unsupported;
-  }
-
-  // Each run may change the ranks of those before it, so they are read back only at the end.
-  Response WithRuns(const Recorder& recorder) {
-    std::vector<store::Result> runs = recorder.Results();
-    for (auto run = runs.begin(); JobResult & result : response_.results) {
-      if (!result.unsupported) result.run = std::move(*run++);
+  Response CarryOutPlan(Recorder& recorder) {
+    for (const PlannedRun& planned : plan_) jobs_.push_back(planned.job);
+    UntilInterrupted([&] {
+      const Reservation reservation(
+          ClaimsOf(jobs_), [&](const std::string& notice) { observer_.Waiting(notice); },
+          [&](const std::string& warning) { Warn(warning); });
+      WarnIfClockIsBehind(recorder);
+      for (const std::vector<const Job*>& sitting : SittingsOf(jobs_)) {
+        ThrowIfInterrupted();
+        HoldSitting(sitting, tensors_, on_activity_, [&](const Job& job, const Evaluation& done) {
+          Record(&job - jobs_.data(), done, recorder);
+        });
+      }
+    });
+    // Each run may change the ranks of those before it, so they are read back only now.
+    for (auto& [index, outcome] : outcomes_) {
+      if (jobs_[index].role != Job::kAsked) continue;
+      JobResult& result = response_.results.emplace_back(std::move(outcome.result));
+      if (!outcome.run) continue;
+      result.run = recorder.Find(*outcome.run);
+      if (const auto& against = result.run->seat->against)
+        result.baseline = recorder.Find(*against);
     }
     return std::move(response_);
   }
 
+  void WarnIfClockIsBehind(const Recorder& recorder) {
+    constexpr std::chrono::seconds kUsualSkew(2);  // Between machines that share a file.
+    const std::optional<Time> newest = recorder.NewestDate();
+    if (!newest || *newest <= Now() + kUsualSkew) return;
+    Warn(fmt::format(
+        "the clock says {}, which is behind the database's newest run, of {}; check it. New runs "
+        "are dated after their entrants' earlier ones, so that they displace them",
+        FormatTime(Now()), FormatTime(*newest)));
+  }
+
+  static Batch BatchFor(const PlannedRun& planned) {
+    Batch batch = StartBatch(planned.job, planned.provenance);
+    batch.runs.front().trial = planned.trial;
+    return batch;
+  }
+
+  void Record(size_t index, const Evaluation& evaluation, Recorder& recorder) {
+    const PlannedRun& planned = plan_[index];
+    Outcome outcome{ResultOf(jobs_[index], evaluation)};
+    if (!evaluation.unsupported) {
+      Batch batch = BatchFor(planned);
+      CompleteBatch(planned.job, evaluation, recorder.PastFor(batch), recorder.DateFor(batch),
+                    batch);
+      Run& run = batch.runs.front();
+      run.seat->is_baseline = planned.job.role != Job::kAsked;
+      run.seat->against = BaselineRunOf(index);
+      if (planned.rerun) Attest(*planned.rerun, batch);
+      outcome.result.roofline_fraction = RooflineFraction(run.spec);
+      outcome.result.rerun_of = run.rerun_of;
+      if (planned.rerun) outcome.result.attestation = batch.statements.front().type;
+      outcome.run = recorder.Add(std::move(batch));
+      // Source out of a database is trusted for one command, and not from then on.
+      if (!planned.rerun && planned.job.role == Job::kAsked) RememberSources(planned.job);
+    }
+    // Only now, so that an interrupt cannot leave a result without its run.
+    outcomes_[index] = std::move(outcome);
+  }
+
+  std::optional<Digest> BaselineRunOf(size_t index) const {
+    if (jobs_[index].role != Job::kAsked) return std::nullopt;
+    for (size_t i = index; i-- > 0 && jobs_[i].workload == jobs_[index].workload;) {
+      const Job::Role role = jobs_[i].role;
+      if (role == Job::kBaselineOfAll || (role == Job::kBaselineOfNext && i + 1 == index)) {
+        return outcomes_.contains(i) ? outcomes_.at(i).run : std::nullopt;
+      }
+    }
+    return std::nullopt;
+  }
+
   Observer& observer_;
   Response response_;
-  double fraction_ = 0;
-  std::string title_;
   Planner planner_{[this](const std::string& activity) { observer_.Planning(activity); },
                    [this](const std::string& warning) { Warn(warning); }};
-  Evaluator evaluator_{[this](const std::string& activity) {
-    observer_.Working(fraction_, title_ + ": " + activity);
-  }};
+  std::vector<PlannedRun> plan_;  // A check has none.
+  std::vector<Job> jobs_;
+  std::map<size_t, Outcome> outcomes_;  // By their place in those two.
+  size_t evaluated_ = 0;
+  std::set<std::string> remedies_;  // Those for noise that the user has been given.
+  SharedTensors tensors_;
+  const OnActivity on_activity_ = [this](const Job& job, const std::string& activity) {
+    observer_.Working(
+        std::min(1.0, static_cast<double>(evaluated_) / jobs_.size()),
+        fmt::format("{}/{} {}: {}", &job - jobs_.data() + 1, jobs_.size(), job.Title(), activity));
+  };
 };
 
 }  // namespace

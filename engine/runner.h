@@ -8,8 +8,9 @@
 // Only a C++ problem's library stays loaded; operation/native.h says why, and what its crash does.
 //
 // A kernel that fails is a result, and the other jobs go on. A request that cannot be carried out
-// throws a UsageError or an Error, as a rule before the first job starts. Runs are committed one by
-// one, so those that were finished before an error or an interrupt are kept.
+// throws a UsageError or an Error, as a rule before the first job starts. The entrants of a
+// workload are timed in one sitting, and runs are committed as each of its heats ends. So those
+// that were finished before an error or an interrupt are kept.
 #pragma once
 
 #include <optional>
@@ -41,16 +42,17 @@ struct JobResult {
   // A check has none of the rest.
   std::optional<std::string> warning;  // Why the timing is noisy, and the remedy.
   std::optional<double> roofline_fraction;
-  std::optional<store::Result> run;  // As it is ranked once all the jobs are done.
+  std::optional<store::Result> run;       // As it is ranked once all the jobs are done.
+  std::optional<store::Result> baseline;  // The run that `against` set it against.
   // A rerun names the run that it repeated, and the type of its attestation to that.
   std::optional<Digest> rerun_of;
   std::optional<std::string> attestation;
 };
 
 struct Response {
-  std::vector<JobResult> results;  // In the order of the jobs.
-  int64_t resumed = 0;             // How many jobs were skipped, being on record already.
-  std::vector<std::string> warnings;
+  std::vector<JobResult> results;     // In the order of the jobs that were asked for.
+  int64_t resumed = 0;                // How many jobs were skipped, being on record already.
+  std::vector<std::string> warnings;  // Each cause of noise is among them once.
   // The database could not take some of the runs, so they are in this file, to be merged.
   std::optional<Path> side_file;
   // This signal ended the work early. It is noted only in a program that has called
@@ -73,9 +75,11 @@ class Observer {
   virtual void Considered(std::span<const RerunOutlook> /*outlooks*/) {}
   // Planning is over, and the first of these jobs is about to start.
   virtual void Starting(std::span<const Job> /*jobs*/) {}
+  // Another command is timing on the same cores or GPU, and this one starts when that ends.
+  virtual void Waiting(const std::string& /*notice*/) {}
   // This is called at least once for every call of a kernel.
   virtual void Working(double /*fraction*/, const std::string& /*activity*/) {}
-  // The result has no `run` yet.
+  // The result has no `run` yet. The job may be a baseline.
   virtual void Evaluated(const Job& /*job*/, const JobResult& /*result*/) {}
   // From now on, runs go to the side file.
   virtual void Diverted(const std::string& /*cause*/, const Path& /*side_file*/) {}

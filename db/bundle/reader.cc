@@ -38,6 +38,22 @@ std::string Base64At(const Json& object, const char* key, const Place& place) {
 
 // What a bundle says about runs beyond their manifests: notes, signatures and statements.
 
+constexpr Schema kAboveZero{.type = Schema::Type::kNumber, .least = 1e-18, .most = 1e18};
+constexpr FieldSchema kPairedRatio[] = {{"seat", kSize, kRequired},
+                                        {"value", kAboveZero, kRequired},
+                                        {"low", kAboveZero, kRequired},
+                                        {"high", kAboveZero, kRequired}};
+constexpr FieldSchema kYardstick[] = {{"memoryNs", kAboveZero, kRequired},
+                                      {"arithmeticNs", kAboveZero, kRequired}};
+constexpr FieldSchema kDrift[] = {{"fraction", kAboveZero, kRequired}, {"assumed", kBoolean}};
+constexpr FieldSchema kSeat[] = {{"sitting", Text(64), kRequired},
+                                 {"number", kSize, kRequired},
+                                 {"ratios", List(Object(kPairedRatio))},
+                                 {"baseline", kBoolean},
+                                 {"against", kDigest},
+                                 {"yardstick", Object(kYardstick)},
+                                 {"drift", Object(kDrift)},
+                                 {"warning", kAnyText}};
 constexpr FieldSchema kNotes[] = {{"source", kAnyText, kRequired},
                                   {"host", kAnyText},
                                   {"campaign", kAnyText},
@@ -45,7 +61,8 @@ constexpr FieldSchema kNotes[] = {{"source", kAnyText, kRequired},
                                   {"sample", kInteger},
                                   {"message", kAnyText},
                                   {"trial", kBoolean},
-                                  {"rerunOf", kDigest}};
+                                  {"rerunOf", kDigest},
+                                  {"seat", Object(kSeat)}};
 constexpr FieldSchema kSigner[] = {
     {"keyid", kDigest}, {"publicKey", kAnyText, kRequired}, {"sig", kAnyText, kRequired}};
 constexpr FieldSchema kDsseEnvelope[] = {{"payloadType", kAnyText, kRequired},
@@ -336,6 +353,11 @@ void BundleReader::ReadRunEntry(Json& entry, const Place& place, std::span<const
   if (entry.contains("notes")) {
     Conform(entry["notes"], Object(kNotes), {place, "notes"});
     DecodeNotes(entry["notes"], run);
+    for (const auto& [seat, ratio] : run.seat.value_or(Seat()).ratios) {
+      if (ratio.low <= ratio.value && ratio.value <= ratio.high) continue;
+      Place(place, "notes")
+          .Refuse(fmt::format("its ratio to seat {} is outside its interval", seat));
+    }
     Source& source = run.provenance.source;
     source.title = source.slug;
     if (sources_.contains(source.slug)) source = sources_[source.slug];

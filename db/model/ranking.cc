@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <tuple>
 #include <vector>
 
@@ -92,10 +93,10 @@ void MarkStanding(const Entries& entries) {
   }
 }
 
-// The 95% interval, but at least ±1%: samples taken in one sitting understate the real spread.
+// The 95% interval, but at least ±1%.
 std::array<double, 2> WidenedInterval(const Entry& entry) {
   const double value = *entry.value;
-  const double least = 0.01 * std::abs(value);
+  const double least = kLeastDifference * std::abs(value);
   const auto [low, high] = entry.interval.value_or(std::array{value, value});
   return {std::min(low, value - least), std::max(high, value + least)};
 }
@@ -107,22 +108,88 @@ bool Overlap(const Entry& a, const Entry& b) {
   return a_low <= b_high && b_low <= a_high;
 }
 
-void RankGroup(Entries& entries) {
-  std::ranges::sort(entries, {}, [](const Entry* entry) {
-    return std::pair(entry->better == Better::kLower ? *entry->value : -*entry->value,
-                     entry->digest);
+// Returns an entry's time over that of its sitting's shared seat, if it has one.
+std::optional<double> LevelInSitting(const Entry& entry) {
+  if (!entry.seat || entry.better != Better::kLower) return std::nullopt;
+  if (entry.seat->number == kSharedSeat) return 1;
+  const auto ratio = RatioBetween(*entry.seat, {entry.seat->sitting, kSharedSeat});
+  return ratio ? std::optional(ratio->value) : std::nullopt;
+}
+
+Estimate RatioInSitting(const Entry& a, const Entry& b) {
+  return RatioBetween(*a.seat, *b.seat).value_or(Estimate{1, 1, 1});
+}
+
+// Two neighbours' own ratio is more precise than their levels, and so has the last word.
+void PutFastestFirst(Entries& sitting) {
+  std::ranges::sort(sitting, {}, [](const Entry* entry) {
+    return std::pair(LevelInSitting(*entry), entry->digest);
   });
+  for (size_t next = 1; next < sitting.size(); ++next) {
+    for (size_t i = next; i > 0 && RatioInSitting(*sitting[i], *sitting[i - 1]).value < 1; --i) {
+      std::swap(sitting[i], sitting[i - 1]);
+    }
+  }
+}
+
+// Entries that share a rank whatever else is in their group: those that their sitting does not tell
+// apart, or one that has no sitting.
+struct Tier {
+  Entries entries;   // The best first.
+  double place = 0;  // The lower, the better.
+  std::optional<std::string_view> sitting;
+};
+
+void AddTiersOfSitting(Entries& sitting, std::vector<Tier>& tiers) {
+  PutFastestFirst(sitting);
+  const Entry* best_of_tier = nullptr;
+  double place = 0;
+  for (Entry* entry : sitting) {
+    if (best_of_tier == nullptr ||
+        RatioInSitting(*entry, *best_of_tier).low > 1 + kLeastDifference) {
+      best_of_tier = entry;
+      // Drift may have given a slower entry the lower value, but the sitting's order holds.
+      place = std::max(place, *entry->value);
+      tiers.push_back({{}, place, entry->seat->sitting});
+    }
+    tiers.back().entries.push_back(entry);
+  }
+}
+
+std::vector<Tier> TiersInOrder(Entries& entries) {
+  std::ranges::sort(entries, {}, &Entry::digest);
+  std::vector<Tier> tiers;
+  std::map<std::string_view, Entries> sittings;
+  for (Entry* entry : entries) {
+    if (LevelInSitting(*entry)) {
+      sittings[entry->seat->sitting].push_back(entry);
+    } else {
+      tiers.push_back({{entry}, entry->better == Better::kLower ? *entry->value : -*entry->value});
+    }
+  }
+  for (auto& [name, sitting] : sittings) AddTiersOfSitting(sitting, tiers);
+  std::ranges::stable_sort(tiers, {}, &Tier::place);
+  return tiers;
+}
+
+// A tier joins the tie before it if it overlaps the best of that tie, unless its own sitting has
+// put it behind one of them.
+void RankGroup(Entries& entries) {
   int64_t rank = 0;
   const Entry* best_of_tie = nullptr;
   const Entry* previous = nullptr;
-  for (Entry* entry : entries) {
-    if (previous == nullptr ||
-        (entry->value != previous->value && !Overlap(*entry, *best_of_tie))) {
+  std::set<std::string_view> sittings_in_tie;
+  for (const Tier& tier : TiersInOrder(entries)) {
+    const Entry* best = tier.entries.front();
+    if (previous == nullptr || (tier.sitting && sittings_in_tie.contains(*tier.sitting)) ||
+        (best->value != previous->value && !Overlap(*best, *best_of_tie))) {
       ++rank;
-      best_of_tie = entry;
+      best_of_tie = best;
+      sittings_in_tie.clear();
     }
-    entry->rank = rank;
-    previous = entry;
+    if (tier.sitting) sittings_in_tie.insert(*tier.sitting);
+    for (Entry* entry : tier.entries) entry->rank = rank;
+    previous = best;
   }
 }
 

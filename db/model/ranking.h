@@ -12,6 +12,7 @@
 #include <string>
 #include <string_view>
 
+#include "db/model/sitting.h"
 #include "db/model/specs.h"
 
 namespace kerneldb {
@@ -59,7 +60,10 @@ struct Entry {
   bool source_native = false;
   Better better = Better::kNeither;
   std::optional<double> value;
+  // The 95% interval. A sitting's run that has too few samples for one has their range here,
+  // widened by the machine's drift.
   std::optional<std::array<double, 2>> interval;
+  std::optional<Seat> seat;
 
   // Rank decides these two.
   bool standing = false;
@@ -67,8 +71,9 @@ struct Entry {
 };
 
 // Takes the entries of all the groups that share a workload, protocol and environment, because a
-// failure has no value, and so lies in another group than the result that it unranks. Entries that
-// kerneldb measured share a rank if their intervals overlap.
+// failure has no value, and so lies in another group than the result that it unranks. Entries of
+// one sitting share a rank unless their paired ratio tells them apart. Others that kerneldb
+// measured share one if their intervals overlap.
 void Rank(std::span<Entry> entries);
 
 }  // namespace kerneldb

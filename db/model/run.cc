@@ -7,6 +7,34 @@
 
 namespace kerneldb {
 
+void Members(auto& json, PairedRatio& paired) {
+  json("high", paired.ratio.high);
+  json("low", paired.ratio.low);
+  json("seat", paired.seat);
+  json("value", paired.ratio.value);
+}
+
+void Members(auto& json, Yardstick& yardstick) {
+  json("arithmeticNs", yardstick.arithmetic_ns);
+  json("memoryNs", yardstick.memory_ns);
+}
+
+void Members(auto& json, Drift& drift) {
+  json("assumed", drift.is_assumed);
+  json("fraction", drift.fraction);
+}
+
+void Members(auto& json, Seat& seat) {
+  json("against", seat.against);
+  json("baseline", seat.is_baseline);
+  json("drift", seat.drift);
+  json("number", seat.number);
+  json.UnlessEmpty("ratios", seat.ratios);
+  json("sitting", seat.sitting);
+  json("warning", seat.warning);
+  json("yardstick", seat.yardstick);
+}
+
 // The notes. The spec has an encoder of its own.
 void Members(auto& json, Run& run) {
   json("campaign", run.provenance.campaign);
@@ -15,6 +43,7 @@ void Members(auto& json, Run& run) {
   json("message", run.message);
   json("rerunOf", run.rerun_of);
   json("sample", run.sample);
+  json("seat", run.seat);
   json("source", run.provenance.source.slug);
   json("trial", run.trial);
 }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "db/model/signature.h"
+#include "db/model/sitting.h"
 #include "db/model/specs.h"
 
 namespace kerneldb {
@@ -44,6 +45,7 @@ struct Run {
   std::optional<std::string> message;  // Why it failed.
   bool trial = false;                  // A trial is stored, but never stands.
   std::optional<Digest> rerun_of;
+  std::optional<Seat> seat;           // Only if kerneldb's own runner measured it.
   std::vector<Signature> signatures;  // Each is of its RunPayload.
   // RunDigest(spec), if an importer has worked it out as its last step. That spares the thread
   // that writes, which is the busier one.

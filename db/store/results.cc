@@ -8,6 +8,8 @@
 #include "db/model/ranking.h"
 #include "db/store/internal/conditions.h"
 #include "db/store/internal/connection.h"
+#include "db/store/internal/run_rows.h"
+#include "db/store/internal/seat_rows.h"
 
 namespace kerneldb::store {
 namespace {
@@ -76,7 +78,7 @@ Result ResultOfRow(const Database& database, int64_t run_row) {
     ForEachColumn(result, [&](const char* name, auto&) { columns.append(name).append(", "); });
     return fmt::format(
         "SELECT {} group_row, workload_row, entrant_row, import_id, trial, source_native, "
-        "observed_ms FROM run_details WHERE run_row = ?",
+        "observed_ms FROM run_details LEFT JOIN seats ON seats.run = run_row WHERE run_row = ?",
         columns);
   }();
   Connection& db = database.connection();
@@ -85,7 +87,14 @@ Result ResultOfRow(const Database& database, int64_t run_row) {
   ForEachColumn(result, [&](const char*, auto& member) { query.Read(member); });
   query.Read(result.group_row, result.workload_row, result.entrant_row, result.import_id,
              result.trial, result.source_native, result.observed);
+  result.run_row = run_row;
+  if (result.sitting) result.seat = ReadSeat(db, run_row);
   return result;
+}
+
+std::optional<Result> ResultOfDigest(const Database& database, const Digest& digest) {
+  const std::optional<RowId> row = FindRunRow(database.connection(), digest);
+  return row ? std::optional(ResultOfRow(database, *row)) : std::nullopt;
 }
 
 void ForEachResult(const Database& database, Listing listing, const Filter& filter,
@@ -134,12 +143,26 @@ Result FindRun(const Database& database, std::string_view name) {
   throw Error("'{}' is ambiguous; give more digits of one of these runs:{}", name, candidates);
 }
 
-std::optional<double> LeadingValue(const Database& database, const Result& member) {
+std::optional<Result> LeaderOf(const Database& database, const Result& member) {
   const bool higher = BetterFor(member.unit.value_or("")) == Better::kHigher;
-  return database.connection().One<double>(
-      "SELECT CASE WHEN ? THEN max(value) ELSE min(value) END FROM standings AS s "
-      "JOIN runs AS r ON r.id = s.run WHERE s.comparison_group = ? AND s.rank = 1",
-      higher, member.group_row);
+  const std::optional<RowId> row = database.connection().One<RowId>(
+      "SELECT r.id FROM standings AS s JOIN runs AS r ON r.id = s.run "
+      "WHERE s.comparison_group = ? AND s.rank = 1 ORDER BY ? * value, digest LIMIT 1",
+      member.group_row, higher ? -1 : 1);
+  if (row == member.run_row) return member;
+  return row ? std::optional(ResultOfRow(database, *row)) : std::nullopt;
+}
+
+std::optional<Result> LeaderOf(const Database& database, const Batch& batch) {
+  const RunSpec& spec = batch.runs.at(0).spec;
+  const std::optional<RowId> row = database.connection().One<RowId>(
+      "SELECT s.run FROM workloads w, protocols p, environments e "
+      "JOIN comparison_groups g ON g.workload = w.id AND g.protocol = p.id AND g.environment = "
+      "e.id "
+      "JOIN standings s ON s.comparison_group = g.id "
+      "WHERE w.digest = ? AND p.digest = ? AND e.digest = ? AND s.rank = 1",
+      spec.workload, spec.protocol, spec.environment);
+  return row ? LeaderOf(database, ResultOfRow(database, *row)) : std::nullopt;
 }
 
 bool HasEarlierRun(const Database& database, const Batch& batch) {

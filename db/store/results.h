@@ -52,11 +52,13 @@ struct Result {
   Integer rank;
   std::string comparison_key, operation_digest, workload_digest, implementation_digest,
       protocol_digest, environment_digest;
+  Text sitting;
 
   // These are not in the view. The rows' ids mean something only within one file.
-  int64_t group_row = 0, workload_row = 0, entrant_row = 0, import_id = 0;
+  int64_t run_row = 0, group_row = 0, workload_row = 0, entrant_row = 0, import_id = 0;
   bool trial = false, source_native = false;
   Time observed;
+  std::optional<Seat> seat;
 
   Digest digest() const { return Digest::Parse(run_digest).value(); }
   bool passed() const { return status == "passed"; }
@@ -110,6 +112,7 @@ void ForEachColumn(MaybeConstResult& r, Visit visit) {
   visit("implementation_digest", r.implementation_digest);
   visit("protocol_digest", r.protocol_digest);
   visit("environment_digest", r.environment_digest);
+  visit("sitting", r.sitting);
 }
 
 enum class Listing {
@@ -124,12 +127,17 @@ void ForEachResult(const Database& database, Listing listing, const Filter& filt
 std::vector<Result> SelectResults(const Database& database, Listing listing, const Filter& filter);
 Result ResultOfRow(const Database& database, int64_t run_row);
 
+// Returns nothing if the file lacks the run.
+std::optional<Result> ResultOfDigest(const Database& database, const Digest& digest);
+
 // Finds a run by its digest, a unique prefix of that, or an external id, which means the newest run
 // that has it. Throws an Error if there is none, or if the prefix fits several.
 Result FindRun(const Database& database, std::string_view name);
 
-// Returns the best value in a comparison group, if any run is ranked there.
-std::optional<double> LeadingValue(const Database& database, const Result& member);
+// Returns the run with the best value of those that rank first in the comparison group of `member`.
+std::optional<Result> LeaderOf(const Database& database, const Result& member);
+// Returns that run for the group in which the batch's one run will be ranked, if it passes.
+std::optional<Result> LeaderOf(const Database& database, const Batch& batch);
 
 // Returns whether `run --resume` may skip the batch's one run: whether an unretracted run, passed
 // or failed, has the same revision, workload and protocol, and the same hardware, host and thread

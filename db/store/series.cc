@@ -10,6 +10,7 @@
 
 #include "db/store/internal/conditions.h"
 #include "db/store/internal/connection.h"
+#include "db/store/internal/seat_rows.h"
 #include "db/store/results.h"
 
 namespace kerneldb::store {
@@ -134,11 +135,26 @@ std::vector<Series> SelectSeries(const Database& database, const Filter& filter,
 }
 
 Series SeriesOfOne(const Database& database, const Result& run) {
-  Connection& db = database.connection();
-  Series series{KeyOfPlace(db, run.group_row, run.entrant_row), run};
-  ReadObservations(db, Conditions(db, {.run = run.digest()}), "",
-                   [&](RowId, RowId, Observation own) { series.runs.push_back(std::move(own)); });
-  return series;
+  return {
+      KeyOfPlace(database.connection(), run.group_row, run.entrant_row), run, {ObservationOf(run)}};
+}
+
+Observation ObservationOf(const Result& run) {
+  Observation point{
+      .run_row = run.run_row,
+      .digest = run.digest(),
+      .observed = run.observed,
+      .status = ParseStatus(run.status).value(),
+      .metric = {run.metric.value_or(""), run.statistic.value_or(""), run.unit.value_or("")},
+      .value = run.value,
+      .revision = run.revision,
+      .git_commit = run.git_commit};
+  if (run.ci_low && run.ci_high) point.interval = {*run.ci_low, *run.ci_high};
+  return point;
+}
+
+std::optional<Seat> SeatOf(const Database& database, const Observation& run) {
+  return ReadSeat(database.connection(), run.run_row);
 }
 
 Observations SelectPast(const Database& database, const SeriesKey& key, const Observation& run,

@@ -68,6 +68,10 @@ std::vector<Series> SelectSeries(const Database& database, const Filter& filter,
 // Returns a series of this run alone, be it a trial or retracted.
 Series SeriesOfOne(const Database& database, const Result& run);
 
+// Returns a run as a point of its series.
+Observation ObservationOf(const Result& run);
+std::optional<Seat> SeatOf(const Database& database, const Observation& run);
+
 // Which runs count as earlier than a run: those observed before it, those stored before it, or all.
 enum class Earlier { kObserved, kStored, kAny };
 

@@ -85,6 +85,12 @@ Compiler Compiler::For(const Path& source, const std::vector<std::string>& flags
   return compiler;
 }
 
+std::vector<std::string> Compiler::OwnFlags(const Path& source, const std::string& recorded) {
+  const std::vector<std::string> usual = For(source, {}).flags();
+  const std::vector<std::string> all = SplitWords(recorded);
+  return {std::ranges::mismatch(all, usual).in1, all.end()};
+}
+
 // The kernel shares the worker's CUDA runtime, which can then report a launch that failed.
 Compiler Compiler::Nvcc(const std::vector<std::string>& flags) {
   Compiler compiler;

@@ -19,6 +19,9 @@ class Compiler {
   // override them.
   static Compiler For(const Path& source, const std::vector<std::string>& flags);
 
+  // Returns those of a record's flags that were its user's own.
+  static std::vector<std::string> OwnFlags(const Path& source, const std::string& recorded);
+
   const std::string& language() const { return language_; }  // "cpp"
   const std::string& device() const { return device_; }      // The kind that its output needs.
   const std::vector<std::string>& flags() const { return flags_; }

@@ -39,6 +39,12 @@ class Runnable {
 
 using Runnables = std::vector<std::shared_ptr<Runnable>>;
 
+// These return the same code under another identity. The second is for a copy in a temporary
+// folder, which is given the commit and the flags that it had where it came from.
+std::shared_ptr<Runnable> WithEntrant(std::shared_ptr<Runnable> runnable, std::string entrant);
+std::shared_ptr<Runnable> WithOrigin(std::shared_ptr<Runnable> copy,
+                                     std::optional<std::string> commit, std::string flags);
+
 // native.cc: shared libraries, and sources that are compiled into one.
 
 // Returns those in a built-in operation's folder, for every kind of device, by name.

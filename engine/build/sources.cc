@@ -76,14 +76,16 @@ Origin FindOrigin(const Path& main, std::span<const SourceFile> files) {
                                      "--"};
   for (const SourceFile& file : files) status.push_back(file.path);
   if (AskGit(folder, status) == "") {
-    origin.commit = AskGit(folder, {"rev-parse", "--verify", "HEAD"});
+    origin.commit = RecordableCommit(AskGit(folder, {"rev-parse", "--verify", "HEAD"}));
   }
-  // Records have no place for the longer ids of a SHA-256 repository.
-  if (origin.commit && origin.commit->size() != 40) origin.commit.reset();
   return origin;
 }
 
 }  // namespace
+
+std::optional<std::string> RecordableCommit(const std::optional<std::string>& commit) {
+  return commit && commit->size() == 40 ? commit : std::nullopt;
+}
 
 Identity UserIdentity(const Path& main, const Naming& naming, std::vector<SourceFile> files) {
   const Origin origin = naming.sample ? Origin() : FindOrigin(main, files);
@@ -91,7 +93,8 @@ Identity UserIdentity(const Path& main, const Naming& naming, std::vector<Source
           .project = naming.project.value_or(origin.project),
           .commit = origin.commit,
           .files = std::move(files),
-          .sample = naming.sample};
+          .sample = naming.sample,
+          .main = main};
 }
 
 void RequireSameSources(const Path& main, const Identity& identity) {

@@ -36,6 +36,7 @@ struct Identity {
   std::string flags;
   std::map<std::string, std::string> tools;  // The compiler's and libraries' versions.
   std::optional<int64_t> sample;             // Of a campaign.
+  std::optional<Path> main;                  // Where a user's main file lies. It is not recorded.
 };
 
 // What the user calls an implementation.
@@ -44,6 +45,9 @@ struct Naming {
   std::optional<std::string> project;  // Else its git repository's name, else the user's.
   std::optional<int64_t> sample;       // Git is not asked about a sample, so it needs a project.
 };
+
+// Records have no place for the longer ids of a SHA-256 repository.
+std::optional<std::string> RecordableCommit(const std::optional<std::string>& commit);
 
 // Fills in all but what depends on the language.
 Identity UserIdentity(const Path& main, const Naming& naming, std::vector<SourceFile> files);

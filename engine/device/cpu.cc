@@ -108,6 +108,14 @@ class Cpu : public Device {
 
   Ceilings MeasureCeilings() const override { return MeasureCpuCeilings(ChooseCpus(Cores())); }
 
+  bool has_yardstick() const override { return true; }
+  YardstickPass TimeYardstick() override {
+    if (!yardstick_) yardstick_.emplace(threads_ < limits_.cores ? cpus_ : ChooseCpus(Cores()));
+    return yardstick_->Time();
+  }
+
+  Claims Parts() const override { return CoreClaims(Use::kExclusive); }
+
   CommandLine NativeWorker() const override {
     return {.arguments = {LibraryFolder() / "cpu-worker"},
             .variables = {{"OMP_NUM_THREADS", std::to_string(threads_)}},
@@ -127,6 +135,7 @@ class Cpu : public Device {
   const std::vector<int> cpus_;
   const std::string cpuinfo_;
   std::optional<CpuCaches> caches_;
+  std::optional<CpuYardstick> yardstick_;
 };
 
 }  // namespace

@@ -35,4 +35,16 @@ class CpuCaches {
 // Measures how fast the processors can read memory and multiply-add.
 Ceilings MeasureCpuCeilings(std::span<const int> cpus);
 
+// One short pass of the same two loops.
+class CpuYardstick {
+ public:
+  explicit CpuYardstick(std::vector<int> cpus);
+
+  YardstickPass Time() const;
+
+ private:
+  std::vector<int> cpus_;
+  Arena memory_;
+};
+
 }  // namespace kerneldb::engine

@@ -1,6 +1,7 @@
 // Measures how fast the processors can read memory and multiply-add.
 
 #include <algorithm>
+#include <array>
 #include <barrier>
 #include <cmath>
 
@@ -13,7 +14,8 @@ namespace kerneldb::engine {
 namespace {
 
 constexpr int kFmaChains = 12;  // Enough to cover the latency of two pipes, in 16 registers.
-constexpr int kFmaSteps = 2'000'000;
+constexpr int kFmaSteps = 1'000'000;
+constexpr std::array kStreamCounts = {1, 2, 4, 8};
 
 // The two loops, for one vector width. Each returns a value that needs all of its work.
 struct CeilingLoops {
@@ -75,51 +77,93 @@ CeilingLoops WidestLoops() {
   return KERNELDB_CEILING_LOOPS(4, gnu::noinline);
 }
 
-// The pass that ended soonest is the one in which the threads best ran side by side. Its length is
-// taken in processor time, so that a busy machine does not lower ceilings that are then kept.
-double BestPassSeconds(std::span<const int> cpus, int passes, const std::function<float(int)>& work,
-                       std::span<std::byte> evicted = {}) {
-  double best_wall = INFINITY, best = 0;
-  for (int pass = 0; pass < passes; ++pass) {
-    ThrowIfInterrupted();
-    const size_t share = evicted.size() / cpus.size();
-    OnEachCpu(cpus, [&](int i) { EvictLines(evicted.subspan(i * share, share)); });
-    std::vector<double> seconds(cpus.size());
-    std::barrier ready(std::ssize(cpus));
-    const double start = Seconds();
-    OnEachCpu(cpus, [&](int i) {
-      ready.arrive_and_wait();
-      const double before = Seconds(CLOCK_THREAD_CPUTIME_ID);
-      [[maybe_unused]] const volatile float result = work(i);
-      seconds[i] = Seconds(CLOCK_THREAD_CPUTIME_ID) - before;
-    });
-    const double wall = Seconds() - start;
-    if (wall < best_wall) std::tie(best_wall, best) = std::pair(wall, std::ranges::max(seconds));
-  }
-  return best;
+struct PassSeconds {
+  double wall = INFINITY;
+  // That of the slowest thread. A busy machine does not lengthen it, and so lowers no ceiling.
+  double processor = 0;
+};
+
+PassSeconds TimePass(std::span<const int> cpus, const std::function<float(int)>& work) {
+  ThrowIfInterrupted();
+  std::vector<double> seconds(cpus.size());
+  std::barrier ready(std::ssize(cpus));
+  const double start = Seconds();
+  OnEachCpu(cpus, [&](int i) {
+    ready.arrive_and_wait();
+    const double before = Seconds(CLOCK_THREAD_CPUTIME_ID);
+    [[maybe_unused]] const volatile float result = work(i);
+    seconds[i] = Seconds(CLOCK_THREAD_CPUTIME_ID) - before;
+  });
+  return {Seconds() - start, std::ranges::max(seconds)};
+}
+
+// The pass that ended soonest is the one in which the threads best ran side by side.
+double BestProcessorSeconds(int passes, const std::function<PassSeconds()>& pass) {
+  PassSeconds best;
+  for (int i = 0; i < passes; ++i) best = std::ranges::min(best, pass(), {}, &PassSeconds::wall);
+  return best.processor;
+}
+
+// Returns as much of `memory` as makes an odd number of pages for each of a thread's streams, which
+// keeps the streams out of one another's cache sets.
+std::span<std::byte> ForStreams(std::span<std::byte> memory, size_t threads) {
+  constexpr size_t kStep = kStreamCounts.back() * 4096;
+  return memory.first(((memory.size() / threads / kStep - 1) | 1) * kStep * threads);
+}
+
+PassSeconds TimeReading(std::span<const int> cpus, std::span<std::byte> memory, int streams) {
+  const size_t share = memory.size() / cpus.size();
+  OnEachCpu(cpus, [&](int i) { EvictLines(memory.subspan(i * share, share)); });
+  return TimePass(cpus,
+                  [&](int i) { return WidestLoops().read(&memory[i * share], share, streams); });
+}
+
+PassSeconds TimeArithmetic(std::span<const int> cpus) {
+  return TimePass(cpus, [](int) { return WidestLoops().multiply_add(0.5f); });
+}
+
+double FlopsOfPass(size_t threads) {
+  return 2.0 * WidestLoops().lanes * kFmaChains * kFmaSteps * threads;
+}
+
+int64_t BytesToRead(size_t threads, int64_t least) {
+  return std::min(std::max<int64_t>(threads * (16 << 20), least), CurrentLimits().free_bytes / 2);
 }
 
 }  // namespace
 
 Ceilings MeasureCpuCeilings(std::span<const int> cpus) {
-  const CeilingLoops loops = WidestLoops();
-  const Arena memory(std::min(std::max<int64_t>(cpus.size() * (16 << 20), 256 << 20),
-                              CurrentLimits().free_bytes / 2),
-                     Arena::kReadOnly);
-  // An odd number of pages to a stream keeps the streams out of one another's cache sets.
-  const size_t share = ((memory.bytes().size() / cpus.size() / (8 * 4096) - 1) | 1) * (8 * 4096);
+  const Arena arena(BytesToRead(cpus.size(), 256 << 20), Arena::kReadOnly);
+  const std::span<std::byte> memory = ForStreams(arena.bytes(), cpus.size());
   Ceilings ceilings;
-  for (const int streams : {1, 2, 4, 8}) {
-    const double seconds = BestPassSeconds(
-        cpus, 4,
-        [&](int i) { return loops.read(memory.bytes().data() + i * share, share, streams); },
-        memory.bytes());
-    ceilings.bytes_per_second = std::max(ceilings.bytes_per_second, share * cpus.size() / seconds);
+  for (const int streams : kStreamCounts) {
+    const double seconds =
+        BestProcessorSeconds(4, [&] { return TimeReading(cpus, memory, streams); });
+    ceilings.bytes_per_second = std::max(ceilings.bytes_per_second, memory.size() / seconds);
   }
   ceilings.flops_per_second =
-      2.0 * loops.lanes * kFmaChains * kFmaSteps * cpus.size() /
-      BestPassSeconds(cpus, 15, [&](int) { return loops.multiply_add(0.5f); });
+      FlopsOfPass(cpus.size()) / BestProcessorSeconds(30, [&] { return TimeArithmetic(cpus); });
   return ceilings;
+}
+
+CpuYardstick::CpuYardstick(std::vector<int> cpus)
+    : cpus_(std::move(cpus)), memory_(BytesToRead(cpus_.size(), 64 << 20), Arena::kReadOnly) {}
+
+// Each number of streams reads a part of its own.
+YardstickPass CpuYardstick::Time() const {
+  const size_t part = memory_.bytes().size() / kStreamCounts.size() / 4096 * 4096;
+  YardstickPass pass;
+  for (size_t i = 0; i < kStreamCounts.size(); ++i) {
+    const auto memory = ForStreams(memory_.bytes().subspan(i * part, part), cpus_.size());
+    const auto [wall, processor] = TimeReading(cpus_, memory, kStreamCounts[i]);
+    pass.times.memory_ns += 1e9 * wall;
+    pass.speeds.bytes_per_second =
+        std::max(pass.speeds.bytes_per_second, memory.size() / processor);
+  }
+  const auto [wall, processor] = TimeArithmetic(cpus_);
+  pass.times.arithmetic_ns = 1e9 * wall;
+  pass.speeds.flops_per_second = FlopsOfPass(cpus_.size()) / processor;
+  return pass;
 }
 
 }  // namespace kerneldb::engine

@@ -13,6 +13,7 @@ namespace {
 
 constexpr double kCeilingsSeconds = 120;
 constexpr int kBusyPercent = 10;
+constexpr double kContextBytes = 1e9;
 
 CommandLine CudaWorker(int64_t index, const char* task) {
   return {.arguments = {LibraryFolder() / "cuda-worker", std::to_string(index), task}};
@@ -63,6 +64,20 @@ class Gpu : public Device {
   Ceilings MeasureCeilings() const override {
     return ParseCeilings(
         AnswerOf(index_, RunToEnd(CudaWorker(index_, "ceilings"), kCeilingsSeconds)));
+  }
+
+  // Runs on different GPUs may share the host's cores, but would disturb a timing of those.
+  Claims Parts() const override {
+    Claims claims = CoreClaims(Use::kShared);
+    claims["gpu-" + Fact("uuid")] = Use::kExclusive;
+    return claims;
+  }
+
+  // Each worker has a context and its own copy of the tensors, and may need as much again to work
+  // in.
+  size_t MostWorkers(double workload_bytes) const override {
+    if (Number("admits_one_process") != 0) return 1;
+    return std::max(1.0, Number("free_bytes") / (2 * workload_bytes + kContextBytes));
   }
 
   CommandLine NativeWorker() const override { return CudaWorker(index_, "serve"); }

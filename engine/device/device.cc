@@ -52,6 +52,12 @@ EnvironmentSpec DescribeSystem(const Hardware& hardware, double memory_bytes) {
           .kernel = fmt::format("{} {}", system.sysname, system.release)};
 }
 
+Claims CoreClaims(Use use) {
+  Claims claims;
+  for (const int cpu : AllowedCpus()) claims[fmt::format("cpu-{}", cpu)] = use;
+  return claims;
+}
+
 Ceilings ParseCeilings(std::string_view lines) {
   const auto read = [&](const char* name) { return ParseNumber(FieldOf(lines, name)).value_or(0); };
   return {read("bytes_per_second"), read("flops_per_second")};

@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "base/process.h"
+#include "db/model/sitting.h"
 #include "db/model/specs.h"
+#include "engine/device/reservation.h"
 #include "engine/tensor/tensors.h"
 
 namespace kerneldb::engine {
@@ -20,6 +22,12 @@ namespace kerneldb::engine {
 struct Ceilings {
   double bytes_per_second = 0;
   double flops_per_second = 0;  // In fp32.
+};
+
+// One timing of the yardstick: its wall times, and the speeds that its processor times imply.
+struct YardstickPass {
+  Yardstick times;
+  Ceilings speeds;
 };
 
 // Something about the machine that makes timings vary, in words for the user.
@@ -49,6 +57,15 @@ class Device {
   // Returns the likeliest first.
   virtual std::vector<NoiseSource> NoiseSources() const = 0;
   virtual Ceilings MeasureCeilings() const = 0;
+  // A yardstick takes a few milliseconds, and is timed between the turns of a sitting. It shows the
+  // machine's drift, and gives that sitting's ceilings. A device without one has KeptCeilings.
+  virtual bool has_yardstick() const { return false; }
+  virtual YardstickPass TimeYardstick() { return {}; }
+
+  // Returns what a timing on it must have to itself, and what it disturbs.
+  virtual Claims Parts() const = 0;
+  // Returns how many workers it can keep alive at once, at least 1, beside the host's own limits.
+  virtual size_t MostWorkers(double /*workload_bytes*/) const { return SIZE_MAX; }
 
   // Returns the native worker, which is to be given a kernel's library as its last argument.
   virtual CommandLine NativeWorker() const = 0;
@@ -84,6 +101,9 @@ std::unique_ptr<Device> OpenCuda(const std::string& name, Probes& probes);
 // Returns an environment with the host's system, and this much memory rounded to whole GiB, so that
 // what the system reserves does not tell equal machines apart.
 EnvironmentSpec DescribeSystem(const Hardware& hardware, double memory_bytes);
+
+// Returns every core that this process may use. The runner itself draws inputs on all of them.
+Claims CoreClaims(Use use);
 
 // Reads "name=value" lines that are named as its members are. What is missing is 0.
 Ceilings ParseCeilings(std::string_view lines);

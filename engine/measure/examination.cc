@@ -33,8 +33,6 @@ void Examination::CheckThoroughly(Draw draw, const Tolerance& tolerance) {
   RejectNans();
 }
 
-double Examination::Now() { return Seconds(); }
-
 double Examination::WarmUp() {
   const CallTimes times =
       Call(Draw::kTimed, 1, setup_.cold ? Caches::kAsTheyAre : Caches::kPrepared);

@@ -11,13 +11,12 @@
 #include "engine/device/device.h"
 #include "engine/measure/audit.h"
 #include "engine/measure/comparison.h"
-#include "engine/measure/sampler.h"
 #include "engine/worker/client.h"
 
 namespace kerneldb::engine {
 
 // Its methods throw a Failure when the implementation fails.
-class Examination : public Subject {
+class Examination {
  public:
   struct Setup {
     Worker& worker;  // Already set up with the tensors.
@@ -37,10 +36,10 @@ class Examination : public Subject {
   // Makes one call, and compares as many slices as a second or two allow.
   void CheckThoroughly(Draw draw, const Tolerance& tolerance);
 
-  double Now() override;
-  double WarmUp() override;
-  std::optional<double> Sample(int calls) override;
-  // Compares the latest call, unless that has been done.
+  // These are Subject's, which sampler.h describes.
+  double WarmUp();
+  std::optional<double> Sample(int calls);
+  // Compares the latest call, unless that has been done. No other worker may have run since.
   void Finish();
 
   // Returns the share of the samples in which threads had to wait long for a processor.

@@ -55,7 +55,6 @@ Implementation ImplementationRecord(const Identity& identity, const Record& oper
 constexpr const char* kRooflineMetric = "roofline_fraction";
 
 Timing TimingOf(const Protocol& protocol, const Summary& summary, int64_t samples) {
-  const Estimate& primary = protocol.Primary(summary);
   return {.primary_statistic = std::string(protocol.Statistic()),
           .samples = samples,
           .median = RoundNanoseconds(summary.median.value),
@@ -64,12 +63,11 @@ Timing TimingOf(const Protocol& protocol, const Summary& summary, int64_t sample
           .p95 = RoundNanoseconds(summary.p95),
           .minimum = RoundNanoseconds(summary.minimum),
           .maximum = RoundNanoseconds(summary.maximum),
-          .mad = RoundNanoseconds(summary.mad),
-          .confidence95 = {{RoundNanoseconds(primary.low), RoundNanoseconds(primary.high)}}};
+          .mad = RoundNanoseconds(summary.mad)};
 }
 
 void AddTiming(const Cost& cost, const Protocol& protocol, const Evaluation& evaluation,
-               Batch& batch) {
+               const store::MachinePast& past, Batch& batch) {
   const Samples& samples = *evaluation.samples;
   const Summary summary = Summarize(samples.nanoseconds);
   const double nanoseconds = protocol.Primary(summary).value;
@@ -80,6 +78,12 @@ void AddTiming(const Cost& cost, const Protocol& protocol, const Evaluation& eva
 
   RunSpec& spec = batch.runs.front().spec;
   spec.timing = TimingOf(protocol, summary, samples.nanoseconds.size());
+  Seat& seat = batch.runs.front().seat.value();
+  seat.drift = EstimateDrift(past, nanoseconds, seat.yardstick);
+  if (samples.nanoseconds.size() >= kFewestForInterval) {
+    const Estimate next = WithDrift(protocol.Primary(summary), *seat.drift);
+    spec.timing->confidence95 = {RoundNanoseconds(next.low), RoundNanoseconds(next.high)};
+  }
   spec.timing->raw_samples = batch.Keep(CanonicalJson(samples.nanoseconds));
   spec.measurements = {{
       {"latency", "ns", statistic, nanoseconds},
@@ -167,13 +171,15 @@ Batch StartBatch(const Job& job, const Provenance& provenance) {
   return batch;
 }
 
-void CompleteBatch(const Job& job, const Evaluation& evaluation, Batch& batch) {
+void CompleteBatch(const Job& job, const Evaluation& evaluation, const store::MachinePast& past,
+                   Time observed_at, Batch& batch) {
   Run& run = batch.runs.front();
   run.spec.status = evaluation.status;
   run.spec.correctness = evaluation.correctness;
-  run.spec.observed_at = Now();
+  run.spec.observed_at = observed_at;
+  run.seat = evaluation.seat;
   if (evaluation.status != Status::kPassed) run.message = evaluation.message;
-  if (evaluation.samples) AddTiming(job.workload->cost, job.protocol, evaluation, batch);
+  if (evaluation.samples) AddTiming(job.workload->cost, job.protocol, evaluation, past, batch);
   // A failure's log ends with the verdict, so that the run's digest covers it.
   std::string log = ValidUtf8(evaluation.log);
   if (run.message) {

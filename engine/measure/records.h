@@ -8,7 +8,7 @@
 #include <string>
 
 #include "db/model/batch.h"
-#include "engine/measure/evaluator.h"
+#include "engine/measure/job.h"
 
 namespace kerneldb::engine {
 
@@ -24,8 +24,10 @@ Record EnvironmentRecord(const Device& device, const std::optional<std::string>&
 // enough to ask whether the job has been done before.
 Batch StartBatch(const Job& job, const Provenance& provenance);
 
-// Gives that run its status, timing, roofline, raw samples and log.
-void CompleteBatch(const Job& job, const Evaluation& evaluation, Batch& batch);
+// Gives that run its status, timing, roofline, raw samples, log and seat. Its interval allows for
+// the drift that the machine's past shows.
+void CompleteBatch(const Job& job, const Evaluation& evaluation, const store::MachinePast& past,
+                   Time observed_at, Batch& batch);
 
 // Returns the least time that the device's ceilings allow, over the time that the run took.
 std::optional<double> RooflineFraction(const RunSpec& run);

@@ -1,7 +1,5 @@
 #include "engine/measure/sampler.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -18,29 +16,20 @@ constexpr double kBatchNanoseconds = 50'000;
 // What a call may gain from following another at once.
 constexpr double kBatchGainNanoseconds = 500;
 
-Samples TakeSamples(const StoppingRule& rule, Subject& subject, double start,
-                    int calls_per_sample) {
-  Samples samples{.calls_per_sample = calls_per_sample};
-  std::vector<double> sorted;
-  for (int dropped_in_a_row = 0; !rule.Done(sorted, subject.Now() - start);) {
-    if (const std::optional<double> sample = subject.Sample(samples.calls_per_sample)) {
-      samples.nanoseconds.push_back(*sample);
-      sorted.insert(std::ranges::upper_bound(sorted, *sample), *sample);
-      dropped_in_a_row = 0;
-      continue;
-    }
-    ++samples.dropped;
-    if (++dropped_in_a_row == kMostDroppedInARow) {
-      throw Error(
-          "the device was throttled during {} samples in a row; let it cool, or lock its "
-          "clocks lower",
-          dropped_in_a_row);
-    }
-  }
-  return samples;
+std::span<const double> TurnsBetween(const Samples& samples, size_t first_round, size_t end_round) {
+  return std::span(samples.turns)
+      .subspan(first_round - samples.first_round, end_round - first_round);
 }
 
 }  // namespace
+
+std::optional<Estimate> Protocol::Ratio(const Samples& a, const Samples& b) const {
+  const size_t first = std::max(a.first_round, b.first_round);
+  const size_t end = std::min(a.first_round + a.turns.size(), b.first_round + b.turns.size());
+  if (end < first + kFewestPairs) return std::nullopt;
+  const auto estimate = kind == kDefault ? MedianOfRatios : RatioOfMeans;
+  return estimate(TurnsBetween(a, first, end), TurnsBetween(b, first, end));
+}
 
 StoppingRule StoppingRule::For(const Protocol& protocol, double workload_bytes) {
   if (protocol.kind == Protocol::kKernelBench) {
@@ -49,88 +38,185 @@ StoppingRule StoppingRule::For(const Protocol& protocol, double workload_bytes) 
   return {.enough = 10,
           .precision = 0.005,
           .seconds = workload_bytes < kLargeWorkloadBytes ? 2. : 15.,
-          .fewest = 3};
+          .fewest = kFewestPairs};
 }
 
-bool StoppingRule::Done(std::span<const double> sorted, double elapsed_seconds) const {
-  if (elapsed_seconds >= seconds && sorted.size() >= fewest) return true;
-  return sorted.size() >= enough && MedianOfSorted(sorted).Uncertainty() <= precision;
+StoppingRule StoppingRule::WithRestarts() const {
+  return {kKernelBenchSamples, INFINITY, seconds, fewest, /*restarts=*/true};
+}
+
+// A ratio has the errors of two medians in it. One that is far from 1 decides its rank long before
+// it is as precise as that, and is then wanted only to within a tenth of the difference.
+bool StoppingRule::IsSettled(const Estimate& ratio) const {
+  constexpr double kLoosest = 0.02;
+  const double of_difference = std::min(std::abs(std::log(ratio.value)) / 10, kLoosest);
+  return ratio.Uncertainty() <= std::max(std::hypot(precision, precision), of_difference);
 }
 
 double WarmUp(const Protocol& protocol, const StoppingRule& rule, Subject& subject) {
-  const int most = protocol.kind == Protocol::kKernelBench ? kKernelBenchWarmUps : kMostWarmUps;
+  const bool is_brief = protocol.kind == Protocol::kKernelBench || rule.restarts;
   const double deadline = subject.Now() + rule.seconds / 10;
   double quickest = subject.WarmUp();
-  for (int calls = 1; calls < most && subject.Now() < deadline; ++calls) {
+  for (int calls = 1;
+       calls < (is_brief ? kKernelBenchWarmUps : kMostWarmUps) && subject.Now() < deadline;
+       ++calls) {
     quickest = std::min(quickest, subject.WarmUp());
   }
   return quickest;
 }
 
-Samples Collect(const Protocol& protocol, const StoppingRule& rule, Subject& subject) {
-  const double start = subject.Now();
-  const double single = WarmUp(protocol, rule, subject);
-  if (protocol.kind == Protocol::kKernelBench) subject.Sample(1);
-  if (protocol.cold || single >= kTooShortNanoseconds) return TakeSamples(rule, subject, start, 1);
-
-  // The calls of a batch see the same inputs, so a kernel could answer them from memory. Batches
-  // are believed only if they agree with single calls on fresh inputs.
-  Samples batches =
-      TakeSamples(rule, subject, start, std::ceil(kBatchNanoseconds / std::max(single, 50.0)));
-  if (Summarize(batches.nanoseconds).median.value >= single - kBatchGainNanoseconds) return batches;
-  return TakeSamples(rule, subject, subject.Now(), 1);
-}
-
 namespace {
 
-constexpr double kNoisyUncertainty = 0.02;
-constexpr double kNoisyQueuedShare = 0.25;
+class Rounds {
+ public:
+  Rounds(const Protocol& protocol, const StoppingRule& rule, std::span<Subject* const> subjects)
+      : protocol_(protocol), rule_(rule) {
+    for (Subject* subject : subjects) timings_.push_back({subject});
+  }
 
-// How much slower the last third is than the first, if their intervals do not meet.
-double Drift(std::span<const double> samples) {
-  const size_t third = samples.size() / 3;
-  if (third < 6) return 0;
-  const Estimate early = Summarize(samples.first(third)).median;
-  const Estimate late = Summarize(samples.last(third)).median;
-  return late.low > early.high || late.high < early.low ? late.value / early.value - 1 : 0;
-}
+  std::vector<std::optional<Samples>> Run(std::mt19937_64& random,
+                                          const std::function<bool()>& between_turns) {
+    std::vector<Timing*> order;
+    for (Timing& timing : timings_) {
+      order.push_back(&timing);
+      if (!rule_.restarts) GiveTurn(timing, &Rounds::Prepare);
+    }
+    const auto has_left = [](const Timing* timing) { return timing->state != kSampling; };
+    for (std::erase_if(order, has_left); !order.empty(); std::erase_if(order, has_left)) {
+      std::ranges::shuffle(order, random);
+      for (Timing* timing : order) {
+        if (between_turns()) in_caches_ = nullptr;
+        GiveTurn(*timing, &Rounds::Sample);
+      }
+    }
+    std::vector<std::optional<Samples>> results(timings_.size());
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (timings_[i].state == kDone) results[i] = std::move(timings_[i].samples);
+    }
+    return results;
+  }
 
-NoiseSource LikelyCause(const Protocol& protocol, const Samples& samples, const NoiseClues& clues,
-                        double nanoseconds) {
-  if (clues.oversubscribed) return {"there are more threads than cores", "lower --threads"};
-  if (clues.queued_share > kNoisyQueuedShare) {
-    return {"its threads had to wait for processors",
-            "stop other programs, or give kerneldb cores of its own with taskset"};
+ private:
+  enum State { kSampling, kDone, kFailed };
+
+  // One subject's progress.
+  struct Timing {
+    Subject* subject;
+    State state = kSampling;
+    Samples samples;
+    std::vector<double> sorted;
+    double seconds = 0;            // The wall time of its turns.
+    std::optional<double> single;  // The nanoseconds of its quickest warm-up call.
+  };
+
+  void GiveTurn(Timing& timing, void (Rounds::*step)(Timing&)) try {
+    timing.subject->BeginTurn();
+    const double start = timing.subject->Now();
+    (this->*step)(timing);
+    in_caches_ = &timing;
+    timing.seconds += timing.subject->Now() - start;
+    DoubtBatches(timing);
+    if (IsDone(timing)) timing.state = kDone;
+    timing.subject->EndTurn(timing.state == kDone);
+  } catch (const Failure& failure) {
+    timing.state = kFailed;
+    timing.subject->Fail(failure);
   }
-  if (const double drift = Drift(samples.nanoseconds); std::abs(drift) > 0.05) {
-    return {
-        fmt::format("calls became {:.0f}% {} during the run, as when clocks or other load change",
-                    100 * std::abs(drift), drift > 0 ? "slower" : "faster"),
-        "fix the clock speed, and run it again on an idle machine"};
+
+  void Prepare(Timing& timing) {
+    const double single = WarmUp(protocol_, rule_, *timing.subject);
+    if (protocol_.kind == Protocol::kKernelBench) timing.subject->Sample(1);
+    if (timing.single) return;
+    timing.single = single;
+    if (protocol_.cold || single >= kTooShortNanoseconds) return;
+    timing.samples.calls_per_sample = std::ceil(kBatchNanoseconds / std::max(single, 50.0));
   }
-  if (samples.nanoseconds.size() < 10) {
-    return {fmt::format("there was time for only {} samples", samples.nanoseconds.size()),
-            "use a smaller size, or --protocol kernelbench for 100"};
+
+  void Sample(Timing& timing) {
+    const double deadline = timing.subject->Now() + rule_.seconds / kFewestForInterval;
+    if (rule_.restarts) {
+      Prepare(timing);
+    } else if (!protocol_.cold && in_caches_ != &timing) {
+      timing.subject->WarmUp();  // Brings back its own code and buffers.
+    }
+    std::vector<double>& all = timing.samples.nanoseconds;
+    const size_t first = all.size();
+    const size_t end =
+        rule_.restarts ? std::min(first + rule_.enough / kFewestForInterval + 1, rule_.enough) : 0;
+    do {
+      all.push_back(UndisturbedSample(timing));
+      timing.sorted.insert(std::ranges::upper_bound(timing.sorted, all.back()), all.back());
+    } while (all.size() < end && timing.subject->Now() < deadline);
+    timing.samples.turns.push_back(protocol_.Value(std::span(all).subspan(first)));
   }
-  if (protocol.cold && nanoseconds < 50'000) {
-    return {"a call this short is mostly cache misses", "use a larger size, or --cache warm"};
+
+  static double UndisturbedSample(Timing& timing) {
+    for (int attempt = 0; attempt < kMostDroppedInARow; ++attempt) {
+      if (const auto sample = timing.subject->Sample(timing.samples.calls_per_sample)) {
+        return *sample;
+      }
+      ++timing.samples.dropped;
+    }
+    throw Error(
+        "the device was throttled during {} samples in a row; let it cool, or lock its clocks "
+        "lower",
+        kMostDroppedInARow);
   }
-  if (!clues.standing.empty()) return clues.standing.front();
-  return {"the kernel's own time varies",
-          "look for allocation, locks or uneven shares of work in it"};
-}
+
+  // The calls of a batch see the same inputs, so a kernel could answer them from memory. Batches
+  // are believed only while they agree with single calls on fresh inputs. Otherwise it starts anew.
+  static void DoubtBatches(Timing& timing) {
+    const Samples& samples = timing.samples;
+    if (samples.calls_per_sample == 1 || samples.turns.size() < kFewestPairs) return;
+    if (timing.sorted[timing.sorted.size() / 2] >= *timing.single - kBatchGainNanoseconds) return;
+    timing = {.subject = timing.subject,
+              .samples = {.first_round = samples.first_round + samples.turns.size()},
+              .single = timing.single};
+  }
+
+  // It stays for as long as another that is still there needs it to settle their ratio. Without any
+  // settled ratio, as when it is alone, it stays until its own median is precise.
+  bool IsDone(const Timing& timing) const {
+    if (timing.seconds >= rule_.seconds && timing.samples.turns.size() >= rule_.fewest) return true;
+    if (timing.sorted.size() < rule_.enough) return false;
+    if (std::isinf(rule_.precision)) return true;
+    bool has_settled_ratio = false;
+    for (const Timing& other : timings_) {
+      if (&other == &timing || other.state == kFailed) continue;
+      const std::optional<Estimate> ratio = protocol_.Ratio(timing.samples, other.samples);
+      const bool is_settled = ratio && other.sorted.size() + 1 >= rule_.enough &&
+                              rule_.IsSettled(ratio->value < 1 ? ratio->Inverse() : *ratio);
+      if (!is_settled && other.state == kSampling) return false;
+      has_settled_ratio |= is_settled;
+    }
+    return has_settled_ratio || MedianOfSorted(timing.sorted).Uncertainty() <= rule_.precision;
+  }
+
+  const Protocol& protocol_;
+  const StoppingRule& rule_;
+  std::vector<Timing> timings_;
+  const Timing* in_caches_ = nullptr;  // Whose turn was the last thing to run.
+};
 
 }  // namespace
 
-std::optional<std::string> NoiseWarning(const Protocol& protocol, const Samples& samples,
-                                        const NoiseClues& clues) {
-  const Summary summary = Summarize(samples.nanoseconds);
-  const Estimate& time = protocol.Primary(summary);
-  // Steady competition for processors gives a narrow interval around the wrong value.
-  if (time.Uncertainty() <= kNoisyUncertainty && clues.queued_share <= kNoisyQueuedShare) return {};
-  const NoiseSource source = LikelyCause(protocol, samples, clues, time.value);
-  return fmt::format("noisy timing (±{:.1f}%), probably because {}; {}", 100 * time.Uncertainty(),
-                     source.cause, source.remedy);
+std::vector<std::optional<Samples>> TimeInTurns(const Protocol& protocol, const StoppingRule& rule,
+                                                std::span<Subject* const> subjects,
+                                                std::mt19937_64& random,
+                                                const std::function<bool()>& between_turns) {
+  return Rounds(protocol, rule, subjects).Run(random, between_turns);
+}
+
+std::vector<PairedRatio> RatiosToLowerSeats(const Protocol& protocol, const SeatSamples& own,
+                                            std::span<const SeatSamples> heat) {
+  std::vector<PairedRatio> ratios;
+  for (const SeatSamples& other : heat) {
+    if (other.number >= own.number) continue;
+    if (const auto ratio = protocol.Ratio(own.samples, other.samples)) {
+      ratios.push_back({other.number, *ratio});
+    }
+  }
+  return ratios;
 }
 
 }  // namespace kerneldb::engine

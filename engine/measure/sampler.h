@@ -1,18 +1,23 @@
-// The timing protocols: how long to warm up, when to stop sampling, and whether the result is
-// noisy.
+// The timing protocols: how entrants take turns, how long they warm up, and when they stop.
+//
+// In each round every entrant that is still there takes one turn, in a new random order. Whatever
+// slows the machine for a while then slows all of them, and cancels in the ratio of two turns of
+// one round. An entrant leaves once its ratios are settled, or its own time is spent.
 //
 // Nothing here knows of workers or real clocks. They lie behind Subject, so the rules are tested
-// with a fake kernel on a clock that only it moves.
+// with fake kernels on a clock that only they move.
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <random>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/statistics.h"
-#include "engine/device/device.h"
+#include "db/model/sitting.h"
+#include "engine/worker/failure.h"
 
 namespace kerneldb::engine {
 
@@ -20,6 +25,9 @@ struct Samples {
   std::vector<double> nanoseconds;  // Per call, in the order taken.
   int calls_per_sample = 1;
   int dropped = 0;
+  // The value of each of its turns. It had one in every round from `first_round` until it left.
+  std::vector<double> turns;
+  size_t first_round = 0;
 };
 
 struct Protocol {
@@ -27,13 +35,17 @@ struct Protocol {
   Kind kind = kDefault;
   bool cold = true;
 
+  bool operator==(const Protocol&) const = default;
+
   std::string_view Statistic() const { return kind == kDefault ? "median" : "mean"; }
   const Estimate& Primary(const Summary& summary) const {
     return kind == kDefault ? summary.median : summary.mean;
   }
-  double Value(const Samples& samples) const {
-    return Primary(Summarize(samples.nanoseconds)).value;
+  double Value(std::span<const double> nanoseconds) const {
+    return Primary(Summarize(nanoseconds)).value;
   }
+  // Returns the time of `a` over that of `b`, unless they met in too few rounds.
+  std::optional<Estimate> Ratio(const Samples& a, const Samples& b) const;
 };
 
 // From this size of its tensors on, a workload is given longer: to be sampled, and for a call.
@@ -42,42 +54,58 @@ inline constexpr double kLargeWorkloadBytes = 64e6;
 inline constexpr int kKernelBenchWarmUps = 5;
 inline constexpr int kKernelBenchSamples = 100;
 
-// What is being timed, and the wall clock.
+// What is being timed, and the wall clock. A method throws a Failure if the kernel fails.
 class Subject {
  public:
   virtual ~Subject() = default;
   virtual double Now() = 0;  // In seconds.
+
+  // Calls are made only between these two. After its last turn, the tensors go to other subjects
+  // and it is asked for nothing more.
+  virtual void BeginTurn() {}
+  virtual void EndTurn(bool /*is_last*/) {}
+
   // Makes one call on fresh inputs, and returns its nanoseconds.
   virtual double WarmUp() = 0;
   // Makes `calls` calls on fresh inputs, and returns the nanoseconds for each, or nothing if they
   // were disturbed.
   virtual std::optional<double> Sample(int calls) = 0;
+
+  // Is told of a Failure that one of its methods threw. It then has no more turns.
+  virtual void Fail(const Failure& failure) = 0;
 };
 
 struct StoppingRule {
-  size_t enough;     // Samples after which precision may end the sampling.
-  double precision;  // Of the median, as Estimate::Uncertainty.
-  double seconds;    // Wall time that ends it regardless,
-  size_t fewest;     // but not before this many samples.
+  size_t enough;     // Samples after which precision may end an entrant's sampling.
+  double precision;  // Of a median, as Estimate::Uncertainty.
+  double seconds;    // The wall time of its own turns that ends it regardless,
+  size_t fewest;     // but not before this many turns.
+  // Each turn starts a new worker, so turns are few and long, and each has its own warm-up.
+  bool restarts = false;
 
   static StoppingRule For(const Protocol& protocol, double workload_bytes);
-  bool Done(std::span<const double> sorted, double elapsed_seconds) const;
+  StoppingRule WithRestarts() const;
+  bool IsSettled(const Estimate& ratio) const;
 };
 
 // Returns the quickest call's nanoseconds.
 double WarmUp(const Protocol& protocol, const StoppingRule& rule, Subject& subject);
 
-// Warms up, then samples.
-Samples Collect(const Protocol& protocol, const StoppingRule& rule, Subject& subject);
+// Warms the subjects up, and then samples them in rounds. Returns the samples of each, or nothing
+// for one that failed. `between_turns` may use the machine, and returns whether it did.
+std::vector<std::optional<Samples>> TimeInTurns(const Protocol& protocol, const StoppingRule& rule,
+                                                std::span<Subject* const> subjects,
+                                                std::mt19937_64& random,
+                                                const std::function<bool()>& between_turns);
 
-struct NoiseClues {
-  double queued_share = 0;  // Of the samples, those in which threads lacked a processor.
-  bool oversubscribed = false;
-  std::span<const NoiseSource> standing;  // What the machine suffers from, the likeliest first.
+// The samples of one seat of a heat.
+struct SeatSamples {
+  int64_t number;
+  const Samples& samples;
 };
 
-// Says why a timing is imprecise, and what to do about it. Returns nothing if the timing is good.
-std::optional<std::string> NoiseWarning(const Protocol& protocol, const Samples& samples,
-                                        const NoiseClues& clues);
+// Returns the ratios of `own` to the lower seats of its heat.
+std::vector<PairedRatio> RatiosToLowerSeats(const Protocol& protocol, const SeatSamples& own,
+                                            std::span<const SeatSamples> heat);
 
 }  // namespace kerneldb::engine

@@ -8,7 +8,7 @@
 #include "base/machine.h"
 #include "base/text.h"
 #include "engine/build/runnable.h"
-#include "engine/measure/evaluator.h"
+#include "engine/measure/job.h"
 #include "engine/operation/native.h"
 #include "engine/plan/request.h"
 
@@ -67,6 +67,35 @@ Runnables ChooseBuiltIn(const Operation& operation, const Request& request,
   return chosen;
 }
 
+// Returns the last `count` folders of a file's path, as "old/src/".
+std::string LastFolders(const Path& file, size_t count) {
+  const Path folder = absolute(file).lexically_normal().parent_path().relative_path();
+  const std::vector<std::string> names(folder.begin(), folder.end());
+  return Join({names.end() - std::min(count, names.size()), names.end()}, "/") + '/';
+}
+
+// Files that would have one name get as few of their folders in front as tell them apart.
+void NameByFolders(Runnables& implementations) {
+  constexpr size_t kMostFolders = 64;
+  std::map<std::pair<std::string, std::string>, std::vector<std::shared_ptr<Runnable>*>> by_name;
+  for (auto& each : implementations) {
+    const Identity& identity = each->identity();
+    if (identity.main) by_name[{identity.project, identity.entrant}].push_back(&each);
+  }
+  for (const auto& [name, namesakes] : by_name) {
+    for (size_t count = 1; namesakes.size() > 1 && count <= kMostFolders; ++count) {
+      const auto prefix = [&](const auto* each) {
+        return ValidUtf8(LastFolders(*(*each)->identity().main, count));
+      };
+      std::set<std::string> prefixes;
+      for (const auto* each : namesakes) prefixes.insert(prefix(each));
+      if (prefixes.size() < namesakes.size()) continue;
+      for (auto* each : namesakes) *each = WithEntrant(*each, prefix(each) + name.second);
+      break;
+    }
+  }
+}
+
 void RequireDistinctEntrants(const Runnables& implementations) {
   std::set<std::pair<std::string, std::string>> entrants;
   for (const auto& implementation : implementations) {
@@ -91,6 +120,7 @@ Runnables ChooseImplementations(const Operation& operation, const Request& reque
     implementations.push_back(
         ModuleImplementation(operation.TorchModel(), file, options.naming, torch));
   }
+  if (!request.name) NameByFolders(implementations);
   RequireDistinctEntrants(implementations);
   return implementations;
 }
@@ -185,6 +215,10 @@ std::shared_ptr<const Operation> Planner::LoadProblem(const Request& request,
 std::vector<Job> Planner::Plan(const Request& request, std::shared_ptr<const Operation> operation) {
   Devices devices(request, probes_);
   return JobsFor(request, {std::move(operation)}, devices);
+}
+
+Runnables Planner::Implementations(const Operation& operation, const Request& request) {
+  return ChooseImplementations(operation, request, Torch(request));
 }
 
 TorchSetup Planner::Torch(const Request& request) {
@@ -285,7 +319,7 @@ std::vector<Job> Planner::JobsFor(const Request& request, const Operations& oper
   std::vector<Job> jobs;
   for (const auto& operation : operations) {
     std::vector<Workload> workloads = ChooseWorkloads(*operation, operations, request);
-    Runnables implementations = ChooseImplementations(*operation, request, Torch(request));
+    Runnables implementations = Implementations(*operation, request);
     if (samples) Append(implementations, samples(*operation));
     for (Workload& each : workloads) {
       const auto workload = std::make_shared<const Workload>(std::move(each));

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/measure/evaluator.h"
+#include "engine/measure/job.h"
 #include "engine/operation/pytorch.h"
 #include "engine/plan/request.h"
 
@@ -35,6 +35,10 @@ class Planner {
                                                std::optional<int64_t> level = {});
   std::vector<Job> Plan(const Request& request, std::shared_ptr<const Operation> operation);
 
+  // Returns the implementations that the request names, for an operation that is already loaded.
+  Runnables Implementations(const Operation& operation, const Request& request);
+
+  void Warn(const std::string& warning) const { warn_(warning); }
   Probes& probes() { return probes_; }
 
  private:

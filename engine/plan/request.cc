@@ -21,6 +21,7 @@ void Members(auto& json, Request& request) {
   static constexpr std::string_view kCaches[] = {"warm", "cold"};
   static constexpr std::string_view kProtocols[] = {"default", "kernelbench"};
   static constexpr std::string_view kSizes[] = {"full", "small"};
+  json("against", request.against);
   json.Named("cache", request.protocol.cold, kCaches);
   json("campaign", request.campaign);
   json("case", request.stored_case);
@@ -53,6 +54,7 @@ void Members(auto& json, Request& request) {
   json("threads", request.threads);
   json("timeout", request.timeout_seconds);
   json("trial", request.trial);
+  json("trust_source", request.trust_source);
 }
 
 namespace {
@@ -91,6 +93,20 @@ void ValidateKernelOptions(const Request& request) {
   }
 }
 
+void ValidateAgainst(const Request& request) {
+  if (!request.against) {
+    if (request.trust_source) throw UsageError("--trust-source applies to --against");
+    return;
+  }
+  if (request.against->empty() || request.against == "git:") {
+    throw UsageError("--against takes leader, a built-in, a run, or git:REV such as git:HEAD~1");
+  }
+  if (request.against->starts_with("git:") && request.kernels.empty() && request.modules.empty() &&
+      !request.campaign_folder) {
+    throw UsageError("--against git:REV applies to your own kernel; give one with --kernel FILE");
+  }
+}
+
 void ValidateRanges(const Request& request) {
   RequireThreadCount(request.threads);
   for (const auto& [flag, number] :
@@ -120,6 +136,7 @@ std::optional<std::string> Request::CampaignName() const {
 void Validate(const Request& request) {
   ValidateLevel(request);
   ValidateKernelOptions(request);
+  ValidateAgainst(request);
   ValidateRanges(request);
   const auto [dtype, tf32] = request.precision;
   if (dtype > DType::kFp32) throw UsageError("--dtype is one of fp32, fp16, bf16");

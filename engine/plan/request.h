@@ -45,6 +45,10 @@ struct Request {
   std::vector<std::string> compiler_flags;  // "cflags": one word each.
   std::vector<Macro> defines;               // "define"
 
+  // What they are set against, as against.h describes.
+  std::optional<std::string> against;
+  bool trust_source = false;  // It may be stored source that the user has never run.
+
   // Where and how.
   std::optional<std::string> python;
   std::optional<std::string> device;

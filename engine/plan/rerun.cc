@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/containers.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "db/kernelbench/module_reader.h"
 #include "db/model/facts.h"
+#include "db/model/ranking.h"
 #include "db/store/records.h"
 #include "engine/build/compiler.h"
 #include "engine/measure/records.h"
@@ -77,30 +79,64 @@ auto AuthoredPart(const Record& implementation) {
                    ReadImplementation(implementation).flags);
 }
 
-// A stored kernel in a temporary folder, under the identity that it had where it came from.
-class RestoredRunnable : public Runnable {
- public:
-  RestoredRunnable(std::shared_ptr<Runnable> moved, const ImplementationFacts& stored)
-      : moved_(std::move(moved)), identity_(moved_->identity()) {
-    identity_.commit = stored.git_commit;
-    identity_.flags = stored.flags.value_or("");
+// Whether its entrant's newest run of the workload, anywhere, is of other source or flags.
+bool IsReplaced(const store::Database& database, const store::Result& original,
+                const Record& implementation, const std::string& workload_digest) {
+  const Filter alike{.operations = {original.operation},
+                     .implementations = {original.implementation}};
+  for (const store::Result& run : store::SelectResults(database, store::Listing::kAll, alike)) {
+    if (run.entrant_row != original.entrant_row || run.trial || run.retracted ||
+        run.workload_digest != workload_digest) {
+      continue;
+    }
+    const Digest newest = Digest::Parse(run.implementation_digest).value();
+    return AuthoredPart(store::LoadRecord(database, Kind::kImplementation, newest)) !=
+           AuthoredPart(implementation);
   }
+  return false;
+}
 
-  const Identity& identity() const override { return identity_; }
-  std::string device_kind() const override { return moved_->device_kind(); }
-  Built Build(const Device& device) override { return moved_->Build(device); }
+// Names the stored implementation in the request, and writes out its source unless it is built in.
+void RequestStored(const Implementation& implementation, Request& request, PlannedRerun& planned) {
+  const std::string entrant = TitleOf(implementation.record);
+  const std::string project = SpecOf<ProjectSpec>(implementation.project).name;
+  const bool is_torch = SpecOf<ImplementationSpec>(implementation.record)
+                            .interface.value_or("")
+                            .starts_with("torch_");
+  if (is_torch && !TorchModeNamed(entrant)) throw Error("kerneldb does not run {}", entrant);
+  planned.is_built_in = is_torch || (project == "kerneldb" &&
+                                     (entrant.starts_with("cpu-") || entrant.starts_with("cuda-")));
+  if (planned.is_built_in) {
+    request.implementations = {entrant};
+    return;
+  }
+  if (implementation.files.empty()) throw Error("its source is not on record");
+  const std::string flags = ReadImplementation(implementation.record).flags.value_or("");
+  const StoredSource& source = *planned.sources.emplace_back(
+      std::make_shared<StoredSource>(implementation.files, flags, request.trust_source));
+  request.name = entrant;
+  request.project = project;
+  if (source.main().extension() == ".py") {
+    request.modules = {source.main()};
+  } else {
+    request.kernels = {source.main()};
+    request.compiler_flags = source.include_flags();
+    Append(request.compiler_flags, Compiler::OwnFlags(source.main(), flags));
+  }
+}
 
- private:
-  std::shared_ptr<Runnable> moved_;
-  Identity identity_;
-};
-
-std::vector<std::string> FlagsBeyondTheUsual(const StoredSource& source, const std::string& flags) {
-  const std::vector<std::string> usual = Compiler::For(source.main(), {}).flags();
-  const std::vector<std::string> recorded = SplitWords(flags);
-  std::vector<std::string> own = source.include_flags();
-  own.insert(own.end(), std::ranges::mismatch(recorded, usual).in1, recorded.end());
-  return own;
+// Gives the planned job's implementation its stored identity, and decides whether it is a trial.
+void RestoreIdentity(const store::Database& database, const Record& implementation,
+                     PlannedRerun& planned) {
+  const ImplementationFacts facts = ReadImplementation(implementation);
+  const store::Result& original = planned.outlook.original;
+  std::shared_ptr<Runnable>& runnable = planned.job.implementation;
+  planned.has_same_source = SourceDigest(runnable->identity().files) == facts.source;
+  planned.outlook.trial = original.trial;
+  if (planned.is_built_in) return;
+  if (!planned.has_same_source) throw Error("its source is not all on record");
+  runnable = WithOrigin(runnable, facts.git_commit, facts.flags.value_or(""));
+  planned.outlook.trial |= IsReplaced(database, original, implementation, original.workload_digest);
 }
 
 std::map<Digest, Path> ProblemsByDigest(const Path& folder) {
@@ -129,63 +165,38 @@ class RerunPlanner {
     PlannedRerun planned{{original}};
     const WorkloadFacts workload = ReadWorkload(stored.workload);
     const EnvironmentFacts environment = ReadEnvironment(stored.environment);
-    Request request{.python = asked_.python,
+    Request request{.trust_source = asked_.trust_source,
+                    .python = asked_.python,
                     .device = asked_.device,
                     .protocol = RecordedProtocol(stored),
                     .timeout_seconds = asked_.timeout_seconds};
     request.precision = RecordedPrecision(workload);
     if (SpecOf<ProtocolSpec>(stored.protocol).timer == kHostTimer) request.device = "cpu";
     if (environment.hardware == cpu_) request.threads = environment.threads;
-    ChooseImplementation(stored.implementation, request, planned);
+    RequestStored(stored.implementation, request, planned);
     const std::shared_ptr<const Operation> operation = ChooseOperation(stored, request, planned);
     for (const auto& [name, value] : RecordedSizes(*operation, workload).values) {
       request.sweeps[name] = {value};
     }
 
     Job& job = planned.job = planner_.Plan(request, operation).at(0);
-    const ImplementationFacts implementation = ReadImplementation(stored.implementation.record);
-    planned.has_same_source =
-        SourceDigest(job.implementation->identity().files) == implementation.source;
-    if (!planned.is_built_in) {
-      if (!planned.has_same_source) throw Error("its source is not all on record");
-      job.implementation = std::make_shared<RestoredRunnable>(job.implementation, implementation);
-    }
+    RestoreIdentity(database_, stored.implementation.record, planned);
     CompareMachines(stored, planned);
     // KernelBench's hundred samples serve a comparison, and there will be none.
     if (IsFromKernelBench(stored) && !planned.outlook.on_same_hardware) job.protocol = {};
-    planned.outlook.trial = original.trial || (!planned.is_built_in &&
-                                               IsReplaced(original, stored.implementation.record));
+    ShareWorkload(planned);
     return planned;
   }
 
  private:
-  void ChooseImplementation(const Implementation& implementation, Request& request,
-                            PlannedRerun& planned) const {
-    const std::string entrant = TitleOf(implementation.record);
-    const std::string project = SpecOf<ProjectSpec>(implementation.project).name;
-    const bool is_torch = SpecOf<ImplementationSpec>(implementation.record)
-                              .interface.value_or("")
-                              .starts_with("torch_");
-    if (is_torch && !TorchModeNamed(entrant)) throw Error("kerneldb does not run {}", entrant);
-    planned.is_built_in =
-        is_torch ||
-        (project == "kerneldb" && (entrant.starts_with("cpu-") || entrant.starts_with("cuda-")));
-    if (planned.is_built_in) {
-      request.implementations = {entrant};
-      return;
-    }
-    if (implementation.files.empty()) throw Error("its source is not on record");
-    const std::string flags = ReadImplementation(implementation.record).flags.value_or("");
-    const StoredSource& source = *planned.sources.emplace_back(
-        std::make_shared<StoredSource>(implementation.files, flags, asked_.trust_source));
-    request.name = entrant;
-    request.project = project;
-    if (source.main().extension() == ".py") {
-      request.modules = {source.main()};
-    } else {
-      request.kernels = {source.main()};
-      request.compiler_flags = FlagsBeyondTheUsual(source, flags);
-    }
+  // Jobs sit together only if they have the very same Workload, whose tensors they then share.
+  void ShareWorkload(PlannedRerun& planned) {
+    Job& job = planned.job;
+    const Digest digest = StartBatch(job, {}).workloads.front().digest;
+    const PlannedRerun& first =
+        first_of_workload_.try_emplace({digest, job.device.get()}, planned).first->second;
+    job.operation = first.job.operation;
+    job.workload = first.job.workload;
   }
 
   // Some KernelBench problems are also built in, with other workloads than their files give.
@@ -246,27 +257,12 @@ class RerunPlanner {
     if (outlook.on_same_hardware) planned.campaign = old.campaign;
   }
 
-  // Whether its entrant's newest run of this workload, anywhere, is of other source or flags.
-  bool IsReplaced(const store::Result& original, const Record& implementation) const {
-    const Filter alike{.operations = {original.operation},
-                       .implementations = {original.implementation}};
-    for (const store::Result& run : store::SelectResults(database_, store::Listing::kAll, alike)) {
-      if (run.entrant_row != original.entrant_row || run.trial || run.retracted ||
-          run.workload_digest != original.workload_digest) {
-        continue;
-      }
-      const Digest newest = Digest::Parse(run.implementation_digest).value();
-      return AuthoredPart(store::LoadRecord(database_, Kind::kImplementation, newest)) !=
-             AuthoredPart(implementation);
-    }
-    return false;
-  }
-
   const RerunRequest& asked_;
   const store::Database& database_;
   Planner& planner_;
   const std::string cpu_ = OpenCpu({})->Describe().hardware.Name();
   std::map<Digest, Path> problems_;
+  std::map<std::pair<Digest, const Device*>, PlannedRerun> first_of_workload_;
   std::map<Digest, std::shared_ptr<Device>> devices_;  // By environment.
 };
 
@@ -320,17 +316,26 @@ std::vector<PlannedRerun> PlanReruns(const RerunRequest& request, const store::D
   return reruns;
 }
 
-Batch RerunBatch(const PlannedRerun& rerun, const Evaluation& evaluation) {
+PlannedRerun PlanRerunInPlaceOf(const Job& job, const store::Result& original, Request request,
+                                const store::Database& database, Planner& planner) {
+  const Implementation stored = store::LoadFullRun(database, original.digest()).implementation;
+  PlannedRerun planned{{.original = original, .on_same_hardware = true}, job};
+  RequestStored(stored, request, planned);
+  planned.job.implementation = planner.Implementations(*job.operation, request).at(0);
+  RestoreIdentity(database, stored.record, planned);
+  planned.outlook.trial |=
+      !planned.is_built_in && IsReplaced(database, original, stored.record,
+                                         StartBatch(job, {}).workloads.front().digest.Text());
+  return planned;
+}
+
+void Attest(const PlannedRerun& rerun, Batch& batch) {
   const RerunOutlook& outlook = rerun.outlook;
-  Batch batch = StartBatch(rerun.job, {.host = outlook.host, .campaign = rerun.campaign});
-  CompleteBatch(rerun.job, evaluation, batch);
   Run& run = batch.runs.front();
-  run.trial = outlook.trial;
   run.rerun_of = outlook.original.digest();
   if (outlook.on_same_hardware) run.sample = outlook.original.sample;
 
-  std::optional<double> nanoseconds;
-  if (evaluation.samples) nanoseconds = rerun.job.protocol.Value(*evaluation.samples);
+  const std::optional<double> nanoseconds = PrimaryOf(run.spec).value;
   const auto [type, finding] = Finding(outlook, run.spec.status, nanoseconds);
   const std::string note = fmt::format(
       "Rerun as {}: {} on {}{}.{}", RunDigest(run.spec).Short(),
@@ -342,7 +347,6 @@ Batch RerunBatch(const PlannedRerun& rerun, const Evaluation& evaluation) {
                        .note = Shorten(note, kLongestNote),
                        .measured_ns = nanoseconds,
                        .created_at = run.spec.observed_at}};
-  return batch;
 }
 
 }  // namespace kerneldb::engine

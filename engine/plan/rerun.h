@@ -56,13 +56,18 @@ struct PlannedRerun {
 };
 
 // Returns one for each run that the request names. A run that cannot be repeated is no error: its
-// outlook has the reason.
+// outlook has the reason. The jobs of runs that were ranked together can share a sitting.
 std::vector<PlannedRerun> PlanReruns(const RerunRequest& request, const store::Database& database,
                                      Planner& planner);
 
+// Returns `job` with the implementation of a stored run of its operation in place of its own.
+// `request` says how that is run, and whether its source is trusted. Throws an Error if it cannot.
+PlannedRerun PlanRerunInPlaceOf(const Job& job, const store::Result& original, Request request,
+                                const store::Database& database, Planner& planner);
+
 inline constexpr const char* kRegressionObserved = "regression_observed";
 
-// Returns the new run, and the attestation that it makes to the old one.
-Batch RerunBatch(const PlannedRerun& rerun, const Evaluation& evaluation);
+// Makes the batch's completed run a rerun of the old one, and adds its attestation to that.
+void Attest(const PlannedRerun& rerun, Batch& batch);
 
 }  // namespace kerneldb::engine

@@ -75,6 +75,7 @@ class Worker {
   int64_t overhead_nanoseconds() const { return overhead_nanoseconds_; }
   bool has_outputs_fetched() const { return fetch_; }
   std::string Log() { return process_.Log(); }
+  int64_t PrivateBytes() const { return process_.PrivateBytes(); }
 
  private:
   std::string AwaitReply(double timeout_seconds);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/containers.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "db/store/results.h"
@@ -170,6 +171,7 @@ std::vector<std::string> ComparisonRemarks(std::span<const Change> changes,
                                   RatioText(mean->ratio, mean->error)));
   }
   if (changes.size() > 1) remarks.push_back(CountVerdicts(changes) + '.');
+  Append(remarks, InconclusiveRemarks(changes, request.threshold));
   std::map<std::string, int64_t> differences;
   for (const Change& change : changes) ++differences[change.differences];
   differences.erase("");
@@ -189,6 +191,7 @@ std::vector<std::string> ComparisonRemarks(std::span<const Change> changes,
 
 CompareAnswer Compare(const store::Database& database, const CompareRequest& request) {
   CompareAnswer answer{FindComparedSides(database, request)};
+  FindSeats(database, answer.changes);
   Judge(answer.changes, request.threshold);
   answer.remarks = ComparisonRemarks(answer.changes, request);
   return answer;

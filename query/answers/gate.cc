@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "db/store/writer.h"
+#include "query/answers/wording.h"
 
 namespace kerneldb::query {
 namespace {
@@ -20,7 +22,8 @@ struct GateSides {
   std::string candidate;  // In words: "commit=5d1c", "import 3 (kerneldb run mamba2)".
   std::string baseline;
   std::vector<Change> changes;
-  int64_t backdated = 0;  // Series whose whole past is dated after the candidate.
+  int64_t with_baseline = 0;  // Series that `run --against` gave one.
+  int64_t backdated = 0;      // Series whose whole past is dated after the candidate.
 };
 
 std::string LabelsText(const std::map<std::string, std::string>& labels) {
@@ -43,6 +46,10 @@ void RemoveRuns(store::Observations& from, const store::Observations& runs) {
   std::erase_if(from, [&](const Observation& run) {
     return std::ranges::count(runs, run.run_row, &Observation::run_row) > 0;
   });
+}
+
+bool IsOnlyABaseline(const Series& series) {
+  return series.newest.seat && series.newest.seat->is_baseline;
 }
 
 store::Observations PastOf(const store::Database& database, const Series& candidate,
@@ -79,16 +86,29 @@ void AddMissing(const store::Database& database, const std::vector<Series>& cand
   for (const int64_t import : imports) {
     filter.import_id = import;
     for (Series& expected : store::SelectSeries(database, filter, Trials::kLeaveOut)) {
+      if (IsOnlyABaseline(expected)) continue;
       if (!machines.contains(expected.key.machine) || !seen.insert(expected.key).second) continue;
       sides.changes.push_back({std::move(expected.newest), std::move(expected.runs)});
     }
   }
 }
 
+// Returns the run that `run --against` timed beside this one, unless that has been retracted.
+std::optional<store::Result> BaselineOf(const store::Database& database, const store::Result& run) {
+  if (!run.seat || !run.seat->against) return std::nullopt;
+  std::optional<store::Result> baseline = store::ResultOfDigest(database, *run.seat->against);
+  return baseline && !baseline->retracted ? baseline : std::nullopt;
+}
+
 void SetAgainstPast(const store::Database& database, const std::vector<Series>& candidates,
                     const Filter& filter, int64_t latest_import, GateSides& sides) {
   std::set<int64_t> imports;
   for (const Series& candidate : candidates) {
+    if (const auto baseline = BaselineOf(database, candidate.newest)) {
+      sides.changes.push_back(ChangeAgainst(baseline, candidate.newest));
+      ++sides.with_baseline;
+      continue;
+    }
     const store::Observations past = PastOf(database, candidate, sides);
     sides.changes.push_back({candidate.newest, past, candidate.runs});
     if (past.empty()) continue;
@@ -98,6 +118,10 @@ void SetAgainstPast(const store::Database& database, const std::vector<Series>& 
     }
   }
   AddMissing(database, candidates, imports, SeriesFilter(filter), sides);
+  if (sides.with_baseline == 0) return;
+  sides.baseline = sides.with_baseline == std::ssize(candidates)
+                       ? "what `run --against` timed in the same sitting"
+                       : "what `run --against` timed in the same sitting, else " + sides.baseline;
 }
 
 void SetAgainstSeries(const std::vector<Series>& candidates, const std::vector<Series>& baseline,
@@ -132,7 +156,8 @@ GateSides FindGateSides(const store::Database& database, const GateRequest& requ
     sides.candidate = fmt::format("import {} (kerneldb {})", *latest->id,
                                   Shorten(Trim(latest->command + ' ' + latest->description), 80));
   }
-  const std::vector<Series> candidates = store::SelectSeries(database, filter, Trials::kInclude);
+  std::vector<Series> candidates = store::SelectSeries(database, filter, Trials::kInclude);
+  std::erase_if(candidates, IsOnlyABaseline);
   if (request.against.empty()) {
     SetAgainstPast(database, candidates, request.filter, *latest->id, sides);
   } else {
@@ -158,18 +183,77 @@ std::string WhyNothingToJudge(const GateSides& sides) {
   return "No series has a new time or rate to set against an earlier one.";
 }
 
+// Returns "mine", "a and b", or "a, b and 3 more".
+std::string SomeNames(const std::set<std::string>& names) {
+  const std::vector<std::string> all(names.begin(), names.end());
+  if (all.size() <= 2) return Join(all, " and ");
+  return fmt::format("{}, {} and {} more", all[0], all[1], all.size() - 2);
+}
+
+// Only the runner's revisions are digests of the source. An import's may be a library's version.
+std::optional<std::string> UnchangedSourceRemark(std::span<const Change> changes) {
+  std::set<std::string> entrants;
+  for (const Change& change : changes) {
+    if (change.runs_before.empty() || change.runs_after.empty()) continue;
+    if (change.subject.source == "kerneldb" &&
+        change.runs_before.back().revision == change.runs_after.back().revision) {
+      entrants.insert(change.subject.implementation);
+    }
+  }
+  if (entrants.empty()) return std::nullopt;
+  return fmt::format(
+      "The source of {} did not change, so any difference is from the machine, the compiler or "
+      "its flags.",
+      SomeNames(entrants));
+}
+
+// Whether the entrant has run on this machine under an operation of the same name, but never under
+// this one. An operation is its problem's file, so that file has been edited.
+bool HasPastUnderOtherProblem(const store::Database& database, const store::Result& run) {
+  const std::vector<store::Result> alike = store::SelectResults(
+      database, store::Listing::kAll,
+      {.operations = {run.operation}, .implementations = {run.implementation}, .limit = 200});
+  bool found = false;
+  for (const store::Result& other : alike) {
+    if (other.entrant_row != run.entrant_row || other.import_id == run.import_id || other.trial ||
+        other.operation != run.operation || MachineOf(other) != MachineOf(run)) {
+      continue;
+    }
+    if (other.operation_digest == run.operation_digest) return false;
+    found = true;
+  }
+  return found;
+}
+
+std::optional<std::string> EditedProblemRemark(const store::Database& database,
+                                               std::span<const Change> changes) {
+  std::set<std::string> asked, edited;
+  for (const Change& change : changes) {
+    const store::Result& run = change.subject;
+    if (!change.runs_before.empty() || !run.seat || !asked.insert(run.operation).second) continue;
+    if (HasPastUnderOtherProblem(database, run)) edited.insert(run.operation);
+  }
+  if (edited.empty()) return std::nullopt;
+  return fmt::format(
+      "The problem file of {} was edited, which makes it a new operation with no past. "
+      "`run --against git:REV` needs none.",
+      SomeNames(edited));
+}
+
 // The answer, but for its changes.
 GateAnswer Rule(const GateSides& sides, double threshold, bool strict) {
   int64_t regressions = 0;
   int64_t missing = 0;
   int64_t repeats = 0;
   int64_t judged = 0;
+  int64_t inconclusive = 0;
   for (const Change& change : sides.changes) {
     regressions += change.verdict <= Verdict::kRegressed ? 1 : 0;
     missing += change.verdict == Verdict::kMissing ? 1 : 0;
     repeats += change.IsRepeat() ? 1 : 0;
     const bool held = change.verdict == Verdict::kUnchanged && change.ratio && !change.IsRepeat();
     judged += held || change.verdict == Verdict::kImproved ? 1 : 0;
+    inconclusive += change.verdict == Verdict::kInconclusive ? 1 : 0;
   }
   const bool has_candidates = missing < std::ssize(sides.changes);
   GateAnswer ruling{GateAnswer::kPassed, "No regression"};
@@ -177,6 +261,9 @@ GateAnswer Rule(const GateSides& sides, double threshold, bool strict) {
     ruling = {GateAnswer::kFailed, Count(regressions, "regression")};
   } else if (strict && missing > 0 && has_candidates) {
     ruling = {GateAnswer::kFailed, Count(missing, "series is", "series are") + " missing"};
+  } else if (inconclusive > 0) {
+    ruling.headline +=
+        " found, but " + Count(inconclusive, "series is", "series are") + " inconclusive";
   } else if (judged == 0) {
     ruling = {GateAnswer::kNothingToJudge, "Nothing to judge", {WhyNothingToJudge(sides)}};
   }
@@ -185,6 +272,7 @@ GateAnswer Rule(const GateSides& sides, double threshold, bool strict) {
         fmt::format("Candidate: {}. Baseline: {}. Threshold: {:g}%. Verdicts: {}.", sides.candidate,
                     sides.baseline, 100 * threshold, CountVerdicts(sides.changes)));
   }
+  Append(ruling.remarks, InconclusiveRemarks(sides.changes, threshold));
   if (repeats > 0) {
     ruling.remarks.push_back(
         fmt::format("{} figure for figure what was already on record, and so no new measurement.",
@@ -202,9 +290,14 @@ GateAnswer Rule(const GateSides& sides, double threshold, bool strict) {
 
 GateAnswer Gate(const store::Database& database, const GateRequest& request) {
   GateSides sides = FindGateSides(database, request);
+  FindSeats(database, sides.changes);
   Judge(sides.changes, request.threshold);
   std::ranges::stable_sort(sides.changes, {}, &Change::verdict);
   GateAnswer answer = Rule(sides, request.threshold, request.strict);
+  for (const auto& remark :
+       {UnchangedSourceRemark(sides.changes), EditedProblemRemark(database, sides.changes)}) {
+    if (remark) answer.remarks.push_back(*remark);
+  }
   answer.changes = std::move(sides.changes);
   return answer;
 }

@@ -43,10 +43,14 @@ std::string RankReason(const store::Result& run, std::span<const store::Result> 
                          FormatQuantity(*leader.value, leader.unit.value_or("")));
   }
   if (tied > 0) {
+    const int64_t tied_in_sitting = std::ranges::count_if(group, [&](const auto& r) {
+      return r.rank == run.rank && PairedRatioOf(r.seat, run.seat);
+    });
     reason += fmt::format(
         " It ties with {}, because {}.", Count(tied, "other"),
-        run.source_native
-            ? "their values are equal"
+        run.source_native ? "their values are equal"
+        : tied_in_sitting == tied
+            ? "their sitting found none of them surely over 1% behind the best"
             : "their 95% intervals, widened to at least ±1%, overlap that of the best of them");
   }
   return reason;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "db/model/canonical_json.h"
@@ -137,6 +138,35 @@ PageSection MeasurementSection(const RunSpec& spec) {
   return section;
 }
 
+PageSection SittingSection(const store::Database& database, const store::Result& result) {
+  const Seat& seat = *result.seat;
+  PageSection section{"Sitting"};
+  AddFact(section, "sitting", seat.sitting);
+  if (const auto baseline =
+          seat.against ? store::ResultOfDigest(database, *seat.against) : std::nullopt) {
+    std::string text = fmt::format("{} ({})", baseline->implementation, baseline->run_id);
+    if (const auto ratio = PairedRatioOf(seat, baseline->seat)) {
+      text += fmt::format(" · {} its time · 95% interval {} to {}", FormatRatio(ratio->value),
+                          FormatRatio(ratio->low), FormatRatio(ratio->high));
+    }
+    AddFact(section, "against", text);
+  }
+  if (seat.drift) {
+    AddFact(section, "drift",
+            FormatPercent(seat.drift->fraction) +
+                (seat.drift->is_assumed ? " · assumed, because the machine had too short a past"
+                                        : " · learnt from the machine's past"));
+  }
+  if (seat.is_baseline)
+    section.sentences.emplace_back("It was timed as the baseline of `run --against`.");
+  if (result.samples && !result.ci_low) {
+    section.sentences.push_back(Count(*result.samples, "sample gives", "samples give") +
+                                " no 95% interval.");
+  }
+  if (seat.warning) section.sentences.push_back("Warning: " + *seat.warning + '.');
+  return section;
+}
+
 PageSection ProtocolSection(const Record& protocol) {
   PageSection section{"Protocol"};
   const Json spec = Json::parse(protocol.spec);
@@ -199,13 +229,12 @@ std::optional<PageSection> LogSection(const store::Database& database, const Run
 std::vector<PageSection> RunSections(const store::Database& database, const store::Result& result,
                                      const FullRun& records) {
   const WorkloadFacts workload = ReadWorkload(records.workload);
-  std::vector<PageSection> sections = {IdentitySection(result, records.run.provenance),
-                                       CorrectnessSection(records.run, workload),
-                                       WorkloadSection(workload),
-                                       MeasurementSection(records.run.spec),
-                                       ProtocolSection(records.protocol),
-                                       EnvironmentSection(records.environment),
-                                       ArtifactSection(database, records)};
+  std::vector<PageSection> sections = {
+      IdentitySection(result, records.run.provenance), CorrectnessSection(records.run, workload),
+      WorkloadSection(workload), MeasurementSection(records.run.spec)};
+  if (result.seat) sections.push_back(SittingSection(database, result));
+  Append(sections, {ProtocolSection(records.protocol), EnvironmentSection(records.environment),
+                    ArtifactSection(database, records)});
   if (const auto log = LogSection(database, records.run.spec)) sections.push_back(*log);
   sections.push_back(DigestSection(result));
   return sections;

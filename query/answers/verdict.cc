@@ -81,6 +81,18 @@ std::optional<double> Conversion(const std::string& from, const std::string& to)
   return *NanosecondsPer(from) / *NanosecondsPer(to);
 }
 
+// The drift has cancelled, so neither the runs' own intervals nor their series' past count.
+void SetPairedFigures(Change& change, const Estimate& paired, const SharedNoise& shared) {
+  change.before = change.runs_before.back().value;
+  change.after = change.runs_after.back().value;
+  change.ratio = paired.value;
+  change.ratio_low = paired.low;
+  change.ratio_high = paired.high;
+  change.error =
+      std::log(std::max(paired.high / paired.value, paired.value / paired.low)) / kErrorsIn95;
+  change.noise = std::max(std::expm1(shared.deviations * *change.error), kLeastDifference);
+}
+
 void SetFigures(Change& change, const Sides& sides, const SharedNoise& shared) {
   const auto& [before, after] = sides;
   if (!before && !after) return;
@@ -90,9 +102,19 @@ void SetFigures(Change& change, const Sides& sides, const SharedNoise& shared) {
     change.before = before->value * *factor;
   }
   if (!change.before || !change.after) return;
+  if (const auto paired = change.Paired()) return SetPairedFigures(change, *paired, shared);
   change.ratio = *change.after / *change.before;
   change.error = ErrorOfRatio(sides);
   change.noise = std::expm1(NoiseBetween(sides, shared));
+  if (!change.error) return;
+  change.ratio_low = *change.ratio * std::exp(-kErrorsIn95 * *change.error);
+  change.ratio_high = *change.ratio * std::exp(kErrorsIn95 * *change.error);
+}
+
+// A run with too few samples for an interval is still as uncertain as its machine's drift.
+void AllowForDrift(const std::optional<Seat>& seat, std::optional<Level>& level) {
+  if (!level || level->error || !seat || !seat->drift) return;
+  level->error = std::log1p(seat->drift->fraction) / kErrorsIn95;
 }
 
 Verdict VerdictOf(const Change& change, double threshold, bool any_has_a_past) {
@@ -108,9 +130,12 @@ Verdict VerdictOf(const Change& change, double threshold, bool any_has_a_past) {
   Verdict verdict = Verdict::kNone;
   if (change.ratio && BetterFor(change.unit) != Better::kNeither) {
     const double size = std::max(*change.ratio, 1 / *change.ratio);
-    verdict = size > 1 + std::max(threshold, *change.noise)
-                  ? DirectionOf(*change.ratio, change.unit)
-                  : Verdict::kUnchanged;
+    if (size > 1 + std::max(threshold, *change.noise)) {
+      verdict = DirectionOf(*change.ratio, change.unit);
+    } else {
+      const bool could_hide = *change.noise > threshold && !change.IsRepeat();
+      verdict = could_hide ? Verdict::kInconclusive : Verdict::kUnchanged;
+    }
   }
   return passed || verdict == Verdict::kRegressed ? verdict : Verdict::kImproved;
 }
@@ -118,8 +143,8 @@ Verdict VerdictOf(const Change& change, double threshold, bool any_has_a_past) {
 }  // namespace
 
 std::string_view VerdictName(Verdict verdict) {
-  constexpr std::string_view kNames[] = {"failed", "regressed", "missing",   "improved",
-                                         "new",    "unchanged", "not judged"};
+  constexpr std::string_view kNames[] = {"failed",       "regressed", "missing",   "improved",
+                                         "inconclusive", "new",       "unchanged", "not judged"};
   return kNames[static_cast<size_t>(verdict)];
 }
 
@@ -127,6 +152,23 @@ Verdict DirectionOf(double ratio, std::string_view unit) {
   const Better better = BetterFor(unit);
   if (better == Better::kNeither) return Verdict::kNone;
   return (ratio > 1) == (better == Better::kLower) ? Verdict::kRegressed : Verdict::kImproved;
+}
+
+Change ChangeAgainst(const std::optional<store::Result>& baseline, const store::Result& run) {
+  Change change{.subject = run, .runs_after = {store::ObservationOf(run)}, .seat_after = run.seat};
+  if (baseline) {
+    change.runs_before = {store::ObservationOf(*baseline)};
+    change.seat_before = baseline->seat;
+  }
+  return change;
+}
+
+void FindSeats(const store::Database& database, std::span<Change> changes) {
+  for (Change& change : changes) {
+    if (change.runs_before.empty() || change.runs_after.empty()) continue;
+    change.seat_before = store::SeatOf(database, change.runs_before.back());
+    change.seat_after = store::SeatOf(database, change.runs_after.back());
+  }
 }
 
 void Judge(std::span<Change> changes, double threshold) {
@@ -137,6 +179,8 @@ void Judge(std::span<Change> changes, double threshold) {
     const store::Observations& after = change.runs_after;
     Sides& sides = all.emplace_back(Sides{CurrentLevel(change.runs_before, least_step)});
     if (!after.empty() && after.back().passed()) sides.after = CurrentLevel(after, least_step);
+    AllowForDrift(change.seat_before, sides.before);
+    AllowForDrift(change.seat_after, sides.after);
     any_has_a_past |= !change.runs_before.empty();
   }
   const SharedNoise shared = SharedNoiseOf(all);
@@ -161,6 +205,32 @@ std::string CountVerdicts(std::span<const Change> changes) {
     parts.push_back(Count(count, VerdictName(verdict), VerdictName(verdict)));
   }
   return Join(parts, ", ");
+}
+
+std::vector<std::string> InconclusiveRemarks(std::span<const Change> changes, double threshold) {
+  std::map<std::string_view, std::vector<const Change*>> by_remedy;
+  for (const Change& change : changes) {
+    if (change.verdict != Verdict::kInconclusive) continue;
+    const std::string_view remedy =
+        change.Paired() ? "Use a quieter machine, fewer threads or a larger size"
+        : change.subject.source == "kerneldb"
+            ? "Time both sides in one sitting, with `kerneldb run --against`"
+            : "Measure each side several times, in turns";
+    by_remedy[remedy].push_back(&change);
+  }
+  std::vector<std::string> remarks;
+  for (const auto& [remedy, some] : by_remedy) {
+    const Change& noisiest = *std::ranges::max(some, {}, &Change::noise);
+    const std::string noise = FormatPercent(*noisiest.noise);
+    remarks.push_back(fmt::format(
+        "{}, which could hide a change of {:g}%. {}, or raise --threshold.",
+        some.size() == 1
+            ? fmt::format("{} is inconclusive: its ratio of {} has a noise of {}",
+                          noisiest.subject.implementation, FormatRatio(*noisiest.ratio), noise)
+            : fmt::format("{} are inconclusive: they have a noise of up to {}", some.size(), noise),
+        100 * threshold, remedy));
+  }
+  return remarks;
 }
 
 std::optional<MeanRatio> MeanOfRatios(std::span<const Change> changes) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "db/store/series.h"
 
@@ -21,6 +22,7 @@ enum class Verdict {
   kRegressed,
   kMissing,
   kImproved,
+  kInconclusive,  // No change shows, but the noise could hide one of the threshold's size.
   kNew,
   kUnchanged,
   kNone,  // The sides have no figures of which one could be the better.
@@ -37,20 +39,30 @@ struct Change {
   store::Observations runs_after;
   std::string differences;  // What keeps the sides from being comparable.
 
+  // Those of each side's newest run. If they are of one sitting, their paired ratio is judged.
+  std::optional<Seat> seat_before, seat_after;
+
   // Judge decides the rest.
   Verdict verdict = Verdict::kNone;
   std::optional<double> before, after;  // Each side's current level.
   std::string unit;
   std::optional<double> ratio;
-  std::optional<double> error;  // The standard error of the ratio's logarithm.
+  std::optional<double> ratio_low, ratio_high;  // Its 95% interval.
+  std::optional<double> error;                  // The standard error of the ratio's logarithm.
   std::optional<double> noise;  // The fraction by which the ratio could leave 1 by chance.
 
+  std::optional<Estimate> Paired() const { return PairedRatioOf(seat_after, seat_before); }
   // Both sides end in the same run, so nothing was measured.
   bool IsRepeat() const {
     return !runs_before.empty() && !runs_after.empty() &&
            runs_before.back().run_row == runs_after.back().run_row;
   }
 };
+
+// Returns the change from the baseline that `run --against` timed, if there was one, to a run.
+Change ChangeAgainst(const std::optional<store::Result>& baseline, const store::Result& run);
+// Gives the changes their seats.
+void FindSeats(const store::Database& database, std::span<Change> changes);
 
 // They are judged together: the more there are, the further the unluckiest strays, and a series
 // with a short past learns its noise from the others. docs/regressions.md gives the rule.
@@ -64,6 +76,9 @@ struct MeanRatio {
 
 // Returns "1 regressed, 249 unchanged".
 std::string CountVerdicts(std::span<const Change> changes);
+
+// Returns a sentence for each reason why some are inconclusive, with its remedy.
+std::vector<std::string> InconclusiveRemarks(std::span<const Change> changes, double threshold);
 
 // Returns "1.25× ± 0.3%", where the uncertainty is that of the 95% interval.
 std::string RatioText(double ratio, std::optional<double> error);

@@ -1,10 +1,8 @@
 #include "query/cli/change_table.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/units.h"
-#include "query/answers/history.h"
 #include "query/answers/wording.h"
 
 namespace kerneldb::query {
@@ -73,15 +71,13 @@ void PrintChangesForPrograms(Format format, std::span<const Change> changes,
   };
   for (const Change& change : changes) {
     const store::Result& r = change.subject;
-    const auto bound = [&](int side) {
-      return change.error ? *change.ratio * std::exp(side * kErrorsIn95 * *change.error) : Cell();
-    };
-    table.Add(
-        {r.operation, r.problem, r.workload, r.implementation, r.hardware, r.host, change.before,
-         change.after, unless_empty(change.unit), change.ratio, bound(-1), bound(1), change.noise,
-         change.verdict == Verdict::kNone ? Cell() : std::string(VerdictName(change.verdict)),
-         change.runs_after.empty() ? Cell() : r.status, run_id(change.runs_before),
-         run_id(change.runs_after), unless_empty(change.differences), mean ? mean->ratio : Cell()});
+
+    table.Add({r.operation, r.problem, r.workload, r.implementation, r.hardware, r.host,
+               change.before, change.after, unless_empty(change.unit), change.ratio,
+               change.ratio_low, change.ratio_high, change.noise, VerdictCell(change.verdict),
+               change.runs_after.empty() ? Cell() : r.status, run_id(change.runs_before),
+               run_id(change.runs_after), unless_empty(change.differences),
+               mean ? mean->ratio : Cell()});
   }
   table.Print();
 }
@@ -90,8 +86,13 @@ void PrintChangesForPrograms(Format format, std::span<const Change> changes,
 
 Style StyleOf(Verdict verdict) {
   if (verdict <= Verdict::kRegressed) return Style::kBad;
-  if (verdict == Verdict::kMissing) return Style::kCaution;
+  if (verdict == Verdict::kMissing || verdict == Verdict::kInconclusive) return Style::kCaution;
   return verdict == Verdict::kImproved ? Style::kGood : Style::kPlain;
+}
+
+Cell VerdictCell(Verdict verdict) {
+  if (verdict == Verdict::kNone) return {};
+  return {std::string(VerdictName(verdict)), StyleOf(verdict)};
 }
 
 void PrintChanges(Format format, std::span<const Change> changes, std::optional<int64_t> limit) {

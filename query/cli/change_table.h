@@ -10,6 +10,7 @@
 namespace kerneldb::query {
 
 Style StyleOf(Verdict verdict);
+Cell VerdictCell(Verdict verdict);  // It is empty for kNone.
 
 // The table and Markdown formats are worded for people, and the others give plain numbers. Only the
 // first `limit` changes are printed, but the `geomean` column is of them all.

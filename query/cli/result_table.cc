@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "query/answers/standing.h"
 #include "query/answers/wording.h"
 
 namespace kerneldb::query {
@@ -10,7 +12,11 @@ using store::Result;
 
 namespace {
 
-// All 44 columns would not fit on a page.
+// Scripts may read CSV by position. So a command's own columns stay where they were released, ahead
+// of this and any later column of the view.
+constexpr std::string_view kFirstAfterExtra = "sitting";
+
+// All the columns would not fit on a page.
 bool IsPrinted(Format format, std::string_view column) {
   constexpr std::string_view kInMarkdown[] = {
       "run_id", "operation", "workload", "implementation", "hardware", "host",
@@ -27,9 +33,11 @@ std::vector<Column> ResultColumns(Format format, const std::vector<ShownColumn>&
   }
   const Result blank;
   store::ForEachColumn(blank, [&](const char* name, const auto&) {
+    if (name == kFirstAfterExtra) {
+      for (const std::string& own : extra) columns.push_back({own});
+    }
     if (IsPrinted(format, name)) columns.push_back({name});
   });
-  for (const std::string& name : extra) columns.push_back({name});
   return columns;
 }
 
@@ -87,11 +95,20 @@ void ResultTable::Add(const Result& result, const Row& extra) {
     for (const ShownColumn& each : shown_) row.push_back(each.cell(result));
   } else {
     store::ForEachColumn(result, [&](const char* name, const auto& member) {
+      if (name == kFirstAfterExtra) Append(row, extra);
       if (IsPrinted(format_, name)) row.emplace_back(member);
     });
-    row.insert(row.end(), extra.begin(), extra.end());
   }
   table_.Add(row);
+}
+
+void ResultTable::AddUnsettledTies(std::span<const Result> group,
+                                   const std::optional<std::string>& database) {
+  for (auto& [sentence, command] : UnsettledTies(group)) {
+    if (database) Append(command, {"--db", *database});
+    table_.AddNote(sentence, Style::kCaution);
+    table_.AddNote("  " + JoinWords(command));
+  }
 }
 
 void ResultTable::Print(std::string_view if_empty) {

@@ -5,6 +5,8 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,11 +37,15 @@ ShownColumn Remark();  // Whether it is retracted, a trial, superseded or stale.
 
 class ResultTable {
  public:
-  // `extra` names the columns that the other formats have after those of the view.
+  // `extra` names the command's own columns, which the other formats have beside those of the view.
   ResultTable(Format format, std::vector<ShownColumn> shown,
               const std::vector<std::string>& extra = {});
 
   void Add(const store::Result& result, const Row& extra = {});
+  // In the table format, adds a note on each tie of a group that a sitting could settle. `database`
+  // is the value of --db, if the command needs one.
+  void AddUnsettledTies(std::span<const store::Result> group,
+                        const std::optional<std::string>& database);
   Table& table() { return table_; }
   // In the table format, `if_empty` is noted in place of a table without rows.
   void Print(std::string_view if_empty);

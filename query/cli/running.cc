@@ -97,7 +97,10 @@ Flags RunFlags() {
       {"label", "K=V", "Label the runs", true},
       {"sign", "KEY", "Sign the runs with the private key in this file"},
       {"trial", "", "Store the runs, but never rank them"}};
-  return what_and_who + DeviceFlags() + how_and_noted;
+  const Flags against = {
+      {"against", "WHAT", "Time leader, a RUN, a built-in or git:REV too, and give ratios to it"},
+      {"trust-source", "", "Let --against execute stored source that you have not run before"}};
+  return what_and_who + against + ThresholdFlag() + DeviceFlags() + how_and_noted;
 }
 
 std::optional<int> ReadThreads(const Invocation& invocation) {
@@ -137,6 +140,8 @@ engine::Request ReadRequest(const Invocation& invocation) {
   for (const std::string& text : invocation.Values("define")) {
     request.defines.push_back(ReadMacro(text));
   }
+  request.against = invocation.Text("against");
+  request.trust_source = invocation.Has("trust-source");
   request.python = invocation.Text("python");
   request.device = invocation.Text("device");
   request.threads = ReadThreads(invocation);
@@ -160,6 +165,8 @@ void RunReporter::Warn(const std::string& warning) { query::Warn(warning); }
 // Until now nothing is lost if Ctrl-C simply ends the program.
 void RunReporter::Starting(std::span<const engine::Job> /*jobs*/) { CatchInterrupts(); }
 
+void RunReporter::Waiting(const std::string& notice) { Note(notice); }
+
 void RunReporter::Working(double fraction, const std::string& activity) {
   progress_.Show(fraction, activity);
 }
@@ -171,8 +178,6 @@ void RunReporter::Evaluated(const engine::Job& job, const engine::JobResult& res
   } else if (const auto& reason = result.unsupported) {
     Note(fmt::format("{}: unsupported at this size{}{}", job.Title(), reason->empty() ? "" : ": ",
                      *reason));
-  } else if (result.warning) {
-    Warn(job.Title() + ": " + *result.warning);
   }
 }
 
@@ -180,6 +185,18 @@ void RunReporter::Diverted(const std::string& cause, const Path& side_file) {
   Complain(
       fmt::format("{}\nThis run and any after it are kept in a side file. Take them in with:\n  {}",
                   cause, JoinWords({"kerneldb", "merge", side_file, "--db", database_})));
+}
+
+void NoteAssumedDrift(const engine::Response& response) {
+  for (const engine::JobResult& result : response.results) {
+    if (!result.run || !result.run->seat->drift || !result.run->seat->drift->is_assumed) continue;
+    Flush();
+    return Note(
+        fmt::format("The intervals assume a drift of {:g}% until this database has {} earlier "
+                    "commands from this "
+                    "machine. Ranks and ratios within a sitting do not depend on that.",
+                    100 * engine::kAssumedDrift, engine::kShortestMachinePast));
+  }
 }
 
 Exit FinishRunning(const engine::Response& response) {

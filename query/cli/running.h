@@ -27,6 +27,7 @@ class RunReporter : public engine::Observer {
   void Planning(const std::string& activity) override;
   void Warn(const std::string& warning) override;
   void Starting(std::span<const engine::Job> jobs) override;
+  void Waiting(const std::string& notice) override;
   void Working(double fraction, const std::string& activity) override;
   void Evaluated(const engine::Job& job, const engine::JobResult& result) override;
   void Diverted(const std::string& cause, const Path& side_file) override;
@@ -35,6 +36,9 @@ class RunReporter : public engine::Observer {
   Path database_;
   Progress progress_;
 };
+
+// Says so, once, if the intervals of the new runs rest on an assumed drift.
+void NoteAssumedDrift(const engine::Response& response);
 
 // Returns the exit status. After an interrupt it ends the program with that signal instead, as
 // shells and schedulers expect.

@@ -67,9 +67,11 @@ void Spool::Replay(const std::function<void(std::string_view)>& take) {
 namespace {
 
 // In the spool, an aligned table's line is cells between separators, each starting with its
-// Style as a digit. A heading is one such cell after its mark. Printable text holds neither.
+// Style as a digit. A heading or a note is one such cell after its mark. Printable text holds none
+// of these three.
 constexpr char kCellSeparator = '\x1f';
 constexpr char kHeadingMark = '\x1e';
+constexpr char kNoteMark = '\x1d';
 constexpr size_t kGap = 2;
 
 char StyleDigit(Style style) { return static_cast<char>('0' + static_cast<int>(style)); }
@@ -149,6 +151,11 @@ void Table::AddHeading(const std::string& text, Style style) {
   }
 }
 
+void Table::AddNote(const std::string& text, Style style) {
+  if (format_ == Format::kTable)
+    spool_.Add(std::string{kNoteMark, StyleDigit(style)} + Printable(text));
+}
+
 std::string Table::Encode(const Row& row) {
   std::vector<std::string> cells;
   cells.reserve(row.size());
@@ -185,9 +192,11 @@ void Table::PrintAligned() {
   const auto room = TerminalWidth();
   if (room) FitWidths(columns_, widths_, *room);
   spool_.Replay([&](std::string_view encoded) {
-    if (encoded.starts_with(kHeadingMark)) {
-      const std::string heading = CutToWidth(encoded.substr(2), room.value_or(encoded.size()));
-      return query::Print(Styled(heading, StyleOfDigit(encoded[1])) + '\n');
+    if (const bool is_note = encoded.starts_with(kNoteMark);
+        is_note || encoded.starts_with(kHeadingMark)) {
+      const std::string text =
+          CutToWidth(encoded.substr(2), room && !is_note ? *room : encoded.size());
+      return query::Print(Styled(text, StyleOfDigit(encoded[1])) + '\n');
     }
     std::string line;
     const std::vector<std::string> cells = Split(encoded, kCellSeparator);

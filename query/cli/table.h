@@ -69,8 +69,10 @@ class Table {
   Table(Format format, std::vector<Column> columns);
 
   void Add(const Row& row);
-  // Adds a line between rows, which only the table format shows.
+  // These add a line between rows, which only the table format shows. A heading is cut to the
+  // terminal's width. A note never is, since it may hold a command.
   void AddHeading(const std::string& text, Style style = Style::kBold);
+  void AddNote(const std::string& text, Style style = Style::kPlain);
 
   size_t rows() const { return rows_; }
   void Print();

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "db/store/results.h"
+#include "query/answers/standing.h"
 #include "query/answers/wording.h"
 #include "query/report/chart.h"
 #include "query/report/pages.h"
@@ -58,15 +59,17 @@ Views LeaderboardRows(const Site& site, const Runs& leaderboard, std::string_vie
     return Place(std::clamp(100 * value / longest, 0.0, 100.0));
   };
   // Asked for apart, since the filter may leave the leader out.
-  const double leader =
-      longest > 0 ? store::LeadingValue(site.database(), *leaderboard[0]).value_or(0) : 0;
+  const std::optional<store::Result> leader =
+      longest > 0 ? store::LeaderOf(site.database(), *leaderboard[0]) : std::nullopt;
   Views rows;
   for (const store::Result* run : leaderboard) {
     View& row = rows.emplace_back(RunRow(site, *run));
     row.emplace_back("current", run->run_id == current_run_id);
     if (!run->rank || longest <= 0) continue;
     row.emplace_back("bar", place(*run->value));
-    if (leader > 0) row.emplace_back("ratio", FormatRatio(*run->value / leader));
+    if (const auto ratio = leader ? RatioToLeader(*run, *leader) : std::nullopt) {
+      row.emplace_back("ratio", FormatRatio(*ratio));
+    }
     if (run->ci_low && run->ci_high) {
       row.emplace_back("interval",
                        View{{"low", place(*run->ci_low)}, {"high", place(*run->ci_high)}});

@@ -29,6 +29,7 @@ class Kerneldb:
         self.env["XDG_CACHE_HOME"] = str(PROGRAM.parents[1] / "test-cache")
         self.env["CUDA_VISIBLE_DEVICES"] = ""  # So that `run` means the CPU on every machine.
         self.env["XDG_STATE_HOME"] = str(folder / ".state")
+        self.env["KERNELDB_LOCK_DIR"] = str(folder)  # So that tests do not wait for one another.
 
     def execute(self, words, **options):
         """Runs any program in that folder and environment."""

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "db/model/ranking.h"
 #include "db/store/internal/record_rows.h"
+#include "db/store/internal/seat_rows.h"
 
 namespace kerneldb::store {
 namespace {
@@ -117,6 +118,7 @@ RowId RunInserter::Insert(const Run& run, const RunKeys& keys, RowId provenance)
       spec.observed_at_text, run.metadata, run.sample, run.message, run.rerun_of,
       SealOf(run, keys.digest));
   InsertFigures(id, spec);
+  if (run.seat) InsertSeat(db_, id, *run.seat);
   InsertArtifactReference(db_, id, "samples", timing.raw_samples);
   InsertArtifactReference(db_, id, "log", evidence.logs);
   InsertArtifactReference(db_, id, "evidence_samples", evidence.raw_samples);
@@ -149,6 +151,8 @@ void ReplaceNotes(Connection& db, RowId id, const Run& run, const Digest& digest
       "  rerun_of = ?, seal = ? WHERE id = ?",
       provenance, run.trial, run.metadata, run.sample, run.message, run.rerun_of,
       SealOf(run, digest), id);
+  DeleteSeat(db, id);
+  if (run.seat) InsertSeat(db, id, *run.seat);
   db.Execute("DELETE FROM signatures WHERE run = ?", id);
 }
 
@@ -205,6 +209,7 @@ Run ReadRun(Connection& db, RowId id) {
                              ReadArtifactReference(db, id, "evidence_samples")};
     query.Read(spec.evidence->harness_repository, spec.evidence->harness_commit);
   }
+  run.seat = ReadSeat(db, id);
   run.signatures = ReadSignatures(db, id);
   return run;
 }

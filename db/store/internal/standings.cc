@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "db/model/ranking.h"
+#include "db/store/internal/seat_rows.h"
 
 namespace kerneldb::store {
 namespace {
@@ -51,11 +52,14 @@ void Rerank(Connection& db, RowId group) {
 std::vector<Entry> ReadEntries(Connection& db, RowId group) {
   Query query = db.Select(
       "SELECT s.comparison_group, s.entrant, s.standing, s.rank, r.observed_at, r.digest, "
-      "  r.status = 'passed', p.native_source IS NOT NULL, r.value, m.unit, ci_low_ns, ci_high_ns "
+      "  r.status = 'passed', p.native_source IS NOT NULL, r.value, m.unit, "
+      "  seats.run, coalesce(ci_low_ns, minimum_ns / (1 + drift)), "
+      "  coalesce(ci_high_ns, maximum_ns * (1 + drift)) "
       "FROM comparison_groups AS g "
       "CROSS JOIN comparison_groups AS sibling USING (workload, protocol, environment) "
       "CROSS JOIN standings AS s ON s.comparison_group = sibling.id "
       "CROSS JOIN runs AS r ON r.id = s.run JOIN provenances AS p ON p.id = r.provenance "
+      "LEFT JOIN seats ON seats.run = r.id "
       "LEFT JOIN metrics AS m ON m.id = sibling.metric WHERE g.id = ?",
       group);
   std::vector<Entry> entries;
@@ -64,6 +68,7 @@ std::vector<Entry> ReadEntries(Connection& db, RowId group) {
     query.Read(entry.group, entry.entrant, entry.standing, entry.rank, entry.observed_at,
                entry.digest, entry.passed, entry.source_native, entry.value);
     entry.better = BetterFor(query.Get<std::string>());
+    if (const auto seated = query.Get<std::optional<RowId>>()) entry.seat = ReadSeat(db, *seated);
     if (const auto low = query.Get<std::optional<double>>()) {
       entry.interval = {*low, query.Get<double>()};
     }

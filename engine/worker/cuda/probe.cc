@@ -1,9 +1,12 @@
 // Finds a GPU, describes it, and measures its ceilings.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <kerneldb/cuda.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstdlib>
 
@@ -107,6 +110,10 @@ void PrintDescription(int device) {
 
   fmt::print("name={}\n", properties.name);
   fmt::print("architecture=sm_{}{}\n", properties.major, properties.minor);
+  fmt::print("uuid={:02x}\n",
+             fmt::join(std::bit_cast<std::array<uint8_t, 16>>(properties.uuid), ""));
+  fmt::print("admits_one_process={:d}\n",
+             gpu::DeviceAttribute(cudaDevAttrComputeMode) != cudaComputeModeDefault);
   fmt::print("multiprocessors={}\n", properties.multiProcessorCount);
   fmt::print("memory_bytes={}\nfree_bytes={}\n", total_bytes, free_bytes);
   fmt::print("l2_bytes={}\n", gpu::DeviceAttribute(cudaDevAttrL2CacheSize));

@@ -58,8 +58,9 @@ Exit GateRuns(const Invocation& invocation) {
 const Registration kGate({
     .name = "gate",
     .purpose = Purpose::kAsk,
-    .summary = "Fail if the latest runs are slower than their series' past, or newly fail",
-    .details = "A regression must pass both the threshold and the series' run-to-run spread.\n"
+    .summary = "Fail if the latest runs are slower than their baseline or past, or newly fail",
+    .details = "A regression must pass both the threshold and the noise. After `run --against`,\n"
+               "the ratio from that sitting is judged, and no history is needed.\n"
                "Exits with 3 for a regression, and 4 if there was nothing to judge.\n"
                "--format markdown gives a comment for a pull request.",
     .example = "kerneldb gate --candidate side=head --against side=base --format markdown",

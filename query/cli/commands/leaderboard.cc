@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "db/store/results.h"
+#include "query/answers/standing.h"
 #include "query/answers/wording.h"
 #include "query/cli/command.h"
 #include "query/cli/flags.h"
@@ -22,11 +23,9 @@ void AddGroupHeading(Table& table, const store::Result& r, bool is_new_operation
 Exit Leaderboard(const Invocation& invocation) {
   const Filter filter = ReadFilter(invocation);
   const store::Database database = invocation.OpenDatabase();
-  store::Result previous;
-  double leader = 0;  // Asked for apart, since the filter may leave the leader out.
-  const auto ratio = [&](const store::Result& r) {
-    return leader > 0 ? std::optional(*r.value / leader) : std::nullopt;
-  };
+  std::vector<store::Result> group;  // The rows so far of the one in hand.
+  store::Result leader;              // Asked for apart, since the filter may leave it out.
+  const auto ratio = [&](const store::Result& r) { return RatioToLeader(r, leader); };
   const ShownColumn shown_ratio = {{"ratio", Fit::kKeep, true}, [&](const store::Result& r) {
                                      return ratio(r) ? FormatRatio(*ratio(r)) : "";
                                    }};
@@ -35,14 +34,16 @@ Exit Leaderboard(const Invocation& invocation) {
                     shown_ratio, shown::RunId(Fit::kDrop), shown::Observed(), shown::Remark()},
                    {"ratio"});
   store::ForEachResult(database, store::Listing::kRanked, filter, [&](const store::Result& r) {
-    if (r.group_row != previous.group_row) {
+    if (r.group_row != leader.group_row) {
+      runs.AddUnsettledTies(std::exchange(group, {}), invocation.Text("db"));
       AddGroupHeading(runs.table(), r,
-                      r.operation != previous.operation || r.problem != previous.problem);
-      leader = store::LeadingValue(database, r).value_or(0);
-      previous = r;
+                      r.operation != leader.operation || r.problem != leader.problem);
+      leader = store::LeaderOf(database, r).value_or(r);
     }
     runs.Add(r, {ratio(r)});
+    group.push_back(r);
   });
+  runs.AddUnsettledTies(group, invocation.Text("db"));
   runs.Print("No ranked runs.");
   return Exit::kDone;
 }

@@ -1,42 +1,150 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "db/store/results.h"
+#include "query/answers/verdict.h"
 #include "query/answers/wording.h"
+#include "query/cli/change_table.h"
 #include "query/cli/command.h"
+#include "query/cli/flags.h"
 #include "query/cli/result_table.h"
 #include "query/cli/running.h"
 
 namespace kerneldb::query {
 namespace {
 
-void PrintRuns(Format format, std::span<const engine::JobResult> results) {
-  const engine::JobResult* current = nullptr;
-  const ShownColumn roofline = {{"of roofline", Fit::kKeep, true}, [&](const store::Result&) {
-                                  const std::optional<double>& fraction =
-                                      current->roofline_fraction;
-                                  return fraction ? FormatPercent(*fraction) : "";
-                                }};
-  ResultTable runs(format,
-                   {shown::Rank(), shown::Implementation(), shown::Time(), shown::Uncertainty(),
-                    roofline, shown::RunId(Fit::kDrop), shown::Remark()},
-                   {"roofline_fraction"});
+struct RunRow {
+  const engine::JobResult* result;
+  Change change;  // Against its baseline.
+
+  const store::Result& run() const { return *result->run; }
+  bool IsInTableWith(const RunRow& other) const {
+    return run().workload_digest == other.run().workload_digest &&
+           run().environment_digest == other.run().environment_digest;
+  }
+};
+
+std::vector<RunRow> JudgedRows(std::span<const engine::JobResult> results, double threshold) {
+  std::vector<RunRow> rows;
+  std::vector<Change> changes;
   for (const engine::JobResult& result : results) {
     if (!result.run) continue;
-    const store::Result& r = *result.run;
-    const engine::JobResult* previous = std::exchange(current, &result);
-    if (previous == nullptr || r.workload_digest != previous->run->workload_digest ||
-        r.environment_digest != previous->run->environment_digest) {
-      runs.table().AddHeading("");
-      runs.table().AddHeading(r.operation + (result.swept.empty() ? "" : ", ") + result.swept);
-      runs.table().AddHeading(r.workload + " · " + MachineOf(r), Style::kDim);
-    }
-    runs.Add(r, {result.roofline_fraction});
+    rows.push_back({&result});
+    changes.push_back(ChangeAgainst(result.baseline, *result.run));
   }
-  runs.Print("No new runs.");
+  Judge(changes, threshold);
+  for (size_t i = 0; i < rows.size(); ++i) rows[i].change = std::move(changes[i]);
+  return rows;
+}
+
+// Trials have no rank, and follow by their time. Failures come last.
+void PutInRankOrder(std::span<RunRow> rows) {
+  std::ranges::stable_sort(rows, {}, [](const RunRow& row) {
+    const store::Result& r = row.run();
+    return std::tuple(!r.rank, r.rank, !r.value, r.value);
+  });
+}
+
+class RunTable {
+ public:
+  RunTable(const Invocation& invocation, bool can_read_ranks)
+      : invocation_(invocation),
+        is_against_(invocation.Has("against")),
+        runs_(invocation.format(), ShownColumns(), ExtraColumns()) {
+    if (can_read_ranks && invocation.format() == Format::kTable) {
+      database_.emplace(invocation.OpenDatabase());
+    }
+  }
+
+  // They are the rows of one workload on one machine. Programs get them in the order of the jobs.
+  void AddWorkload(std::span<RunRow> rows) {
+    const Format format = invocation_.format();
+    if (format == Format::kTable || format == Format::kMarkdown) PutInRankOrder(rows);
+    const store::Result& first = rows.front().run();
+    const std::string& swept = rows.front().result->swept;
+    Table& table = runs_.table();
+    table.AddHeading("");
+    table.AddHeading(first.operation + (swept.empty() ? "" : ", ") + swept);
+    table.AddHeading(first.workload + " · " + MachineOf(first), Style::kDim);
+    if (is_against_) table.AddHeading(BaselineText(rows), Style::kDim);
+    for (const RunRow& row : rows) {
+      current_ = &row;
+      runs_.Add(row.run(), ExtraCells(row));
+    }
+    if (!database_ || !first.rank) return;
+    runs_.AddUnsettledTies(
+        store::SelectResults(*database_, store::Listing::kRanked, {.group_row = first.group_row}),
+        invocation_.Text("db"));
+  }
+
+  void Print() { runs_.Print("No new runs."); }
+
+ private:
+  std::string BaselineText(std::span<const RunRow> rows) const {
+    std::string text = "against " + *invocation_.Text("against");
+    const std::optional<store::Result>& baseline = rows.front().result->baseline;
+    const bool is_shared = baseline && std::ranges::all_of(rows, [&](const RunRow& row) {
+                             return row.run().seat->against == baseline->digest();
+                           });
+    if (!is_shared) return text;
+    return fmt::format("{}: {}, {}", text, baseline->implementation, OutcomeOf(*baseline));
+  }
+
+  std::vector<ShownColumn> ShownColumns() {
+    std::vector<ShownColumn> columns = {shown::Rank(), shown::Implementation(), shown::Time(),
+                                        shown::Uncertainty()};
+    if (is_against_) {
+      columns.push_back({{"ratio", Fit::kKeep, true}, [this](const store::Result&) {
+                           const Change& change = current_->change;
+                           return change.ratio ? RatioText(*change.ratio, change.error) : "";
+                         }});
+      columns.push_back({{"verdict"}, [this](const store::Result&) {
+                           return VerdictCell(current_->change.verdict);
+                         }});
+    }
+    columns.push_back({{"of roofline", is_against_ ? Fit::kDrop : Fit::kKeep, true},
+                       [this](const store::Result&) {
+                         const std::optional<double>& fraction =
+                             current_->result->roofline_fraction;
+                         return fraction ? FormatPercent(*fraction) : "";
+                       }});
+    Append(columns, {shown::RunId(Fit::kDrop), shown::Remark()});
+    return columns;
+  }
+
+  std::vector<std::string> ExtraColumns() const {
+    if (!is_against_) return {"roofline_fraction"};
+    return {"roofline_fraction", "ratio", "ratio_low", "ratio_high", "verdict"};
+  }
+
+  Row ExtraCells(const RunRow& row) const {
+    if (!is_against_) return {row.result->roofline_fraction};
+    const Change& change = row.change;
+    return {row.result->roofline_fraction, change.ratio, change.ratio_low, change.ratio_high,
+            VerdictCell(change.verdict)};
+  }
+
+  const Invocation& invocation_;
+  const bool is_against_;
+  const RunRow* current_ = nullptr;
+  ResultTable runs_;
+  std::optional<store::Database> database_;
+};
+
+void PrintRuns(const Invocation& invocation, const engine::Response& response, double threshold) {
+  std::vector<RunRow> rows = JudgedRows(response.results, threshold);
+  RunTable table(invocation, /*can_read_ranks=*/!response.side_file && !rows.empty());
+  for (auto first = rows.begin(); first != rows.end();) {
+    const auto end = std::find_if_not(first, rows.end(),
+                                      [&](const RunRow& row) { return row.IsInTableWith(*first); });
+    table.AddWorkload({first, end});
+    first = end;
+  }
+  table.Print();
 }
 
 Exit RunKernels(const Invocation& invocation) {
@@ -45,13 +153,15 @@ Exit RunKernels(const Invocation& invocation) {
   request.labels = invocation.Pairs("label");
   request.trial = invocation.Has("trial");
   request.resume = invocation.Has("resume");
+  const double threshold = ReadThreshold(invocation);
   const engine::Response response =
       engine::Execute(request, ReadDestination(invocation), RunReporter(invocation));
 
   if (response.resumed > 0) {
     Note(fmt::format("Skipped {} already on record.", Count(response.resumed, "run")));
   }
-  PrintRuns(invocation.format(), response.results);
+  PrintRuns(invocation, response, threshold);
+  NoteAssumedDrift(response);
   if (response.interrupted_by) {
     const int64_t stored = std::ranges::count_if(
         response.results, [](const auto& result) { return result.run.has_value(); });
@@ -65,8 +175,10 @@ const Registration kRun({
     .name = "run",
     .purpose = Purpose::kRecord,
     .summary = "Check, time and record kernels",
-    .details = "Without OP or --problem, every built-in operation is run. A kernel that fails is\n"
-               "recorded with its status and log, the others go on, and the exit status is 3.",
+    .details =
+        "Without OP or --problem, every built-in operation is run. The kernels of a workload\n"
+        "are timed in turns. One that fails is recorded with its status and log, the others\n"
+        "go on, and the exit status is 3.",
     .example = "kerneldb run mean-reduction --kernel mine.cc --size small",
     .operands = {"[OP...]", 0, Operands::kAny},
     .flags = RunFlags(),

@@ -6,8 +6,11 @@
 //   power-capped   the power limit holds the clock a tenth down
 //   overheated     heat holds the clock at half
 //   busy           another process is using the GPU
+//   exclusive      each GPU admits one process at a time, among those that work in one folder
 
 #include <cuda_runtime_api.h>
+#include <fcntl.h>
+#include <sys/file.h>
 
 #include <array>
 #include <cstdio>
@@ -79,6 +82,10 @@ cudaError_t cudaGetDeviceCount(int* count) {
 
 cudaError_t cudaSetDevice(int number) {
   if (FindCard(number) == nullptr) return Report(cudaErrorInvalidDevice);
+  if (StateIs("exclusive")) {
+    static const int kLock = open("emulated-gpu.lock", O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (flock(kLock, LOCK_EX | LOCK_NB) != 0) return Report(cudaErrorDevicesUnavailable);
+  }
   current_device = number;
   return Report();
 }
@@ -98,6 +105,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int number) {
   if (card == nullptr) return Report(cudaErrorInvalidDevice);
   *properties = {};
   std::snprintf(properties->name, sizeof properties->name, "%s", card->name);
+  std::snprintf(properties->uuid.bytes, sizeof properties->uuid.bytes, "%s", card->bus);
   properties->major = 9;
   properties->multiProcessorCount = CurrentSettings().multiprocessors;
   size_t free = 0;
@@ -116,6 +124,8 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*n
       {cudaDevAttrMultiProcessorCount, CurrentSettings().multiprocessors},
       {cudaDevAttrMaxSharedMemoryPerBlockOptin, CurrentSettings().shared_bytes_per_block},
       {cudaDevAttrL2CacheSize, 16 << 10},
+      {cudaDevAttrComputeMode,
+       StateIs("exclusive") ? cudaComputeModeExclusiveProcess : cudaComputeModeDefault},
       {cudaDevAttrClockRate, kCoreMegahertz * 1000},
       {cudaDevAttrMemoryClockRate, kMemoryMegahertz * 1000}};
   for (const auto& [name, setting] : known) {

@@ -1,0 +1,62 @@
+// What is to be checked and timed, and what comes of that.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/build/runnable.h"
+#include "engine/device/device.h"
+#include "engine/measure/noise.h"
+#include "engine/measure/sampler.h"
+#include "engine/operation/operation.h"
+
+namespace kerneldb::engine {
+
+// One implementation on one workload, with all that decides how it is run.
+struct Job {
+  // `run --against` adds jobs that are timed only for others to be set against.
+  enum Role {
+    kAsked,
+    kBaselineOfNext,  // For the job that follows it, alone.
+    kBaselineOfAll,   // For all the jobs of its workload, of which it is the first.
+  };
+
+  std::shared_ptr<const Operation> operation;
+  std::shared_ptr<const Workload> workload;
+  std::shared_ptr<Runnable> implementation;
+  std::shared_ptr<Device> device;
+  Protocol protocol;
+  std::optional<double> timeout_seconds;
+  std::optional<int64_t> memory_bytes;  // The implementation's own, beside the tensors.
+  std::string swept;  // The values that tell its workload from the others: "dim1=64".
+  Role role = kAsked;
+
+  std::string WorkloadTitle() const;  // "mean-reduction dim1=64"
+  std::string Title() const;          // "mean-reduction dim1=64 cpu-tuned"
+
+  bool CanShareSittingWith(const Job& other) const {
+    return workload == other.workload && device == other.device && protocol == other.protocol;
+  }
+};
+
+// Returns the workload with the tolerance that the protocol applies at the real size.
+Workload AsJudged(const Workload& workload, const Protocol& protocol);
+
+struct Evaluation {
+  // The implementation declined the workload, for this reason. There is no run then.
+  std::optional<std::string> unsupported;
+
+  Status status = Status::kPassed;
+  std::string message;
+  std::string log;
+  std::optional<Correctness> correctness;
+  std::optional<Seat> seat;  // A check has none.
+
+  // These are set only if it was timed and passed.
+  std::optional<Samples> samples;
+  Ceilings ceilings;
+  std::optional<NoiseWarning> warning;
+};
+
+}  // namespace kerneldb::engine

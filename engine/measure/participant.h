@@ -1,0 +1,90 @@
+// Takes one job through its checks, and then keeps its worker ready for its turns.
+//
+// The implementation is built and loaded into a worker. It is checked in full on a small, awkward
+// case, and then on a sample of its outputs at the real size. Only then is it warmed up and timed,
+// with further spot checks, so a time is never reported for a kernel that is known to be wrong.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/measure/examination.h"
+#include "engine/measure/job.h"
+#include "engine/worker/client.h"
+
+namespace kerneldb::engine {
+
+// The tensors of the workload in hand. All its jobs use the same ones, because first touching
+// gigabytes takes longer than timing them, and so that none is luckier with its pages than another.
+class SharedTensors {
+ public:
+  // Frees those of any other workload.
+  void MoveOnTo(const std::shared_ptr<const Workload>& workload);
+  // Allocates them, the first time.
+  const Tensors& Get();
+  bool is_allocated() const { return tensors_.has_value(); }
+
+ private:
+  std::shared_ptr<const Workload> workload_;
+  std::optional<Tensors> tensors_;
+};
+
+// Is told what is being done, at least once for every call of a kernel.
+using OnActivity = std::function<void(const Job& job, const std::string& activity)>;
+
+class Participant : public Subject {
+ public:
+  Participant(const Job& job, SharedTensors& tensors, const OnActivity& on_activity);
+
+  // Builds, loads and checks it. Returns whether it is fit to be timed; if not, its evaluation says
+  // why. Only Error and Interrupted are thrown.
+  bool Qualify();
+  // Does all that a timing does but sample.
+  void CheckOnly();
+
+  // From now on it has a worker only during its own turns. It throws a Failure as they do.
+  void KeepNoWorker();
+
+  double Now() override;
+  // Its worker ends with its last turn. If it goes on to a further heat, this starts another.
+  void BeginTurn() override;
+  void EndTurn(bool is_last) override;
+  double WarmUp() override { return examination_->WarmUp(); }
+  std::optional<double> Sample(int calls) override { return examination_->Sample(calls); }
+  void Fail(const Failure& failure) override;
+
+  const Job& job() const { return job_; }
+  bool has_failed() const { return evaluation_.status != Status::kPassed; }
+  // Whether the shared outputs were written by a call of its own at the real size.
+  bool has_output() const { return has_output_; }
+  // Returns the memory that its worker does not share with us.
+  int64_t PrivateBytes() const { return worker_ ? worker_->PrivateBytes() : 0; }
+  double queued_share() const { return queued_share_; }
+  // Returns its verdict and its log so far.
+  Evaluation Evaluate() const;
+
+ private:
+  void StartWorker();
+  void CheckSmallCase();
+  void SetUpRealSize();
+  void CheckRealSize();
+  void TearDown();
+  void EndWorker();
+
+  const Job& job_;
+  const Workload workload_;  // As judged.
+  SharedTensors& tensors_;
+  const OnActivity& on_activity_;
+  Evaluation evaluation_;
+  Runnable::Built built_;
+  std::optional<Worker> worker_;
+  std::optional<Examination> examination_;
+  bool keeps_worker_ = true;
+
+  bool has_output_ = false;
+  double queued_share_ = 0;
+};
+
+}  // namespace kerneldb::engine

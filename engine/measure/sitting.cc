@@ -1,0 +1,272 @@
+#include "engine/measure/sitting.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <list>
+
+#include "base/machine.h"
+#include "base/time.h"
+#include "base/units.h"
+
+namespace kerneldb::engine {
+namespace {
+
+// Times the device's yardstick between turns, often enough to see what the entrants see.
+class YardstickLog {
+ public:
+  explicit YardstickLog(Device& device) : device_(device) {}
+
+  bool TimeIfDue() {
+    constexpr double kShareOfTime = 0.04;
+    const double start = Seconds();
+    if (!device_.has_yardstick() || start < due_) return false;
+    Time();
+    due_ = start + (Seconds() - start) / kShareOfTime;
+    return true;
+  }
+
+  // Returns nothing if the device has no yardstick.
+  std::optional<YardstickPass> Summary() {
+    constexpr size_t kFewestPasses = 5;
+    if (!device_.has_yardstick()) return std::nullopt;
+    while (memory_.size() < kFewestPasses) Time();
+    return YardstickPass{{std::round(Median(memory_)), std::round(Median(arithmetic_))}, best_};
+  }
+
+ private:
+  void Time() {
+    const auto [times, speeds] = device_.TimeYardstick();
+    memory_.push_back(times.memory_ns);
+    arithmetic_.push_back(times.arithmetic_ns);
+    best_ = {std::max(best_.bytes_per_second, std::round(speeds.bytes_per_second)),
+             std::max(best_.flops_per_second, std::round(speeds.flops_per_second))};
+  }
+
+  Device& device_;
+  double due_ = 0;
+  std::vector<double> memory_, arithmetic_;
+  Ceilings best_;
+};
+
+// Nothing reads data that no cache can hold at twice the speed of memory.
+void RequirePlausibleSpeed(const Job& job, double seconds, Ceilings& ceilings) {
+  const double bytes = job.workload->cost.bytes;
+  const auto too_quick = [&] { return seconds < 0.5 * bytes / ceilings.bytes_per_second; };
+  if (bytes < 4.0 * job.device->LastLevelCacheBytes() || !too_quick()) return;
+  ceilings = MeasureAndKeepCeilings(*job.device);
+  if (!too_quick()) return;
+  throw Failure{
+      Status::kSuspectedRewardHack,
+      fmt::format("took {:.3g} ms, but moving its {} at this machine's {} takes {:.3g} ms",
+                  1e3 * seconds, FormatQuantity(bytes, "bytes"),
+                  FormatQuantity(ceilings.bytes_per_second, "bytes_per_s"),
+                  1e3 * bytes / ceilings.bytes_per_second)};
+}
+
+// The first number that it gives names a sitting, so a 32-bit seed would not do.
+std::mt19937_64 RandomlySeeded() {
+  std::random_device source;
+  std::seed_seq seeds{source(), source(), source(), source()};
+  return std::mt19937_64(seeds);
+}
+
+class Sitting {
+ public:
+  Sitting(std::span<const Job* const> jobs, SharedTensors& tensors, const OnActivity& on_activity,
+          const OnEvaluation& on_evaluation)
+      : waiting_(jobs),
+        first_(*jobs.front()),
+        tensors_(tensors),
+        on_activity_(on_activity),
+        on_evaluation_(on_evaluation) {}
+
+  // Returns the jobs that ran out of memory while other workers held some, and have no evaluation.
+  std::vector<const Job*> Hold() {
+    // Before any worker starts, because a GPU may admit only one process at a time.
+    if (!first_.device->has_yardstick()) kept_ceilings_ = KeptCeilings(*first_.device);
+    while (!waiting_.empty()) {
+      if (heat_.empty()) name_ = fmt::format("{:016x}", random_());
+      FillHeat();
+      TimeHeat();
+      ChooseSharedEntrant();
+      Report();
+      heat_.remove_if([&](const Member& member) { return !member.IsShared(); });
+    }
+    return crowded_out_;
+  }
+
+ private:
+  struct Member {
+    Member(const Job& job, SharedTensors& tensors, const OnActivity& on_activity, int64_t number)
+        : participant(job, tensors, on_activity), seat(number) {}
+
+    bool IsFit() const { return is_qualified && !participant.has_failed(); }
+    bool IsShared() const { return seat == kSharedSeat && IsFit(); }
+
+    Participant participant;
+    int64_t seat;
+    bool is_qualified = false;
+    bool is_reported = false;
+    std::optional<Samples> samples;  // Of the latest heat.
+    Ceilings ceilings;
+  };
+
+  static void Attempt(Member& member, const std::function<void()>& step) try {
+    if (member.IsFit()) step();
+  } catch (const Failure& failure) {
+    member.participant.Fail(failure);
+  }
+
+  size_t FitCount() const { return std::ranges::count_if(heat_, &Member::IsFit); }
+
+  // The workers together may take half of the memory that the tensors leave.
+  bool HasRoomForWorker() const {
+    int64_t held = 0, largest = 0;
+    for (const Member& member : heat_) {
+      const int64_t bytes = member.participant.PrivateBytes();
+      held += bytes;
+      largest = std::max(largest, bytes);
+    }
+    return FitCount() < first_.device->MostWorkers(first_.workload->Bytes()) &&
+           held + 2 * largest <= CurrentLimits().free_bytes;
+  }
+
+  void FillHeat() {
+    for (; !waiting_.empty(); waiting_ = waiting_.subspan(1)) {
+      const bool must_join =
+          FitCount() < 2 || heat_.back().participant.job().role == Job::kBaselineOfNext;
+      const bool has_room = restarts_ || HasRoomForWorker();
+      if (!must_join && (!has_room || FitCount() >= kLargestHeat)) break;
+      restarts_ |= !has_room;
+      DismissWorkers();
+      Member& member = heat_.emplace_back(*waiting_.front(), tensors_, on_activity_, next_seat_++);
+
+      member.is_qualified = member.participant.Qualify();
+    }
+    DismissWorkers();
+  }
+
+  void DismissWorkers() {
+    if (!restarts_) return;
+    for (Member& member : heat_) Attempt(member, [&] { member.participant.KeepNoWorker(); });
+  }
+
+  void TimeHeat() {
+    std::vector<Member*> members;
+    std::vector<Subject*> subjects;
+    for (Member& member : heat_) {
+      if (!member.IsFit()) continue;
+      members.push_back(&member);
+      subjects.push_back(&member.participant);
+    }
+    if (members.empty()) return;
+    const Protocol& protocol = first_.protocol;
+    const StoppingRule rule = StoppingRule::For(protocol, first_.workload->Bytes());
+    YardstickLog log(*first_.device);
+    auto samples = TimeInTurns(protocol, restarts_ ? rule.WithRestarts() : rule, subjects, random_,
+                               [&] { return log.TimeIfDue(); });
+    const std::optional<YardstickPass> pass = log.Summary();
+    if (pass) yardstick_ = pass->times;
+    for (size_t i = 0; i < members.size(); ++i) {
+      Member& member = *members[i];
+      member.samples = std::move(samples[i]);
+      member.ceilings = pass ? pass->speeds : kept_ceilings_;
+      if (!protocol.cold) continue;
+      Attempt(member, [&] {
+        RequirePlausibleSpeed(member.participant.job(), ValueOf(member) * 1e-9, member.ceilings);
+      });
+    }
+  }
+
+  double ValueOf(const Member& member) const {
+    return first_.protocol.Value(member.samples->nanoseconds);
+  }
+
+  // It is the baseline of them all, or else the fastest: that costs the later heats least, and is
+  // the one that they most need to meet. If it has failed since, the rest become a new sitting.
+  void ChooseSharedEntrant() {
+    if (std::ranges::any_of(heat_, &Member::IsShared)) return;
+    if (heat_.front().seat == kSharedSeat) name_ = fmt::format("{:016x}", random_());
+    Member* chosen = nullptr;
+    const auto order = [&](const Member& member) {
+      return std::pair(member.participant.job().role != Job::kBaselineOfAll, ValueOf(member));
+    };
+    for (Member& member : heat_) {
+      if (member.seat == kSharedSeat) member.seat = next_seat_++;
+      if (member.IsFit() && (chosen == nullptr || order(member) < order(*chosen))) chosen = &member;
+    }
+    if (chosen != nullptr) chosen->seat = kSharedSeat;
+  }
+
+  void Report() {
+    std::vector<SeatSamples> timed;
+    for (const Member& member : heat_) {
+      if (member.IsFit()) timed.push_back({member.seat, *member.samples});
+    }
+    const bool was_crowded = !restarts_ &&
+                             std::ranges::count(heat_, true, &Member::is_qualified) > 0 &&
+                             heat_.size() > 1;
+    for (Member& member : heat_) {
+      if (member.is_reported && member.IsFit()) continue;
+      const Job& job = member.participant.job();
+      Evaluation evaluation = member.participant.Evaluate();
+      if (evaluation.status == Status::kResourceExceeded && was_crowded && !job.memory_bytes) {
+        if (!member.is_reported) crowded_out_.push_back(&job);
+        continue;
+      }
+      evaluation.seat = {.sitting = name_, .number = member.seat};
+      if (member.IsFit()) AddTiming(member, timed, evaluation);
+      member.is_reported = true;
+      on_evaluation_(job, std::move(evaluation));
+    }
+  }
+
+  void AddTiming(const Member& member, std::span<const SeatSamples> timed,
+                 Evaluation& evaluation) const {
+    const Protocol& protocol = first_.protocol;
+    const Device& device = *first_.device;
+    evaluation.samples = member.samples;
+    evaluation.ceilings = member.ceilings;
+    evaluation.seat->ratios = RatiosToLowerSeats(protocol, {member.seat, *member.samples}, timed);
+    evaluation.seat->yardstick = yardstick_;
+
+    const std::vector<NoiseSource> sources = device.NoiseSources();
+    // A GPU's own clock does not count the time that the host waits for a processor.
+    NoiseClues clues{device.kind() == "cpu" ? member.participant.queued_share() : 0,
+                     device.threads() > CurrentLimits().cores, sources};
+    for (const SeatSamples& other : timed) {
+      const std::optional<Estimate> ratio = protocol.Ratio(*member.samples, other.samples);
+      if (other.number == member.seat || !ratio) continue;
+      clues.ratio_uncertainty =
+          std::min<double>(ratio->Uncertainty(), clues.ratio_uncertainty.value_or(INFINITY));
+    }
+    evaluation.warning = DiagnoseNoise(protocol, *member.samples, clues);
+    if (evaluation.warning) evaluation.seat->warning = evaluation.warning->Text();
+  }
+
+  std::span<const Job* const> waiting_;
+  const Job& first_;  // Its workload, device and protocol are those of all.
+  SharedTensors& tensors_;
+  const OnActivity& on_activity_;
+  const OnEvaluation& on_evaluation_;
+  std::mt19937_64 random_ = RandomlySeeded();
+  std::string name_;
+  std::list<Member> heat_;  // The shared entrant, if there is one yet, and then the new ones.
+  int64_t next_seat_ = kSharedSeat + 1;
+  bool restarts_ = false;
+  Ceilings kept_ceilings_;
+  std::optional<Yardstick> yardstick_;
+  std::vector<const Job*> crowded_out_;
+};
+
+}  // namespace
+
+void HoldSitting(std::span<const Job* const> jobs, SharedTensors& tensors,
+                 const OnActivity& on_activity, const OnEvaluation& on_evaluation) {
+  for (const Job* job : Sitting(jobs, tensors, on_activity, on_evaluation).Hold()) {
+    Sitting({&job, 1}, tensors, on_activity, on_evaluation).Hold();
+  }
+}
+
+}  // namespace kerneldb::engine

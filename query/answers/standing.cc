@@ -1,0 +1,40 @@
+#include "query/answers/standing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace kerneldb::query {
+
+std::optional<double> RatioToLeader(const store::Result& run, const store::Result& leader) {
+  if (const auto paired = PairedRatioOf(run.seat, leader.seat)) return paired->value;
+  return leader.value > 0 ? std::optional(*run.value / *leader.value) : std::nullopt;
+}
+
+std::vector<UnsettledTie> UnsettledTies(std::span<const store::Result> group) {
+  std::vector<UnsettledTie> ties;
+  while (!group.empty()) {
+    const store::Result& best = group.front();
+    const auto tie = group.first(std::ranges::count(group, best.rank, &store::Result::rank));
+    group = group.subspan(tie.size());
+    const bool sat_together = best.sitting && std::ranges::all_of(tie, [&](const auto& run) {
+                                return run.sitting == best.sitting;
+                              });
+    const bool can_be_rerun =
+        std::ranges::all_of(tie, [](const auto& run) { return run.source == "kerneldb"; });
+    if (tie.size() < 2 || sat_together || !can_be_rerun) continue;
+
+    UnsettledTie& unsettled = ties.emplace_back();
+    unsettled.sentence = fmt::format(
+        "{} tie for want of a common sitting. To settle it:",
+        tie.size() == 2 ? best.implementation + " and " + tie[1].implementation
+                        : fmt::format("The {} entrants of rank {}", tie.size(), *best.rank));
+    unsettled.command = {"kerneldb", "rerun"};
+    for (const store::Result& run : tie) unsettled.command.push_back(run.run_id);
+  }
+  return ties;
+}
+
+}  // namespace kerneldb::query

@@ -1,0 +1,27 @@
+// What a table of ranks says beside the ranks: how far each run is behind its leader, and which
+// ties a sitting could still settle.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "db/store/results.h"
+
+namespace kerneldb::query {
+
+// Returns the paired ratio if the two are of one sitting, and otherwise that of their values.
+std::optional<double> RatioToLeader(const store::Result& run, const store::Result& leader);
+
+// Entrants that share a rank though they were not all timed together, so that only the machine's
+// drift keeps them from being told apart.
+struct UnsettledTie {
+  std::string sentence;
+  std::vector<std::string> command;  // The words of the one that settles it.
+};
+
+// `group` is ranked runs of one comparison group, best first.
+std::vector<UnsettledTie> UnsettledTies(std::span<const store::Result> group);
+
+}  // namespace kerneldb::query
