@@ -14,6 +14,7 @@
 #include "base/time.h"
 #include "engine/worker/failure.h"
 #include "engine/worker/inspection.h"
+#include "engine/worker/placement.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -76,6 +77,7 @@ void Worker::Load() {
 std::optional<std::string> Worker::SetUp(const Sizes& sizes, const std::string& arguments,
                                          const Tensors& tensors, int threads) {
   tensors_ = &tensors;
+  places_threads_ = threads > 1;
   const Json reply = Exchange({{"do", "set_up"},
                                {"threads", threads},
                                {"parameters", sizes.values},
@@ -100,9 +102,10 @@ CallTimes Worker::Call(int count, bool cold) {
                            .end = reply["end"],
                            .stopped = stopped_at_,
                            .claimed = reply["ns"],
-                           .queued = after.QueuedSince(before),
+                           .queued = after.QueuedSince(before) + after.CallerQueuedSince(before),
                            .running = after.RunningSince(before),
-                           .discard = reply.value("discard", Json()) == true};
+                           .discard = reply.value("discard", Json()) == true,
+                           .runner_queued = after.CallerQueuedSince(before)};
   if (fetch_) {
     FetchOutputs(reply);
     Idle(0);
@@ -120,6 +123,7 @@ void Worker::TearDown() {
 Json Worker::Exchange(Json request) {
   request["id"] = ids_() >> 11;
   const std::string line = request.dump() + '\n';
+  Resume(places_threads_ && request["do"] == "call");
   if (write(requests_.writer.get(), line.data(), line.size()) != std::ssize(line)) {
     throw Error("a workload with this many tensors does not fit in a pipe to the worker");
   }
@@ -139,11 +143,17 @@ Json Worker::Exchange(Json request) {
   throw FailureOfReply(request, reply);
 }
 
-std::string Worker::AwaitReply(double timeout_seconds) {
+// This comes before the request is written, so that no call can start on pinned threads.
+void Worker::Resume(bool place_threads) {
+  std::optional<ThreadPlacement> placement;
+  if (place_threads) placement.emplace(process_.id());
   resumed_at_ = Nanoseconds();
+  // A new worker is running already.
+  if (stopped_at_ != 0) process_.Signal(SIGCONT);
+}
+
+std::string Worker::AwaitReply(double timeout_seconds) {
   for (double left = timeout_seconds;; left -= 0.01) {
-    // A new worker is running already, and may have answered and stopped by now.
-    if (stopped_at_ != 0) process_.Signal(SIGCONT);
     const ProcessState state = process_.Wait(left);
     stopped_at_ = Nanoseconds();
     std::string text = ReadAvailable(replies_.reader.get());
@@ -154,6 +164,7 @@ std::string Worker::AwaitReply(double timeout_seconds) {
     // Something else stopped it, such as a scheduler that is suspending the job.
     if (left < 0) ExplainDeath({ProcessState::kTimedOut}, "");
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    process_.Signal(SIGCONT);
   }
 }
 

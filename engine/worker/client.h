@@ -52,6 +52,9 @@ struct CallTimes {
   int64_t queued = 0;   // How long its threads and ours were ready, but had no processor.
   int64_t running = 0;  // How long its main thread was on a processor.
   bool discard = false;
+  // Our own part of `queued`. The worker often takes our core before we have gone to sleep, which
+  // delays nothing.
+  int64_t runner_queued = 0;
 };
 
 // Nothing that a worker says is trusted, since it shares its process with the kernel. Every method
@@ -78,6 +81,7 @@ class Worker {
   int64_t PrivateBytes() const { return process_.PrivateBytes(); }
 
  private:
+  void Resume(bool place_threads);
   std::string AwaitReply(double timeout_seconds);
   [[noreturn]] void ExplainDeath(const ProcessState& state, const std::string& last_words);
   void FetchOutputs(const Json& reply) const;
@@ -89,6 +93,7 @@ class Worker {
   std::mt19937_64 ids_{std::random_device()()};
   const Tensors* tensors_ = nullptr;
   bool fetch_ = false;
+  bool places_threads_ = false;
   bool loading_or_loaded_ = false;
   int64_t overhead_nanoseconds_ = 0;
   int64_t resumed_at_ = 0;

@@ -27,8 +27,8 @@ Schedstat ReadSchedstat(const Path& thread) {
 
 }  // namespace
 
-SchedulerTimes::SchedulerTimes(pid_t process) {
-  queued_by_thread_[""] = ReadSchedstat("/proc/thread-self").queued;
+SchedulerTimes::SchedulerTimes(pid_t process)
+    : caller_queued_(ReadSchedstat("/proc/thread-self").queued) {
   std::error_code gone;
   for (const Path& thread :
        std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process), gone)) {

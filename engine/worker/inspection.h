@@ -18,13 +18,18 @@ class SchedulerTimes {
  public:
   explicit SchedulerTimes(pid_t process);
 
-  // Returns how long all those threads together were ready, but without a processor.
+  // These return how long the process's threads together, and the calling thread, were ready but
+  // without a processor.
   int64_t QueuedSince(const SchedulerTimes& earlier) const;
+  int64_t CallerQueuedSince(const SchedulerTimes& earlier) const {
+    return caller_queued_ - earlier.caller_queued_;
+  }
   // Returns how long the process's main thread was on a processor.
   int64_t RunningSince(const SchedulerTimes& earlier) const { return running_ - earlier.running_; }
 
  private:
   std::map<std::string, int64_t> queued_by_thread_;
+  int64_t caller_queued_ = 0;
   int64_t running_ = 0;
 };
 

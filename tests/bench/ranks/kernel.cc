@@ -27,7 +27,8 @@ void RowPolynomial(const kerneldb::Call& call) {
   const int degree = call.Scalar("degree");
 #pragma omp parallel for num_threads(call.threads())
   for (int64_t row = 0; row < out.size * (100 + kExtraPercent) / 100; ++row) {
-    const volatile float sum = SumOfRow(&x[row * x.shape[1]], x.shape[1], degree);
+    const float sum = SumOfRow(&x[row * x.shape[1]], x.shape[1], degree);
+    asm volatile("" : : "g"(sum));  // Or the compiler would skip the extra rows.
     if (row < out.size) out[row] = sum;
   }
 }
