@@ -47,7 +47,7 @@ std::optional<double> Examination::Sample(int calls) {
   if (!audit_->Accepts(times) || times.discard) return std::nullopt;
   // Waiting that fell outside the worker's own readings did not lengthen the sample.
   const int64_t outside = (times.stopped - times.resumed) - (times.end - times.begin);
-  queued_samples_ += times.queued - times.runner_queued - 2 * outside > 0.1 * times.claimed;
+  queued_samples_ += times.delayed - 2 * outside > 0.1 * times.claimed;
   ++samples_;
   return times.claimed / calls;
 }

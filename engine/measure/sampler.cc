@@ -38,19 +38,37 @@ StoppingRule StoppingRule::For(const Protocol& protocol, double workload_bytes) 
   return {.enough = 10,
           .precision = 0.005,
           .seconds = workload_bytes < kLargeWorkloadBytes ? 2. : 15.,
-          .fewest = kFewestPairs};
+          .fewest = kFewestPairs,
+          .overtime_seconds = 8};
 }
 
 StoppingRule StoppingRule::WithRestarts() const {
-  return {kKernelBenchSamples, INFINITY, seconds, fewest, /*restarts=*/true};
+  return {.enough = kKernelBenchSamples,
+          .precision = INFINITY,
+          .seconds = seconds,
+          .fewest = fewest,
+          .restarts = true};
 }
 
 // A ratio has the errors of two medians in it. One that is far from 1 decides its rank long before
 // it is as precise as that, and is then wanted only to within a tenth of the difference.
-bool StoppingRule::IsSettled(const Estimate& ratio) const {
+bool StoppingRule::IsSettled(const Estimate& ratio, double elapsed_seconds) const {
   constexpr double kLoosest = 0.02;
+  if (elapsed_seconds >= seconds / 2 && !IsInDoubt(ratio)) return true;
   const double of_difference = std::min(std::abs(std::log(ratio.value)) / 10, kLoosest);
   return ratio.Uncertainty() <= std::max(std::hypot(precision, precision), of_difference);
+}
+
+// The question is put after every round, so luck has many chances to answer it. That is why a
+// difference must be surer here than ranks require.
+bool IsInDoubt(const Estimate& ratio) {
+  constexpr double kSurelyApart = 1 + 1.5 * kLeastDifference;
+  constexpr double kWorthKnowing = 1.04;
+  constexpr double kWidestArm = 0.03;  // That lets `gate` rule out a change of 5%.
+  const auto [value, low, high] = ratio.value < 1 ? ratio.Inverse() : ratio;
+  const double arm = std::log(std::max(high / value, value / low));
+  if (arm > kWidestArm) return std::log(value) < 2.5 * arm;
+  return low <= kSurelyApart && high >= kWorthKnowing;
 }
 
 double WarmUp(const Protocol& protocol, const StoppingRule& rule, Subject& subject) {
@@ -114,7 +132,9 @@ class Rounds {
     const double start = timing.subject->Now();
     (this->*step)(timing);
     in_caches_ = &timing;
-    timing.seconds += timing.subject->Now() - start;
+    const double seconds = timing.subject->Now() - start;
+    if (timing.seconds >= rule_.seconds) overtime_seconds_ += seconds;
+    timing.seconds += seconds;
     DoubtBatches(timing);
     if (IsDone(timing)) timing.state = kDone;
     timing.subject->EndTurn(timing.state == kDone);
@@ -177,7 +197,9 @@ class Rounds {
   // It stays for as long as another that is still there needs it to settle their ratio. Without any
   // settled ratio, as when it is alone, it stays until its own median is precise.
   bool IsDone(const Timing& timing) const {
-    if (timing.seconds >= rule_.seconds && timing.samples.turns.size() >= rule_.fewest) return true;
+    if (timing.seconds >= rule_.seconds && timing.samples.turns.size() >= rule_.fewest) {
+      return overtime_seconds_ >= rule_.overtime_seconds || !HasRatioInDoubt(timing);
+    }
     if (timing.sorted.size() < rule_.enough) return false;
     if (std::isinf(rule_.precision)) return true;
     bool has_settled_ratio = false;
@@ -185,16 +207,25 @@ class Rounds {
       if (&other == &timing || other.state == kFailed) continue;
       const std::optional<Estimate> ratio = protocol_.Ratio(timing.samples, other.samples);
       const bool is_settled = ratio && other.sorted.size() + 1 >= rule_.enough &&
-                              rule_.IsSettled(ratio->value < 1 ? ratio->Inverse() : *ratio);
+                              rule_.IsSettled(*ratio, timing.seconds);
       if (!is_settled && other.state == kSampling) return false;
       has_settled_ratio |= is_settled;
     }
     return has_settled_ratio || MedianOfSorted(timing.sorted).Uncertainty() <= rule_.precision;
   }
 
+  bool HasRatioInDoubt(const Timing& timing) const {
+    return std::ranges::any_of(timings_, [&](const Timing& other) {
+      if (&other == &timing || other.state != kSampling) return false;
+      const std::optional<Estimate> ratio = protocol_.Ratio(timing.samples, other.samples);
+      return ratio && IsInDoubt(*ratio);
+    });
+  }
+
   const Protocol& protocol_;
   const StoppingRule& rule_;
   std::vector<Timing> timings_;
+  double overtime_seconds_ = 0;
   const Timing* in_caches_ = nullptr;  // Whose turn was the last thing to run.
 };
 

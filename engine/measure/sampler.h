@@ -2,7 +2,8 @@
 //
 // In each round every entrant that is still there takes one turn, in a new random order. Whatever
 // slows the machine for a while then slows all of them, and cancels in the ratio of two turns of
-// one round. An entrant leaves once its ratios are settled, or its own time is spent.
+// one round. An entrant leaves early once its ratios are settled, and stays beyond its own time
+// only while one of them is still in doubt.
 //
 // Nothing here knows of workers or real clocks. They lie behind Subject, so the rules are tested
 // with fake kernels on a clock that only they move.
@@ -76,17 +77,23 @@ class Subject {
 };
 
 struct StoppingRule {
-  size_t enough;     // Samples after which precision may end an entrant's sampling.
-  double precision;  // Of a median, as Estimate::Uncertainty.
-  double seconds;    // The wall time of its own turns that ends it regardless,
-  size_t fewest;     // but not before this many turns.
+  size_t enough;                // Samples after which precision may end an entrant's sampling.
+  double precision;             // Of a median, as Estimate::Uncertainty.
+  double seconds;               // The wall time of its own turns that ends it regardless,
+  size_t fewest;                // but not before this many turns.
+  double overtime_seconds = 0;  // For all the entrants together, while a ratio is in doubt.
   // Each turn starts a new worker, so turns are few and long, and each has its own warm-up.
   bool restarts = false;
 
   static StoppingRule For(const Protocol& protocol, double workload_bytes);
   StoppingRule WithRestarts() const;
-  bool IsSettled(const Estimate& ratio) const;
+  // Whether more rounds would add little to a ratio. Once an entrant has had half of its time, it
+  // is enough that the ratio is not in doubt.
+  bool IsSettled(const Estimate& ratio, double elapsed_seconds) const;
 };
+
+// Whether a ratio could still be either no difference or one of a few per cent.
+bool IsInDoubt(const Estimate& ratio);
 
 // Returns the quickest call's nanoseconds.
 double WarmUp(const Protocol& protocol, const StoppingRule& rule, Subject& subject);

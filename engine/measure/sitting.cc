@@ -102,6 +102,7 @@ class Sitting {
         : participant(job, tensors, on_activity), seat(number) {}
 
     bool IsFit() const { return is_qualified && !participant.has_failed(); }
+    bool IsBaseline() const { return participant.job().role != Job::kAsked; }
     bool IsShared() const { return seat == kSharedSeat && IsFit(); }
 
     Participant participant;
@@ -162,7 +163,9 @@ class Sitting {
     }
     if (members.empty()) return;
     const Protocol& protocol = first_.protocol;
-    const StoppingRule rule = StoppingRule::For(protocol, first_.workload->Bytes());
+    StoppingRule rule = StoppingRule::For(protocol, first_.workload->Bytes());
+    // With `--against`, the ratio is all that was asked for, and is worth a longer wait.
+    if (std::ranges::any_of(members, &Member::IsBaseline)) rule.overtime_seconds *= 3;
     YardstickLog log(*first_.device);
     auto samples = TimeInTurns(protocol, restarts_ ? rule.WithRestarts() : rule, subjects, random_,
                                [&] { return log.TimeIfDue(); });

@@ -102,10 +102,10 @@ CallTimes Worker::Call(int count, bool cold) {
                            .end = reply["end"],
                            .stopped = stopped_at_,
                            .claimed = reply["ns"],
-                           .queued = after.QueuedSince(before) + after.CallerQueuedSince(before),
+                           .queued = after.QueuedSince(before),
                            .running = after.RunningSince(before),
                            .discard = reply.value("discard", Json()) == true,
-                           .runner_queued = after.CallerQueuedSince(before)};
+                           .delayed = after.DelayedSince(before)};
   if (fetch_) {
     FetchOutputs(reply);
     Idle(0);

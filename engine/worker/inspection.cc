@@ -11,41 +11,50 @@
 #include "base/machine.h"
 
 namespace kerneldb::engine {
-namespace {
 
-struct Schedstat {
-  long long running = 0;
-  long long queued = 0;
-};
-
-Schedstat ReadSchedstat(const Path& thread) {
-  Schedstat times;
-  std::sscanf(ReadSetting(thread / "schedstat").c_str(), "%lld %lld", &times.running,
-              &times.queued);
-  return times;
+SchedulerTimes::Counts SchedulerTimes::Read(const Path& thread) {
+  Counts counts;
+  std::sscanf(ReadSetting(thread / "schedstat").c_str(), "%lld %lld", &counts.running,
+              &counts.queued);
+  return counts;
 }
 
-}  // namespace
-
 SchedulerTimes::SchedulerTimes(pid_t process)
-    : caller_queued_(ReadSchedstat("/proc/thread-self").queued) {
+    : main_thread_(std::to_string(process)), caller_(Read("/proc/thread-self")) {
   std::error_code gone;
   for (const Path& thread :
        std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process), gone)) {
-    const Schedstat times = ReadSchedstat(thread);
-    queued_by_thread_[thread.filename()] = times.queued;
-    if (thread.filename() == std::to_string(process)) running_ = times.running;
+    threads_[thread.filename()] = Read(thread);
   }
 }
 
+SchedulerTimes::Counts SchedulerTimes::Since(const SchedulerTimes& earlier,
+                                             const std::string& thread) const {
+  const auto find = [&](const SchedulerTimes& times) {
+    return times.threads_.contains(thread) ? times.threads_.at(thread) : Counts();
+  };
+  const Counts now = find(*this), then = find(earlier);
+  return {std::max(0LL, now.running - then.running), std::max(0LL, now.queued - then.queued)};
+}
+
 int64_t SchedulerTimes::QueuedSince(const SchedulerTimes& earlier) const {
+  int64_t total = caller_.queued - earlier.caller_.queued;
+  for (const auto& [thread, counts] : threads_) total += Since(earlier, thread).queued;
+  return total;
+}
+
+int64_t SchedulerTimes::DelayedSince(const SchedulerTimes& earlier) const {
+  const int64_t least_running = RunningSince(earlier) / 10;
   int64_t total = 0;
-  for (const auto& [thread, queued] : queued_by_thread_) {
-    const auto before = earlier.queued_by_thread_.find(thread);
-    total += std::max<int64_t>(
-        0, queued - (before == earlier.queued_by_thread_.end() ? 0 : before->second));
+  for (const auto& [thread, counts] : threads_) {
+    const auto [running, queued] = Since(earlier, thread);
+    if (running >= least_running) total += queued;
   }
   return total;
+}
+
+int64_t SchedulerTimes::RunningSince(const SchedulerTimes& earlier) const {
+  return Since(earlier, main_thread_).running;
 }
 
 namespace {

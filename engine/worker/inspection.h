@@ -18,19 +18,26 @@ class SchedulerTimes {
  public:
   explicit SchedulerTimes(pid_t process);
 
-  // These return how long the process's threads together, and the calling thread, were ready but
-  // without a processor.
+  // Returns how long all those threads together were ready, but without a processor.
   int64_t QueuedSince(const SchedulerTimes& earlier) const;
-  int64_t CallerQueuedSince(const SchedulerTimes& earlier) const {
-    return caller_queued_ - earlier.caller_queued_;
-  }
+  // Returns the part of that which can have delayed the process's work. It leaves out the caller,
+  // whose core the process often takes, and idle threads that woke only because it was continued.
+  int64_t DelayedSince(const SchedulerTimes& earlier) const;
   // Returns how long the process's main thread was on a processor.
-  int64_t RunningSince(const SchedulerTimes& earlier) const { return running_ - earlier.running_; }
+  int64_t RunningSince(const SchedulerTimes& earlier) const;
 
  private:
-  std::map<std::string, int64_t> queued_by_thread_;
-  int64_t caller_queued_ = 0;
-  int64_t running_ = 0;
+  struct Counts {
+    long long running = 0;
+    long long queued = 0;
+  };
+
+  static Counts Read(const Path& thread);
+  Counts Since(const SchedulerTimes& earlier, const std::string& thread) const;
+
+  std::string main_thread_;
+  Counts caller_;
+  std::map<std::string, Counts> threads_;
 };
 
 // Some systems forbid even a parent to read its child's memory.
