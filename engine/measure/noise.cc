@@ -76,24 +76,30 @@ double ReachOf(std::vector<double> ratios) {
   return ratios[ratios.size() / 20] * (1 + 2.0 / std::max(ratios.size(), kShortestMachinePast));
 }
 
+double TypicalOf(const std::vector<double>& ratios) {
+  return ratios.empty() ? 0 : std::abs(std::log(Median(ratios)));
+}
+
 }  // namespace
 
-// The past is set against the present, and not against itself. So a sitting on a machine that is
-// unusually busy gets a wide interval at once.
-Drift EstimateDrift(const store::MachinePast& past, double value,
-                    const std::optional<Yardstick>& yardstick) {
+// The yardstick's past is set against its present, so a sitting on a machine that is unusually busy
+// gets a wide interval at once. The kernel's past is set only against itself: if its new value
+// could widen its own interval, no slowdown from a new library or driver would ever show.
+Drift EstimateDrift(const store::MachinePast& past, const std::optional<Yardstick>& yardstick) {
   std::vector<double> own, memory, arithmetic;
-  own.reserve(past.own_values.size());
-  for (const double earlier : past.own_values) own.push_back(value / earlier);
-  for (const Yardstick& earlier : past.yardsticks) {
-    if (!yardstick) break;
-    memory.push_back(yardstick->memory_ns / earlier.memory_ns);
-    arithmetic.push_back(yardstick->arithmetic_ns / earlier.arithmetic_ns);
+  for (size_t i = 1; i < past.own_values.size(); ++i) {
+    own.push_back(past.own_values[i - 1] / past.own_values[i]);
+  }
+  for (size_t i = 0; yardstick && i < past.yardsticks.size(); ++i) {
+    memory.push_back(yardstick->memory_ns / past.yardsticks[i].memory_ns);
+    arithmetic.push_back(yardstick->arithmetic_ns / past.yardsticks[i].arithmetic_ns);
   }
 
   // The kernel's own past is the best guide. The machine's stands in while that is short.
   double reach = std::max(ReachOf(own), std::log1p(kLeastDifference));
-  if (own.size() >= kShortestMachinePast) return {std::expm1(reach)};
+  if (own.size() >= kShortestMachinePast) {
+    return {std::expm1(std::max({reach, TypicalOf(memory), TypicalOf(arithmetic)}))};
+  }
   const std::vector<double>& stand_in = yardstick ? memory : past.repeat_ratios;
   reach = std::max({reach, ReachOf(stand_in), ReachOf(arithmetic)});
   if (stand_in.size() >= kShortestMachinePast) return {std::expm1(reach)};

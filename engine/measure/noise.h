@@ -33,9 +33,8 @@ std::optional<NoiseWarning> DiagnoseNoise(const Protocol& protocol, const Sample
 inline constexpr double kAssumedDrift = 0.2;
 inline constexpr size_t kShortestMachinePast = 5;
 
-// Returns how far another sitting's value may lie from `value`, which was taken beside `yardstick`.
-Drift EstimateDrift(const store::MachinePast& past, double value,
-                    const std::optional<Yardstick>& yardstick);
+// Returns how far another sitting's value may lie from one that was taken beside `yardstick`.
+Drift EstimateDrift(const store::MachinePast& past, const std::optional<Yardstick>& yardstick);
 
 // Returns the value, and the interval in which 95% of other sittings' values will fall.
 Estimate WithDrift(const Estimate& within_sitting, const Drift& drift);

@@ -56,11 +56,18 @@ Participant::Participant(const Job& job, SharedTensors& tensors, const OnActivit
   evaluation_.correctness = {.comparator = Identifier(workload_.tolerance.comparator)};
 }
 
-bool Participant::Qualify() try {
+void Participant::Start() try {
   on_activity_(job_, "building");
   built_ = job_.implementation->Build(*job_.device);
   evaluation_.log = built_.log;
   StartWorker();
+} catch (const Failure& failure) {
+  Fail(failure);
+}
+
+bool Participant::Qualify() try {
+  if (has_failed()) return false;
+  Load();
   if (!workload_.is_stored_case && job_.operation->HasSmallCase()) CheckSmallCase();
   SetUpRealSize();
   if (evaluation_.unsupported) {
@@ -75,6 +82,7 @@ bool Participant::Qualify() try {
 }
 
 void Participant::CheckOnly() try {
+  Start();
   if (!Qualify()) return;
   if (!workload_.is_stored_case) {
     engine::WarmUp(job_.protocol, StoppingRule::For(job_.protocol, workload_.Bytes()), *this);
@@ -94,6 +102,7 @@ double Participant::Now() { return Seconds(); }
 void Participant::BeginTurn() {
   if (worker_) return;
   StartWorker();
+  Load();
   SetUpRealSize();
   if (evaluation_.unsupported) {
     evaluation_.unsupported.reset();
@@ -117,7 +126,6 @@ void Participant::Fail(const Failure& failure) {
 
 Evaluation Participant::Evaluate() const {
   Evaluation evaluation = evaluation_;
-
   if (!evaluation.correctness->matched_ratio) evaluation.correctness.reset();
   return evaluation;
 }
@@ -125,6 +133,9 @@ Evaluation Participant::Evaluate() const {
 void Participant::StartWorker() {
   worker_.emplace(built_.worker, LimitsFor(job_, built_, tensors_.is_allocated()),
                   built_.keeps_outputs);
+}
+
+void Participant::Load() {
   During("while loading", [&] { worker_->Load(); });
 }
 

@@ -38,8 +38,11 @@ class Participant : public Subject {
  public:
   Participant(const Job& job, SharedTensors& tensors, const OnActivity& on_activity);
 
-  // Builds, loads and checks it. Returns whether it is fit to be timed; if not, its evaluation says
-  // why. Only Error and Interrupted are thrown.
+  // Builds it and starts its worker, but does not wait for that: importing PyTorch takes seconds,
+  // which can be spent on other participants.
+  void Start();
+  // After Start, loads and checks it. Returns whether it is fit to be timed; if not, its evaluation
+  // says why. Only Error and Interrupted are thrown.
   bool Qualify();
   // Does all that a timing does but sample.
   void CheckOnly();
@@ -67,6 +70,7 @@ class Participant : public Subject {
 
  private:
   void StartWorker();
+  void Load();
   void CheckSmallCase();
   void SetUpRealSize();
   void CheckRealSize();
@@ -82,7 +86,6 @@ class Participant : public Subject {
   std::optional<Worker> worker_;
   std::optional<Examination> examination_;
   bool keeps_worker_ = true;
-
   bool has_output_ = false;
   double queued_share_ = 0;
 };

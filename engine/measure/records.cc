@@ -79,7 +79,7 @@ void AddTiming(const Cost& cost, const Protocol& protocol, const Evaluation& eva
   RunSpec& spec = batch.runs.front().spec;
   spec.timing = TimingOf(protocol, summary, samples.nanoseconds.size());
   Seat& seat = batch.runs.front().seat.value();
-  seat.drift = EstimateDrift(past, nanoseconds, seat.yardstick);
+  seat.drift = EstimateDrift(past, seat.yardstick);
   if (samples.nanoseconds.size() >= kFewestForInterval) {
     const Estimate next = WithDrift(protocol.Primary(summary), *seat.drift);
     spec.timing->confidence95 = {RoundNanoseconds(next.low), RoundNanoseconds(next.high)};

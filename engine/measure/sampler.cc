@@ -50,6 +50,13 @@ StoppingRule StoppingRule::WithRestarts() const {
           .restarts = true};
 }
 
+StoppingRule StoppingRule::ForVerdicts() const {
+  StoppingRule rule = *this;
+  rule.overtime_seconds *= 3;
+  rule.widest_arm = 0.023;  // That lets `gate` rule out a change of 5% in ten series at once.
+  return rule;
+}
+
 // A ratio has the errors of two medians in it. One that is far from 1 decides its rank long before
 // it is as precise as that, and is then wanted only to within a tenth of the difference.
 bool StoppingRule::IsSettled(const Estimate& ratio, double elapsed_seconds) const {
@@ -61,13 +68,13 @@ bool StoppingRule::IsSettled(const Estimate& ratio, double elapsed_seconds) cons
 
 // The question is put after every round, so luck has many chances to answer it. That is why a
 // difference must be surer here than ranks require.
-bool IsInDoubt(const Estimate& ratio) {
+bool StoppingRule::IsInDoubt(const Estimate& ratio) const {
   constexpr double kSurelyApart = 1 + 1.5 * kLeastDifference;
   constexpr double kWorthKnowing = 1.04;
-  constexpr double kWidestArm = 0.03;  // That lets `gate` rule out a change of 5%.
+
   const auto [value, low, high] = ratio.value < 1 ? ratio.Inverse() : ratio;
   const double arm = std::log(std::max(high / value, value / low));
-  if (arm > kWidestArm) return std::log(value) < 2.5 * arm;
+  if (arm > widest_arm) return std::log(value) < 2.5 * arm;
   return low <= kSurelyApart && high >= kWorthKnowing;
 }
 
@@ -218,7 +225,7 @@ class Rounds {
     return std::ranges::any_of(timings_, [&](const Timing& other) {
       if (&other == &timing || other.state != kSampling) return false;
       const std::optional<Estimate> ratio = protocol_.Ratio(timing.samples, other.samples);
-      return ratio && IsInDoubt(*ratio);
+      return ratio && rule_.IsInDoubt(*ratio);
     });
   }
 

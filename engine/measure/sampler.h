@@ -82,18 +82,21 @@ struct StoppingRule {
   double seconds;               // The wall time of its own turns that ends it regardless,
   size_t fewest;                // but not before this many turns.
   double overtime_seconds = 0;  // For all the entrants together, while a ratio is in doubt.
+  double widest_arm = 0.03;     // Of a ratio near 1 that is not in doubt.
   // Each turn starts a new worker, so turns are few and long, and each has its own warm-up.
   bool restarts = false;
 
   static StoppingRule For(const Protocol& protocol, double workload_bytes);
   StoppingRule WithRestarts() const;
+  // For `run --against`, where the ratio is all that was asked for, and is worth a longer wait.
+  StoppingRule ForVerdicts() const;
+
+  // Whether a ratio could still be either no difference or one of a few per cent.
+  bool IsInDoubt(const Estimate& ratio) const;
   // Whether more rounds would add little to a ratio. Once an entrant has had half of its time, it
   // is enough that the ratio is not in doubt.
   bool IsSettled(const Estimate& ratio, double elapsed_seconds) const;
 };
-
-// Whether a ratio could still be either no difference or one of a few per cent.
-bool IsInDoubt(const Estimate& ratio);
 
 // Returns the quickest call's nanoseconds.
 double WarmUp(const Protocol& protocol, const StoppingRule& rule, Subject& subject);

@@ -98,15 +98,15 @@ class Sitting {
 
  private:
   struct Member {
-    Member(const Job& job, SharedTensors& tensors, const OnActivity& on_activity, int64_t number)
-        : participant(job, tensors, on_activity), seat(number) {}
+    Member(const Job& job, SharedTensors& tensors, const OnActivity& on_activity)
+        : participant(job, tensors, on_activity) {}
 
     bool IsFit() const { return is_qualified && !participant.has_failed(); }
     bool IsBaseline() const { return participant.job().role != Job::kAsked; }
     bool IsShared() const { return seat == kSharedSeat && IsFit(); }
 
     Participant participant;
-    int64_t seat;
+    int64_t seat = 0;  // It is given one when it joins a heat.
     bool is_qualified = false;
     bool is_reported = false;
     std::optional<Samples> samples;  // Of the latest heat.
@@ -133,7 +133,18 @@ class Sitting {
            held + 2 * largest <= CurrentLimits().free_bytes;
   }
 
+  // Returns how many workers may be starting at once. On a GPU each may claim memory as it starts.
+  size_t MostStarting() const {
+    constexpr double kAmpleBytes = 4e9;
+    const Limits limits = CurrentLimits();
+    const bool has_room = first_.device->kind() == "cpu" && !restarts_ &&
+                          limits.free_bytes > first_.workload->Bytes() + kAmpleBytes;
+    return has_room ? std::min(limits.cores + 1, 4) : 1;
+  }
+
   void FillHeat() {
+    // The first few that are waiting. Any that finds no room is ended before the heat is timed.
+    std::list<Member> starting;
     for (; !waiting_.empty(); waiting_ = waiting_.subspan(1)) {
       const bool must_join =
           FitCount() < 2 || heat_.back().participant.job().role == Job::kBaselineOfNext;
@@ -141,8 +152,13 @@ class Sitting {
       if (!must_join && (!has_room || FitCount() >= kLargestHeat)) break;
       restarts_ |= !has_room;
       DismissWorkers();
-      Member& member = heat_.emplace_back(*waiting_.front(), tensors_, on_activity_, next_seat_++);
-
+      while (starting.size() < std::min(waiting_.size(), MostStarting())) {
+        const Job& job = *waiting_[starting.size()];
+        starting.emplace_back(job, tensors_, on_activity_).participant.Start();
+      }
+      heat_.splice(heat_.end(), starting, starting.begin());
+      Member& member = heat_.back();
+      member.seat = next_seat_++;
       member.is_qualified = member.participant.Qualify();
     }
     DismissWorkers();
@@ -164,11 +180,10 @@ class Sitting {
     if (members.empty()) return;
     const Protocol& protocol = first_.protocol;
     StoppingRule rule = StoppingRule::For(protocol, first_.workload->Bytes());
-    // With `--against`, the ratio is all that was asked for, and is worth a longer wait.
-    if (std::ranges::any_of(members, &Member::IsBaseline)) rule.overtime_seconds *= 3;
+    if (std::ranges::any_of(members, &Member::IsBaseline)) rule = rule.ForVerdicts();
+    if (restarts_) rule = rule.WithRestarts();
     YardstickLog log(*first_.device);
-    auto samples = TimeInTurns(protocol, restarts_ ? rule.WithRestarts() : rule, subjects, random_,
-                               [&] { return log.TimeIfDue(); });
+    auto samples = TimeInTurns(protocol, rule, subjects, random_, [&] { return log.TimeIfDue(); });
     const std::optional<YardstickPass> pass = log.Summary();
     if (pass) yardstick_ = pass->times;
     for (size_t i = 0; i < members.size(); ++i) {

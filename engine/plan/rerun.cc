@@ -280,23 +280,34 @@ std::vector<store::Result> ChooseOriginals(const RerunRequest& request,
   return originals;
 }
 
+// Whether `run` could be `ratio` times as slow as another sitting of itself.
+bool NoiseExplains(const Run& run, double ratio) {
+  if (const auto& interval = run.spec.timing->confidence95) {
+    const double nanoseconds = *PrimaryOf(run.spec).value / ratio;
+    return interval->front() <= nanoseconds && nanoseconds <= interval->back();
+  }
+  return std::max(ratio, 1 / ratio) <= 1 + run.seat->drift->fraction;
+}
+
 // The attestation's type, and the end of its note's first sentence.
-std::pair<const char*, std::string> Finding(const RerunOutlook& outlook, Status status,
+std::pair<const char*, std::string> Finding(const RerunOutlook& outlook, const Run& run,
                                             std::optional<double> nanoseconds) {
   constexpr double kReproducedWithin = 0.05;
   const store::Result& original = outlook.original;
   if (!outlook.on_same_hardware) {
     return {"environment_note", ", which is other hardware, and says nothing about this result"};
   }
-  if (StatusName(status) != original.status) {
+  if (StatusName(run.spec.status) != original.status) {
     return {"could_not_reproduce", ", where this run has " + original.status};
   }
   if (!nanoseconds || !(original.latency_ms > 0)) return {"reproduced", ", with the same status"};
   const double ratio = *nanoseconds / (*original.latency_ms * 1e6);
-  const char* type = std::abs(ratio - 1) <= kReproducedWithin ? "reproduced"
-                     : ratio > 1                              ? kRegressionObserved
-                                                              : "could_not_reproduce";
-  return {type, fmt::format(", {} this run's time", FormatRatio(ratio))};
+  const std::string finding = fmt::format(", {} this run's time", FormatRatio(ratio));
+  if (std::abs(ratio - 1) <= kReproducedWithin) return {"reproduced", finding};
+  if (NoiseExplains(run, ratio)) {
+    return {"environment_note", finding + ", which the machine's drift could explain"};
+  }
+  return {ratio > 1 ? kRegressionObserved : "could_not_reproduce", finding};
 }
 
 }  // namespace
@@ -336,7 +347,7 @@ void Attest(const PlannedRerun& rerun, Batch& batch) {
   if (outlook.on_same_hardware) run.sample = outlook.original.sample;
 
   const std::optional<double> nanoseconds = PrimaryOf(run.spec).value;
-  const auto [type, finding] = Finding(outlook, run.spec.status, nanoseconds);
+  const auto [type, finding] = Finding(outlook, run, nanoseconds);
   const std::string note = fmt::format(
       "Rerun as {}: {} on {}{}.{}", RunDigest(run.spec).Short(),
       nanoseconds ? FormatDuration(*nanoseconds) : StatusName(run.spec.status),

@@ -53,23 +53,24 @@ Json DescribeBlock(const TensorBlock& block) {
 
 Worker::Worker(CommandLine command, const WorkerLimits& limits, bool keeps_outputs)
     : limits_(limits),
-      process_(WithPipes(std::move(command), requests_, replies_), limits.memory_bytes) {
+      process_(WithPipes(std::move(command), requests_, replies_), limits.memory_bytes),
+      fetch_(keeps_outputs) {
   // The worker is stopped while we write and read, so neither may block.
   for (const int end : {requests_.writer.get(), replies_.reader.get()}) {
     fcntl(end, F_SETFL, O_NONBLOCK);
     fcntl(end, F_SETPIPE_SZ, kPipeBytes);
   }
   process_.StopWhenReadable(replies_.reader.get());
+}
+
+void Worker::Load() {
   std::array<int64_t, 5> costs;
   for (int64_t& cost : costs) {
     Idle(0);
     cost = stopped_at_ - resumed_at_;
   }
   overhead_nanoseconds_ = std::ranges::min(costs);
-  fetch_ = keeps_outputs && CanFetchFrom(process_.id());
-}
-
-void Worker::Load() {
+  fetch_ = fetch_ && CanFetchFrom(process_.id());
   loading_or_loaded_ = true;
   Exchange({{"do", "load"}});
 }

@@ -59,8 +59,10 @@ struct CallTimes {
 // throws a Failure if the implementation fails, after which the Worker is of no further use.
 class Worker {
  public:
+  // Does not wait for the process, which runs none of the implementation's code before Load.
   Worker(CommandLine command, const WorkerLimits& limits, bool keeps_outputs = false);
 
+  // Waits for the process to start, and has it load the implementation. This comes first.
   void Load();
   // Returns the implementation's reason, if it declines. `tensors` must last until TearDown.
   std::optional<std::string> SetUp(const Sizes& sizes, const std::string& arguments,

@@ -2,7 +2,7 @@
 # Copy it to .github/workflows/, and set the three variables below.
 #
 # Hosted runners differ from one job to the next by more than most regressions, so both commits are
-# measured in one job, in turns. The repetitions tell the gate how noisy this machine is.
+# timed in one sitting, and no history is kept.
 name: benchmarks
 
 on: pull_request
@@ -20,13 +20,10 @@ jobs:
   gate:
     runs-on: ubuntu-24.04
     steps:
+      # This is the pull request merged into its base, so the base is its first parent.
       - uses: actions/checkout@v4
         with:
-          path: head
-      - uses: actions/checkout@v4
-        with:
-          ref: ${{ github.event.pull_request.base.sha }}
-          path: base
+          fetch-depth: 2
       - uses: actions/checkout@v4
         with:
           repository: ${{ env.KERNELDB_REPOSITORY }}
@@ -37,22 +34,16 @@ jobs:
           make -C kerneldb
           echo "$PWD/kerneldb/build/bin" >> "$GITHUB_PATH"
 
-      # Both sides meet the head's problem file, since another file would be another operation, and
-      # share a project name, since that would otherwise come from each checkout.
       # Status 3 is a failed kernel, which is recorded, and is for the gate to judge.
       - name: Measure both commits
         run: |
-          for side in base head head base base head head base; do
-            [ -e "$side/$KERNEL" ] || continue
-            kerneldb run --problem "head/$PROBLEM" --kernel "$side/$KERNEL" --size small \
-              --project "$GITHUB_REPOSITORY" --label "side=$side" --trial || [ $? -eq 3 ]
-          done
+          kerneldb run --problem "$PROBLEM" --kernel "$KERNEL" --size small \
+            --against git:HEAD~1 || [ $? -eq 3 ]
 
       - name: Judge
         run: |
           status=0
-          kerneldb gate --candidate side=head --against side=base --strict --format markdown \
-            > comment.md || status=$?
+          kerneldb gate --format markdown > comment.md || status=$?
           cat comment.md >> "$GITHUB_STEP_SUMMARY"
           exit "$status"
 

@@ -191,11 +191,11 @@ void NoteAssumedDrift(const engine::Response& response) {
   for (const engine::JobResult& result : response.results) {
     if (!result.run || !result.run->seat->drift || !result.run->seat->drift->is_assumed) continue;
     Flush();
-    return Note(
-        fmt::format("The intervals assume a drift of {:g}% until this database has {} earlier "
-                    "commands from this "
-                    "machine. Ranks and ratios within a sitting do not depend on that.",
-                    100 * engine::kAssumedDrift, engine::kShortestMachinePast));
+    return Note(fmt::format(
+        "The intervals assume a drift of at least {:g}% until this database has {} earlier "
+        "commands from this "
+        "machine. Ranks and ratios within a sitting do not depend on that.",
+        100 * engine::kAssumedDrift, engine::kShortestMachinePast));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <cmath>
 #include <numeric>
 #include <vector>
 
@@ -13,6 +14,25 @@ std::vector<double> OneTo(int count) {
   std::vector<double> values(count);
   std::iota(values.begin(), values.end(), 1);
   return values;
+}
+
+TEST(Statistics, WhatDisturbsBothSidesOfAPairCancels) {
+  const std::vector<double> b = {10, 30, 20, 80, 10, 50, 10}, a = {11, 33, 22, 88, 11, 55, 11};
+  for (const Estimate ratio : {MedianOfRatios(a, b), RatioOfMeans(a, b)}) {
+    EXPECT_NEAR(ratio.low, 1.1, 1e-12);
+    EXPECT_NEAR(ratio.high, 1.1, 1e-12);
+  }
+}
+
+// The factors are those of the t distribution's tables.
+TEST(Statistics, AFewPairsGetStudentsInterval) {
+  for (const auto& [count, t] : {std::pair(3, 4.303), {4, 3.182}, {5, 2.776}}) {
+    std::vector<double> ratios = OneTo(count);
+    const double error = Summarize(ratios).deviation / std::sqrt(count);
+    for (double& ratio : ratios) ratio = std::exp(ratio);
+    const Estimate median = MedianOfRatios(ratios, std::vector<double>(count, 1));
+    EXPECT_NEAR(std::log(median.high / median.value) / error, t, 0.01 * t);
+  }
 }
 
 // The ranks are those of the sign test's tables.

@@ -23,6 +23,7 @@ KERNEL = """
 #include <kerneldb/kernel.h>
 #include <signal.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 #include "extra.h"
 
@@ -47,9 +48,21 @@ const KerneldbKernel* kerneldb_kernel(void) {
 """
 
 
+def lasting(microseconds):
+    """Code for BEFORE that spins for this long, however fast or busy the machine is."""
+    return f"""
+      struct timespec t0, t1;
+      clock_gettime(CLOCK_MONOTONIC, &t0);
+      do clock_gettime(CLOCK_MONOTONIC, &t1);
+      while ((t1.tv_sec - t0.tv_sec) * 1e6 + (t1.tv_nsec - t0.tv_nsec) / 1e3 < {microseconds});
+    """
+
+
 def write_kernel(kerneldb, name="mine.c", before=""):
-    (kerneldb.folder / name).write_text(KERNEL.replace("BEFORE", before))
-    (kerneldb.folder / "extra.h").touch()
+    path = kerneldb.folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(KERNEL.replace("BEFORE", before))
+    path.with_name("extra.h").touch()
     return ["--kernel", name]
 
 

@@ -128,6 +128,16 @@ def test_env_works_without_nvml_and_notices_a_busy_gpu(gpu):
     assert "another program was using the GPU 97%" in gpu.json("env")[0]["noise"]
 
 
+def test_a_gpu_that_admits_one_process_still_has_a_sitting(gpu):
+    gpu.env["KERNELDB_EMULATED_STATE"] = "exclusive"
+    baseline, tuned = gpu.json("run", *TINY_MEAN_RUN)
+    assert (baseline["status"], tuned["status"]) == ("passed", "passed")
+    assert baseline["sitting"] == tuned["sitting"]
+    (change,) = gpu.json("compare", baseline["run_id"], tuned["run_id"])
+    assert change["ratio"] == pytest.approx(tuned["value"] / baseline["value"], rel=0.01)
+    assert change["noise"] < 0.02
+
+
 def test_throttled_samples_are_not_kept(gpu):
     gpu.env["KERNELDB_EMULATED_STATE"] = "overheated"
     error = gpu("run", *TINY_MEAN_RUN, "--impl", "cuda-tuned", status=1).stderr

@@ -1,10 +1,12 @@
-"""Random imports, retractions, merges and dates, beside a trivial model of the ranking rules."""
+"""Random imports, sittings, retractions, merges and dates, beside a trivial model of the ranks."""
 
+import itertools
 import random
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 import pytest
+from bundles import Bundle
 from timings import import_mean, timing
 
 FIRST_DAY = date(2025, 1, 1)
@@ -95,3 +97,64 @@ def test_the_store_agrees_with_the_model(kerneldb, new_kerneldb, seed):
         actual = {key: (r["rank"], r["stale"]) for key, r in stored(kerneldb, today).items()}
         assert actual == expected(runs, today)
     kerneldb("verify")
+
+
+@dataclass
+class Seated:
+    name: str
+    day: int  # Each sitting has one of its own.
+    work: float  # Two are equal, or 10% or more apart.
+    ns: int
+    seat: dict
+
+
+def random_sitting(day, choose):
+    """Drift makes its values say nothing about its order. Its heats have two or three entrants."""
+    names = choose.sample("abcdefg", choose.randint(1, 6))
+    runs = [
+        Seated(name, day, choose.choice([1, 1.1, 1.25]), choose.randrange(1000, 1100), {})
+        for name in names
+    ]
+    for number, run in enumerate(runs):
+        lower = [n for n in range(number) if n == 0 or (n + 1) // 2 == (number + 1) // 2]
+        ratios = [(n, run.work / runs[n].work) for n in lower]
+        run.seat = {
+            "sitting": f"{day:016x}",
+            "number": number,
+            "ratios": [
+                {"seat": n, "value": x, "low": x / 1.01, "high": x * 1.01} for n, x in ratios
+            ],
+        }
+    return runs
+
+
+def bundle_of(runs):
+    bundle = Bundle()
+    for run in runs:
+        bundle.add(run.ns, name=run.name, day=run.day, seat=run.seat)
+    return bundle
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_sittings_rank_alike_in_any_order_of_insertion_and_merging(new_kerneldb, seed):
+    choose = random.Random(seed)
+    runs = [run for day in range(1, 5) for run in random_sitting(day, choose)]
+    standing = {run.name: run for run in runs}
+
+    boards = []
+    for _ in range(3):
+        choose.shuffle(runs)
+        kerneldb, other = new_kerneldb(), new_kerneldb()
+        bundle_of(runs[0::3]).into(other)
+        bundle_of(runs[1::3]).into(kerneldb)
+        kerneldb("merge", other.db)
+        bundle_of(runs[2::3]).into(kerneldb)
+        kerneldb("verify")
+        boards.append({r["implementation"]: r["rank"] for r in kerneldb.json("leaderboard")})
+    ranks = boards[0]
+    assert boards == [ranks] * 3
+    assert ranks.keys() == standing.keys()
+    assert set(ranks.values()) == set(range(1, max(ranks.values()) + 1))
+    for a, b in itertools.permutations(standing.values(), 2):
+        if a.day == b.day:
+            assert (ranks[a.name] < ranks[b.name]) == (a.work < b.work)

@@ -72,10 +72,20 @@ def test_a_stale_run_leaves_stale_and_its_page_shows_the_attestation(kerneldb):
         assert new[name] == old[name]
     ratio = new["value"] / old["value"]
     beyond = "regression_observed" if ratio > 1 else "could_not_reproduce"
+    if new["ci_low"] <= old["value"] <= new["ci_high"]:
+        beyond = "environment_note"
     assert new["attestation"] == ("reproduced" if abs(ratio - 1) <= 0.05 else beyond)
     assert old["run_id"] not in [row["run_id"] for row in kerneldb.json("stale", *later)]
     assert f"Rerun as {new['run_id']}" in kerneldb("show", old["run_id"]).stdout
     kerneldb("verify")
+
+
+def test_a_difference_that_drift_could_explain_is_no_regression(kerneldb):
+    kerneldb.env["PAUSE"] = "50"
+    old = run_kernel(kerneldb)
+    kerneldb.env["PAUSE"] = "56"
+    assert rerun(kerneldb, old["run_id"])["attestation"] == "environment_note"
+    assert "drift could explain" in " ".join(kerneldb("show", old["run_id"]).stdout.split())
 
 
 def test_a_slower_or_failing_rerun_and_a_replaced_revision(kerneldb):

@@ -62,6 +62,52 @@ TEST(Ranking, OnlyANewerFailureUnranksItsEntrant) {
   EXPECT_EQ(RanksOf(entries), (Ranks{0, 1, 0, 0}));
 }
 
+Estimate Within(double ratio, double arm) { return {ratio, ratio / (1 + arm), ratio * (1 + arm)}; }
+
+// Gives each entry an interval of ±20%, and the seats of one heat, with these times in turns.
+void SeatTogether(std::span<Entry> entries, const std::string& sitting,
+                  const std::vector<double>& times) {
+  for (size_t i = 0; i < entries.size(); ++i) {
+    Entry& entry = entries[i];
+    entry.interval = {0.8 * *entry.value, 1.2 * *entry.value};
+    entry.seat = {sitting, static_cast<int64_t>(i)};
+    for (int64_t lower = 0; lower < entry.seat->number; ++lower) {
+      entry.seat->ratios.push_back({lower, Within(times[i] / times[lower], 0.005)});
+    }
+  }
+}
+
+TEST(Ranking, ASittingsRatiosOverruleItsValuesAndIntervals) {
+  std::vector<Entry> entries = Field({100, 110, 95, 104});
+  SeatTogether(entries, "a", {1, 1.01, 1.05, 0.9});
+  EXPECT_EQ(RanksOf(entries), (Ranks{2, 2, 3, 1}));
+}
+
+TEST(Ranking, ARunFromElsewhereNeitherJoinsNorPartsThoseOfASitting) {
+  std::vector<Entry> entries = Field({100, 103, 105, 68});
+  SeatTogether(std::span(entries).first(3), "a", {1, 1, 1.05});
+  SeatTogether(std::span(entries).last(1), "b", {1});
+  EXPECT_EQ(RanksOf(entries), (Ranks{1, 1, 2, 1}));
+  entries[3].value = 101;
+  SeatTogether(std::span(entries).last(1), "b", {1});
+  EXPECT_EQ(RanksOf(entries), (Ranks{1, 1, 2, 1}));
+}
+
+TEST(Ranking, HeatsAreComparedThroughTheSharedSeatEvenWhenThatIsGone) {
+  std::vector<Entry> entries = Field({120, 100, 130});
+  entries[0].seat = {"a", 1, {{kSharedSeat, Within(1.1, 0.005)}}};
+  entries[1].seat = {"a", 20, {{kSharedSeat, Within(1.2, 0.005)}}};
+  entries[2].seat = {"a", 40, {{kSharedSeat, Within(1.11, 0.005)}}};
+  EXPECT_EQ(RanksOf(entries), (Ranks{1, 2, 1}));
+}
+
+TEST(Ranking, TwoEntriesOwnRatioOutweighsTheirRatiosToTheSharedSeat) {
+  std::vector<Entry> entries = Field({100, 100});
+  entries[0].seat = {"a", 1, {{kSharedSeat, Within(0.010, 0.3)}}};
+  entries[1].seat = {"a", 2, {{kSharedSeat, Within(0.011, 0.3)}, {1, Within(0.95, 0.005)}}};
+  EXPECT_EQ(RanksOf(entries), (Ranks{2, 1}));
+}
+
 TEST(PrimaryValue, IsUnroundedOnlyIfAMeasurementAgreesWithTheTiming) {
   RunSpec spec{.timing = Timing{.primary_statistic = "median", .median = 2}};
   spec.measurements = {Measurement{"latency", "ns", "median", 2.25}};

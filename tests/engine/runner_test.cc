@@ -44,6 +44,7 @@ class Library : public testing::Test {
   Library() {
     setenv("XDG_CACHE_HOME", (LibraryFolder() / "../../test-cache").c_str(), 1);
     setenv("XDG_STATE_HOME", folder_.path().c_str(), 1);
+    setenv("KERNELDB_LOCK_DIR", folder_.path().c_str(), 1);
     request_.operations = {"mean-reduction"};
     request_.sweeps = {{"batch_size", {2}}, {"dim1", {64}}, {"dim2", {40}}};
     request_.kernels = {folder_.path() / "mine.c"};
@@ -142,13 +143,14 @@ TEST_F(Library, LeavesNothingInTheProcess) {
 
 TEST(Request, ReadsBackEveryMember) {
   const std::string text =
-      R"({"cache":"warm","campaign":"c","case":"d","cflags":["-O1","-DA=x y"],"check":true,)"
+      R"({"against":"leader",)"
+      R"("cache":"warm","campaign":"c","case":"d","cflags":["-O1","-DA=x y"],"check":true,)"
       R"("define":[{"name":"T","values":["8","16"]},{"name":"U"}],"device":"cuda:1","dtype":"bf16",)"
       R"("host":"h","impl":["cpu-tuned"],"kernel":["a.cc"],"label":{"pr":"7"},"level":2,)"
       R"("max_memory":0.5,"module":["m.py"],"modules":"samples","name":"n","op":["lstmcn"],)"
       R"("output":"o.npy","problem":"p.cc","problems":"kb","project":"x","protocol":"kernelbench",)"
       R"("python":"py","resume":true,"set":{"rows":[1,2.5]},"shard":{"count":8,"number":2},)"
-      R"("size":"small","tf32":true,"threads":3,"timeout":9,"trial":true})";
+      R"("size":"small","tf32":true,"threads":3,"timeout":9,"trial":true,"trust_source":true})";
   const Request request = ParseRequest(text);
   EXPECT_EQ(ToJson(request), text);
   EXPECT_FALSE(request.protocol.cold);

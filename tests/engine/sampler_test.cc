@@ -26,6 +26,8 @@ class FakeSubject : public Subject {
     return is_dropped(samples++) ? std::nullopt : std::optional(each);
   }
 
+  void Fail(const Failure& /*failure*/) override {}
+
   double now = 1000;
   int warm_ups = 0;
   int samples = 0;
@@ -37,7 +39,11 @@ class FakeSubject : public Subject {
 };
 
 Samples CollectFrom(FakeSubject& subject, const Protocol& protocol = {}, double bytes = 1e9) {
-  return Collect(protocol, StoppingRule::For(protocol, bytes), subject);
+  std::mt19937_64 random(1);
+  Subject* const alone[] = {&subject};
+  return TimeInTurns(protocol, StoppingRule::For(protocol, bytes), alone, random,
+                     [] { return false; })[0]
+      .value();
 }
 
 double Jittery(int n) { return n % 2 == 0 ? 1e6 + n : 2e6 + n; }

@@ -33,6 +33,33 @@ std::vector<size_t> ChangesIn(const store::Observations& runs) {
   return indices;
 }
 
+// The runs' own values say the opposite, and their intervals say nothing.
+Change PairedChange(double ratio, double arm) {
+  std::vector<Change> changes = {{{}, RunsOf({100}), RunsOf({100 / ratio})}};
+  changes[0].runs_before[0].interval = changes[0].runs_after[0].interval = {50, 200};
+  changes[0].seat_before = {"a", 0};
+  changes[0].seat_after = {"a", 1, {{0, {ratio, ratio / (1 + arm), ratio * (1 + arm)}}}};
+  Judge(changes, kDefaultThreshold);
+  return changes[0];
+}
+
+TEST(Verdict, RunsOfOneSittingAreJudgedByTheirPairedRatio) {
+  EXPECT_EQ(PairedChange(1.1, 0.02).verdict, Verdict::kRegressed);
+  EXPECT_EQ(PairedChange(0.9, 0.02).verdict, Verdict::kImproved);
+  EXPECT_EQ(PairedChange(1.02, 0.02).verdict, Verdict::kUnchanged);
+  EXPECT_EQ(PairedChange(1.02, 0.04).verdict, Verdict::kInconclusive);
+  EXPECT_EQ(PairedChange(1.1, 0.1).verdict, Verdict::kInconclusive);
+  EXPECT_EQ(PairedChange(2, 0.1).verdict, Verdict::kRegressed);
+  EXPECT_EQ(PairedChange(2, 0.25).ratio_high, 2.5);
+}
+
+TEST(Verdict, TooFewSamplesForAnIntervalLeaveTheDrift) {
+  std::vector<Change> changes = {{{}, RunsOf({100}), RunsOf({115})}};
+  changes[0].seat_after = {.sitting = "a", .drift = Drift{0.2}};
+  Judge(changes, kDefaultThreshold);
+  EXPECT_EQ(changes[0].verdict, Verdict::kInconclusive);
+}
+
 class Simulation : public testing::Test {
  protected:
   static constexpr int kSeries = 250;

@@ -107,7 +107,8 @@ const Registration kRerun({
     .summary = "Measure runs again, and attest to what was found",
     .details =
         "Each rerun is a new run, and adds an attestation to the old one: reproduced (within 5%),\n"
-        "regression_observed, could_not_reproduce, or environment_note on other hardware.\n"
+        "regression_observed, could_not_reproduce, or environment_note if it is on other hardware\n"
+        "or the machine's drift could explain the difference.\n"
         "Runs of one workload are timed in one sitting, which settles a tie between them.",
     .example = "kerneldb rerun --stale --dry-run",
     .operands = {"[RUN...]", 0, Operands::kAny},

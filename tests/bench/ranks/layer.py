@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 EXTRA_PERCENT = 0
-rows, width = 1600, 512
+rows, width = 1600, 256
 
 
 class Model(nn.Module):

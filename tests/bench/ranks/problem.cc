@@ -12,7 +12,7 @@ class RowPolynomial : public kerneldb::Problem {
  public:
   kerneldb::Description Describe() const override {
     return {.name = "row-polynomial",
-            .parameters = {{.name = "rows", .full = 2000, .small = 200, .check = 20},
+            .parameters = {{.name = "rows", .full = 1000, .small = 200, .check = 20},
                            {.name = "degree", .full = 1, .small = 1, .check = 3}}};
   }
 

@@ -83,7 +83,9 @@ class Case:
     def commit(self, **extra_percents):
         for name, percent in extra_percents.items():
             pattern = r"(kExtraPercent|EXTRA_PERCENT) = 0"
-            self.file(name).write_text(re.sub(pattern, rf"\1 = {percent}", self.template.read_text()))
+            self.file(name).write_text(
+                re.sub(pattern, rf"\1 = {percent}", self.template.read_text())
+            )
         self.git("add", "*" + self.template.suffix)
         self.git("commit", "-m", "Kernels")
 
@@ -107,7 +109,9 @@ class Case:
         database.unlink(missing_ok=True)
         words = ["export", "--bundle", first["run_id"], second["run_id"], "-o", bundle]
         for command in (words, ["import", bundle, "--db", database]):
-            subprocess.run([self.program, *command], cwd=self.folder, check=True, capture_output=True)
+            subprocess.run(
+                [self.program, *command], cwd=self.folder, check=True, capture_output=True
+            )
         return [row["rank"] for row in self.ask("leaderboard", "--db", database)] == [1, 1]
 
 
@@ -136,9 +140,15 @@ def measure(case, options):
     apart = [case.share_a_rank(a[0], b[1]) for a, b in itertools.pairwise(sittings)]
     tens, comments = ([rows[i]["verdict"] for rows in commits] for i in (0, 1))
     figures = [
-        share("Twins in one sitting share a rank", [a["rank"] == b["rank"] for a, b, _ in sittings], 0.95),
+        share(
+            "Twins in one sitting share a rank",
+            [a["rank"] == b["rank"] for a, b, _ in sittings],
+            0.95,
+        ),
         share("Twins in separate invocations do", apart, 0.9),
-        share("5% more work is ranked behind", [a["rank"] < c["rank"] for a, _, c in sittings], 0.9),
+        share(
+            "5% more work is ranked behind", [a["rank"] < c["rank"] for a, _, c in sittings], 0.9
+        ),
         share(
             "5% more work is ranked ahead",
             [c["rank"] < max(a["rank"], b["rank"]) for a, b, c in sittings],
@@ -169,7 +179,9 @@ def main():
     parser.add_argument("--earlier", type=Path, help="another build, whose wall time is compared")
     parser.add_argument("--trials", type=int, default=40)
     parser.add_argument("--kernels", nargs="+", choices=KERNELS, default=KERNELS)
-    parser.add_argument("--machines", nargs="+", choices=["idle", "loaded"], default=["idle", "loaded"])
+    parser.add_argument(
+        "--machines", nargs="+", choices=["idle", "loaded"], default=["idle", "loaded"]
+    )
     parser.add_argument("--keep", type=Path, help="a folder in which the databases are kept")
     parser.add_argument("--flags", type=str.split, default=[], help="more flags for `run`")
     options = parser.parse_args()

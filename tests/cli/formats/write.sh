@@ -16,7 +16,7 @@ cp -r "$here/../../../examples/demo/timings" .
 "$kerneldb" key trust lab.key.pub --name lab
 "$kerneldb" new mean-reduction mine.cc
 "$kerneldb" run mean-reduction --kernel mine.cc --project lab --host lab --campaign nightly \
-  --set batch_size=2 --set dim1=16 --set dim2=8,9 --protocol kernelbench --sign lab.key
+  --set batch_size=2 --set dim1=16 --set dim2=8,9 --protocol kernelbench --sign lab.key --against cpu-tuned
 
 run=H100_Modal/torch/level1/48_Mean_reduction_over_a_dimension.py
 "$kerneldb" attest $run --type reproduced --measured 2.9ms --note 'Same here' --author lab --sign lab.key
