@@ -23,7 +23,6 @@ KERNEL = """
 #include <kerneldb/kernel.h>
 #include <signal.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 #include "extra.h"
 
@@ -61,7 +60,9 @@ def lasting(microseconds):
 def write_kernel(kerneldb, name="mine.c", before=""):
     path = kerneldb.folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(KERNEL.replace("BEFORE", before))
+    # The plain kernel's digest is pinned, so its text cannot gain a header.
+    clock = "#include <time.h>\n" if "clock_gettime" in before else ""
+    path.write_text(clock + KERNEL.replace("BEFORE", before))
     path.with_name("extra.h").touch()
     return ["--kernel", name]
 

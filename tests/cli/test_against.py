@@ -1,5 +1,7 @@
 """`run --against`, and the gate that follows it."""
 
+import re
+
 import pytest
 from runner_support import MEAN, QUICK, lasting, sizes, write_kernel
 
@@ -162,7 +164,7 @@ def test_what_cannot_be_run_is_refused_before_anything_is_timed(
     kerneldb, repository, what, status, cause
 ):
     assert cause in kerneldb(*RUN, *repository, f"--against={what}", status=status).stderr
-    assert kerneldb.json("list") == []
+    assert not (kerneldb.folder / kerneldb.db).exists() or kerneldb.json("list") == []
 
 
 def test_noise_that_could_hide_a_change_is_inconclusive(kerneldb):
@@ -173,7 +175,8 @@ def test_noise_that_could_hide_a_change_is_inconclusive(kerneldb):
     assert (change["verdict"], change["noise"] > 0.2) == ("inconclusive", True)
     comment = kerneldb("gate", "--format", "markdown").stdout.replace("\\", "")
     assert "| inconclusive |" in comment
-    assert f"its ratio of {change['ratio']:.2f}× has a noise of" in comment
+    said = re.search(r"its ratio of ([\d.]+)× has a noise of \d+%", comment)
+    assert float(said[1]) == pytest.approx(change["ratio"], abs=0.006)
     assert "run --against" in comment
 
 

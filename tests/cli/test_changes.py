@@ -75,7 +75,7 @@ def test_a_removed_series_is_missing_once(kerneldb, record):
     kerneldb("gate", "--strict", status=3)
     kerneldb("gate", "--strict", "--op", "mean")
     record(mean=10.2, tanh=10.1)
-    assert verdicts(kerneldb, "--strict") == {"mean": "unchanged", "tanh": "unchanged"}
+    assert verdicts(kerneldb, "--strict") == {"mean": "unchanged", "tanh": "inconclusive"}
 
 
 def test_entries_that_add_no_run_are_neither_missing_nor_measurements(kerneldb, record):

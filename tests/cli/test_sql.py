@@ -11,7 +11,7 @@ COLUMNS = """run_id run_digest external_id source campaign sample operation prob
 workload dtype implementation project revision git_commit hardware host threads protocol status
 message evidence metric statistic value unit latency_ms ci_low ci_high samples observed_at
 last_observed_at standing stale superseded retracted rank comparison_key operation_digest
-workload_digest implementation_digest protocol_digest environment_digest""".split()
+workload_digest implementation_digest protocol_digest environment_digest sitting""".split()
 MANY_ROWS = (
     "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 40000) "
     "SELECT i, printf('%300d', i) AS wide FROM results, n"

@@ -196,8 +196,9 @@ TEST_F(Turns, ASittingEndsAsSoonAsItsRatiosAreSettled) {
   machine_.jitter = 0.002;
   Enter({1, 1.5});
   EXPECT_LT(Sit(), 0.8);
-  Enter({1});
-  EXPECT_GT(Sit(), 0.8);
+  machine_.jitter = 0.05;
+  Enter({1, 1.02});
+  EXPECT_GT(Sit(), 2);
 }
 
 TEST_F(Turns, ARatioInDoubtGetsOvertimeButNotForEver) {

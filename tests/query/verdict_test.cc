@@ -37,6 +37,7 @@ std::vector<size_t> ChangesIn(const store::Observations& runs) {
 Change PairedChange(double ratio, double arm) {
   std::vector<Change> changes = {{{}, RunsOf({100}), RunsOf({100 / ratio})}};
   changes[0].runs_before[0].interval = changes[0].runs_after[0].interval = {50, 200};
+  changes[0].runs_after[0].run_row = 1;
   changes[0].seat_before = {"a", 0};
   changes[0].seat_after = {"a", 1, {{0, {ratio, ratio / (1 + arm), ratio * (1 + arm)}}}};
   Judge(changes, kDefaultThreshold);
@@ -55,6 +56,7 @@ TEST(Verdict, RunsOfOneSittingAreJudgedByTheirPairedRatio) {
 
 TEST(Verdict, TooFewSamplesForAnIntervalLeaveTheDrift) {
   std::vector<Change> changes = {{{}, RunsOf({100}), RunsOf({115})}};
+  changes[0].runs_after[0].run_row = 1;
   changes[0].seat_after = {.sitting = "a", .drift = Drift{0.2}};
   Judge(changes, kDefaultThreshold);
   EXPECT_EQ(changes[0].verdict, Verdict::kInconclusive);
