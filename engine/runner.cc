@@ -209,8 +209,9 @@ class Execution {
     observer_.Evaluated(job, result);
     if (const auto& warning = evaluation.warning) {
       result.warning = warning->Text();
-      if (remedies_.insert(warning->source.remedy).second)
+      if (remedies_.insert(warning->source.remedy).second) {
         Warn(job.Title() + ": " + *result.warning);
+      }
     }
     ++evaluated_;
     return result;
@@ -246,8 +247,9 @@ class Execution {
       JobResult& result = response_.results.emplace_back(std::move(outcome.result));
       if (!outcome.run) continue;
       result.run = recorder.Find(*outcome.run);
-      if (const auto& against = result.run->seat->against)
+      if (const auto& against = result.run->seat->against) {
         result.baseline = recorder.Find(*against);
+      }
     }
     return std::move(response_);
   }

@@ -35,8 +35,9 @@ ThreadPlacement::ThreadPlacement(pid_t process) {
   std::reverse(threads.begin() + 1, threads.end());
   for (const pid_t thread : threads) {
     cpu_set_t mask;
-    if (sched_getaffinity(thread, sizeof mask, &mask) != 0 || !CPU_EQUAL(&mask, &allowed_))
+    if (sched_getaffinity(thread, sizeof mask, &mask) != 0 || !CPU_EQUAL(&mask, &allowed_)) {
       continue;
+    }
     CPU_ZERO(&mask);
     CPU_SET(cpus[pinned_.size() % cpus.size()], &mask);
     if (sched_setaffinity(thread, sizeof mask, &mask) == 0) pinned_.push_back(thread);

@@ -157,8 +157,9 @@ PageSection SittingSection(const store::Database& database, const store::Result&
                 (seat.drift->is_assumed ? " · assumed, because the machine had too short a past"
                                         : " · learnt from the machine's past"));
   }
-  if (seat.is_baseline)
+  if (seat.is_baseline) {
     section.sentences.emplace_back("It was timed as the baseline of `run --against`.");
+  }
   if (result.samples && !result.ci_low) {
     section.sentences.push_back(Count(*result.samples, "sample gives", "samples give") +
                                 " no 95% interval.");

@@ -152,8 +152,9 @@ void Table::AddHeading(const std::string& text, Style style) {
 }
 
 void Table::AddNote(const std::string& text, Style style) {
-  if (format_ == Format::kTable)
+  if (format_ == Format::kTable) {
     spool_.Add(std::string{kNoteMark, StyleDigit(style)} + Printable(text));
+  }
 }
 
 std::string Table::Encode(const Row& row) {
