@@ -40,10 +40,12 @@ class Runnable {
 using Runnables = std::vector<std::shared_ptr<Runnable>>;
 
 // These return the same code under another identity. The second is for a copy in a temporary
-// folder, which is given the commit and the flags that it had where it came from.
+// folder, which is given the commit and the flags that it had where it came from. Its worker gets
+// the environment `variables` that it needs there.
 std::shared_ptr<Runnable> WithEntrant(std::shared_ptr<Runnable> runnable, std::string entrant);
 std::shared_ptr<Runnable> WithOrigin(std::shared_ptr<Runnable> copy,
-                                     std::optional<std::string> commit, std::string flags);
+                                     std::optional<std::string> commit, std::string flags,
+                                     std::map<std::string, std::string> variables = {});
 
 // native.cc: shared libraries, and sources that are compiled into one.
 

@@ -9,66 +9,25 @@
 #include "db/model/facts.h"
 #include "engine/build/compiler.h"
 #include "engine/measure/records.h"
+#include "engine/plan/old_files.h"
 
 namespace kerneldb::engine {
 namespace {
 
 constexpr std::string_view kGitPrefix = "git:";
 
-// Repositories as they were at one revision. Each lies under its own absolute path in a temporary
-// folder, so that a relative path between any two files leads where it did.
-class OldFiles {
- public:
-  explicit OldFiles(std::string revision) : revision_(std::move(revision)) {}
-
-  // Copies the repository that holds `file`, the first time. Returns the commit.
-  const std::string& CheckOut(const Path& file) {
-    const std::optional<std::string> top =
-        AskGit(absolute(file).parent_path(), {"rev-parse", "--show-toplevel"});
-    if (!top) throw Error("--against git:{}: {} is in no git repository", revision_, file.string());
-    if (!commits_.contains(*top)) commits_[*top] = CopyRevision(*top, revision_, PlaceOf(*top));
-    return commits_[*top];
-  }
-
-  Path PlaceOf(const Path& path) const {
-    return folder_.path() / weakly_canonical(absolute(path)).relative_path();
-  }
-
-  // Git lacks generated headers, and those of submodules and of libraries. Today's stand in.
-  void AddUntracked(const Path& main, std::span<const SourceFile> files) const {
-    for (const SourceFile& file : files) {
-      const Path place = PlaceOf(main.parent_path() / file.path);
-      if (exists(place)) continue;
-      create_directories(place.parent_path());
-      ReplaceFile(place, file.content);
-    }
-  }
-
-  // Returns the flags, with those that name headers or their folders naming the old ones.
-  std::vector<std::string> Redirect(std::vector<std::string> flags) const {
-    for (size_t i = 0; i < flags.size(); ++i) {
-      for (const std::string option : {"-I", "-iquote", "-include"}) {
-        if (!flags[i].starts_with(option)) continue;
-        const bool is_apart = flags[i] == option && i + 1 < flags.size();
-        const std::string path = is_apart ? flags[++i] : flags[i].substr(option.size());
-        if (!path.empty() && exists(PlaceOf(path))) {
-          flags[i] = (is_apart ? "" : option) + PlaceOf(path).string();
-        }
-        break;
-      }
-    }
-    return flags;
-  }
-
- private:
-  std::string revision_;
-  TemporaryFolder folder_;
-  std::map<std::string, std::string> commits_;  // By repository.
-};
-
 bool IsOtherRevision(const Identity& a, const Identity& b) {
   return a.project == b.project && a.entrant == b.entrant &&
          (SourceDigest(a.files) != SourceDigest(b.files) || a.flags != b.flags);
+}
+
+// Ends the sentence that refuses WHAT.
+std::string SuggestionFor(const std::string& what) {
+  const bool is_revision =
+      AskGit(".", {"rev-parse", "--verify", "--end-of-options", what + "^{commit}"}).has_value();
+  if (is_revision) return fmt::format("; did you mean 'git:{}'?", what);
+  const std::string suggestion = DidYouMean(what, std::vector<std::string>{"leader"});
+  return suggestion.empty() ? "." : suggestion;
 }
 
 class BaselinePlanner {
@@ -161,8 +120,8 @@ class BaselinePlanner {
     try {
       run = store::FindRun(database_, what_);
     } catch (const Error& error) {
-      throw UsageError("--against takes leader, git:REV, a built-in or a run.\n{}\n{}",
-                       why_no_built_in, error.what());
+      throw UsageError("--against takes leader, git:REV, a built-in or a run{}\n{}\n{}",
+                       SuggestionFor(what_), why_no_built_in, error.what());
     }
     return Stored(run, asked);
   }
@@ -213,22 +172,31 @@ class BaselinePlanner {
     const Path& main = *identity.main;
     const std::string commit = old_files_->CheckOut(main);
     const Path copy = old_files_->PlaceOf(absolute(main).parent_path()) / main.filename();
-    if (!exists(copy)) {
-      const std::string lack = fmt::format("{} is not in {}", main.string(), what_);
-      if (std::ranges::count(lacks_, lack) == 0) lacks_.push_back(lack);
-      return nullptr;
-    }
-    old_files_->AddUntracked(main, identity.files);
+    if (!exists(copy)) return Lacks(fmt::format("{} is not in {}", main.string(), what_));
 
     Request request = SettingsOf(job);
     request.name = identity.entrant;
     request.project = identity.project;
     (identity.language == "python" ? request.modules : request.kernels) = {copy};
-    if (!identity.flags.empty()) {
-      request.compiler_flags = old_files_->Redirect(Compiler::OwnFlags(main, identity.flags));
+    const auto plan = [&] {
+      if (!identity.flags.empty()) {
+        request.compiler_flags = old_files_->Redirect(Compiler::OwnFlags(main, identity.flags));
+      }
+      return planner_.Implementations(*job.operation, request).at(0);
+    };
+    std::shared_ptr<Runnable> old = plan();
+    if (old_files_->AddUntracked(identity, old->identity())) old = plan();
+    if (const std::optional<Path> header = old_files_->NewerFileIn(old->identity())) {
+      return Lacks(fmt::format(
+          "{} at {} would include today's {} (if its folder has moved, give -I for both places)",
+          main.string(), what_, proximate(*header).string()));
     }
-    return WithOrigin(planner_.Implementations(*job.operation, request).at(0),
-                      RecordableCommit(commit), identity.flags);
+    return WithOrigin(old, RecordableCommit(commit), identity.flags, old_files_->Variables());
+  }
+
+  std::nullptr_t Lacks(const std::string& reason) {
+    if (std::ranges::count(lacks_, reason) == 0) lacks_.push_back(reason);
+    return nullptr;
   }
 
   const Request& request_;

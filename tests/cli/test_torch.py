@@ -155,3 +155,17 @@ def test_a_gpu_baseline_rerun_on_a_cpu_gets_a_note_and_stays_stale(kerneldb):
     (run,) = kerneldb.json("rerun", "--stale", "--problems", "bench", *HERE[:4])
     assert (run["status"], run["attestation"]) == ("passed", "environment_note")
     assert [row["run_id"] for row in kerneldb.json("stale")] == [run["rerun_of"]]
+
+
+def test_an_old_module_imports_the_old_helpers_on_the_python_path(kerneldb):
+    problem = write(kerneldb, "layer.py", LAYER)
+    module = layer_module("return self.right(x) + helper.ERROR", top="import helper")
+    who = ["--module", write(kerneldb, "src/mine.py", module), *HERE, "--protocol", "kernelbench"]
+    write(kerneldb, "lib/helper.py", "ERROR = 1")
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init"], ["add", "src", "lib"], ["commit", "-m", "Wrong"]):
+        kerneldb.execute(["git", *identity, *words], check=True)
+    write(kerneldb, "lib/helper.py", "ERROR = 0")
+    kerneldb.env["PYTHONPATH"] = "lib"
+    (run,) = kerneldb.json("run", "--problem", problem, *who, "--against", "git:HEAD")
+    assert (run["verdict"], run["ratio"]) == ("improved", None)
