@@ -30,7 +30,8 @@ struct PairedRatio {
 };
 
 // The median times of two fixed pieces of work, which are timed between a sitting's turns. From one
-// sitting to the next, they show how far the machine drifts.
+// sitting to the next, they show how far the machine drifts. They are lengthened by as much as the
+// run's own calls were by waiting for processors.
 struct Yardstick {
   double memory_ns = 0;
   double arithmetic_ns = 0;

@@ -155,14 +155,13 @@ YardstickPass CpuYardstick::Time() const {
   YardstickPass pass;
   for (size_t i = 0; i < kStreamCounts.size(); ++i) {
     const auto memory = ForStreams(memory_.bytes().subspan(i * part, part), cpus_.size());
-    const auto [wall, processor] = TimeReading(cpus_, memory, kStreamCounts[i]);
-    pass.times.memory_ns += 1e9 * wall;
-    pass.speeds.bytes_per_second =
-        std::max(pass.speeds.bytes_per_second, memory.size() / processor);
+    const double seconds = TimeReading(cpus_, memory, kStreamCounts[i]).processor;
+    pass.times.memory_ns += 1e9 * seconds;
+    pass.speeds.bytes_per_second = std::max(pass.speeds.bytes_per_second, memory.size() / seconds);
   }
-  const auto [wall, processor] = TimeArithmetic(cpus_);
-  pass.times.arithmetic_ns = 1e9 * wall;
-  pass.speeds.flops_per_second = FlopsOfPass(cpus_.size()) / processor;
+  const double seconds = TimeArithmetic(cpus_).processor;
+  pass.times.arithmetic_ns = 1e9 * seconds;
+  pass.speeds.flops_per_second = FlopsOfPass(cpus_.size()) / seconds;
   return pass;
 }
 

@@ -24,7 +24,7 @@ struct Ceilings {
   double flops_per_second = 0;  // In fp32.
 };
 
-// One timing of the yardstick: its wall times, and the speeds that its processor times imply.
+// One timing of the yardstick: its processor times, and the speeds that they imply.
 struct YardstickPass {
   Yardstick times;
   Ceilings speeds;

@@ -47,8 +47,8 @@ std::optional<double> Examination::Sample(int calls) {
   if (!audit_->Accepts(times) || times.discard) return std::nullopt;
   // Waiting that fell outside the worker's own readings did not lengthen the sample.
   const int64_t outside = (times.stopped - times.resumed) - (times.end - times.begin);
-  queued_samples_ += times.delayed - 2 * outside > 0.1 * times.claimed;
-  ++samples_;
+  waiting_shares_.push_back(
+      std::clamp((times.delayed - outside) / std::max(times.claimed, 1.0), 0.0, 1.0));
   return times.claimed / calls;
 }
 

@@ -42,8 +42,8 @@ class Examination {
   // Compares the latest call, unless that has been done. No other worker may have run since.
   void Finish();
 
-  // Returns the share of the samples in which threads had to wait long for a processor.
-  double QueuedShare() const { return queued_samples_ / std::max<double>(samples_, 1); }
+  // Returns, for each sample, the share of its time in which a thread lacked a processor.
+  const std::vector<double>& waiting_shares() const { return waiting_shares_; }
 
  private:
   enum class Caches { kAsTheyAre, kPrepared };
@@ -65,8 +65,7 @@ class Examination {
   double quickest_compared_ = INFINITY;  // Nanoseconds.
   double spot_check_credit_ = 0;         // Seconds.
   double spot_check_seconds_ = 0;
-  int samples_ = 0;
-  int queued_samples_ = 0;
+  std::vector<double> waiting_shares_;
 };
 
 }  // namespace kerneldb::engine

@@ -9,7 +9,13 @@ namespace kerneldb::engine {
 namespace {
 
 constexpr double kNoisyUncertainty = 0.02;
-constexpr double kNoisyQueuedShare = 0.25;
+
+// A quarter of the samples lost a tenth of their time.
+bool HadToWait(const NoiseClues& clues) {
+  const auto is_delayed = [](double share) { return share > 0.1; };
+  return 4 * std::ranges::count_if(clues.waiting_shares, is_delayed) >
+         std::ssize(clues.waiting_shares);
+}
 
 // How much slower the last third is than the first, if their intervals do not meet.
 double Slowdown(std::span<const double> samples) {
@@ -23,7 +29,7 @@ double Slowdown(std::span<const double> samples) {
 NoiseSource LikelyCause(const Protocol& protocol, const Samples& samples, const NoiseClues& clues,
                         double nanoseconds) {
   if (clues.oversubscribed) return {"there are more threads than cores", "lower --threads"};
-  if (clues.queued_share > kNoisyQueuedShare) {
+  if (HadToWait(clues)) {
     return {"its threads had to wait for processors",
             "stop other programs, or give kerneldb cores of its own with taskset"};
   }
@@ -60,7 +66,7 @@ std::optional<NoiseWarning> DiagnoseNoise(const Protocol& protocol, const Sample
   const double uncertainty =
       std::min<double>(time.Uncertainty(), clues.ratio_uncertainty.value_or(INFINITY));
   // Steady competition for processors gives a narrow interval around the wrong value.
-  if (uncertainty <= kNoisyUncertainty && clues.queued_share <= kNoisyQueuedShare) return {};
+  if (uncertainty <= kNoisyUncertainty && !HadToWait(clues)) return {};
   return NoiseWarning{time.Uncertainty(), LikelyCause(protocol, samples, clues, time.value)};
 }
 
@@ -81,6 +87,12 @@ double TypicalOf(const std::vector<double>& ratios) {
 }
 
 }  // namespace
+
+Yardstick WithWaiting(const Yardstick& yardstick, double waiting_share) {
+  constexpr double kMostWaiting = 0.9;
+  const double factor = 1 / (1 - std::min(waiting_share, kMostWaiting));
+  return {std::round(yardstick.memory_ns * factor), std::round(yardstick.arithmetic_ns * factor)};
+}
 
 // The yardstick's past is set against its present, so a sitting on a machine that is unusually busy
 // gets a wide interval at once. The kernel's past is set only against itself: if its new value

@@ -12,7 +12,8 @@
 namespace kerneldb::engine {
 
 struct NoiseClues {
-  double queued_share = 0;  // Of the samples, those in which threads lacked a processor.
+  // For each sample, the share of its time in which a thread lacked a processor.
+  std::span<const double> waiting_shares;
   bool oversubscribed = false;
   std::span<const NoiseSource> standing;    // What the machine suffers from, the likeliest first.
   std::optional<double> ratio_uncertainty;  // That of its most precise ratio to another entrant.
@@ -28,6 +29,11 @@ struct NoiseWarning {
 // Says why a timing is imprecise, and what to do about it. Returns nothing if the timing is good.
 std::optional<NoiseWarning> DiagnoseNoise(const Protocol& protocol, const Samples& samples,
                                           const NoiseClues& clues);
+
+// The yardstick is timed on the processors' own clocks, because other programs interrupt its long
+// passes far more than they do a short kernel. Returns it as it would be had it waited for them as
+// much as the kernel did, which is `waiting_share` of the time.
+Yardstick WithWaiting(const Yardstick& yardstick, double waiting_share);
 
 // Drift is assumed to be at least this much, until the machine has a past of this many commands.
 inline constexpr double kAssumedDrift = 0.2;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/containers.h"
 #include "base/machine.h"
 #include "base/text.h"
 #include "base/time.h"
@@ -113,7 +114,7 @@ void Participant::BeginTurn() {
 void Participant::EndTurn(bool is_last) {
   if (keeps_worker_ && !is_last) return;
   examination_->Finish();
-  queued_share_ = examination_->QueuedShare();
+  Append(waiting_shares_, examination_->waiting_shares());
   TearDown();
 }
 

@@ -64,7 +64,7 @@ class Participant : public Subject {
   bool has_output() const { return has_output_; }
   // Returns the memory that its worker does not share with us.
   int64_t PrivateBytes() const { return worker_ ? worker_->PrivateBytes() : 0; }
-  double queued_share() const { return queued_share_; }
+  std::span<const double> waiting_shares() const { return waiting_shares_; }  // Examination's.
   // Returns its verdict and its log so far.
   Evaluation Evaluate() const;
 
@@ -87,7 +87,7 @@ class Participant : public Subject {
   std::optional<Examination> examination_;
   bool keeps_worker_ = true;
   bool has_output_ = false;
-  double queued_share_ = 0;
+  std::vector<double> waiting_shares_;
 };
 
 }  // namespace kerneldb::engine

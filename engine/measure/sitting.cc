@@ -31,7 +31,7 @@ class YardstickLog {
     constexpr size_t kFewestPasses = 5;
     if (!device_.has_yardstick()) return std::nullopt;
     while (memory_.size() < kFewestPasses) Time();
-    return YardstickPass{{std::round(Median(memory_)), std::round(Median(arithmetic_))}, best_};
+    return YardstickPass{{Median(memory_), Median(arithmetic_)}, best_};
   }
 
  private:
@@ -247,12 +247,13 @@ class Sitting {
     evaluation.samples = member.samples;
     evaluation.ceilings = member.ceilings;
     evaluation.seat->ratios = RatiosToLowerSeats(protocol, {member.seat, *member.samples}, timed);
-    evaluation.seat->yardstick = yardstick_;
+    // A GPU's own clock does not count the time that the host waits for a processor.
+    std::span<const double> waiting;
+    if (device.kind() == "cpu") waiting = member.participant.waiting_shares();
+    if (yardstick_) evaluation.seat->yardstick = WithWaiting(*yardstick_, protocol.Value(waiting));
 
     const std::vector<NoiseSource> sources = device.NoiseSources();
-    // A GPU's own clock does not count the time that the host waits for a processor.
-    NoiseClues clues{device.kind() == "cpu" ? member.participant.queued_share() : 0,
-                     device.threads() > CurrentLimits().cores, sources};
+    NoiseClues clues{waiting, device.threads() > CurrentLimits().cores, sources};
     for (const SeatSamples& other : timed) {
       const std::optional<Estimate> ratio = protocol.Ratio(*member.samples, other.samples);
       if (other.number == member.seat || !ratio) continue;

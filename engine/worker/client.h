@@ -52,7 +52,7 @@ struct CallTimes {
   int64_t queued = 0;   // How long its threads and ours were ready, but had no processor.
   int64_t running = 0;  // How long its main thread was on a processor.
   bool discard = false;
-  int64_t delayed = 0;  // The part of `queued` that fell on the threads that did the work.
+  int64_t delayed = 0;  // The most of `queued` that fell on one of the threads that did the work.
 };
 
 // Nothing that a worker says is trusted, since it shares its process with the kernel. Every method

@@ -45,12 +45,12 @@ int64_t SchedulerTimes::QueuedSince(const SchedulerTimes& earlier) const {
 
 int64_t SchedulerTimes::DelayedSince(const SchedulerTimes& earlier) const {
   const int64_t least_running = RunningSince(earlier) / 10;
-  int64_t total = 0;
+  int64_t longest = 0;
   for (const auto& [thread, counts] : threads_) {
     const auto [running, queued] = Since(earlier, thread);
-    if (running >= least_running) total += queued;
+    if (running >= least_running) longest = std::max<int64_t>(longest, queued);
   }
-  return total;
+  return longest;
 }
 
 int64_t SchedulerTimes::RunningSince(const SchedulerTimes& earlier) const {

@@ -20,8 +20,8 @@ class SchedulerTimes {
 
   // Returns how long all those threads together were ready, but without a processor.
   int64_t QueuedSince(const SchedulerTimes& earlier) const;
-  // Returns the part of that which can have delayed the process's work. It leaves out the caller,
-  // whose core the process often takes, and idle threads that woke only because it was continued.
+  // Returns the longest such wait of a thread that did the process's work. That leaves out the
+  // caller, whose core the process often takes, and idle threads that woke only to be continued.
   int64_t DelayedSince(const SchedulerTimes& earlier) const;
   // Returns how long the process's main thread was on a processor.
   int64_t RunningSince(const SchedulerTimes& earlier) const;

@@ -21,7 +21,8 @@ TEST(Noise, NamesTheLikeliestCauseAndItsRemedy) {
   EXPECT_FALSE(DiagnoseNoise({}, slowing, {.ratio_uncertainty = 0.005}));
   EXPECT_TRUE(says(jittery, {.standing = standing}, "the fan is off; turn it on"));
   EXPECT_TRUE(says(jittery, {.oversubscribed = true}, "lower --threads"));
-  EXPECT_TRUE(says(steady, {.queued_share = 0.9}, "stop other programs"));
+  const std::vector<double> waiting = {0, 0.5, 0.3};
+  EXPECT_TRUE(says(steady, {.waiting_shares = waiting}, "stop other programs"));
   EXPECT_TRUE(says(slowing, {.standing = standing}, "slower during the run"));
 }
 
@@ -45,6 +46,12 @@ TEST(Drift, IsWideAtOnceOnAMachineThatIsUnusuallyBusy) {
   EXPECT_GE(EstimateDrift(past, Yardstick{1500, 2000}).fraction, 0.5);
   past.own_values.assign(30, 7);
   EXPECT_NEAR(EstimateDrift(past, Yardstick{1000, 3000}).fraction, 0.5, 1e-9);
+}
+
+TEST(Drift, AllowsForWaitingOnlyAsFarAsTheKernelWaited) {
+  EXPECT_NEAR(EstimateDrift(SteadyPast(30), WithWaiting(kUsual, 0)).fraction, 0.01, 1e-9);
+  EXPECT_NEAR(EstimateDrift(SteadyPast(30), WithWaiting(kUsual, 0.5)).fraction, 1, 0.1);
+  EXPECT_EQ(WithWaiting(kUsual, 1).memory_ns, 10 * kUsual.memory_ns);
 }
 
 TEST(Drift, FollowsTheKernelsOwnPastWhereThatIsLongEnough) {
