@@ -61,8 +61,13 @@ namespace {
 std::string DescribeRequest(const Request& request) {
   std::vector<std::string> words = request.operations;
   if (request.problem) words.push_back(request.problem->filename());
-  for (const Path& kernel : request.kernels) words.push_back(kernel.filename());
-  for (const Path& module : request.modules) words.push_back(module.filename());
+  for (const std::vector<Path>& files : {request.kernels, request.modules}) {
+    for (const Path& file : files) {
+      const bool has_namesake = std::ranges::count(files, file.filename(), &Path::filename) > 1;
+      words.push_back(has_namesake ? file.parent_path().filename() / file.filename()
+                                   : file.filename());
+    }
+  }
   if (request.problems) words.push_back(request.campaign_folder.value_or(*request.problems));
   return words.empty() ? "the built-in operations" : ValidUtf8(Join(words, " "));
 }
@@ -135,7 +140,8 @@ class Execution {
     Recorder recorder = RecorderFor(destination, {"run", DescribeRequest(request)});
     for (const Job& job : jobs) {
       const PlannedRun planned{job, provenance, request.trial};
-      if (request.resume && store::HasEarlierRun(recorder.database(), BatchFor(planned))) {
+      if (request.resume && store::HasEarlierRun(recorder.database(), BatchFor(planned),
+                                                 request.against.has_value())) {
         ++response_.resumed;
       } else {
         plan_.push_back(planned);
@@ -279,6 +285,8 @@ class Execution {
                     batch);
       Run& run = batch.runs.front();
       run.seat->is_baseline = planned.job.role != Job::kAsked;
+      // A baseline is compiled from a copy, which may lack something. That unranks nobody.
+      run.trial |= run.seat->is_baseline && evaluation.status == Status::kCompileError;
       run.seat->against = BaselineRunOf(index);
       if (planned.rerun) Attest(*planned.rerun, batch);
       outcome.result.roofline_fraction = RooflineFraction(run.spec);

@@ -165,7 +165,7 @@ std::optional<Result> LeaderOf(const Database& database, const Batch& batch) {
   return row ? LeaderOf(database, ResultOfRow(database, *row)) : std::nullopt;
 }
 
-bool HasEarlierRun(const Database& database, const Batch& batch) {
+bool HasEarlierRun(const Database& database, const Batch& batch, bool with_baseline) {
   const Run& run = batch.runs.at(0);
   const EnvironmentFacts machine = ReadEnvironment(batch.environments.at(0));
   return database.connection()
@@ -176,9 +176,10 @@ bool HasEarlierRun(const Database& database, const Batch& batch) {
           "JOIN runs r ON r.comparison_group = g.id AND r.entrant = i.entrant "
           "WHERE w.digest = ? AND p.digest = ? AND i.digest = ? AND r.implementation = i.id "
           "AND e.hardware = ? AND e.host IS ? AND e.threads IS ? AND r.trial <= ? "
-          "AND NOT EXISTS (SELECT 1 FROM retracted_runs WHERE run = r.id)",
+          "AND NOT EXISTS (SELECT 1 FROM retracted_runs WHERE run = r.id) "
+          "AND (NOT ? OR EXISTS (SELECT 1 FROM seats WHERE run = r.id AND against IS NOT NULL))",
           run.spec.workload, run.spec.protocol, run.spec.implementation, machine.hardware,
-          machine.host, machine.threads, run.trial)
+          machine.host, machine.threads, run.trial, with_baseline)
       .Next();
 }
 

@@ -142,7 +142,8 @@ std::optional<Result> LeaderOf(const Database& database, const Batch& batch);
 // Returns whether `run --resume` may skip the batch's one run: whether an unretracted run, passed
 // or failed, has the same revision, workload and protocol, and the same hardware, host and thread
 // count. A stored trial stands in only for another trial.
-bool HasEarlierRun(const Database& database, const Batch& batch);
+// If `with_baseline`, only a run that `run --against` gave one counts.
+bool HasEarlierRun(const Database& database, const Batch& batch, bool with_baseline);
 
 // Returns whether two workloads did the same work, though they be different records. An import
 // knows only the sizes of a problem's inputs, while the runner lists them all, so only the sizes

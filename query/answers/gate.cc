@@ -22,8 +22,8 @@ struct GateSides {
   std::string candidate;  // In words: "commit=5d1c", "import 3 (kerneldb run mamba2)".
   std::string baseline;
   std::vector<Change> changes;
-  int64_t with_baseline = 0;  // Series that `run --against` gave one.
-  int64_t backdated = 0;      // Series whose whole past is dated after the candidate.
+  std::vector<store::Result> baselines;  // Those that `run --against` timed, one for each series.
+  int64_t backdated = 0;                 // Series whose whole past is dated after the candidate.
 };
 
 std::string LabelsText(const std::map<std::string, std::string>& labels) {
@@ -31,6 +31,23 @@ std::string LabelsText(const std::map<std::string, std::string>& labels) {
   pairs.reserve(labels.size());
   for (const auto& [name, value] : labels) pairs.push_back(fmt::format("{}={}", name, value));
   return Join(pairs, " ");
+}
+
+// Returns "mine", "a and b", or "a, b and 3 more".
+std::string SomeNames(const std::set<std::string>& names) {
+  const std::vector<std::string> all(names.begin(), names.end());
+  if (all.size() <= 2) return Join(all, " and ");
+  return fmt::format("{}, {} and {} more", all[0], all[1], all.size() - 2);
+}
+
+// Returns "cpu-tuned and mine at 5d1c03ab".
+std::string BaselineNames(std::span<const store::Result> baselines) {
+  std::set<std::string> names;
+  for (const store::Result& run : baselines) {
+    names.insert(run.implementation +
+                 (run.git_commit ? " at " + run.git_commit->substr(0, 8) : ""));
+  }
+  return SomeNames(names);
 }
 
 // The part of a filter that chooses series rather than runs.
@@ -106,7 +123,7 @@ void SetAgainstPast(const store::Database& database, const std::vector<Series>& 
   for (const Series& candidate : candidates) {
     if (const auto baseline = BaselineOf(database, candidate.newest)) {
       sides.changes.push_back(ChangeAgainst(baseline, candidate.newest));
-      ++sides.with_baseline;
+      sides.baselines.push_back(*baseline);
       continue;
     }
     const store::Observations past = PastOf(database, candidate, sides);
@@ -118,10 +135,10 @@ void SetAgainstPast(const store::Database& database, const std::vector<Series>& 
     }
   }
   AddMissing(database, candidates, imports, SeriesFilter(filter), sides);
-  if (sides.with_baseline == 0) return;
-  sides.baseline = sides.with_baseline == std::ssize(candidates)
-                       ? "what `run --against` timed in the same sitting"
-                       : "what `run --against` timed in the same sitting, else " + sides.baseline;
+  if (sides.baselines.empty()) return;
+  const bool is_for_all = sides.baselines.size() == candidates.size();
+  sides.baseline = fmt::format("{}, timed in the same sitting{}", BaselineNames(sides.baselines),
+                               is_for_all ? "" : ", else " + sides.baseline);
 }
 
 void SetAgainstSeries(const std::vector<Series>& candidates, const std::vector<Series>& baseline,
@@ -174,20 +191,13 @@ std::string WhyNothingToJudge(const GateSides& sides) {
   if (all([](const Change& change) { return change.runs_after.empty(); })) {
     return fmt::format("No run matches {}.", sides.candidate);
   }
-  if (all([](const Change& change) {
+  if (sides.baselines.empty() && all([](const Change& change) {
         return change.runs_after.empty() || change.runs_before.empty();
       })) {
     return "No series has an earlier run to be set against. Runs are of one series if they share "
            "entrant, workload, protocol, hardware, threads and --host.";
   }
   return "No series has a new time or rate to set against an earlier one.";
-}
-
-// Returns "mine", "a and b", or "a, b and 3 more".
-std::string SomeNames(const std::set<std::string>& names) {
-  const std::vector<std::string> all(names.begin(), names.end());
-  if (all.size() <= 2) return Join(all, " and ");
-  return fmt::format("{}, {} and {} more", all[0], all[1], all.size() - 2);
 }
 
 // Only the runner's revisions are digests of the source. An import's may be a library's version.
@@ -202,9 +212,27 @@ std::optional<std::string> UnchangedSourceRemark(std::span<const Change> changes
   }
   if (entrants.empty()) return std::nullopt;
   return fmt::format(
-      "The source of {} did not change, so any difference is from the machine, the compiler or "
-      "its flags.",
+      "The source of {} did not change, so any difference is from the machine, the compiler, its "
+      "flags, or a library or system header.",
       SomeNames(entrants));
+}
+
+std::optional<std::string> FailedBaselineRemark(std::vector<store::Result> baselines) {
+  std::erase_if(baselines, [](const store::Result& run) { return run.passed(); });
+  if (baselines.empty()) return std::nullopt;
+  return fmt::format("No time was compared with {}, which failed as a baseline ({}, in run {}).",
+                     BaselineNames(baselines), baselines.front().status, baselines.front().run_id);
+}
+
+// Such a failure is no regression, and would otherwise go unmentioned.
+std::optional<std::string> NewFailureRemark(std::span<const Change> changes) {
+  std::set<std::string> entrants;
+  for (const Change& change : changes) {
+    if (change.verdict != Verdict::kNew || change.subject.passed()) continue;
+    entrants.insert(fmt::format("{} ({})", change.subject.implementation, change.subject.status));
+  }
+  if (entrants.empty()) return std::nullopt;
+  return fmt::format("{} failed, but had no baseline to regress from.", SomeNames(entrants));
 }
 
 // Whether the entrant has run on this machine under an operation of the same name, but never under
@@ -295,7 +323,8 @@ GateAnswer Gate(const store::Database& database, const GateRequest& request) {
   std::ranges::stable_sort(sides.changes, {}, &Change::verdict);
   GateAnswer answer = Rule(sides, request.threshold, request.strict);
   for (const auto& remark :
-       {UnchangedSourceRemark(sides.changes), EditedProblemRemark(database, sides.changes)}) {
+       {FailedBaselineRemark(sides.baselines), NewFailureRemark(sides.changes),
+        UnchangedSourceRemark(sides.changes), EditedProblemRemark(database, sides.changes)}) {
     if (remark) answer.remarks.push_back(*remark);
   }
   answer.changes = std::move(sides.changes);

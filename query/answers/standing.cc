@@ -28,7 +28,7 @@ std::vector<UnsettledTie> UnsettledTies(std::span<const store::Result> group) {
 
     UnsettledTie& unsettled = ties.emplace_back();
     unsettled.sentence = fmt::format(
-        "{} tie for want of a common sitting. To settle it:",
+        "{} tie because they were not timed together. To settle it:",
         tie.size() == 2 ? best.implementation + " and " + tie[1].implementation
                         : fmt::format("The {} entrants of rank {}", tie.size(), *best.rank));
     unsettled.command = {"kerneldb", "rerun"};

@@ -156,7 +156,8 @@ Verdict DirectionOf(double ratio, std::string_view unit) {
 
 Change ChangeAgainst(const std::optional<store::Result>& baseline, const store::Result& run) {
   Change change{.subject = run, .runs_after = {store::ObservationOf(run)}, .seat_after = run.seat};
-  if (baseline) {
+  // Passing is an improvement on a failure of one's own, and on nobody else's.
+  if (baseline && (baseline->passed() || baseline->entrant_row == run.entrant_row)) {
     change.runs_before = {store::ObservationOf(*baseline)};
     change.seat_before = baseline->seat;
   }
@@ -192,8 +193,10 @@ void Judge(std::span<Change> changes, double threshold) {
 
 std::string RatioText(double ratio, std::optional<double> error) {
   if (!error) return FormatRatio(ratio);
-  return fmt::format("{} ± {}", FormatRatio(ratio),
-                     FormatPercent(std::expm1(kErrorsIn95 * *error)));
+  const double factor = std::exp(kErrorsIn95 * *error);
+  if (factor < 2) return fmt::format("{} ± {}", FormatRatio(ratio), FormatPercent(factor - 1));
+  return fmt::format("{} ({} to {})", FormatRatio(ratio), FormatRatio(ratio / factor),
+                     FormatRatio(ratio * factor));
 }
 
 std::string CountVerdicts(std::span<const Change> changes) {
@@ -227,7 +230,8 @@ std::vector<std::string> InconclusiveRemarks(std::span<const Change> changes, do
         some.size() == 1
             ? fmt::format("{} is inconclusive: its ratio of {} has a noise of {}",
                           noisiest.subject.implementation, FormatRatio(*noisiest.ratio), noise)
-            : fmt::format("{} are inconclusive: they have a noise of up to {}", some.size(), noise),
+            : fmt::format("{} series are inconclusive: their noise is up to {}", some.size(),
+                          noise),
         100 * threshold, remedy));
   }
   return remarks;

@@ -80,7 +80,8 @@ std::string CountVerdicts(std::span<const Change> changes);
 // Returns a sentence for each reason why some are inconclusive, with its remedy.
 std::vector<std::string> InconclusiveRemarks(std::span<const Change> changes, double threshold);
 
-// Returns "1.25× ± 0.3%", where the uncertainty is that of the 95% interval.
+// Returns "1.25× ± 0.3%", where the uncertainty is that of the 95% interval. From 100% it gives
+// the interval's ends instead.
 std::string RatioText(double ratio, std::optional<double> error);
 
 // Returns the geometric mean over the changes that have a ratio. If times and rates are mixed, a

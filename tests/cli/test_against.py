@@ -92,7 +92,7 @@ def test_a_baseline_that_fails_does_not_fail_its_repair(kerneldb, repository):
     set_time(kerneldb, 10)
     (run,) = kerneldb.json(*RUN, *repository, "--against", "git:HEAD")
     assert (run["verdict"], run["ratio"]) == ("improved", None)
-    kerneldb("gate")
+    assert re.search(r"No time was compared with mine at \w{8}", kerneldb("gate").stdout)
 
 
 def test_a_built_in_is_stored_but_neither_printed_nor_judged(kerneldb):
@@ -155,6 +155,8 @@ def test_a_strangers_source_runs_only_when_it_is_trusted(kerneldb, new_kerneldb)
     [
         ("leader", 1, "has no leader"),
         ("cpu-tunde", 2, "did you mean 'cpu-tuned'"),
+        ("HEAD", 2, "did you mean 'git:HEAD'"),
+        ("Leader", 2, "did you mean 'leader'"),
         ("git:", 2, "such as git:HEAD~1"),
         ("git:HEAD~9", 1, "has no commit 'HEAD~9'"),
         ("git:--help", 1, "has no commit '--help'"),
@@ -190,3 +192,66 @@ def test_the_gate_says_when_an_edited_problem_is_why_there_is_no_past(kerneldb, 
     problem.write_text(problem.read_text() + "// A comment.\n")
     kerneldb(*command)
     assert "The problem file of rmsnorm was edited" in kerneldb("gate", status=4).stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "variables"),
+    [
+        ("-isystem 'my include'", {}),
+        ("'-idiraftermy include'", {}),
+        ("", {"CPATH": "my include"}),
+        ("", {"C_INCLUDE_PATH": "my include"}),
+    ],
+)
+def test_every_search_path_leads_to_the_old_headers(kerneldb, repository, flags, variables):
+    set_time(kerneldb, 3000)
+    command = [*RUN, *repository[:2], "--cflags", f"-O2 {flags}", "--against", "git:HEAD"]
+    (run,) = kerneldb.json(*command, env=kerneldb.env | variables)
+    assert run["verdict"] == "regressed"
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_a_new_header_does_not_hide_the_old_one(kerneldb, repository, is_committed):
+    (kerneldb.folder / "first").mkdir()
+    (kerneldb.folder / "first/time_taken.h").write_text("#define TAKEN 3000\n")
+    commit(kerneldb, "first" if is_committed else "src")
+    (run,) = kerneldb.json(*RUN, "--cflags", "-Ifirst", *repository, "--against", "git:HEAD~1")
+    assert run["verdict"] == "regressed"
+
+
+def test_a_baseline_never_gets_todays_version_of_a_header(kerneldb, repository):
+    set_time(kerneldb, 3000)
+    git(kerneldb, "mv", "my include", "moved")
+    command = [*RUN, *repository[:2], "--cflags", "-Imoved", "--against", "git:HEAD"]
+    assert "would include today's moved/time_taken.h" in kerneldb(*command).stderr
+    kerneldb("gate", status=4)
+    assert kerneldb.json(*command, *repository[2:])[0]["verdict"] == "regressed"
+
+    header = kerneldb.folder / "moved/time_taken.h"
+    (kerneldb.folder / "src/extra.h").write_text(f'#include "{header}"\n')
+    commit(kerneldb, "src", "moved")
+    assert kerneldb.json(*command)[0]["verdict"] == "unchanged"
+    header.write_text("#define TAKEN 500\n")
+    assert "would include today's moved/time_taken.h" in kerneldb(*command).stderr
+
+
+def test_a_leader_whose_copy_does_not_compile_keeps_its_rank(kerneldb, repository):
+    (leader,) = kerneldb.json(*RUN, *repository[:2], "--cflags", "-isystem 'my include'", *QUICK)
+    (kerneldb.folder / "my include/time_taken.h").write_text("#error gone\n")
+    other = write_kernel(kerneldb, "other.c", lasting(5000))
+    (run,) = kerneldb.json(*RUN, *other, "--against", "leader", *QUICK)
+    assert (run["verdict"], run["ratio"]) == ("new", None)
+    assert kerneldb.json("leaderboard")[0]["run_id"] == leader["run_id"]
+    assert "which failed as a baseline (compile_error" in kerneldb("gate", status=4).stdout
+
+
+def test_resume_skips_only_what_has_a_ratio(kerneldb):
+    command = [*RUN, *write_kernel(kerneldb), *QUICK, "--resume"]
+    kerneldb(*command)
+    assert len(kerneldb.json(*command, "--against", "cpu-tuned")) == 1
+    assert kerneldb.json(*command, "--against", "cpu-tuned") == []
+
+
+def test_the_gate_mentions_a_new_kernel_that_fails(kerneldb, repository):
+    kerneldb(*RUN, *write_kernel(kerneldb, "new.c", "oops"), "--against", "git:HEAD", status=3)
+    assert "new (compile_error) failed" in kerneldb("gate", status=4).stdout

@@ -91,12 +91,12 @@ def test_a_tie_for_want_of_a_sitting_names_the_command_that_settles_it(kerneldb)
         kernel = write_kernel(kerneldb, f"{name}.c", lasting(microseconds))
         table = kerneldb("run", *MEAN, *kernel, "--threads", "1", "--db", "my runs.sqlite").stdout
     board = kerneldb("leaderboard", "--db", "my runs.sqlite").stdout
-    assert "tie for want of a common sitting" in table
+    assert "tie because they were not timed together" in table
     assert table.splitlines()[-1] == board.splitlines()[-1]
     kerneldb.execute([kerneldb.program, *shlex.split(table.splitlines()[-1])[1:]])
     ranked = kerneldb.json("leaderboard", "--db", "my runs.sqlite")
     assert [(run["implementation"], run["rank"]) for run in ranked] == [("fast", 1), ("slow", 2)]
-    assert "for want of" not in kerneldb("leaderboard", "--db", "my runs.sqlite").stdout
+    assert "not timed together" not in kerneldb("leaderboard", "--db", "my runs.sqlite").stdout
 
 
 def test_the_table_is_in_rank_order_and_released_columns_keep_their_places(kerneldb):

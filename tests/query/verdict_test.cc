@@ -167,6 +167,11 @@ TEST(VerdictTest, AWideIntervalIsNoiseToo) {
   EXPECT_EQ(VerdictFor(RunsOf({100}), candidate), Verdict::kUnchanged);
 }
 
+TEST(VerdictTest, GivesTheEndsOfAnIntervalThatIsTooWideForAPercentage) {
+  EXPECT_EQ(RatioText(3, std::log(1.5) / kErrorsIn95), "3.00× ± 50%");
+  EXPECT_EQ(RatioText(3, std::log(2.5) / kErrorsIn95), "3.00× (1.20× to 7.50×)");
+}
+
 TEST(VerdictTest, MindsTheUnit) {
   const auto judged = [](const char* before, const char* after) {
     return VerdictFor(RunsOf({100}, before), RunsOf({50}, after));

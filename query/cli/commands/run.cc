@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "db/store/results.h"
@@ -154,6 +155,9 @@ Exit RunKernels(const Invocation& invocation) {
   request.trial = invocation.Has("trial");
   request.resume = invocation.Has("resume");
   const double threshold = ReadThreshold(invocation);
+  if (invocation.Has("threshold") && !request.against) {
+    throw UsageError("--threshold applies to --against");
+  }
   const engine::Response response =
       engine::Execute(request, ReadDestination(invocation), RunReporter(invocation));
 
