@@ -119,7 +119,7 @@ bool OldFiles::AddUntracked(const Identity& today, const Identity& old) const {
 
 std::optional<Path> OldFiles::NewerFileIn(const Identity& old) const {
   for (const SourceFile& file : old.files) {
-    const Path path = weakly_canonical(old.main->parent_path() / file.path);
+    Path path = weakly_canonical(old.main->parent_path() / file.path);
     if (IsInCopy(path) || TryReadFile(PlaceOf(path)) == file.content) continue;
     if (exists(PlaceOf(path)) || IsTracked(path)) return path;
   }

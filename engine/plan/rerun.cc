@@ -110,8 +110,9 @@ void RequestStored(const Implementation& implementation, Request& request, Plann
     request.implementations = {entrant};
     return;
   }
-  if (implementation.files.empty())
+  if (implementation.files.empty()) {
     throw Error("its source is not on record; give its file to `run`");
+  }
   const std::string flags = ReadImplementation(implementation.record).flags.value_or("");
   const StoredSource& source = *planned.sources.emplace_back(
       std::make_shared<StoredSource>(implementation.files, flags, request.trust_source));
@@ -135,8 +136,9 @@ void RestoreIdentity(const store::Database& database, const Record& implementati
   planned.has_same_source = SourceDigest(runnable->identity().files) == facts.source;
   planned.outlook.trial = original.trial;
   if (planned.is_built_in) return;
-  if (!planned.has_same_source)
+  if (!planned.has_same_source) {
     throw Error("its source is not all on record; give its file to `run`");
+  }
   runnable = WithOrigin(runnable, facts.git_commit, facts.flags.value_or(""));
   planned.outlook.trial |= IsReplaced(database, original, implementation, original.workload_digest);
 }

@@ -97,6 +97,7 @@ class Turns : public testing::Test {
     Enter(milliseconds);
     Sit();
     std::vector<SeatSamples> heat;
+    heat.reserve(samples_.size());
     for (const auto& samples : samples_) heat.push_back({std::ssize(heat), *samples});
     std::vector<Entry> entries;
     for (const SeatSamples& seat : heat) {
