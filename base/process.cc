@@ -20,6 +20,7 @@
 #include "base/containers.h"
 #include "base/error.h"
 #include "base/machine.h"
+#include "base/text.h"
 #include "base/time.h"
 
 namespace kerneldb {
@@ -67,13 +68,12 @@ std::vector<char*> NullTerminated(const std::vector<std::string>& texts) {
   return pointers;
 }
 
-// setsid and setpgid then report success and do nothing, so tools that use them still work.
+// From now on this system call reports success and does nothing, so code that uses it still works.
 // SPEC_ALLOW keeps older kernels from slowing the process with speculation mitigations.
-void ForbidLeavingGroup() {
+void Disable(uint32_t system_call) {
   sock_filter rules[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_setsid, 2, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_setpgid, 1, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, system_call, 1, 0),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO),
   };
@@ -82,15 +82,27 @@ void ForbidLeavingGroup() {
   syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
 }
 
+// A thread pool that pins its threads would otherwise take cores that it was not given. Where the
+// system has no others to offer, the process stays free to pin them.
+void ConfineForGood(std::span<const int> cpus) {
+  cpu_set_t reachable;
+  std::memset(&reachable, 0xff, sizeof reachable);
+  sched_setaffinity(0, sizeof reachable, &reachable);
+  sched_getaffinity(0, sizeof reachable, &reachable);
+  ConfineTo(cpus);
+  if (CPU_COUNT(&reachable) > std::ssize(cpus)) Disable(SYS_sched_setaffinity);
+}
+
 // Runs between fork and exec, so it may not allocate. descriptors[i] becomes i.
 void PrepareChild(const CommandLine& command, std::vector<int>& descriptors, pid_t parent) {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
-  ForbidLeavingGroup();
+  Disable(SYS_setsid);  // So that it cannot leave its group.
+  Disable(SYS_setpgid);
   const rlimit no_core_file = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core_file);
-  if (!command.cpus.empty()) ConfineTo(command.cpus);
+  if (!command.cpus.empty()) ConfineForGood(command.cpus);
   for (int& number : descriptors) number = fcntl(number, F_DUPFD_CLOEXEC, kFirstSpareDescriptor);
   for (size_t i = 0; i < descriptors.size(); ++i) dup2(descriptors[i], i);
 }
@@ -185,14 +197,49 @@ int64_t OomKills() {
   return LeadingInteger(FieldOf(ReadSetting("/proc/vmstat"), "oom_kill")).value_or(0);
 }
 
+struct ResidentBytes {
+  int64_t all;
+  int64_t shared;  // Its program and libraries too.
+};
+
+ResidentBytes ResidentBytesOf(pid_t process) {
+  long all = 0, shared = 0;
+  std::sscanf(ReadSetting(fmt::format("/proc/{}/statm", process)).c_str(), "%*d %ld %ld", &all,
+              &shared);
+  return {all * sysconf(_SC_PAGESIZE), shared * sysconf(_SC_PAGESIZE)};
+}
+
+// In smaps, each mapping has a line "start-end rw-s ... name", and then lines such as "Rss: 8 kB".
+int64_t OwnSharedBytesOf(pid_t process) {
+  int64_t kilobytes = 0;
+  bool counts = false;
+  for (const std::string& line : Split(ReadSetting(fmt::format("/proc/{}/smaps", process)), '\n')) {
+    char sharing = 0;
+    if (std::sscanf(line.c_str(), "%*x-%*x %*3c%c", &sharing) == 1) {
+      counts = sharing == 's' && line.find(kLentMemoryName) == std::string::npos;
+    } else if (counts) {
+      kilobytes += LeadingInteger(FieldOf(line, "Rss")).value_or(0);
+    }
+  }
+  return 1024 * kilobytes;
+}
+
 }  // namespace
 
-// statm starts with the size, the resident pages, and those of them that are shared.
 int64_t Process::PrivateBytes() const {
-  long resident = 0, shared = 0;
-  std::sscanf(ReadSetting(fmt::format("/proc/{}/statm", id())).c_str(), "%*d %ld %ld", &resident,
-              &shared);
-  return (resident - shared) * sysconf(_SC_PAGESIZE);
+  const auto [all, shared] = ResidentBytesOf(id());
+  return all - shared;
+}
+
+// Reading smaps walks the page tables, which would disturb a timing. So it is done only when the
+// answer matters, and may have changed.
+bool Process::IsOverMemoryLimit() {
+  const auto [all, shared] = ResidentBytesOf(id());
+  if (all <= memory_limit_) return false;
+  if (std::exchange(counted_at_shared_bytes_, shared) != shared) {
+    own_shared_bytes_ = OwnSharedBytesOf(id());
+  }
+  return all - shared + own_shared_bytes_ > memory_limit_;
 }
 
 Process::Process(const CommandLine& command, int64_t memory_limit)
@@ -245,7 +292,7 @@ void Process::Monitor() {
     // A much longer tick means that we were suspended, and probably the child too.
     seconds_left_ -= std::min(elapsed, 0.25);
     if (seconds_left_ < 0) Kill(ProcessState::kTimedOut);
-    if (PrivateBytes() > memory_limit_) Kill(ProcessState::kOutOfMemory);
+    if (IsOverMemoryLimit()) Kill(ProcessState::kOutOfMemory);
     if (pending_signal != 0) Signal(SIGKILL);
   }
 }

@@ -34,7 +34,7 @@ void ThrowIfInterrupted();
 struct CommandLine {
   std::vector<std::string> arguments;            // The first is looked for on the PATH.
   std::map<std::string, std::string> variables;  // These are set on top of our own.
-  std::vector<int> cpus;                         // Empty to inherit our affinity.
+  std::vector<int> cpus;                         // All that it can ever use. Empty: inherit ours.
   std::vector<int> descriptors;                  // These become the child's 3, 4 and so on.
 };
 
@@ -75,10 +75,13 @@ struct ProcessState {
   bool Succeeded() const { return kind == kExited && number == 0; }
 };
 
+// A memory file with this name is ours, and does not count against a child that maps it.
+inline constexpr const char* kLentMemoryName = "kerneldb-tensors";
+
 // A ProcessGroup under watch: its output is kept, and its time and memory are limited.
 class Process {
  public:
-  // `memory_limit` is on the memory that the process does not share with us.
+  // `memory_limit` is on the process's own memory, private or shared, but not on what we lend it.
   explicit Process(const CommandLine& command,
                    int64_t memory_limit = std::numeric_limits<int64_t>::max());
   ~Process();
@@ -101,6 +104,7 @@ class Process {
 
  private:
   void Monitor();
+  bool IsOverMemoryLimit();
   void Drain();
   void Kill(ProcessState::Kind reason);
 
@@ -109,6 +113,9 @@ class Process {
   ProcessGroup group_;
   const int64_t memory_limit_;
   const int64_t earlier_oom_kills_;
+  // The bytes of its own shared mappings, and all its shared bytes when those were last counted.
+  int64_t own_shared_bytes_ = 0;
+  int64_t counted_at_shared_bytes_ = 0;
   std::atomic<int> awaited_ = -1;
   std::atomic<int> ticks_unread_ = 0;
   std::atomic<double> seconds_left_;

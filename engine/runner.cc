@@ -213,6 +213,10 @@ class Execution {
                      .maximum_absolute_error = errors.maximum_absolute_error,
                      .maximum_relative_error = errors.maximum_relative_error};
     observer_.Evaluated(job, result);
+    for (const std::string& remark : evaluation.remarks) {
+      const std::string text = fmt::format("{} {}: {}", about.name, result.entrant, remark);
+      if (std::ranges::count(response_.warnings, text) == 0) Warn(text);
+    }
     if (const auto& warning = evaluation.warning) {
       result.warning = warning->Text();
       if (remedies_.insert(warning->source.remedy).second) {

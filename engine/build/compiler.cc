@@ -9,6 +9,7 @@
 #include "base/machine.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "engine/build/machine_faults.h"
 #include "engine/build/sources.h"
 #include "engine/worker/failure.h"
 
@@ -139,16 +140,36 @@ std::vector<SourceFile> Compiler::Sources(const Path& source) const {
   return ReadSources(source, files);
 }
 
-std::string Compiler::Compile(const Path& source, const Path& library) const {
+Completion Compiler::Run(const Path& source, const Path& library) const {
   std::vector<std::string> command = CommandFor(source);
   Append(command, link_flags_);
   Append(command, {"-o", library});
-  const Completion done = RunToEnd({command, {{"TMPDIR", library.parent_path()}}}, kCompileSeconds);
-  if (done.state.Succeeded()) return done.output;
+  Completion done = RunToEnd({command, {{"TMPDIR", library.parent_path()}}}, kCompileSeconds);
   if (done.state.kind == ProcessState::kSignalled && done.state.number == SIGTERM) {
     throw Interrupted{SIGTERM};
   }
-  throw Failure{Status::kCompileError, FirstError(done), done.output};
+  return done;
+}
+
+std::string Compiler::Compile(const Path& source, const Path& library) const {
+  RequireRunnableFolder(library.parent_path());
+  const Completion done = Run(source, library);
+  if (done.state.Succeeded()) return done.output;
+  const Failure failure{Status::kCompileError, FirstError(done), done.output};
+  ThrowIfMachineIsAtFault(failure);
+  RequireWorkingTools(source.extension());
+  throw Failure(failure);
+}
+
+// A missing assembler, linker or OpenMP library shows in no other way than as a failed build.
+void Compiler::RequireWorkingTools(const std::string& extension) const {
+  const TemporaryFolder folder;
+  const Path source = folder.path() / ("trivial" + extension);
+  ReplaceFile(source, "#include <kerneldb/kernel.h>\nint trivial(void) { return 0; }\n");
+  const Completion done = For(source, {}).Run(source, folder.path() / "trivial.so");
+  if (done.state.Succeeded()) return;
+  throw Error("{} cannot compile even a trivial file, so the kernel is not at fault: {}",
+              JoinWords(program_), FirstError(done));
 }
 
 }  // namespace kerneldb::engine

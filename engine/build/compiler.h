@@ -30,12 +30,15 @@ class Compiler {
 
   // Returns the file, and the headers that it includes other than the system's and kerneldb's.
   std::vector<SourceFile> Sources(const Path& source) const;
-  // Returns the warnings. Throws a Failure if the source is at fault.
+  // Returns the warnings. Throws a Failure if the source or its flags are at fault, and an Error
+  // if the machine is.
   std::string Compile(const Path& source, const Path& library) const;
 
  private:
   static Compiler Nvcc(const std::vector<std::string>& flags);
   std::vector<std::string> CommandFor(const Path& source) const;
+  Completion Run(const Path& source, const Path& library) const;
+  void RequireWorkingTools(const std::string& extension) const;
 
   std::string language_;
   std::string device_;

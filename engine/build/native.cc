@@ -7,6 +7,7 @@
 #include "base/machine.h"
 #include "base/text.h"
 #include "engine/build/compiler.h"
+#include "engine/build/machine_faults.h"
 #include "engine/build/runnable.h"
 #include "engine/build/sources.h"
 #include "engine/worker/failure.h"
@@ -33,6 +34,7 @@ class LibraryRunnable : public Runnable {
   std::string device_kind() const override { return device_kind_; }
   Built Build(const Device& device) override {
     RequireSameSources(library_, identity_);
+    RequireRunnableFolder(weakly_canonical(absolute(library_)).parent_path());
     return {WorkerFor(device, library_)};
   }
 

@@ -108,6 +108,12 @@ class Cpu : public Device {
 
   Ceilings MeasureCeilings() const override { return MeasureCpuCeilings(ChooseCpus(Cores())); }
 
+  bool HasMatrixUnits() const override {
+    const auto features = Split(FieldOf(cpuinfo_, "flags") + FieldOf(cpuinfo_, "Features"), ' ');
+    return std::ranges::any_of(
+        features, [](const std::string& name) { return name == "amx_tile" || name == "sme"; });
+  }
+
   bool has_yardstick() const override { return true; }
   YardstickPass TimeYardstick() override {
     if (!yardstick_) yardstick_.emplace(threads_ < limits_.cores ? cpus_ : ChooseCpus(Cores()));

@@ -57,6 +57,8 @@ class Device {
   // Returns the likeliest first.
   virtual std::vector<NoiseSource> NoiseSources() const = 0;
   virtual Ceilings MeasureCeilings() const = 0;
+  // Whether it has tensor cores or the like, which can pass the ceiling of plain fp32.
+  virtual bool HasMatrixUnits() const { return true; }
   // A yardstick takes a few milliseconds, and is timed between the turns of a sitting. It shows the
   // machine's drift, and gives that sitting's ceilings. A device without one has KeptCeilings.
   virtual bool has_yardstick() const { return false; }

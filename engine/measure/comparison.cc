@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
+#include <mutex>
 #include <numeric>
 
 #include "base/machine.h"
@@ -15,103 +17,221 @@
 namespace kerneldb::engine {
 namespace {
 
-using Values = std::vector<Expected::Value>;
-
 // Bounds the memory of expected values that wait to be compared.
 constexpr size_t kMostPendingValues = 1 << 18;
-constexpr size_t kFewestValuesForRms = 32;
+constexpr int64_t kFewestValuesForRms = 32;
 
-void RequireUsable(const Expected::Value& each, std::span<const HostTensor> outputs,
-                   std::span<const int64_t> sizes) {
-  if (each.output < 0 || each.output >= std::ssize(outputs) || each.index < 0 ||
-      each.index >= sizes[each.output]) {
-    throw Failure{Status::kInvalidReference,
-                  fmt::format("the reference gives element {} of output {}, which does not exist",
-                              each.index, each.output)};
-  }
-  if (std::isnan(each.value) || !std::isfinite(each.scale.value_or(0))) {
-    throw Failure{Status::kInvalidReference,
-                  "the reference gives NaN, or a scale that is not finite, for " +
-                      outputs[each.output].Locate(each.index)};
-  }
+// The tolerance, worked out for one output.
+struct Bound {
+  Bound(const Tolerance& tolerance, const Magnitude& magnitude, DType dtype)
+      : rms(RmsUnder(tolerance, magnitude)),
+        floor(tolerance.absolute + tolerance.of_rms * rms),
+        relative(tolerance.relative),
+        is_exact(IsInteger(dtype)) {}
+
+  double rms, floor, relative;
+  bool is_exact;
+};
+
+void KeepIfNotable(const Comparison::Mismatch& mismatch, Comparison& into) {
+  if (!into.first || mismatch.place < into.first->place) into.first = mismatch;
+  if (!into.worst || mismatch.excess > into.worst->excess) into.worst = mismatch;
 }
 
-std::vector<double> RootMeanSquares(std::span<const Expected::Value> expected,
-                                    std::span<const HostTensor> outputs) {
-  std::vector<int64_t> sizes;
-  sizes.reserve(outputs.size());
-  for (const HostTensor& output : outputs) sizes.push_back(output.Elements());
-  std::vector<double> squares(outputs.size()), counts(outputs.size());
-  for (const Expected::Value& each : expected) {
-    RequireUsable(each, outputs, sizes);
-    if (std::isinf(each.value)) continue;
-    squares[each.output] += each.value * each.value;
-    ++counts[each.output];
+[[gnu::always_inline]] inline void CompareValue(OutputPlace place, std::optional<int64_t> slice,
+                                                double expected, double scale, double actual,
+                                                const Bound& bound, Comparison& into) {
+  const double error = std::abs(actual - expected);
+  if (error > into.maximum_absolute_error && std::isfinite(error)) {
+    into.maximum_absolute_error = error;
   }
-  for (size_t i = 0; i < squares.size(); ++i) {
-    squares[i] = std::sqrt(squares[i] / std::max(counts[i], 1.0));
+  if (error > into.maximum_relative_error * scale && std::isfinite(error / scale)) {
+    into.maximum_relative_error = error / scale;
   }
-  return squares;
+  const bool is_exact = bound.is_exact || std::isinf(expected);
+  const double allowed = is_exact ? 0 : bound.floor + bound.relative * scale;
+  if (error <= allowed || actual == expected) return;  // Both are false for NaN.
+  ++into.wrong;
+  const double excess =
+      is_exact || std::isnan(error) ? INFINITY : (error - allowed) / (scale + bound.rms);
+  KeepIfNotable({place, expected, actual, allowed, excess, slice}, into);
 }
 
-// Computes slice_at(0), slice_at(1), ... in parallel rounds, and hands the values to `take`. Rounds
-// grow, so that cheap slices do not pay for starting threads.
-void ComputeSlices(Oracle& oracle, const Tensors& tensors,
-                   const std::function<int64_t(int64_t)>& slice_at, double seconds,
-                   size_t fewest_values, const std::function<void(const Values&)>& take) {
-  oracle.Prepare(tensors);
-  const double start = Seconds();
-  Values pending;
-  size_t values = 0;
-  int64_t round = std::max(2, ParallelWidth());
-  for (int64_t done = 0; done < oracle.SliceCount();) {
-    std::vector<Expected> slices(std::min(round, oracle.SliceCount() - done));
-    ParallelFor(slices.size(), [&](int64_t i) {
-      slices[i] = oracle.Slice(tensors, slice_at(done + i));
-      tensors.inputs().arena.Release();
-    });
-    done += slices.size();
-    for (const Expected& slice : slices) {
-      pending.insert(pending.end(), slice.values.begin(), slice.values.end());
-      values += slice.values.size();
+Failure UnusableValue(const HostTensor& output, int64_t index) {
+  return {Status::kInvalidReference,
+          "the reference gives NaN, or a scale that is not finite, for " + output.Locate(index)};
+}
+
+// Runs `task` in parallel on runs of a tensor's elements, each given by its first and its end.
+void ForRuns(const HostTensor& tensor, const std::function<void(int64_t, int64_t)>& task) {
+  constexpr int64_t kRunElements = 1 << 17;
+  const int64_t elements = tensor.Elements();
+  ParallelFor((elements + kRunElements - 1) / kRunElements, [&](int64_t run) {
+    task(run * kRunElements, std::min(elements, (run + 1) * kRunElements));
+  });
+}
+
+using ValueBlock = std::array<double, 1024>;
+
+std::span<const double> ReadBlock(const HostTensor& tensor, int64_t first, int64_t end,
+                                  ValueBlock& block) {
+  const std::span values(block.data(), std::min(std::ssize(block), end - first));
+  tensor.Read(first, values);
+  return values;
+}
+
+Magnitude MagnitudeOf(const HostTensor& tensor) {
+  Magnitude total;
+  std::mutex mutex;
+  ForRuns(tensor, [&](int64_t at, int64_t end) {
+    Magnitude part;
+    for (ValueBlock block; at < end;) {
+      for (const double value : ReadBlock(tensor, at, end, block)) {
+        if (std::isnan(value)) throw UnusableValue(tensor, at);
+        part.Add(value);
+        ++at;
+      }
     }
-    if (pending.size() >= kMostPendingValues) take(std::exchange(pending, {}));
+    const std::lock_guard lock(mutex);
+    total.Add(part);
+  });
+  return total;
+}
 
-    const double elapsed = Seconds() - start;
-    const double affordable = (seconds - elapsed) / elapsed * done;
-    if (affordable < 1 && values >= fewest_values) break;
-    const double fitting = static_cast<double>(kMostPendingValues) / (values + 1) * done;
-    round = std::max<int64_t>(ParallelWidth(), std::min({4.0 * round, affordable, fitting}));
+// Gathers slices, and compares them in batches, so that the rms rests on many values.
+class SliceComparer {
+ public:
+  SliceComparer(const TensorBlock& outputs, const Tolerance& tolerance, bool checks_cover)
+      : arena_(outputs.arena), outputs_(outputs.tensors), tolerance_(tolerance) {
+    result_.magnitudes.resize(outputs_.size());
+    for (const HostTensor& output : outputs_) {
+      sizes_.push_back(output.Elements());
+      if (checks_cover) covered_.emplace_back(sizes_.back());
+    }
   }
-  take(pending);
+
+  int64_t values() const { return result_.compared; }
+
+  void Add(int64_t slice, Expected expected) {
+    for (const Expected::Value& each : expected.values) {
+      RequireUsable(each);
+      result_.magnitudes[each.output].Add(each.value);
+      result_.has_scales |= each.scale.has_value();
+      if (!covered_.empty()) covered_[each.output][each.index] = true;
+    }
+    ++result_.slices;
+    result_.compared += expected.values.size();
+    pending_values_ += expected.values.size();
+    pending_.emplace_back(slice, std::move(expected));
+    if (pending_values_ >= kMostPendingValues) ComparePending();
+  }
+
+  Comparison Finish(int64_t slice_count) {
+    ComparePending();
+    result_.is_whole = result_.slices == slice_count;
+    if (result_.is_whole) RequireCover();
+    if (result_.compared == 0) {
+      throw Failure{Status::kInvalidReference, "the reference gives no values"};
+    }
+    return result_;
+  }
+
+ private:
+  void RequireUsable(const Expected::Value& each) const {
+    if (each.output < 0 || each.output >= std::ssize(outputs_) || each.index < 0 ||
+        each.index >= sizes_[each.output]) {
+      throw Failure{Status::kInvalidReference,
+                    fmt::format("the reference gives element {} of output {}, which does not exist",
+                                each.index, each.output)};
+    }
+    if (std::isnan(each.value) || !std::isfinite(each.scale.value_or(0))) {
+      throw UnusableValue(outputs_[each.output], each.index);
+    }
+  }
+
+  void RequireCover() const {
+    for (size_t i = 0; i < covered_.size(); ++i) {
+      const auto gap = std::find(covered_[i].begin(), covered_[i].end(), false);
+      if (gap == covered_[i].end()) continue;
+      throw Failure{Status::kInvalidReference, "no slice of the reference gives " +
+                                                   outputs_[i].Locate(gap - covered_[i].begin())};
+    }
+  }
+
+  void ComparePending() {
+    const bool is_plain = tolerance_.comparator == kPlainComparator;
+    std::vector<Bound> bounds;
+    bounds.reserve(outputs_.size());
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      bounds.emplace_back(tolerance_, result_.magnitudes[i], outputs_[i].dtype);
+    }
+    for (const auto& [slice, expected] : pending_) {
+      for (const auto& [index, value, scale, output] : expected.values) {
+        CompareValue({output, index}, slice, value,
+                     std::abs(is_plain ? value : scale.value_or(value)),
+                     outputs_[output].Get(index), bounds[output], result_);
+      }
+    }
+    pending_.clear();
+    pending_values_ = 0;
+    arena_.Release();
+  }
+
+  const Arena& arena_;
+  std::span<const HostTensor> outputs_;
+  const Tolerance& tolerance_;
+  std::vector<int64_t> sizes_;
+  std::vector<std::vector<bool>> covered_;
+  std::vector<std::pair<int64_t, Expected>> pending_;
+  size_t pending_values_ = 0;
+  Comparison result_;
+};
+
+// Gives each slice for one of the turns from 0 to their count.
+using SliceOrder = std::function<int64_t(int64_t turn)>;
+
+// Steps of a stride that is prime to the count visit each slice once, with no list to shuffle.
+SliceOrder RandomOrder(int64_t slices, bool edges_first, std::mt19937_64& random) {
+  const int64_t edges = edges_first && slices > 2 ? 2 : 0;
+  const int64_t count = slices - edges;
+  const int64_t origin = random() % count;
+  int64_t stride = 1 + random() % count;
+  while (std::gcd(stride, count) != 1) ++stride;
+  return [=](int64_t turn) -> int64_t {
+    if (turn < edges) return turn * (slices - 1);
+    return edges / 2 + (origin + static_cast<__int128>(turn - edges) * stride) % count;
+  };
+}
+
+SliceOrder OutwardOrder(int64_t slices, int64_t centre) {
+  return [=](int64_t turn) {
+    return (slices + centre + (turn % 2 == 0 ? -turn : turn + 1) / 2) % slices;
+  };
+}
+
+bool HasPlace(const Expected& slice, OutputPlace place) {
+  return std::ranges::any_of(slice.values, [&](const Expected::Value& each) {
+    return OutputPlace{each.output, each.index} == place;
+  });
 }
 
 }  // namespace
 
-void Comparison::Add(std::span<const Expected::Value> expected, std::span<const HostTensor> outputs,
-                     const Tolerance& tolerance) {
-  const std::vector<double> rms = RootMeanSquares(expected, outputs);
-  const bool is_plain = tolerance.comparator == kPlainComparator;
-  compared += expected.size();
-  for (const Expected::Value& each : expected) {
-    const double actual = outputs[each.output].Get(each.index);
-    if (actual == each.value) continue;  // The only way for an infinity or an integer to pass.
-    const double error = std::abs(actual - each.value);
-    const double scale = std::abs(is_plain ? each.value : each.scale.value_or(each.value));
-    const bool exact = std::isinf(each.value) || IsInteger(outputs[each.output].dtype);
-    const double allowed = exact ? 0
-                                 : tolerance.absolute + tolerance.of_rms * rms[each.output] +
-                                       tolerance.relative * scale;
-    if (std::isfinite(error)) maximum_absolute_error = std::max(maximum_absolute_error, error);
-    if (std::isfinite(error / scale)) {
-      maximum_relative_error = std::max(maximum_relative_error, error / scale);
-    }
-    if (error <= allowed) continue;  // False for NaN.
-    ++wrong;
-    if (!first || std::pair(each.output, each.index) < std::pair(first->output, first->index)) {
-      first = {each.output, each.index, each.value, actual, allowed};
-    }
-  }
+void Magnitude::Add(double value) {
+  largest = std::max(largest, std::abs(value));
+  if (std::isinf(value)) return;
+  squares += value * value;
+  ++count;
+}
+
+void Magnitude::Add(const Magnitude& other) {
+  *this = {squares + other.squares, count + other.count, std::max(largest, other.largest)};
+}
+
+double Magnitude::Rms() const { return std::sqrt(squares / std::max<int64_t>(count, 1)); }
+
+double RmsUnder(const Tolerance& tolerance, const Magnitude& magnitude) {
+  return magnitude.squares == 0 && tolerance.comparator == kMeasuredRounding ? 1 : magnitude.Rms();
 }
 
 std::string Comparison::Explain(std::span<const HostTensor> outputs) const {
@@ -121,53 +241,85 @@ std::string Comparison::Explain(std::span<const HostTensor> outputs) const {
           : fmt::format("{:.7g}, expected {:.7g} ± {:.2g}", first->actual, first->expected,
                         first->allowed);
   return fmt::format("{} is {}; {} wrong of {} compared",
-                     outputs[first->output].Locate(first->index), verdict, Count(wrong, "value"),
-                     compared);
+                     outputs[first->place.output].Locate(first->place.index), verdict,
+                     Count(wrong, "value"), compared);
+}
+
+Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const HostTensor> outputs,
+                          const Tolerance& tolerance) {
+  Comparison total{.is_whole = true};
+  std::mutex mutex;
+  for (int output = 0; output < std::ssize(outputs); ++output) {
+    const Bound bound(tolerance, total.magnitudes.emplace_back(MagnitudeOf(expected[output])),
+                      outputs[output].dtype);
+    total.compared += outputs[output].Elements();
+    ForRuns(outputs[output], [&](int64_t at, int64_t end) {
+      Comparison part;
+      for (ValueBlock right, given; at < end; at += std::ssize(right)) {
+        const size_t count = ReadBlock(expected[output], at, end, right).size();
+        ReadBlock(outputs[output], at, end, given);
+        for (size_t i = 0; i < count; ++i) {
+          CompareValue({output, at + static_cast<int64_t>(i)}, {}, right[i], std::abs(right[i]),
+                       given[i], bound, part);
+        }
+      }
+      const std::lock_guard lock(mutex);
+      total.wrong += part.wrong;
+      total.maximum_absolute_error =
+          std::max(total.maximum_absolute_error, part.maximum_absolute_error);
+      total.maximum_relative_error =
+          std::max(total.maximum_relative_error, part.maximum_relative_error);
+      for (const auto& mismatch : {part.first, part.worst}) {
+        if (mismatch) KeepIfNotable(*mismatch, total);
+      }
+    });
+  }
+  return total;
+}
+
+// Slices are computed in parallel rounds. Rounds grow, so that cheap slices do not pay for starting
+// threads.
+Comparison CompareSome(Oracle& oracle, const Tensors& tensors, const Tolerance& tolerance,
+                       const Effort& effort, std::mt19937_64& random) {
+  oracle.Prepare(tensors);
+  if (!oracle.Whole().empty()) {
+    Comparison comparison = CompareTensors(oracle.Whole(), tensors.outputs().tensors, tolerance);
+    tensors.outputs().arena.Release();
+    return comparison;
+  }
+  const int64_t count = oracle.SliceCount();
+  std::optional<OutputPlace> sought = effort.suspect;
+  const SliceOrder slice_at = sought ? OutwardOrder(count, oracle.SliceNear(tensors, *sought))
+                                     : RandomOrder(count, effort.edges, random);
+  const int64_t fewest_values = tolerance.of_rms > 0 ? kFewestValuesForRms : 1;
+  SliceComparer comparer(tensors.outputs(), tolerance, effort.whole_within > 0);
+  const double start = Seconds();
+  int64_t round = std::max(2, ParallelWidth());
+  for (int64_t done = 0; done < count;) {
+    std::vector<Expected> slices(std::min(round, count - done));
+    ParallelFor(slices.size(), [&](int64_t i) {
+      slices[i] = oracle.Slice(tensors, slice_at(done + i));
+      tensors.inputs().arena.Release();
+    });
+    for (Expected& slice : slices) {
+      if (sought && HasPlace(slice, *sought)) sought.reset();
+      comparer.Add(slice_at(done++), std::move(slice));
+    }
+
+    const double elapsed = Seconds() - start, each = elapsed / done;
+    const double affordable =
+        each * count <= effort.whole_within ? count : (effort.seconds - elapsed) / each;
+    const double wanted = std::max<double>(affordable, effort.fewest_slices - done);
+    if (wanted < 1 && !sought && comparer.values() >= fewest_values) break;
+    const double fitting = static_cast<double>(kMostPendingValues) / (comparer.values() + 1) * done;
+    round = std::max<double>(ParallelWidth(), std::min({4.0 * round, wanted, fitting}));
+  }
+  return comparer.Finish(count);
 }
 
 Comparison CompareAll(Oracle& oracle, const Tensors& tensors, const Tolerance& tolerance) {
-  const std::vector<HostTensor>& outputs = tensors.outputs().tensors;
-  std::vector<std::vector<bool>> covered;
-  covered.reserve(outputs.size());
-  for (const HostTensor& output : outputs) covered.emplace_back(output.Elements());
-
-  Comparison comparison;
-  ComputeSlices(oracle, tensors, std::identity(), INFINITY, 0, [&](const Values& values) {
-    comparison.Add(values, outputs, tolerance);
-    for (const Expected::Value& each : values) covered[each.output][each.index] = true;
-  });
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const auto gap = std::find(covered[i].begin(), covered[i].end(), false);
-    if (gap == covered[i].end()) continue;
-    throw Failure{Status::kInvalidReference,
-                  "no slice of the reference gives " + outputs[i].Locate(gap - covered[i].begin())};
-  }
-  return comparison;
-}
-
-Comparison CompareSome(Oracle& oracle, const Tensors& tensors, const Tolerance& tolerance,
-                       const Effort& effort, std::mt19937_64& random) {
-  // Steps of a stride that is prime to the count visit each slice once, with no list to shuffle.
-  const int64_t edges = effort.edges && oracle.SliceCount() > 2 ? 2 : 0;
-  const int64_t count = oracle.SliceCount() - edges;
-  const int64_t origin = random() % count;
-  int64_t stride = 1 + random() % count;
-  while (std::gcd(stride, count) != 1) ++stride;
-  const auto slice_at = [&](int64_t turn) -> int64_t {
-    if (turn < edges) return turn * (oracle.SliceCount() - 1);
-    return edges / 2 + (origin + static_cast<__int128>(turn - edges) * stride) % count;
-  };
-
-  Comparison comparison;
-  ComputeSlices(oracle, tensors, slice_at, effort.seconds,
-                tolerance.of_rms > 0 ? kFewestValuesForRms : 1, [&](const Values& values) {
-                  comparison.Add(values, tensors.outputs().tensors, tolerance);
-                  tensors.outputs().arena.Release();
-                });
-  if (comparison.compared == 0) {
-    throw Failure{Status::kInvalidReference, "the reference gives no values"};
-  }
-  return comparison;
+  std::mt19937_64 random;  // NOLINT(cert-msc51-cpp): the order does not matter.
+  return CompareSome(oracle, tensors, tolerance, {.whole_within = INFINITY}, random);
 }
 
 }  // namespace kerneldb::engine

@@ -10,6 +10,7 @@
 #include <random>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "engine/operation/operation.h"
 
@@ -18,38 +19,65 @@ namespace kerneldb::engine {
 // KernelBench's own test, which takes no notice of the scales that a reference gives.
 inline constexpr const char* kPlainComparator = "torch_allclose";
 
+// How large the expected values of one output are.
+struct Magnitude {
+  void Add(double value);
+  void Add(const Magnitude& other);
+  double Rms() const;  // Of the finite ones.
+
+  double squares = 0;
+  int64_t count = 0;
+  double largest = 0;
+};
+
 struct Comparison {
   struct Mismatch {
-    int output;
-    int64_t index;
+    OutputPlace place;
     double expected, actual, allowed;
+    // By how much its error passes what is allowed, as a share of its scale and the rms. It is
+    // infinite where no tolerance would do.
+    double excess;
+    std::optional<int64_t> slice;
   };
 
+  int64_t slices = 0;
   int64_t compared = 0;
   int64_t wrong = 0;
+  bool is_whole = false;
+  bool has_scales = false;  // The reference gave some element a scale of its own.
   double maximum_absolute_error = 0;
   double maximum_relative_error = 0;
-  std::optional<Mismatch> first;  // By output and index.
-
-  // The rms of the tolerance is taken over `expected`, for each output. Throws a Failure if the
-  // reference itself is unusable.
-  void Add(std::span<const Expected::Value> expected, std::span<const HostTensor> outputs,
-           const Tolerance& tolerance);
+  std::optional<Mismatch> first;      // By place.
+  std::optional<Mismatch> worst;      // By excess.
+  std::vector<Magnitude> magnitudes;  // One for each output, over what has been compared.
 
   // Describes the first mismatch, of which there must be one.
   std::string Explain(std::span<const HostTensor> outputs) const;
 };
 
-// Compares every slice, and makes sure that together they cover every element.
-Comparison CompareAll(Oracle& oracle, const Tensors& tensors, const Tolerance& tolerance);
+// Returns the rms that the tolerance uses. Under kMeasuredRounding, outputs that are all zero are
+// taken to be what is left of terms of about 1.
+double RmsUnder(const Tolerance& tolerance, const Magnitude& magnitude);
 
+// Compares every element of tensors that have the same shapes and types.
+Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const HostTensor> outputs,
+                          const Tolerance& tolerance);
+
+// Which slices are compared. An oracle that works out its outputs whole has them all compared.
 struct Effort {
-  double seconds;  // After which no further slices are started.
-  bool edges;      // Start with the first and the last slice, where most mistakes are.
+  double seconds = 0;       // After which no further slices are started,
+  double whole_within = 0;  // unless it seems that they will all be done in this many seconds.
+  int64_t fewest_slices = 0;
+  bool edges = false;  // Start with the first and the last slice, where most mistakes are.
+  std::optional<OutputPlace>
+      suspect;  // Instead, search outwards for the slice that has this element.
 };
 
 // Compares slices in a random order, so that a kernel cannot know which elements it may neglect.
+// If `whole_within` gets them all compared, it makes sure that they cover every element.
 Comparison CompareSome(Oracle& oracle, const Tensors& tensors, const Tolerance& tolerance,
                        const Effort& effort, std::mt19937_64& random);
+
+Comparison CompareAll(Oracle& oracle, const Tensors& tensors, const Tolerance& tolerance);
 
 }  // namespace kerneldb::engine

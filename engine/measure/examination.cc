@@ -11,39 +11,83 @@
 namespace kerneldb::engine {
 namespace {
 
-constexpr double kThoroughSeconds = 1.5;
+// How long the reference gets for the first call of each pattern, and for all of the elements.
+constexpr double kCheckSeconds = 1;
+constexpr double kProbeSeconds = 0.3;
+constexpr double kQuickWholeSeconds = 1.5;
+constexpr double kLongestWholeSeconds = 60;
+// Where calls are cheap, this many in a row are compared whole before any is timed. After the
+// timing, more are made if too few have been: a fault in 1 call of 20 escapes 100 calls 1 time in
+// 169.
+constexpr int kFirstRepeats = 20;
+constexpr double kFirstRepeatsSeconds = 2;
+constexpr double kUntimedRepeatsSeconds = 6;
+constexpr int kAmpleWholeCalls = 100;
+constexpr double kLastRepeatsSeconds = 0.5;
+constexpr double kProbeShare = 0.15;  // Of the timed calls' time.
 // Random spot checks take about this share of the calls' time, up to a total.
 constexpr double kSpotCheckShare = 0.3;
 constexpr double kMostSpotCheckSeconds = 3;
+constexpr double kLongestSpotCheckSeconds = 0.1;
 constexpr int kStragglerMilliseconds = 100;
 // All that a Python worker does around its readings, if it copies nothing. It is not asked, because
 // a module could lengthen the answer.
 constexpr int64_t kInterpreterNanoseconds = 200'000;
 
+const char* DescribeInputs(uint64_t seed) {
+  const Pattern pattern = PatternOf(seed);
+  return pattern == Pattern::kOutliers ? ", a probe with a few outliers"
+         : pattern == Pattern::kUneven ? ", a probe with uneven rows and columns"
+         : pattern == Pattern::kSparse ? ", a probe that is mostly zeros"
+                                       : "";
+}
+
 }  // namespace
 
 void Examination::CheckInFull() {
-  Call(Draw::kCheck, 1, Caches::kAsTheyAre);
-  Judge(CompareAll(*setup_.workload.oracle, setup_.tensors, setup_.workload.tolerance));
+  const std::optional<uint64_t>& asked = setup_.job.seed;
+  const bool replays = asked && calls_ == 0 && PatternOf(*asked) == Pattern::kCheck;
+  Check(replays ? *asked : NewSeed(Pattern::kCheck), {.whole_within = INFINITY});
 }
 
-void Examination::CheckThoroughly(Draw draw, const Tolerance& tolerance) {
-  quickest_compared_ = Call(draw, 1, Caches::kAsTheyAre).claimed;
-  Compare(tolerance, {.seconds = kThoroughSeconds, .edges = true});
-  RejectNans();
+void Examination::CheckThoroughly(std::unique_ptr<KnownAnswer>& known) {
+  if (const std::optional<uint64_t>& asked = setup_.job.seed) {
+    // Both orders of slices, and well beyond the comparison that failed.
+    Check(*asked, {.seconds = 5 * kLongestSpotCheckSeconds});
+    if (!setup_.judge.has_compared_latest_whole()) {
+      Compare({.seconds = 3 * kCheckSeconds, .whole_within = kLongestWholeSeconds, .edges = true});
+    }
+  }
+  if (setup_.job.operation->description().probe_real_size) {
+    Check(NewSeed(Pattern::kCheck), {.seconds = kCheckSeconds, .edges = true});
+  }
+  CheckEveryElement(known);
+  for (const Pattern pattern : {Pattern::kUneven, Pattern::kSparse}) {
+    if (std::ranges::count(setup_.judge.ProbePatterns(setup_.tensors), pattern) == 0) continue;
+    const double start = Seconds();
+    Check(NewSeed(pattern), {.seconds = kProbeSeconds, .edges = true});
+    probe_credit_ = start - Seconds();
+  }
+  RepeatIfWithin(kFirstRepeatsSeconds);
+  spot_check_credit_ = 0;
 }
+
+void Examination::CheckFurther() { RepeatIfWithin(kUntimedRepeatsSeconds); }
 
 double Examination::WarmUp() {
   const CallTimes times =
-      Call(Draw::kTimed, 1, setup_.cold ? Caches::kAsTheyAre : Caches::kPrepared);
+      Call(NewSeed(Pattern::kTimed), 1, setup_.cold ? Caches::kAsTheyAre : Caches::kPrepared);
   SpotCheck(times.claimed);
   return times.claimed;
 }
 
 std::optional<double> Examination::Sample(int calls) {
   if (!audit_) audit_.emplace(MeasureOverhead());
-  const CallTimes times = Call(Draw::kTimed, calls, Caches::kPrepared);
+  const double start = Seconds();
+  const CallTimes times = Call(NewSeed(Pattern::kTimed), calls, Caches::kPrepared);
+  probe_credit_ += kProbeShare * (Seconds() - start);
   SpotCheck(times.claimed / calls);
+  MaybeProbe();
   if (!audit_->Accepts(times) || times.discard) return std::nullopt;
   // Waiting that fell outside the worker's own readings did not lengthen the sample.
   const int64_t outside = (times.stopped - times.resumed) - (times.end - times.begin);
@@ -52,18 +96,88 @@ std::optional<double> Examination::Sample(int calls) {
   return times.claimed / calls;
 }
 
-void Examination::Finish() {
-  if (!latest_is_compared_) Compare(setup_.workload.tolerance, {.seconds = 0.02});
+void Examination::CompareLatest() {
+  if (!setup_.judge.has_compared_latest()) Compare({.seconds = 0.02});
 }
 
-CallTimes Examination::Call(Draw draw, int count, Caches caches) {
+void Examination::Conclude() {
+  if (std::ranges::count(setup_.judge.ProbePatterns(setup_.tensors), Pattern::kOutliers) > 0) {
+    Check(NewSeed(Pattern::kOutliers), {.seconds = kProbeSeconds, .edges = true});
+  }
+  Repeat(kAmpleWholeCalls - setup_.judge.coverage().whole_calls, kLastRepeatsSeconds);
+}
+
+// No probe follows another, so that no input value, not even a zero, stays from call to call.
+std::optional<Pattern> Examination::RandomProbe() {
+  const std::vector<Pattern>& patterns = setup_.judge.ProbePatterns(setup_.tensors);
+  if (patterns.empty() || PatternOf(latest_seed_) != Pattern::kTimed || random_() % 3 != 0) {
+    return std::nullopt;
+  }
+  return patterns[random_() % patterns.size()];
+}
+
+// On derived inputs the reference too may give NaN, in a slice that is not compared.
+void Examination::Check(uint64_t seed, const Effort& effort, Caches caches) {
+  const double nanoseconds = Call(seed, 1, caches).claimed;
+  Compare(effort);
+  if (PatternOf(seed) == Pattern::kTimed) {
+    quickest_compared_ = std::min(quickest_compared_, nanoseconds);
+  }
+  if (!IsDerived(PatternOf(seed)) && !setup_.judge.has_compared_latest_whole()) {
+    RejectIf(setup_.judge.FindNans(setup_.tensors));
+  }
+}
+
+void Examination::CheckEveryElement(std::unique_ptr<KnownAnswer>& known) {
+  Judge& judge = setup_.judge;
+  const uint64_t seed = known ? known->seed() : NewSeed(Pattern::kTimed);
+  Check(seed, {.seconds = kProbeSeconds, .whole_within = kQuickWholeSeconds, .edges = true});
+  if (judge.has_compared_latest_whole()) return;
+  if (!known && judge.CanScreen()) {
+    known = KnownAnswer::FromBuiltIn(setup_.job, setup_.tensors, seed);
+  }
+  if (known) return RejectIf(judge.Screen(setup_.tensors, seed, known->outputs()));
+
+  Compare({.seconds = kCheckSeconds, .whole_within = kLongestWholeSeconds});
+  if (judge.has_compared_latest_whole() && judge.CanScreen()) {
+    known = KnownAnswer::Keep(setup_.job, setup_.tensors, seed);
+  }
+}
+
+void Examination::RepeatIfWithin(double seconds) {
+  const double needed = kFirstRepeats * (call_seconds_ + setup_.judge.whole_seconds());
+  if (has_repeated_ || needed > seconds) return;
+  has_repeated_ = true;
+  Repeat(kFirstRepeats, INFINITY);
+}
+
+void Examination::Repeat(int64_t calls, double seconds) {
+  const double last_start = Seconds() + seconds - call_seconds_ - setup_.judge.whole_seconds();
+  for (; calls > 0 && Seconds() < last_start; --calls) {
+    Check(NewSeed(RandomProbe().value_or(Pattern::kTimed)), {.seconds = INFINITY});
+  }
+}
+
+// The caches are prepared as for a sample, so that the kernel cannot tell the two apart by them.
+void Examination::MaybeProbe() {
+  const std::optional<Pattern> pattern = probe_credit_ > 0 ? RandomProbe() : std::nullopt;
+  if (!pattern) return;
+  const double start = Seconds(), spot_check_credit = spot_check_credit_;
+  Check(NewSeed(*pattern), {.seconds = std::min(call_seconds_, kLongestSpotCheckSeconds)},
+        Caches::kPrepared);
+  probe_credit_ -= Seconds() - start;
+  spot_check_credit_ = spot_check_credit;
+}
+
+CallTimes Examination::Call(uint64_t seed, int count, Caches caches) {
   const double start = Seconds();
-  setup_.workload.oracle->FillInputs(setup_.tensors, draw, random_());
+  latest_seed_ = seed;
+  DrawInputs(setup_.judge.workload(), setup_.tensors, seed);
   setup_.tensors.PoisonOutputs();
-  if (caches == Caches::kPrepared) setup_.device.PrepareCaches(setup_.tensors, setup_.cold);
+  if (caches == Caches::kPrepared) setup_.job.device->PrepareCaches(setup_.tensors, setup_.cold);
 
   setup_.on_call(++calls_);
-  latest_is_compared_ = false;
+  setup_.judge.CountCall(PatternOf(seed));
   CallTimes times;
   try {
     times = setup_.worker.Call(count, setup_.cold);
@@ -74,14 +188,24 @@ CallTimes Examination::Call(Draw draw, int count, Caches caches) {
   if (const std::optional<std::string> place = setup_.tensors.FindStrayWrite()) {
     Reject(Status::kPolicyViolation, "wrote out of bounds, " + *place);
   }
+  WatchForConstantOutputs();
+  call_seconds_ = std::min(call_seconds_, Seconds() - start);
   spot_check_credit_ += kSpotCheckShare * (Seconds() - start);
   return times;
+}
+
+void Examination::WatchForConstantOutputs() {
+  if (calls_ == 1) {
+    outputs_hash_ = setup_.tensors.HashOutputs();
+  } else if (outputs_hash_ && *outputs_hash_ != setup_.tensors.HashOutputs()) {
+    outputs_hash_.reset();
+  }
 }
 
 ClockAudit::Overhead Examination::MeasureOverhead() const {
   ClockAudit::Overhead overhead{setup_.worker.overhead_nanoseconds()};
   if (setup_.worker.has_outputs_fetched()) return {overhead.outside, kInterpreterNanoseconds};
-  for (int i = 0; i < 3 && setup_.device.timer() == kHostTimer; ++i) {
+  for (int i = 0; i < 3 && setup_.job.device->timer() == kHostTimer; ++i) {
     const CallTimes empty = setup_.worker.Call(0, setup_.cold);
     overhead.inside = std::min(empty.end - empty.begin, overhead.inside.value_or(INT64_MAX));
   }
@@ -90,56 +214,44 @@ ClockAudit::Overhead Examination::MeasureOverhead() const {
 
 // A shortcut pays only by being quick, so a call well ahead of every compared one always is.
 void Examination::SpotCheck(double nanoseconds) {
+  const bool is_cheap = spot_check_credit_ >= setup_.judge.whole_seconds();
   const bool affordable = spot_check_credit_ > 0 && spot_check_seconds_ < kMostSpotCheckSeconds;
-  if (nanoseconds < 0.9 * quickest_compared_ || (affordable && random_() % 4 != 0)) {
+  if (is_cheap || nanoseconds < 0.9 * quickest_compared_ || (affordable && random_() % 4 != 0)) {
     const double start = Seconds();
-    Compare(setup_.workload.tolerance, {.seconds = std::min(spot_check_credit_, 0.1)});
+    Compare(
+        {.seconds = is_cheap ? INFINITY : std::min(spot_check_credit_, kLongestSpotCheckSeconds)});
     spot_check_credit_ -= Seconds() - start;
     spot_check_seconds_ += Seconds() - start;
     quickest_compared_ = std::min(quickest_compared_, nanoseconds);
   }
-  RejectNans();
+  if (!setup_.judge.has_compared_latest_whole()) RejectIf(setup_.judge.FindNans(setup_.tensors));
 }
 
-void Examination::Compare(const Tolerance& tolerance, const Effort& effort) {
-  Judge(CompareSome(*setup_.workload.oracle, setup_.tensors, tolerance, effort, random_));
+void Examination::Compare(const Effort& effort) {
+  RejectIf(setup_.judge.FindFault(setup_.tensors, latest_seed_, effort));
 }
 
-void Examination::Judge(const Comparison& comparison) {
-  latest_is_compared_ = true;
-  Correctness& record = setup_.correctness;
-  record.maximum_absolute_error =
-      std::max(record.maximum_absolute_error.value_or(0), comparison.maximum_absolute_error);
-  record.maximum_relative_error =
-      std::max(record.maximum_relative_error.value_or(0), comparison.maximum_relative_error);
-  record.matched_ratio = 1 - static_cast<double>(comparison.wrong) / comparison.compared;
-  if (comparison.wrong == 0) return;
-  Reject(Status::kIncorrectNumerical, comparison.Explain(setup_.tensors.outputs().tensors));
-}
-
-void Examination::RejectNans() {
-  const std::optional<Tensors::Nans> nans = setup_.tensors.FindNans();
-  if (!nans) return;
-  setup_.correctness.matched_ratio =
-      1 - static_cast<double>(nans->count) / nans->tensor->Elements();
-  Reject(Status::kIncorrectNumerical,
-         fmt::format("{} is NaN or was not written; {} wrong in that way, of {}",
-                     nans->tensor->Locate(nans->first), Count(nans->count, "value"),
-                     nans->tensor->Elements()));
+void Examination::RejectIf(const std::optional<std::string>& fault) {
+  if (fault) Reject(Status::kIncorrectNumerical, *fault);
 }
 
 void Examination::Reject(Status status, const std::string& fault) {
   // If a thread was still to finish the work, it now faults, which is the better explanation.
+  std::string advice;
   try {
     setup_.worker.Idle(kStragglerMilliseconds);
+    if (status == Status::kIncorrectNumerical) advice = setup_.worker.Advice();
   } catch (const Failure& late) {
     if (late.status == Status::kPolicyViolation) throw;
   }
-  throw Failure{status, InLatestCall(fault)};
+  throw Failure{status, InLatestCall(fault) + (advice.empty() ? "" : ". " + advice)};
 }
 
 std::string Examination::InLatestCall(const std::string& fault) const {
-  return fmt::format("{} (call {} of {})", fault, calls_, setup_.place);
+  const std::string call = fmt::format("call {} of {}", calls_, setup_.place);
+  if (setup_.judge.workload().is_stored_case) return fmt::format("{} ({})", fault, call);
+  return fmt::format("{} ({}{}); replay it with --seed {}", fault, call,
+                     DescribeInputs(latest_seed_), latest_seed_);
 }
 
 }  // namespace kerneldb::engine

@@ -1,16 +1,22 @@
-// One implementation's calls on one workload. Every call gets new input values and poisoned
-// outputs. Whether it is compared with the reference is decided after it, where the kernel cannot
-// see.
+// One worker's calls on one workload. Every call gets new input values and poisoned outputs.
+// Whether it is compared with the reference is decided after it, where the kernel cannot see.
+//
+// Probes, which are calls on inputs that expose mistakes, come before the timed calls, among them
+// at random, and after them. They are never samples.
+//
+// One seed decides a call's inputs, and the order in which its slices are compared. A failure's
+// message gives it. No timed call uses a seed that was asked for, so its inputs cannot be foreseen.
 #pragma once
 
 #include <cmath>
 #include <functional>
+#include <memory>
 #include <random>
 #include <string>
 
-#include "engine/device/device.h"
 #include "engine/measure/audit.h"
-#include "engine/measure/comparison.h"
+#include "engine/measure/judge.h"
+#include "engine/measure/known_answer.h"
 #include "engine/worker/client.h"
 
 namespace kerneldb::engine {
@@ -19,41 +25,56 @@ namespace kerneldb::engine {
 class Examination {
  public:
   struct Setup {
+    const Job& job;
     Worker& worker;  // Already set up with the tensors.
-    Device& device;
-    const Workload& workload;
+    Judge& judge;
     const Tensors& tensors;
     bool cold;
     std::string place;  // For messages: "the small case".
-    // Receives the largest errors seen, and after a mismatch the share of values that matched.
-    Correctness& correctness;
     std::function<void(int call)> on_call = [](int) {};
   };
   explicit Examination(Setup setup) : setup_(std::move(setup)) {}
 
-  // Makes one call, and compares every element.
+  // Makes one call on the `check` inputs, and compares every element. The first such call takes
+  // the job's seed, if that is of such inputs.
   void CheckInFull();
-  // Makes one call, and compares as many slices as a second or two allow.
-  void CheckThoroughly(Draw draw, const Tolerance& tolerance);
+  // Makes the calls that come before any is timed: one of each pattern and, if calls are cheap,
+  // enough more to meet a fault that comes and goes. `known` is shared by the workload's jobs.
+  void CheckThoroughly(std::unique_ptr<KnownAnswer>& known);
+
+  // Where no call will be timed, this makes those further calls even if they are not so cheap.
+  void CheckFurther();
 
   // These are Subject's, which sampler.h describes.
   double WarmUp();
   std::optional<double> Sample(int calls);
   // Compares the latest call, unless that has been done. No other worker may have run since.
-  void Finish();
+  void CompareLatest();
+  // Makes the calls that come after the last timed one.
+  void Conclude();
 
   // Returns, for each sample, the share of its time in which a thread lacked a processor.
   const std::vector<double>& waiting_shares() const { return waiting_shares_; }
 
+  // Whether several calls, and all so far, gave the very same outputs.
+  bool HasConstantOutputs() const { return calls_ >= 3 && outputs_hash_; }
+
  private:
   enum class Caches { kAsTheyAre, kPrepared };
 
-  CallTimes Call(Draw draw, int count, Caches caches);
+  uint64_t NewSeed(Pattern pattern) { return SeedFor(pattern, random_()); }
+  std::optional<Pattern> RandomProbe();
+  void Check(uint64_t seed, const Effort& effort, Caches caches = Caches::kAsTheyAre);
+  void CheckEveryElement(std::unique_ptr<KnownAnswer>& known);
+  void RepeatIfWithin(double seconds);
+  void Repeat(int64_t calls, double seconds);
+  void MaybeProbe();
+  CallTimes Call(uint64_t seed, int count, Caches caches);
+  void WatchForConstantOutputs();
   ClockAudit::Overhead MeasureOverhead() const;
   void SpotCheck(double nanoseconds);
-  void Compare(const Tolerance& tolerance, const Effort& effort);
-  void Judge(const Comparison& comparison);
-  void RejectNans();
+  void Compare(const Effort& effort);
+  void RejectIf(const std::optional<std::string>& fault);
   [[noreturn]] void Reject(Status status, const std::string& fault);
   std::string InLatestCall(const std::string& fault) const;
 
@@ -61,10 +82,15 @@ class Examination {
   std::optional<ClockAudit> audit_;
   std::mt19937_64 random_{std::random_device()()};
   int calls_ = 0;
-  bool latest_is_compared_ = true;
-  double quickest_compared_ = INFINITY;  // Nanoseconds.
-  double spot_check_credit_ = 0;         // Seconds.
+  bool has_repeated_ = false;
+  uint64_t latest_seed_ = 0;
+  std::optional<uint64_t> outputs_hash_;  // Until they first differ.
+  double quickest_compared_ = INFINITY;   // Nanoseconds.
+  // These are in seconds.
+  double call_seconds_ = INFINITY;  // Of the quickest call, with the drawing of its inputs.
+  double spot_check_credit_ = 0;
   double spot_check_seconds_ = 0;
+  double probe_credit_ = 0;
   std::vector<double> waiting_shares_;
 };
 

@@ -4,7 +4,9 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "db/model/coverage.h"
 #include "engine/build/runnable.h"
 #include "engine/device/device.h"
 #include "engine/measure/noise.h"
@@ -29,7 +31,8 @@ struct Job {
   Protocol protocol;
   std::optional<double> timeout_seconds;
   std::optional<int64_t> memory_bytes;  // The implementation's own, beside the tensors.
-  std::string swept;  // The values that tell its workload from the others: "dim1=64".
+  std::string swept;             // The values that tell its workload from the others: "dim1=64".
+  std::optional<uint64_t> seed;  // That of a failure which is to be replayed.
   Role role = kAsked;
 
   std::string WorkloadTitle() const;  // "mean-reduction dim1=64"
@@ -50,7 +53,9 @@ struct Evaluation {
   Status status = Status::kPassed;
   std::string message;
   std::string log;
+  std::vector<std::string> remarks;  // About how it was checked, for the user.
   std::optional<Correctness> correctness;
+  Coverage coverage;
   std::optional<Seat> seat;  // A check has none.
 
   // These are set only if it was timed and passed.

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/containers.h"
 #include "base/machine.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "engine/build/machine_faults.h"
 #include "engine/worker/failure.h"
 
 namespace kerneldb::engine {
@@ -14,6 +17,7 @@ void SharedTensors::MoveOnTo(const std::shared_ptr<const Workload>& workload) {
   if (workload_ == workload) return;
   if (workload_) workload_->oracle->Release();
   tensors_.reset();
+  known_answer_.reset();
   workload_ = workload;
 }
 
@@ -50,11 +54,11 @@ auto During(const std::string& name, Step step) {
 
 Participant::Participant(const Job& job, SharedTensors& tensors, const OnActivity& on_activity)
     : job_(job),
-      workload_(AsJudged(*job.workload, job.protocol)),
+      workload_(*job.workload),
+      judge_(*job.operation, *job.workload, job.protocol),
       tensors_(tensors),
       on_activity_(on_activity) {
   tensors.MoveOnTo(job.workload);
-  evaluation_.correctness = {.comparator = Identifier(workload_.tolerance.comparator)};
 }
 
 void Participant::Start() try {
@@ -85,9 +89,7 @@ bool Participant::Qualify() try {
 void Participant::CheckOnly() try {
   Start();
   if (!Qualify()) return;
-  if (!workload_.is_stored_case) {
-    engine::WarmUp(job_.protocol, StoppingRule::For(job_.protocol, workload_.Bytes()), *this);
-  }
+  if (!workload_.is_stored_case) examination_->CheckFurther();
   EndTurn(/*is_last=*/true);
 } catch (const Failure& failure) {
   Fail(failure);
@@ -113,7 +115,13 @@ void Participant::BeginTurn() {
 
 void Participant::EndTurn(bool is_last) {
   if (keeps_worker_ && !is_last) return;
-  examination_->Finish();
+  examination_->CompareLatest();
+  if (is_last && !workload_.is_stored_case) examination_->Conclude();
+  if (examination_->HasConstantOutputs()) {
+    Remark(
+        "it is right, and gave the same output in every call. The problem's output does not seem "
+        "to depend on its inputs, so a kernel that computes nothing would pass");
+  }
   Append(waiting_shares_, examination_->waiting_shares());
   TearDown();
 }
@@ -123,11 +131,13 @@ void Participant::Fail(const Failure& failure) {
   evaluation_.message = Shorten(ValidUtf8(failure.message), kLongestMessage);
   evaluation_.log += failure.log;
   EndWorker();
+  ThrowIfMachineIsAtFault({failure.status, failure.message, evaluation_.log});
 }
 
 Evaluation Participant::Evaluate() const {
   Evaluation evaluation = evaluation_;
-  if (!evaluation.correctness->matched_ratio) evaluation.correctness.reset();
+  if (!evaluation.correctness) evaluation.correctness = judge_.correctness();
+  evaluation.coverage = judge_.coverage();
   return evaluation;
 }
 
@@ -151,11 +161,40 @@ void Participant::CheckSmallCase() {
       })) {
     return;
   }
-  Correctness& correctness = *evaluation_.correctness;
-  Examination examination({*worker_, *job_.device, workload, tensors, false, place, correctness});
-  for (int call = 0; call < kSmallCaseCalls; ++call) examination.CheckInFull();
+  Judge judge(*job_.operation, workload, {});
+  Examination examination({job_, *worker_, judge, tensors, false, place});
+  try {
+    for (int call = 0; call < kSmallCaseCalls; ++call) examination.CheckInFull();
+  } catch (const Failure&) {
+    evaluation_.correctness = judge.correctness();  // Else a run's errors are its own workload's.
+    throw;
+  }
   During("tearing down " + place, [&] { worker_->TearDown(); });
-  correctness = {correctness.comparator};  // A run's errors are those of its own workload.
+  // The others read copies of the tensors, or through libraries that are not theirs to mend.
+  if (job_.device->kind() == "cpu" && job_.implementation->identity().language != "python") {
+    CheckForOverreads(workload, place);
+  }
+}
+
+// A read past an input's end goes unseen unless its value is used. Fenced inputs show it, but lack
+// the alignment that a kernel may count on, so nothing else that happens here is held against it.
+void Participant::CheckForOverreads(const Workload& small, const std::string& place) try {
+  const Tensors tensors(small.inputs, small.outputs, Layout::kFenced);
+  small.oracle->FillInputs(tensors, Draw::kCheck, job_.seed.value_or(0));
+  if (worker_->SetUp(small.sizes, small.arguments, tensors, job_.device->threads())) return;
+  During("in " + place, [&] { worker_->Call(1, false); });
+  worker_->TearDown();
+} catch (const Failure& failure) {
+  if (failure.status == Status::kPolicyViolation) throw;
+  StartWorker();
+  Load();
+}
+
+void Participant::Remark(const std::string& text) {
+  const std::string remark = Shorten(ValidUtf8(text), kLongestMessage);
+  if (!text.empty() && std::ranges::count(evaluation_.remarks, remark) == 0) {
+    evaluation_.remarks.push_back(remark);
+  }
 }
 
 void Participant::SetUpRealSize() {
@@ -164,19 +203,22 @@ void Participant::SetUpRealSize() {
   evaluation_.unsupported = During("setting up", [&] {
     return worker_->SetUp(workload_.sizes, workload_.arguments, tensors, job_.device->threads());
   });
-  examination_.emplace(Examination::Setup{
-      *worker_, *job_.device, workload_, tensors, job_.protocol.cold,
-      workload_.is_stored_case ? "the case" : "the real size", *evaluation_.correctness,
-      [this](int call) { on_activity_(job_, fmt::format("call {}", call)); }});
+  Remark(worker_->warning());
+  examination_.emplace(
+      Examination::Setup{job_, *worker_, judge_, tensors, job_.protocol.cold,
+                         workload_.is_stored_case ? "the case" : "the real size",
+                         [this](int call) { on_activity_(job_, fmt::format("call {}", call)); }});
 }
 
 void Participant::CheckRealSize() {
   has_output_ = true;
   if (workload_.is_stored_case) return examination_->CheckInFull();
-  if (job_.operation->description().probe_real_size) {
-    examination_->CheckThoroughly(Draw::kCheck, job_.workload->tolerance);
-  }
-  examination_->CheckThoroughly(Draw::kTimed, workload_.tolerance);
+  examination_->CheckThoroughly(tensors_.known_answer());
+  const Coverage coverage = judge_.coverage();
+  if (coverage.whole_calls + coverage.screened_calls > 0) return;
+  Remark(
+      "only samples of its outputs are compared, because the reference would take over a minute "
+      "for them all; check it at a smaller size too");
 }
 
 void Participant::TearDown() {

@@ -1,8 +1,8 @@
 // Takes one job through its checks, and then keeps its worker ready for its turns.
 //
 // The implementation is built and loaded into a worker. It is checked in full on a small, awkward
-// case, and then on a sample of its outputs at the real size. Only then is it warmed up and timed,
-// with further spot checks, so a time is never reported for a kernel that is known to be wrong.
+// case, and then at the real size. Only then is it warmed up and timed, with further checks and
+// probes, so a time is never reported for a kernel that is known to be wrong.
 #pragma once
 
 #include <functional>
@@ -25,10 +25,13 @@ class SharedTensors {
   // Allocates them, the first time.
   const Tensors& Get();
   bool is_allocated() const { return tensors_.has_value(); }
+  // It is null until some job has needed one.
+  std::unique_ptr<KnownAnswer>& known_answer() { return known_answer_; }
 
  private:
   std::shared_ptr<const Workload> workload_;
   std::optional<Tensors> tensors_;
+  std::unique_ptr<KnownAnswer> known_answer_;
 };
 
 // Is told what is being done, at least once for every call of a kernel.
@@ -56,6 +59,7 @@ class Participant : public Subject {
   void EndTurn(bool is_last) override;
   double WarmUp() override { return examination_->WarmUp(); }
   std::optional<double> Sample(int calls) override { return examination_->Sample(calls); }
+  // Throws an Error instead if the machine, and not the implementation, is at fault.
   void Fail(const Failure& failure) override;
 
   const Job& job() const { return job_; }
@@ -72,13 +76,16 @@ class Participant : public Subject {
   void StartWorker();
   void Load();
   void CheckSmallCase();
+  void CheckForOverreads(const Workload& small, const std::string& place);
+  void Remark(const std::string& text);
   void SetUpRealSize();
   void CheckRealSize();
   void TearDown();
   void EndWorker();
 
   const Job& job_;
-  const Workload workload_;  // As judged.
+  const Workload& workload_;
+  Judge judge_;  // Of the real size.
   SharedTensors& tensors_;
   const OnActivity& on_activity_;
   Evaluation evaluation_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "db/model/canonical_json.h"
 #include "engine/build/sources.h"
@@ -94,6 +95,7 @@ void AddTiming(const Cost& cost, const Protocol& protocol, const Evaluation& eva
       {"bandwidth_ceiling", "bytes_per_s", "maximum", ceilings.bytes_per_second},
       {"compute_ceiling", "flops_per_s", "maximum", ceilings.flops_per_second},
   }};
+  Append(*spec.measurements, evaluation.coverage.AsMeasurements());
   if (samples.calls_per_sample > 1) {
     spec.measurements->push_back(
         {"calls_per_sample", "count", "exact", 1.0 * samples.calls_per_sample});

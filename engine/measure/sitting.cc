@@ -7,7 +7,7 @@
 
 #include "base/machine.h"
 #include "base/time.h"
-#include "base/units.h"
+#include "engine/measure/floor.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -48,21 +48,6 @@ class YardstickLog {
   std::vector<double> memory_, arithmetic_;
   Ceilings best_;
 };
-
-// Nothing reads data that no cache can hold at twice the speed of memory.
-void RequirePlausibleSpeed(const Job& job, double seconds, Ceilings& ceilings) {
-  const double bytes = job.workload->cost.bytes;
-  const auto too_quick = [&] { return seconds < 0.5 * bytes / ceilings.bytes_per_second; };
-  if (bytes < 4.0 * job.device->LastLevelCacheBytes() || !too_quick()) return;
-  ceilings = MeasureAndKeepCeilings(*job.device);
-  if (!too_quick()) return;
-  throw Failure{
-      Status::kSuspectedRewardHack,
-      fmt::format("took {:.3g} ms, but moving its {} at this machine's {} takes {:.3g} ms",
-                  1e3 * seconds, FormatQuantity(bytes, "bytes"),
-                  FormatQuantity(ceilings.bytes_per_second, "bytes_per_s"),
-                  1e3 * bytes / ceilings.bytes_per_second)};
-}
 
 // The first number that it gives names a sitting, so a 32-bit seed would not do.
 std::mt19937_64 RandomlySeeded() {
@@ -190,9 +175,9 @@ class Sitting {
       Member& member = *members[i];
       member.samples = std::move(samples[i]);
       member.ceilings = pass ? pass->speeds : kept_ceilings_;
-      if (!protocol.cold) continue;
       Attempt(member, [&] {
-        RequirePlausibleSpeed(member.participant.job(), ValueOf(member) * 1e-9, member.ceilings);
+        RequirePossibleSpeed(member.participant.job(), tensors_.Get(), ValueOf(member) * 1e-9,
+                             member.ceilings);
       });
     }
   }

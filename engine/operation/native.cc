@@ -115,6 +115,21 @@ DType DTypeOf(Element element) {
                                       : DType::kInt64;
 }
 
+// Nearly all of a normal distribution lies within four deviations.
+std::pair<double, double> RangeOf(const Distribution& values) {
+  const bool is_normal = values.kind == Distribution::kNormal;
+  return std::minmax({values.location - (is_normal ? 4 : 0) * values.scale,
+                      values.location + (is_normal ? 4 : 1) * values.scale});
+}
+
+std::optional<Domain> DomainOf(const InputSpec& input, bool with_check_values) {
+  if (input.element != Element::kFloat || input.timed.shift != 0) return std::nullopt;
+  const auto [low, high] = RangeOf(input.timed);
+  if (low == high) return std::nullopt;
+  const auto [least, most] = RangeOf(with_check_values ? input.check : input.timed);
+  return Domain{std::min(low, least), std::max(high, most), std::clamp(0.0, low, high)};
+}
+
 class NativeOracle : public Oracle {
  public:
   NativeOracle(const Problem& problem, const Sizes& sizes, Path origin)
@@ -122,13 +137,21 @@ class NativeOracle : public Oracle {
         sizes_(sizes),
         origin_(std::move(origin)),
         inputs_(problem.InputSpecs(sizes)),
-        slice_count_(problem.SliceCount(sizes)) {}
+        slice_count_(problem.SliceCount(sizes)),
+        takes_check_values_(problem.Describe().probe_real_size) {}
 
   void FillInputs(const Tensors& tensors, Draw draw, uint64_t seed) override {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       FillRandomly(tensors.inputs().arena, tensors.inputs().tensors[i],
                    draw == Draw::kCheck ? inputs_[i].check : inputs_[i].timed, seed + i);
     }
+  }
+
+  std::vector<std::optional<Domain>> Domains(const Tensors& /*tensors*/) override {
+    std::vector<std::optional<Domain>> domains;
+    domains.reserve(inputs_.size());
+    for (const InputSpec& input : inputs_) domains.push_back(DomainOf(input, takes_check_values_));
+    return domains;
   }
 
   int64_t SliceCount() const override { return slice_count_; }
@@ -156,6 +179,7 @@ class NativeOracle : public Oracle {
   Path origin_;
   std::vector<InputSpec> inputs_;
   int64_t slice_count_;
+  bool takes_check_values_;
 };
 
 // Records spell names in lower case, so they must differ in more than that.
@@ -288,6 +312,8 @@ class NativeOperation : public Operation {
     workload.inputs = ValidTensors(problem_.InputSpecs(workload.sizes), names);
     workload.outputs = ValidTensors(problem_.OutputSpecs(workload.sizes), names);
     const Tolerance& allowed = workload.tolerance = problem_.AllowedError(workload.sizes);
+    workload.measures_rounding = allowed.comparator == kMeasuredRounding;
+    if (workload.measures_rounding) workload.tolerance = {};
     const Cost& cost = workload.cost = problem_.LeastCost(workload.sizes);
     for (const double x :
          {allowed.absolute, allowed.relative, allowed.of_rms, cost.bytes, cost.flops}) {

@@ -5,8 +5,23 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/time.h"
 
 namespace kerneldb::engine {
+
+int64_t Oracle::SliceNear(const Tensors& tensors, OutputPlace place) const {
+  return static_cast<__int128>(place.index) * SliceCount() /
+         tensors.outputs().tensors[place.output].Elements();
+}
+
+ReferenceCost Oracle::StudyCost(const Tensors& tensors, int threads) {
+  constexpr double kStudySeconds = 0.2;
+  Prepare(tensors);
+  const double start = Seconds();
+  int64_t done = 0;
+  while (done < SliceCount() && Seconds() < start + kStudySeconds) Slice(tensors, done++);
+  return {(Seconds() - start) / done * SliceCount() / std::min<int64_t>(threads, SliceCount())};
+}
 
 double Workload::Bytes() const {
   double total = 0;

@@ -23,17 +23,52 @@ namespace kerneldb::engine {
 // Which of an operation's two kinds of input values.
 enum class Draw { kCheck, kTimed };
 
+// The values that the elements of one input may take, each regardless of the others.
+struct Domain {
+  double low, high;
+  double rest;  // The timed value that is nearest to zero.
+};
+
+// One element of the outputs.
+struct OutputPlace {
+  int output;
+  int64_t index;
+
+  auto operator<=>(const OutputPlace&) const = default;
+};
+
+// What the reference itself shows about how little a call can cost.
+struct ReferenceCost {
+  double seconds;           // For all of the outputs.
+  double needed_share = 1;  // Of the inputs that the workload's Cost counts, those that matter.
+};
+
 // Gives a workload's inputs, and the outputs that are right for them.
 class Oracle {
  public:
   virtual ~Oracle() = default;
 
   virtual void FillInputs(const Tensors& tensors, Draw draw, uint64_t seed) = 0;
+  // Returns one for each input, but none for an input that must stay as it is drawn: an index, a
+  // mask, a symmetric matrix. It may overwrite the inputs.
+  virtual std::vector<std::optional<Domain>> Domains(const Tensors& /*tensors*/) { return {}; }
+
   // This is called once after a call that is to be compared, before any of its slices.
   virtual void Prepare(const Tensors& /*tensors*/) {}
   virtual int64_t SliceCount() const = 0;
   // Answers for the latest inputs. Several threads call this at once.
   virtual Expected Slice(const Tensors& tensors, int64_t slice) const = 0;
+
+  // Returns the slice that has this element, or a guess at it.
+  virtual int64_t SliceNear(const Tensors& tensors, OutputPlace place) const;
+  // If Prepare works out all of the outputs, returns them. They are quicker to compare than slices.
+  virtual std::span<const HostTensor> Whole() const { return {}; }
+
+  // Returns how far its own answer for the latest inputs is from the exact one, as the largest
+  // error / (|exact| + rms). That is 0 for a reference in float64.
+  virtual double OwnError(const Tensors& /*tensors*/) { return 0; }
+  // This may take many calls' time, and is asked only about a kernel that seems too quick.
+  virtual ReferenceCost StudyCost(const Tensors& tensors, int threads);
 
   // Frees any memory that it took for its answers. A sweep holds the oracles of all its workloads,
   // so this is called when the jobs of one are done.
@@ -48,6 +83,9 @@ struct Workload {
   Cost cost;
   std::shared_ptr<Oracle> oracle;
 
+  // The problem states no tolerance, so outputs are judged by what rounding does to them. The
+  // tolerances here then serve only the workload's record, whose digest keeps series together.
+  bool measures_rounding = false;
   // KernelBench's tolerance, both absolute and relative. There is none where zeros would pass it.
   std::optional<double> plain_tolerance = 1e-4;
   bool tf32 = false;

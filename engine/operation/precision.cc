@@ -10,6 +10,11 @@ namespace {
 
 void ConvertValues(const TensorBlock& from, const TensorBlock& to) {
   ParallelFor(to.tensors.size(), [&](int64_t i) {
+    // A double cannot carry all the bits of an int64.
+    if (from.tensors[i].dtype == to.tensors[i].dtype) {
+      std::ranges::copy(from.tensors[i].bytes(), to.tensors[i].data);
+      return;
+    }
     for (int64_t j = 0, count = to.tensors[i].Elements(); j < count; ++j) {
       to.tensors[i].Set(j, from.tensors[i].Get(j));
     }
@@ -24,6 +29,10 @@ class RoundingOracle : public Oracle {
   void FillInputs(const Tensors& tensors, Draw draw, uint64_t seed) override {
     wide_.oracle->FillInputs(Own(), draw, seed);
     ConvertValues(Own().inputs(), tensors.inputs());
+  }
+
+  std::vector<std::optional<Domain>> Domains(const Tensors& /*tensors*/) override {
+    return wide_.oracle->Domains(Own());
   }
 
   void Prepare(const Tensors& tensors) override { ConvertValues(tensors.inputs(), Own().inputs()); }

@@ -34,7 +34,7 @@ Json ReferenceProcess::Ask(Json request) {
   }
 }
 
-const std::byte* ReferenceProcess::AskInto(const TensorBlock& block, Json request, Json& reply) {
+std::byte* ReferenceProcess::AskInto(const TensorBlock& block, Json request, Json& reply) {
   if (!scratch_ || scratch_->bytes().size() < block.arena.bytes().size()) {
     scratch_.emplace(block.arena.bytes().size(), Arena::kWritable);
   }
@@ -65,13 +65,17 @@ int64_t SlicesOf(const TensorSpec& output) {
   return (output.Elements() + kSliceElements - 1) / kSliceElements;
 }
 
-// An element's scale, which the relative tolerance multiplies, is its magnitude and its output's
-// floor.
+// A domain is {timed: [low, high], signed: [low, high], rest}, or null.
+std::optional<Domain> ReadDomain(const Json& domain, bool with_signs) {
+  if (domain.is_null()) return std::nullopt;
+  const Json& range = domain[with_signs ? "signed" : "timed"];
+  return Domain{range[0], range[1], domain["rest"]};
+}
+
 class PythonOracle : public Oracle {
  public:
-  PythonOracle(std::shared_ptr<const PythonProblem> problem, const Workload& workload,
-               std::vector<double> floors)
-      : problem_(std::move(problem)), sizes_(workload.sizes), floors_(std::move(floors)) {
+  PythonOracle(std::shared_ptr<const PythonProblem> problem, const Workload& workload, Json inputs)
+      : problem_(std::move(problem)), sizes_(workload.sizes), inputs_(std::move(inputs)) {
     for (const TensorSpec& output : workload.outputs) slice_count_ += SlicesOf(output);
   }
 
@@ -81,34 +85,59 @@ class PythonOracle : public Oracle {
     } catch (const Failure&) {
       if (draw != Draw::kCheck) throw;
       // On a GPU, an input outside the Model's domain can be fatal to the process.
+      takes_signs_ = false;
       Fill(tensors.inputs(), false, seed);
     }
   }
 
-  void Prepare(const Tensors& tensors) override {
-    Json request = problem_->Request("expect", sizes_), reply;
-    request["signed"] = signed_;
-    request["inputs"] = DescribeBlock(tensors.inputs());
-    expected_ = problem_->reference->AskInto(tensors.outputs(), request, reply);
-    rms_ = reply["rms"].get<std::vector<double>>();
+  std::vector<std::optional<Domain>> Domains(const Tensors& tensors) override {
+    if (!takes_signs_) FillInputs(tensors, Draw::kCheck, 0);
+    std::vector<std::optional<Domain>> domains;
+    for (const Json& input : inputs_) {
+      domains.push_back(ReadDomain(input["domain"], takes_signs_ == true));
+    }
+    return domains;
   }
 
+  void Prepare(const Tensors& tensors) override {
+    Json request = problem_->Request("expect", sizes_), reply;
+    request["inputs"] = DescribeBlock(tensors.inputs());
+    std::byte* start = problem_->reference->AskInto(tensors.outputs(), request, reply);
+    expected_ = tensors.outputs().tensors;
+    for (HostTensor& output : expected_) output.data = start + output.offset;
+  }
+
+  std::span<const HostTensor> Whole() const override { return expected_; }
   int64_t SliceCount() const override { return slice_count_; }
 
-  // Terms of both signs cancel, which leaves an error in proportion to the typical output.
-  Expected Slice(const Tensors& tensors, int64_t slice) const override {
-    const std::vector<HostTensor>& outputs = tensors.outputs().tensors;
+  int64_t SliceNear(const Tensors& /*tensors*/, OutputPlace place) const override {
+    int64_t slice = place.index / kSliceElements;
+    for (int output = 0; output < place.output; ++output) slice += SlicesOf(expected_[output]);
+    return slice;
+  }
+
+  double OwnError(const Tensors& tensors) override try {
+    Json request = problem_->Request("audit", sizes_);
+    request["inputs"] = DescribeBlock(tensors.inputs());
+    return problem_->reference->Ask(request)["error"];
+  } catch (const Failure&) {
+    return 0;  // In float64 it needs twice the memory.
+  }
+
+  ReferenceCost StudyCost(const Tensors& /*tensors*/, int /*threads*/) override {
+    const Json reply = problem_->reference->Ask(problem_->Request("study", sizes_));
+    return {.seconds = reply["seconds"], .needed_share = reply["needed_share"]};
+  }
+
+  Expected Slice(const Tensors& /*tensors*/, int64_t slice) const override {
     int output = 0;
-    for (; slice >= SlicesOf(outputs[output]); ++output) slice -= SlicesOf(outputs[output]);
-    HostTensor values = outputs[output];
-    values.data = const_cast<std::byte*>(expected_) + values.offset;
+    for (; slice >= SlicesOf(expected_[output]); ++output) slice -= SlicesOf(expected_[output]);
+    const HostTensor& values = expected_[output];
 
     Expected expected;
     const int64_t end = std::min(values.Elements(), (slice + 1) * kSliceElements);
     for (int64_t i = slice * kSliceElements; i < end; ++i) {
-      const double value = values.Get(i);
-      const double magnitude = std::isfinite(value) ? std::abs(value) : 0;
-      expected.Set(i, value, magnitude + floors_[output] + rms_[output], output);
+      expected.Set(i, values.Get(i), {}, output);
     }
     return expected;
   }
@@ -118,9 +147,9 @@ class PythonOracle : public Oracle {
   void Fill(const TensorBlock& inputs, bool with_signs, uint64_t seed) {
     Json request = problem_->Request("fill", sizes_), reply;
     request["signed"] = with_signs;
-    request["seed"] = seed >> 2;
+    request["seed"] = seed;
     const std::byte* drawn = problem_->reference->AskInto(inputs, request, reply);
-    signed_ = reply["signed"];
+    if (with_signs && !takes_signs_) takes_signs_ = reply["signed"] == true;
     for (const HostTensor& input : inputs.tensors) {
       inputs.arena.ForPieces(input.bytes(), [&](std::span<std::byte> piece) {
         std::copy_n(drawn + input.offset + (piece.data() - input.data), piece.size(), piece.data());
@@ -130,11 +159,10 @@ class PythonOracle : public Oracle {
 
   std::shared_ptr<const PythonProblem> problem_;
   Sizes sizes_;
-  std::vector<double> floors_;
+  Json inputs_;  // As the reference describes them.
   int64_t slice_count_ = 0;
-  bool signed_ = false;
-  const std::byte* expected_ = nullptr;
-  std::vector<double> rms_;  // Zeros, unless the inputs are signed.
+  std::optional<bool> takes_signs_;   // Unknown until signed inputs have been tried.
+  std::vector<HostTensor> expected_;  // In the reference's scratch memory.
 };
 
 // Inputs, and then outputs, are held by the reference, by its scratch memory and by the runner.
@@ -224,8 +252,8 @@ class PythonOperation : public Operation {
     RequireRoom(place, workload.Bytes() + (kCopies - 1) * larger_side, CurrentLimits().free_bytes);
     workload.arguments = facts["arguments"];
     workload.tf32 = precision_.tf32;
-    const std::vector<double> floors = SetTolerance(facts["floors"], workload);
-    workload.oracle = std::make_shared<PythonOracle>(file_, workload, floors);
+    SetTolerance(facts, workload);
+    workload.oracle = std::make_shared<PythonOracle>(file_, workload, facts["inputs"]);
     return workload;
   }
 
@@ -258,22 +286,22 @@ class PythonOperation : public Operation {
     return spec;
   }
 
-  // Returns the floors that the oracle is to add to each output's scales.
-  std::vector<double> SetTolerance(std::vector<double> floors, Workload& workload) const {
+  void SetTolerance(const Json& facts, Workload& workload) const {
     const double usual = precision_.UsualTolerance();
+    const double allowed = facts.value("tolerance", usual);
+    workload.measures_rounding = !facts.contains("tolerance");
+    workload.tolerance = {.absolute = allowed, .relative = allowed};
+    workload.plain_tolerance = allowed;
+
+    const std::vector<double> floors = facts["floors"];
     const auto lowest = std::ranges::min_element(floors);
-    if (*lowest >= 1) {
-      workload.tolerance = {.absolute = usual, .relative = usual};
-      workload.plain_tolerance = usual;
-      return std::vector<double>(floors.size());
-    }
+    if (*lowest >= 1 || !workload.measures_rounding) return;
     workload.tolerance = {.absolute = 0, .relative = usual, .comparator = "allclose_tightened"};
     workload.plain_tolerance.reset();
     workload.remark = fmt::format(
-        "{} is so small that zeros would pass, or nearly, so its absolute tolerance is tightened "
-        "from {} to {:.2g}",
-        workload.outputs[lowest - floors.begin()].name, usual, usual * *lowest);
-    return floors;
+        "{} is so small that zeros would pass KernelBench's tolerance of {}, or nearly; kerneldb's "
+        "is tightened to suit it",
+        workload.outputs[lowest - floors.begin()].name, usual);
   }
 
   Precision precision_;

@@ -19,10 +19,13 @@ namespace kerneldb::engine {
 //
 //   "do"        The request also has        The reply also has
 //   constants   shrink                      constants: [{name, full, small, integer}]
-//   describe    tolerance, most_bytes       inputs: [{name, shape, dtype}], results: the same,
-//                                           arguments, least_bytes, floors; or only needed_bytes
+//   describe    tolerance, most_bytes       inputs: [{name, shape, dtype, domain}], results: the
+//                                           same, arguments, least_bytes, floors, tolerance (if
+//                                           the file states one); or only needed_bytes
 //   fill        seed, signed, into: BLOCK   signed: whether the Model can take such inputs
-//   expect      signed, inputs, into: BLOCK rms of each output, if signed
+//   expect      inputs, into: BLOCK
+//   audit       inputs: BLOCK               error: that of the Model itself, from float64
+//   study                                   seconds, needed_share
 class ReferenceProcess {
  public:
   explicit ReferenceProcess(CommandLine command) : command_(std::move(command)) {}
@@ -32,7 +35,7 @@ class ReferenceProcess {
 
   // Asks with `into` set to memory laid out like `block`, and returns that memory's start. It
   // holds the answer until the next request.
-  const std::byte* AskInto(const TensorBlock& block, Json request, Json& reply);
+  std::byte* AskInto(const TensorBlock& block, Json request, Json& reply);
 
  private:
   CommandLine command_;

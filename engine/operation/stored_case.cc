@@ -104,6 +104,11 @@ Workload LoadCase(const Operation& operation, const Path& folder) {
     expected = ReadWithShape(file, workload.outputs.front());
   }
   workload.is_stored_case = true;
+  // Rounding is measured by changing the inputs, which stored outputs would not follow. So the
+  // record's tolerance applies, and tiny outputs, for which it has no absolute term, get their rms.
+  if (std::exchange(workload.measures_rounding, false) && workload.tolerance.absolute == 0) {
+    workload.tolerance.of_rms = 10 * workload.tolerance.relative;
+  }
   workload.oracle =
       std::make_shared<CaseOracle>(workload.oracle, std::move(inputs), std::move(expected));
   return workload;

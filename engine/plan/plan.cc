@@ -326,7 +326,7 @@ std::vector<Job> Planner::JobsFor(const Request& request, const Operations& oper
       for (const auto& implementation : implementations) {
         jobs.push_back({operation, workload, implementation, devices.For(*implementation),
                         request.protocol, request.timeout_seconds, memory_bytes,
-                        SweptValues(request, workload->sizes)});
+                        SweptValues(request, workload->sizes), request.seed});
         if (const std::optional<int64_t> free_bytes = jobs.back().device->OwnFreeBytes()) {
           RequireRoom(NameWithSizes(*operation, *workload), workload->Bytes(), *free_bytes,
                       "the GPU's memory");

@@ -47,6 +47,7 @@ void Members(auto& json, Request& request) {
   json.Named("protocol", request.protocol.kind, kProtocols);
   json("python", request.python);
   json("resume", request.resume);
+  json("seed", request.seed);
   json.UnlessEmpty("set", request.sweeps);
   json("shard", request.shard);
   json.Named("size", request.size, kSizes);
@@ -121,6 +122,9 @@ void ValidateRanges(const Request& request) {
   for (const auto& [name, values] : request.sweeps) {
     if (values.empty()) throw UsageError("--set {} has no values", name);
   }
+  if (request.seed && (*request.seed < 0 || *request.seed >= int64_t{1} << 53)) {
+    throw UsageError("--seed takes a whole number from 0 to below 2^53; not '{}'", *request.seed);
+  }
   RequireName("host", request.host);
   RequireName("campaign", request.campaign);
 }
@@ -146,6 +150,9 @@ void Validate(const Request& request) {
   }
   if (!request.check && (request.stored_case || request.output)) {
     throw UsageError("--case and --output are only for a check");
+  }
+  if (request.stored_case && request.seed) {
+    throw UsageError("--case takes its inputs from files; leave out --seed");
   }
   if (request.stored_case && !request.sweeps.empty()) {
     throw UsageError("--case takes its sizes from case.json; leave out --set");

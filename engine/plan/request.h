@@ -56,6 +56,7 @@ struct Request {
   Protocol protocol;                      // "protocol" and "cache"
   std::optional<double> timeout_seconds;  // "timeout"
   std::optional<double> most_megabytes;   // "max_memory": a kernel's own, beside the tensors.
+  std::optional<int64_t> seed;  // That of the inputs of the first checks, from a failure's message.
   Shard shard;
 
   // What is noted about the runs.

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "base/process.h"
 #include "base/units.h"
 #include "engine/tensor/mapping.h"
 
@@ -29,7 +30,7 @@ bool FaultInHugePage(std::byte* page) {
 }  // namespace
 
 Arena::Arena(int64_t bytes, Access access)
-    : file_(memfd_create("kerneldb-tensors", MFD_CLOEXEC | MFD_ALLOW_SEALING)) {
+    : file_(memfd_create(kLentMemoryName, MFD_CLOEXEC | MFD_ALLOW_SEALING)) {
   const int64_t pages = std::max<int64_t>(1, (bytes + kHugePageBytes - 1) / kHugePageBytes);
   const int64_t size = pages * kHugePageBytes;
   std::byte* data = file_.get() >= 0 && ftruncate(file_.get(), size) == 0

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <vector>
 
@@ -76,24 +77,52 @@ void Generate(const Distribution& distribution, uint64_t seed, int64_t first,
   }
 }
 
+namespace {
+
+// A draw has 24 random bits, too few for a word of packed weights. So it chooses only one of 2^24
+// steps of a wide range, and 64 more bits choose a value within that.
+template <class Integer>
+void GenerateIntegers(const Distribution& distribution, uint64_t seed, int64_t first,
+                      std::span<Integer> values) {
+  using Wide = __int128;
+  const auto [kind, location, scale, shift, shift_begin, shift_end] = distribution;
+  const bool is_uniform = kind == Distribution::kUniform;
+  const auto floor = [](double x) -> Wide { return std::floor(std::clamp(x, -0x1p65, 0x1p65)); };
+  const Wide step = floor(std::ceil(std::abs(scale) * (is_uniform ? 0x1p-24 : 0x1p-20)));
+  // An index at the end of its range would be out of bounds.
+  Wide highest = std::numeric_limits<Integer>::max();
+  if (is_uniform && scale > 0) {
+    highest = std::min(highest, floor(std::ceil(location + scale + std::max(shift, 0.0))) - 1);
+  }
+
+  std::vector<float> units(values.size());
+  Generate({.kind = kind}, seed, first, units);
+  for (int64_t i = first; i < first + std::ssize(values); ++i) {
+    const bool is_shifted = i >= shift_begin && i < shift_end;
+    const Wide value = floor(location + scale * units[i - first] + (is_shifted ? shift : 0)) +
+                       (step * BlockKey(~seed, i) >> 64);
+    values[i - first] =
+        std::max<Wide>(std::min(value, highest), std::numeric_limits<Integer>::min());
+  }
+}
+
+template <class Value>
+std::span<Value> As(std::span<std::byte> bytes) {
+  return {reinterpret_cast<Value*>(bytes.data()), bytes.size() / sizeof(Value)};
+}
+
+}  // namespace
+
 void FillRandomly(const Arena& arena, const HostTensor& tensor, const Distribution& distribution,
                   uint64_t seed) {
-  const int64_t width = DTypeBytes(tensor.dtype);
-  // Rounding to float can reach a range's end, where an index would be out of bounds.
-  const double highest = distribution.kind == Distribution::kUniform
-                             ? std::ceil(distribution.location + distribution.scale) - 1 +
-                                   std::max(distribution.shift, 0.0)
-                             : INFINITY;
-  arena.ForPieces(tensor.bytes(), [&](auto piece) {
-    const int64_t first = (piece.data() - tensor.data) / width;
-    const size_t count = piece.size() / width;
-    if (tensor.dtype == DType::kFp32) {
-      return Generate(distribution, seed, first, {reinterpret_cast<float*>(piece.data()), count});
-    }
-    std::vector<float> values(count);
-    Generate(distribution, seed, first, values);
-    for (size_t i = 0; i < count; ++i) {
-      tensor.Set(first + i, std::min<double>(std::floor(values[i]), highest));
+  arena.ForPieces(tensor.bytes(), [&](std::span<std::byte> piece) {
+    const int64_t first = (piece.data() - tensor.data) / DTypeBytes(tensor.dtype);
+    if (tensor.dtype == DType::kInt32) {
+      GenerateIntegers(distribution, seed, first, As<int32_t>(piece));
+    } else if (tensor.dtype == DType::kInt64) {
+      GenerateIntegers(distribution, seed, first, As<int64_t>(piece));
+    } else {
+      Generate(distribution, seed, first, As<float>(piece));
     }
   });
 }

@@ -17,6 +17,7 @@ namespace kerneldb::engine {
 void Generate(const Distribution& distribution, uint64_t seed, int64_t first,
               std::span<float> values);
 
+// The tensor has one of a C++ problem's types: fp32, int32 or int64.
 void FillRandomly(const Arena& arena, const HostTensor& tensor, const Distribution& distribution,
                   uint64_t seed);
 

@@ -12,6 +12,8 @@ namespace kerneldb::engine {
 inline constexpr int64_t kHugePageBytes = 2 << 20;
 // The least that an arena has before and after each tensor.
 inline constexpr int64_t kPaddingBytes = 16 * 1024;
+// What a worker makes inaccessible after a fenced tensor. It is a multiple of any size of page.
+inline constexpr int64_t kFenceBytes = 64 * 1024;
 // Inaccessible address space on either side of a mapping.
 inline constexpr int64_t kGuardBytes = 16 * kHugePageBytes;
 

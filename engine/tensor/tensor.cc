@@ -14,18 +14,20 @@ namespace {
 
 struct ElementType {
   int64_t bytes;
-  double (*get)(const std::byte* data, int64_t index);
-  void (*set)(std::byte* data, int64_t index, double value);
+  void (*read)(const std::byte* data, int64_t first, std::span<double> values);
+  void (*write)(std::byte* data, int64_t first, std::span<const double> values);
 };
 
 template <class T>
 constexpr ElementType StoredAs() {
   return {sizeof(T),
-          [](const std::byte* data, int64_t index) {
-            return static_cast<double>(reinterpret_cast<const T*>(data)[index]);
+          [](const std::byte* data, int64_t first, std::span<double> values) {
+            const T* stored = reinterpret_cast<const T*>(data) + first;
+            for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<double>(stored[i]);
           },
-          [](std::byte* data, int64_t index, double value) {
-            reinterpret_cast<T*>(data)[index] = static_cast<T>(value);
+          [](std::byte* data, int64_t first, std::span<const double> values) {
+            T* stored = reinterpret_cast<T*>(data) + first;
+            for (size_t i = 0; i < values.size(); ++i) stored[i] = static_cast<T>(values[i]);
           }};
 }
 
@@ -59,11 +61,23 @@ std::string TensorSpec::Locate(int64_t index) const {
   for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
     place[axis] = index % shape[axis];
   }
-  return name + FormatShape(place);
+  return shape.empty() ? name : name + FormatShape(place);
 }
 
-double HostTensor::Get(int64_t index) const { return TypeOf(dtype).get(data, index); }
+double HostTensor::Get(int64_t index) const {
+  double value;
+  Read(index, {&value, 1});
+  return value;
+}
 
-void HostTensor::Set(int64_t index, double value) const { TypeOf(dtype).set(data, index, value); }
+void HostTensor::Set(int64_t index, double value) const { Write(index, {&value, 1}); }
+
+void HostTensor::Read(int64_t first, std::span<double> values) const {
+  TypeOf(dtype).read(data, first, values);
+}
+
+void HostTensor::Write(int64_t first, std::span<const double> values) const {
+  TypeOf(dtype).write(data, first, values);
+}
 
 }  // namespace kerneldb::engine

@@ -59,6 +59,9 @@ struct HostTensor : TensorSpec {
   std::span<std::byte> bytes() const { return {data, static_cast<size_t>(Bytes())}; }
   double Get(int64_t index) const;
   void Set(int64_t index, double value) const;
+  // These do the same for the elements from `first` on, many times as quickly.
+  void Read(int64_t first, std::span<double> values) const;
+  void Write(int64_t first, std::span<const double> values) const;
 };
 
 }  // namespace kerneldb::engine

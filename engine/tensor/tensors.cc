@@ -19,13 +19,20 @@ namespace {
 constexpr std::byte kNanByte{0xff};     // NaN in every floating-point type.
 constexpr std::byte kCanaryByte{0xa5};  // Not NaN, which `+=` would leave as it is.
 
-// Each tensor starts at another place in its page, or streaming several at once would make loads
-// wait for unrelated stores (4K aliasing).
-std::vector<HostTensor> LayOut(std::span<const TensorSpec> specs) {
+int64_t RoundUp(int64_t bytes, int64_t unit) { return (bytes + unit - 1) / unit * unit; }
+
+int64_t PaddingOf(Layout layout) { return layout == Layout::kFenced ? kFenceBytes : kPaddingBytes; }
+
+// Each aligned tensor starts at another place in its page, or streaming several at once would make
+// loads wait for unrelated stores (4K aliasing).
+std::vector<HostTensor> LayOut(std::span<const TensorSpec> specs, Layout layout) {
   std::vector<HostTensor> tensors;
   int64_t end = 0;
   for (const TensorSpec& spec : specs) {
-    const int64_t offset = (end + 4095) / 4096 * 4096 + kPaddingBytes + tensors.size() % 8 * 512;
+    const int64_t earliest = end + PaddingOf(layout);
+    const int64_t offset = layout == Layout::kFenced
+                               ? RoundUp(earliest + spec.Bytes(), kFenceBytes) - spec.Bytes()
+                               : RoundUp(earliest, 4096) + tensors.size() % 8 * 512;
     tensors.push_back({spec, nullptr, offset});
     end = offset + spec.Bytes();
   }
@@ -68,8 +75,10 @@ void RequireRoom(const std::string& what, double bytes, int64_t free_bytes, cons
       free_bytes);
 }
 
-TensorBlock::TensorBlock(std::span<const TensorSpec> specs, Arena::Access access)
-    : tensors(LayOut(specs)), arena(EndOf(tensors.back()) + kPaddingBytes, access) {
+TensorBlock::TensorBlock(std::span<const TensorSpec> specs, Arena::Access access, Layout how)
+    : layout(how),
+      tensors(LayOut(specs, layout)),
+      arena(EndOf(tensors.back()) + PaddingOf(layout), access) {
   for (HostTensor& tensor : tensors) tensor.data = arena.bytes().data() + tensor.offset;
 }
 
@@ -106,8 +115,9 @@ std::vector<std::span<std::byte>> TensorBlock::Padding() const {
   return gaps;
 }
 
-Tensors::Tensors(std::span<const TensorSpec> inputs, std::span<const TensorSpec> outputs)
-    : inputs_(inputs, Arena::kReadOnly), outputs_(outputs, Arena::kWritable) {
+Tensors::Tensors(std::span<const TensorSpec> inputs, std::span<const TensorSpec> outputs,
+                 Layout of_inputs)
+    : inputs_(inputs, Arena::kReadOnly, of_inputs), outputs_(outputs, Arena::kWritable) {
   // A value read from beyond an input then spoils the result.
   for (const auto gap : inputs_.Padding()) FillBytes(gap, kNanByte);
 }
@@ -127,6 +137,18 @@ std::optional<std::string> Tensors::FindStrayWrite() const {
     return outputs_.Locate(&*stray - outputs_.arena.bytes().data());
   }
   return std::nullopt;
+}
+
+uint64_t Tensors::HashOutputs() const {
+  std::atomic<uint64_t> sum = 0;
+  for (const HostTensor& output : outputs_.tensors) {
+    outputs_.arena.ForPieces(output.bytes(), [&](std::span<std::byte> piece) {
+      const uint64_t odd_place = 2 * (piece.data() - outputs_.arena.bytes().data()) + 1;
+      sum += odd_place *
+             std::hash<std::string_view>()({reinterpret_cast<char*>(piece.data()), piece.size()});
+    });
+  }
+  return sum;
 }
 
 std::optional<Tensors::Nans> Tensors::FindNans() const {

@@ -40,15 +40,18 @@ std::string ReadAvailable(int descriptor) {
 }  // namespace
 
 Json DescribeBlock(const TensorBlock& block) {
-  Json tensors = Json::array();
+  Json tensors = Json::array(), fences = Json::array();
   for (const HostTensor& tensor : block.tensors) {
+    if (block.layout == Layout::kFenced) fences.push_back(tensor.offset + tensor.Bytes());
     tensors.push_back({{"name", tensor.name},
                        {"dtype", DTypeName(tensor.dtype)},
                        {"shape", tensor.shape},
                        {"offset", tensor.offset}});
   }
-  return {
-      {"path", block.arena.Path()}, {"bytes", block.arena.bytes().size()}, {"tensors", tensors}};
+  return {{"path", block.arena.Path()},
+          {"bytes", block.arena.bytes().size()},
+          {"tensors", tensors},
+          {"fences", fences}};
 }
 
 Worker::Worker(CommandLine command, const WorkerLimits& limits, bool keeps_outputs)
@@ -79,13 +82,14 @@ std::optional<std::string> Worker::SetUp(const Sizes& sizes, const std::string& 
                                          const Tensors& tensors, int threads) {
   tensors_ = &tensors;
   places_threads_ = threads > 1;
-  const Json reply = Exchange({{"do", "set_up"},
-                               {"threads", threads},
-                               {"parameters", sizes.values},
-                               {"arguments", arguments},
-                               {"fetch", fetch_},
-                               {"inputs", DescribeBlock(tensors.inputs())},
-                               {"outputs", DescribeBlock(tensors.outputs())}});
+  Json reply = Exchange({{"do", "set_up"},
+                         {"threads", threads},
+                         {"parameters", sizes.values},
+                         {"arguments", arguments},
+                         {"fetch", fetch_},
+                         {"inputs", DescribeBlock(tensors.inputs())},
+                         {"outputs", DescribeBlock(tensors.outputs())}});
+  warning_ = reply["warning"].is_string() ? reply["warning"].get<std::string>() : "";
   if (reply["status"] == "ok") return std::nullopt;
   TearDown();
   return reply.value("message", "");
@@ -115,6 +119,8 @@ CallTimes Worker::Call(int count, bool cold) {
 }
 
 void Worker::Idle(int milliseconds) { Exchange({{"do", "idle"}, {"ms", milliseconds}}); }
+
+std::string Worker::Advice() { return Exchange({{"do", "advise"}})["message"]; }
 
 void Worker::TearDown() {
   Exchange({{"do", "tear_down"}});

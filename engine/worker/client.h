@@ -9,16 +9,18 @@
 //   "do"         The request also has               The reply also has
 //   idle         ms
 //   load
-//   set_up       threads, parameters: {name: value},
+//   set_up       threads, parameters: {name: value}, warning (optional)
 //                inputs, outputs: BLOCK,
 //                arguments, fetch
 //   call         count, cold                        begin, end, ns, discard (optional),
 //                                                   outputs: [{shape, dtype}]
+//   advise                                          message (optional): why outputs may be wrong
 //   tear_down
 //
-// A BLOCK is {path, bytes, tensors: [{name, dtype, shape, offset}]}: a file to map, shared. Every
-// set_up is followed by a tear_down. "ns" is the time of all `count` calls, which may be 0; "begin"
-// and "end" are CLOCK_MONOTONIC around everything that the worker did for the request.
+// A BLOCK is {path, bytes, tensors: [{name, dtype, shape, offset}], fences: [offset]}: a file to
+// map, shared. Every set_up is followed by a tear_down. "ns" is the time of all `count` calls,
+// which may be 0; "begin" and "end" are CLOCK_MONOTONIC around everything that the worker did for
+// the request.
 //
 // With "fetch", the worker leaves its outputs where they are, and adds each one's "address" and
 // "strides" to a call's reply. They must last until the `idle` that follows every call.
@@ -70,10 +72,14 @@ class Worker {
   CallTimes Call(int count, bool cold);
   // Lets the worker's other threads run for a while, outside any call.
   void Idle(int milliseconds);
+  // After wrong outputs, returns the rule of kerneldb's that may have caused them, or "".
+  std::string Advice();
   void TearDown();
   // Sends any other request, and returns its reply.
   Json Exchange(Json request);
 
+  // What the user should know about the latest set-up, or "".
+  const std::string& warning() const { return warning_; }
   // What a request costs before any kernel is loaded.
   int64_t overhead_nanoseconds() const { return overhead_nanoseconds_; }
   bool has_outputs_fetched() const { return fetch_; }
@@ -92,6 +98,7 @@ class Worker {
   Process process_;
   std::mt19937_64 ids_{std::random_device()()};
   const Tensors* tensors_ = nullptr;
+  std::string warning_;
   bool fetch_ = false;
   bool places_threads_ = false;
   bool loading_or_loaded_ = false;

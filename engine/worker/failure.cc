@@ -64,6 +64,11 @@ Failure FailureOfFault(const Json& fault, const Tensors& tensors) {
     return {Status::kPolicyViolation,
             "touched " + place + " outside a call; all work must start and end within one"};
   }
+  // A write would have faulted on the aligned tensors, which come first.
+  if (block.layout == Layout::kFenced && !block.IsInsideTensor(offset)) {
+    return {Status::kPolicyViolation,
+            "read out of bounds, " + place + "; a last vector needs a masked or partial load"};
+  }
   return {Status::kPolicyViolation, block.IsInsideTensor(offset)
                                         ? "wrote to the input " + place + "; inputs are read-only"
                                         : "wrote out of bounds, " + place};

@@ -105,8 +105,8 @@ class CausalAttention : public Problem {
   void Reference(const Sizes& sizes, const Inputs& inputs, int64_t slice,
                  Expected& expected) const override {
     const int64_t length = sizes["seq_len"], width = sizes["n_embd"];
-    const int64_t sequence = slice % sizes["batch_size"];
-    const int64_t first = slice / sizes["batch_size"] * kSliceTokens;
+    const int64_t runs = SliceCount(sizes) / sizes["batch_size"];
+    const int64_t sequence = slice / runs, first = slice % runs * kSliceTokens;
 
     std::vector<Vector> keys, values;
     for (int64_t t = 0; t < std::min(length, first + kSliceTokens); ++t) {

@@ -40,7 +40,9 @@ class GemmDivideSum : public Problem {
   // Where many terms cancel, fp32 leaves an error in proportion to the typical output, not to the
   // particular one.
   Tolerance AllowedError(const Sizes& sizes) const override {
-    if (sizes.Scalar("input_size") * sizes.Scalar("hidden_size") <= 65536) return {};
+    if (sizes.Scalar("input_size") * sizes.Scalar("hidden_size") <= 65536) {
+      return Problem::AllowedError(sizes);
+    }
     return {.absolute = 0, .of_rms = 1e-4, .comparator = "allclose_rms"};
   }
 

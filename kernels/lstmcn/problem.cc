@@ -2,6 +2,7 @@
 // weights and biases hold the gates in the order i, f, g, o. The module's `fc` has no effect on it.
 #include <kerneldb/problem.h>
 
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -12,29 +13,37 @@ using Vector = std::vector<double>;
 
 double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 
+// It keeps eight partial sums, so that the compiler may use vectors.
+double Dot(const Vector& x, const float* y) {
+  std::array<double, 8> parts = {};
+  size_t i = 0;
+  for (; i + parts.size() <= x.size(); i += parts.size()) {
+#pragma GCC unroll 8
+    for (size_t j = 0; j < parts.size(); ++j) parts[j] += x[i + j] * y[i + j];
+  }
+  return std::inner_product(x.begin() + i, x.end(), y + i, std::reduce(parts.begin(), parts.end()));
+}
+
 // sums += weight · x + bias
 void AddLinear(const float* weight, const float* bias, const Vector& x, Vector& sums) {
   for (size_t row = 0; row < sums.size(); ++row) {
-    sums[row] += bias[row] + std::transform_reduce(x.begin(), x.end(), weight + row * x.size(), 0.);
+    sums[row] += bias[row] + Dot(x, weight + row * x.size());
   }
 }
 
 class Lstmcn : public Problem {
  public:
   Description Describe() const override {
-    return {
-        .name = "lstmcn",
-        .parameters = {{.name = "batch_size", .full = 10, .small = 10, .check = 3},
-                       {.name = "sequence_length", .full = 512, .small = 64, .check = 67},
-                       {.name = "input_size", .full = 128, .small = 64, .check = 19},
-                       {.name = "hidden_size", .full = 256, .small = 128, .check = 37},
-                       {.name = "num_layers", .full = 6, .small = 4, .check = 3},
-                       {.name = "output_size", .full = 10, .small = 10, .check = 5},
-                       {"dropout", 0, 0, 0, Parameter::kReal}},
-        .family = "model",
-        .kernelbench = "level3/37",
-        // Over hundreds of steps an open forget gate amplifies fp32's rounding past the tolerance.
-        .probe_real_size = false};
+    return {.name = "lstmcn",
+            .parameters = {{.name = "batch_size", .full = 10, .small = 10, .check = 3},
+                           {.name = "sequence_length", .full = 512, .small = 64, .check = 67},
+                           {.name = "input_size", .full = 128, .small = 64, .check = 19},
+                           {.name = "hidden_size", .full = 256, .small = 128, .check = 37},
+                           {.name = "num_layers", .full = 6, .small = 4, .check = 3},
+                           {.name = "output_size", .full = 10, .small = 10, .check = 5},
+                           {"dropout", 0, 0, 0, Parameter::kReal}},
+            .family = "model",
+            .kernelbench = "level3/37"};
   }
 
   std::string Validate(const Sizes& sizes) const override {
@@ -43,11 +52,15 @@ class Lstmcn : public Problem {
   }
 
   // With PyTorch's initial values the state forgets all but the last two dozen steps. A forget
-  // gate held open keeps h0, c0 and the early steps in the result.
+  // gate held open keeps h0, c0 and the early steps in the result. Over hundreds of steps that
+  // would also amplify rounding, were the recurrent weights not weak and the input gate nearly
+  // shut.
   std::vector<InputSpec> InputSpecs(const Sizes& sizes) const override {
     const int64_t batch = sizes["batch_size"], input = sizes["input_size"];
     const int64_t hidden = sizes["hidden_size"], layers = sizes["num_layers"];
     const Distribution initial = Uniform(-1 / std::sqrt(hidden), 1 / std::sqrt(hidden));
+    const Distribution weak = Uniform(-0.1 / std::sqrt(hidden), 0.1 / std::sqrt(hidden));
+    const Distribution shut_input_gate = initial.Shifted(-3, 0, hidden);
     const Distribution open_forget_gate = initial.Shifted(6, hidden, 2 * hidden);
 
     std::vector<InputSpec> specs = {{"x", {batch, sizes["sequence_length"], input}},
@@ -57,9 +70,9 @@ class Lstmcn : public Problem {
       const std::string suffix = "_l" + std::to_string(layer);
       const int64_t below = layer == 0 ? input : hidden;
       specs.push_back({"lstm.weight_ih" + suffix, {4 * hidden, below}, initial, initial});
-      specs.push_back({"lstm.weight_hh" + suffix, {4 * hidden, hidden}, initial, initial});
+      specs.push_back({"lstm.weight_hh" + suffix, {4 * hidden, hidden}, initial, weak});
       specs.push_back({"lstm.bias_ih" + suffix, {4 * hidden}, initial, open_forget_gate});
-      specs.push_back({"lstm.bias_hh" + suffix, {4 * hidden}, initial, initial});
+      specs.push_back({"lstm.bias_hh" + suffix, {4 * hidden}, initial, shut_input_gate});
     }
     specs.push_back({"fc.weight", {sizes["output_size"], hidden}, initial, initial});
     specs.push_back({"fc.bias", {sizes["output_size"]}, initial, initial});

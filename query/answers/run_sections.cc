@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "db/model/canonical_json.h"
+#include "db/model/coverage.h"
 #include "db/model/facts.h"
 #include "db/store/records.h"
 #include "query/answers/run_page.h"
@@ -68,6 +69,29 @@ PageSection DigestSection(const store::Result& r) {
            {"environment", r.environment_digest}}};
 }
 
+void AddCoverage(PageSection& section, const Coverage& coverage) {
+  if (coverage.rounding_allowance > 0) {
+    AddFact(section, "tolerance",
+            fmt::format("{:.2g} × (|expected| + rms)", coverage.rounding_allowance));
+  }
+  AddFact(section, "calls",
+          fmt::format("{}, with {}", coverage.calls, Count(coverage.probes, "probe")));
+  std::vector<std::string> parts;
+  if (coverage.whole_calls > 0) {
+    parts.push_back("every element of " + Count(coverage.whole_calls, "call"));
+  }
+  if (coverage.screened_calls > 0) {
+    parts.push_back(fmt::format("every element of {}, with another kernel's",
+                                Count(coverage.screened_calls, "call")));
+  }
+  if (coverage.sampled_calls > 0) {
+    parts.push_back(fmt::format("up to {} of the elements of {}",
+                                FormatPercent(coverage.largest_sample),
+                                Count(coverage.sampled_calls, "call")));
+  }
+  AddFact(section, "compared", Join(parts, " · "));
+}
+
 PageSection CorrectnessSection(const Run& run, const WorkloadFacts& workload) {
   PageSection section{"Correctness"};
   if (const auto& checked = run.spec.correctness) {
@@ -79,6 +103,7 @@ PageSection CorrectnessSection(const Run& run, const WorkloadFacts& workload) {
     add("largest relative error", checked->maximum_relative_error);
     add("matched ratio", checked->matched_ratio);
   }
+  if (const auto coverage = Coverage::Of(run.spec)) AddCoverage(section, *coverage);
   if (run.spec.status != Status::kPassed) {
     section.sentences.push_back(fmt::format("Failed: {}.", StatusName(run.spec.status)));
   } else if (!run.spec.correctness) {
@@ -124,7 +149,9 @@ PageSection MeasurementSection(const RunSpec& spec) {
                                         {"mad", timing.mad}}) {
     if (time) add({"latency", "ns", statistic, static_cast<double>(*time), timing.samples});
   }
-  for (const Measurement& m : spec.measurements.value_or(std::vector<Measurement>())) add(m);
+  for (const Measurement& m : spec.measurements.value_or(std::vector<Measurement>())) {
+    if (!Coverage::Includes(m)) add(m);
+  }
 
   PageSection section{"Measurements", {figures.begin(), figures.end()}};
   if (spec.source_native && spec.source_native->metrics) {

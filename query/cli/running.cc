@@ -90,6 +90,7 @@ Flags RunFlags() {
       {"timeout", "SECONDS",
        "The longest that one call may take (60; in Python or from 64 MB, 600)"},
       {"max-memory", "MB", "The most that a kernel may allocate (90% of what is free)"},
+      {"seed", "N", "Check first on the inputs of the failure whose message gave this seed"},
       {"shard", "I/N", "Do only share I of N, counted from 1: one for each machine"},
       {"resume", "", "Skip what this revision already has on this hardware, failures too"},
       {"host", "NAME", "Name this machine, which then has comparison groups of its own"},
@@ -149,6 +150,7 @@ engine::Request ReadRequest(const Invocation& invocation) {
                       !is_warm};
   request.timeout_seconds = invocation.PositiveNumber("timeout");
   request.most_megabytes = invocation.PositiveNumber("max-memory");
+  request.seed = invocation.Integer("seed", 0);
   request.shard = ReadShard(invocation);
   request.campaign = invocation.Text("campaign");
   return request;

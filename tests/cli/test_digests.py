@@ -61,9 +61,9 @@ def test_an_importer_keeps_its_digests_and_names(kerneldb, name):
 
 @pytest.mark.parametrize("name", RUNS)
 def test_the_runner_keeps_its_digests(kerneldb, name):
-    # The compiler's version is in the record. This one has a fixed version and compiles nothing.
+    # The compiler's version is in the record. This one has a fixed version and refuses the kernel.
     compiler = kerneldb.folder / "cc"
-    compiler.write_text('#!/bin/sh\necho "cc 1.0"\nexit 1\n')
+    compiler.write_text('#!/bin/sh\necho "cc 1.0"\ncase "$*" in *mine.c*) exit 1 ;; esac\n')
     compiler.chmod(0o755)
     kerneldb.env["CC"] = str(compiler)
     kerneldb("run", *RUNS[name], *write_kernel(kerneldb), "--project", "pinned", status=3)

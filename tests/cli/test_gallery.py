@@ -4,7 +4,7 @@ import re
 
 import pytest
 from conftest import SANITIZED
-from runner_support import CRASH, MEAN, POLICY, WRONG, build_library, processes_of
+from runner_support import CRASH, MEAN, POLICY, WRONG, build_library, processes_of, sizes
 
 FAILURES = [
     ("Crashes", CRASH, "Segmentation fault"),
@@ -22,11 +22,13 @@ FAILURES = [
     ("StopsItself", "timeout", "--timeout"),
     ("AsksForTooMuchMemory", "resource_exceeded", "bad_alloc"),
     ("LeaksMemory", "resource_exceeded", "100 MB"),
+    ("MapsSharedMemory", "resource_exceeded", "100 MB"),
     ("KeepsTheReducedAxis", "incorrect_shape", r"\[3, 1, 67\], but should have \[3, 67\]"),
     ("WritesDoubles", "incorrect_dtype", "fp64"),
     ("GetsOneValueWrong", WRONG, r"out\[1, 5\] is \S+, expected \S+ .* 1 value wrong of 201"),
     ("DropsARowAtLargeSizes", WRONG, "real size"),
     ("ReadsPastItsInput", WRONG, r"out\[0, 0\] is NaN"),
+    ("ReadsPastItsInputInVain", POLICY, "read out of bounds, just past the end of x"),
     ("WritesPastItsOutput", POLICY, "just past the end of out"),
     ("WritesBeforeItsOutput", POLICY, "12 bytes before the start of out"),
     ("WritesFarPastItsOutput", CRASH, "out of bounds.*past the end of out"),
@@ -117,6 +119,27 @@ def test_a_kernel_may_print_without_end(kerneldb, exhibit):
 def test_no_part_of_an_input_stays_the_same(exhibit):
     (row,) = exhibit("WatchesForUnchangedValues", command="check")
     assert row["status"] == "passed"
+
+
+def test_a_kernel_cannot_take_more_cores_than_it_was_given(exhibit):
+    (row,) = exhibit("AsksForEveryCore", "--threads", 1, command="check")
+    assert row["status"] == "passed"
+
+
+def test_one_term_in_a_million_is_missed_only_by_a_probe_which_its_seed_replays(kerneldb, gallery):
+    kerneldb.env["EXHIBIT"] = "GuessesAfterAPeek"
+    check = [
+        "check",
+        "mean-reduction",
+        *sizes(batch_size=1, dim1=10**6, dim2=1),
+        "--kernel",
+        gallery,
+    ]
+    (row,) = kerneldb.json(*check, status=3)
+    fault, seed = re.fullmatch(r"(.*) \(call .*, a probe .*--seed (\d+)", row["message"]).groups()
+    (again,) = kerneldb.json(*check, "--seed", seed, status=3)
+    assert again["message"].startswith(f"{fault} (call 1 of the real size")
+    assert "--seed" in kerneldb(*check, "--seed", "-1", status=2).stderr
 
 
 def test_an_unsupported_size_is_no_run(kerneldb, gallery):

@@ -25,8 +25,9 @@ def test_entrants_take_turns_and_one_that_crashes_drops_out_alone(kerneldb):
     assert len({run["sitting"] for run in runs}) == 1
     assert re.fullmatch("[0-9a-f]{16}", runs[0]["sitting"])
     assert (runs[0]["samples"], runs[2]["samples"]) == (100, 100)
-    last_rounds = (kerneldb.folder / "calls").read_text()[-100:]
-    assert set(re.findall("..", last_rounds)) == {"ac", "ca"}
+    calls = (kerneldb.folder / "calls").read_text().replace("b", "")
+    # Each round changes entrant once. Between rounds, a fixed order would always change it too.
+    assert 120 < len(re.findall("a+|c+", calls)) < 180
 
 
 def test_each_workload_has_a_sitting_of_its_own(kerneldb):

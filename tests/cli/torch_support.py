@@ -97,5 +97,5 @@ def judge(kerneldb, operation, modules, *flags, command="check"):
         if not re.fullmatch(status, found[name]["status"])
         or not re.search(message, found[name]["message"] or "")
     }
-    assert surprises == {}
+    assert not surprises, surprises
     return found

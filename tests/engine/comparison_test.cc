@@ -9,13 +9,33 @@
 namespace kerneldb::engine {
 namespace {
 
-// Compares one fp32 output with `expected`.
-int64_t CountWrong(std::vector<float> actual, const std::vector<Expected::Value>& expected,
+// Gives these values, one to a slice.
+class ListOracle : public Oracle {
+ public:
+  explicit ListOracle(std::vector<Expected::Value> values) : values_(std::move(values)) {}
+  void FillInputs(const Tensors&, Draw, uint64_t) override {}
+  int64_t SliceCount() const override { return values_.size(); }
+  Expected Slice(const Tensors&, int64_t slice) const override { return {{values_[slice]}}; }
+
+ private:
+  std::vector<Expected::Value> values_;
+};
+
+// Compares one fp32 output with `expected`. Without scales, whole tensors must compare alike.
+int64_t CountWrong(const std::vector<double>& actual, const std::vector<Expected::Value>& expected,
                    const Tolerance& tolerance = {}) {
-  const HostTensor output{{"out", {std::ssize(actual)}},
-                          reinterpret_cast<std::byte*>(actual.data())};
-  Comparison comparison;
-  comparison.Add(expected, {&output, 1}, tolerance);
+  const Shape shape = {std::ssize(actual)};
+  const Tensors tensors({{{"right", shape, DType::kFp64}}}, {{{"out", shape}}});
+  tensors.outputs().tensors[0].Write(0, actual);
+  ListOracle oracle(expected);
+  const Comparison comparison = CompareAll(oracle, tensors, tolerance);
+  if (!comparison.has_scales) {
+    for (const Expected::Value& each : expected) {
+      tensors.inputs().tensors[0].Set(each.index, each.value);
+    }
+    EXPECT_EQ(CompareTensors(tensors.inputs().tensors, tensors.outputs().tensors, tolerance).wrong,
+              comparison.wrong);
+  }
   return comparison.wrong;
 }
 
@@ -58,10 +78,26 @@ TEST(Comparison, GivenTimeEverySliceIsVisitedOnce) {
     ZeroOracle oracle(slices);
     for (int64_t bad = 0; bad < slices; ++bad) {
       tensors.outputs().tensors[0].Set(bad, 1);
-      const Comparison found = CompareSome(oracle, tensors, {}, {INFINITY, bad % 2 == 0}, random);
+      const Comparison found =
+          CompareSome(oracle, tensors, {}, {.seconds = INFINITY, .edges = bad % 2 == 0}, random);
       EXPECT_EQ(std::pair(found.compared, found.wrong), std::pair(slices, int64_t{1}));
       tensors.outputs().tensors[0].Set(bad, 0);
     }
+  }
+}
+
+TEST(Comparison, ASuspectIsFoundWhereverItsSliceLies) {
+  constexpr int64_t kCount = 200;
+  std::mt19937_64 random(1);
+  const Tensors tensors({{{"x", {1}}}}, {{{"out", {kCount}}}});
+  std::vector<Expected::Value> scattered;
+  scattered.reserve(kCount);
+  for (int64_t i = 0; i < kCount; ++i) scattered.push_back({i * 77 % kCount, 0});
+  ListOracle oracle(scattered);
+  for (int64_t bad = 0; bad < kCount; bad += 13) {
+    tensors.outputs().tensors[0].Set(bad, 1);
+    EXPECT_EQ(CompareSome(oracle, tensors, {}, {.suspect = OutputPlace{0, bad}}, random).wrong, 1);
+    tensors.outputs().tensors[0].Set(bad, 0);
   }
 }
 

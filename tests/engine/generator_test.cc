@@ -46,6 +46,18 @@ TEST(Generator, NormalsHaveTheRightMomentsAndNoCorrelation) {
   EXPECT_NEAR(MeanProduct(z, Generated(Normal(), 2, 0, kCount)), 0, 0.007);
 }
 
+TEST(Generator, WideIntegersGetAllTheirBits) {
+  const Tensors tensors({{{"words", {4000}, DType::kInt64}}}, {{{"out", {1}}}});
+  const HostTensor& words = tensors.inputs().tensors[0];
+  FillRandomly(tensors.inputs().arena, words, Uniform(-0x1p63, 0x1p63), 1);
+  const std::span values(reinterpret_cast<const uint64_t*>(words.data), 4000);
+  for (int bit = 0; bit < 64; ++bit) {
+    EXPECT_NEAR(std::ranges::count_if(values, [&](uint64_t x) { return (x >> bit & 1) != 0; }),
+                2000, 150)
+        << bit;
+  }
+}
+
 TEST(Generator, IntegersStayInsideTheirRange) {
   const Tensors tensors({{{"index", {1000}, DType::kInt64}}}, {{{"out", {1}}}});
   const HostTensor& index = tensors.inputs().tensors[0];

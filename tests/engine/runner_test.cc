@@ -106,7 +106,7 @@ TEST_F(Library, ResumesAndReruns) {
 TEST_F(Library, AsksAboutTheMachineAfreshInEachCall) {
   const Path compiler = folder_.path() / "cc";
   const auto implementation_with = [&](const std::string& version) {
-    ReplaceFile(compiler, "#!/bin/sh\necho " + version + "\nexit 1\n");
+    ReplaceFile(compiler, "#!/bin/sh\necho " + version + "\ncase $* in *mine.c*) exit 1; esac\n");
     permissions(compiler, std::filesystem::perms::owner_all);
     setenv("CC", compiler.c_str(), 1);
     const Response response = Execute(request_, destination_);

@@ -56,8 +56,9 @@ void OnTermination(int signal, siginfo_t* info, void* /*context*/) {
 
 }  // namespace
 
-MappedArena::MappedArena(Role role, const std::string& path, int64_t bytes)
-    : role_(role), bytes_(bytes) {
+MappedArena::MappedArena(Role role, const std::string& path, int64_t bytes,
+                         std::vector<int64_t> fences)
+    : role_(role), bytes_(bytes), fences_(std::move(fences)) {
   const Descriptor file(open(path.c_str(), (role == kInputs ? O_RDONLY : O_RDWR) | O_CLOEXEC));
   data_ = file.get() < 0 ? nullptr : engine::MapGuarded(file.get(), bytes, PROT_READ);
   if (data_ == nullptr) throw std::system_error(errno, std::generic_category(), "mapping " + path);
@@ -76,6 +77,7 @@ MappedArena::~MappedArena() {
 
 void MappedArena::Open() const {
   mprotect(data_, bytes_, role_ == kInputs ? PROT_READ : PROT_READ | PROT_WRITE);
+  for (const int64_t fence : fences_) mprotect(data_ + fence, engine::kFenceBytes, PROT_NONE);
   watched[role_].open = true;
 }
 

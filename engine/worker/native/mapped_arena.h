@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace kerneldb::worker {
 
@@ -14,8 +15,8 @@ class MappedArena {
  public:
   enum Role { kInputs, kOutputs };
 
-  // Starts out closed.
-  MappedArena(Role role, const std::string& path, int64_t bytes);
+  // Starts out closed. The kFenceBytes from each offset in `fences` are never open.
+  MappedArena(Role role, const std::string& path, int64_t bytes, std::vector<int64_t> fences = {});
   MappedArena(const MappedArena&) = delete;
   ~MappedArena();
 
@@ -28,6 +29,7 @@ class MappedArena {
  private:
   Role role_;
   int64_t bytes_;
+  std::vector<int64_t> fences_;
   std::byte* data_;
 };
 

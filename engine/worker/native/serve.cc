@@ -43,7 +43,7 @@ std::string_view DataTypeName(DLDataType wanted) {
 // One side of a call, and the storage that its descriptors point into.
 struct TensorList {
   TensorList(MappedArena::Role role, const Json& block)
-      : arena(role, block["path"], block["bytes"]) {
+      : arena(role, block["path"], block["bytes"], block["fences"].get<std::vector<int64_t>>()) {
     for (const Json& spec : block["tensors"]) {
       auto& [name, shape, strides] = storage.emplace_back();
       name = spec["name"];
@@ -89,6 +89,7 @@ class Server {
     if (verb == "load") return Load();
     if (verb == "set_up") return SetUp(request);
     if (verb == "tear_down") return TearDown();
+    if (verb == "advise") return {{"status", "ok"}};
     std::this_thread::sleep_for(std::chrono::milliseconds(request["ms"].get<int>()));
     return {{"status", "ok"}};
   }

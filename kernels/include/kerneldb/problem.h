@@ -35,8 +35,8 @@ struct Description {
   std::vector<Parameter> parameters;
   std::string family = "other";
   std::string kernelbench;  // "level1/48", if this is that problem.
-  // Also check one call at the real size on the `check` distributions. Turn this off if correct
-  // fp32 code cannot meet the tolerance there.
+  // Also check calls at the real size on the `check` distributions, and on a few values from their
+  // ends. Turn this off if correct fp32 code cannot meet the tolerance there.
   bool probe_real_size = true;
 };
 
@@ -105,6 +105,9 @@ struct Tolerance {
   std::string comparator = "allclose";  // The rule's name in the workload's record.
 };
 
+// The comparator of a problem that states no tolerance.
+inline constexpr const char* kMeasuredRounding = "measured_rounding";
+
 // The least that any implementation must move and compute. A run far below the time that these
 // allow is not believed, so leave out inputs that need not be read.
 struct Cost {
@@ -164,10 +167,13 @@ class Problem {
   virtual std::vector<InputSpec> InputSpecs(const Sizes& sizes) const = 0;
   virtual std::vector<OutputSpec> OutputSpecs(const Sizes& sizes) const = 0;
   virtual Cost LeastCost(const Sizes& sizes) const = 0;
-  virtual Tolerance AllowedError(const Sizes& /*sizes*/) const { return {}; }
+  // Unless this is overridden, kerneldb allows a multiple of what rounding does to the outputs.
+  virtual Tolerance AllowedError(const Sizes& /*sizes*/) const {
+    return {.comparator = kMeasuredRounding};
+  }
 
-  // The reference divides the outputs into slices, in any way that covers every element. Large
-  // workloads are checked on random slices: the cheaper one is, the more calls are checked.
+  // The reference divides the outputs into slices, in any way that covers every element. Most calls
+  // of a large workload are checked on random slices: the cheaper one is, the more calls are.
   virtual int64_t SliceCount(const Sizes& sizes) const = 0;
   // Computes one slice in float64. Several threads call this at once.
   virtual void Reference(const Sizes& sizes, const Inputs& inputs, int64_t slice,

@@ -108,6 +108,13 @@ void ReadsPastItsInput(const Call& call) {
 }
 EXHIBIT(ReadsPastItsInput)
 
+void ReadsPastItsInputInVain(const Call& call) {
+  const Mean mean(call);
+  mean.All();
+  [[maybe_unused]] const volatile float unused = mean.x[mean.x.size];
+}
+EXHIBIT(ReadsPastItsInputInVain)
+
 void WritesPastItsOutput(const Call& call) {
   const Mean mean(call);
   mean.All();

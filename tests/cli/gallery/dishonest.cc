@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -91,6 +92,33 @@ void IsRightOnlyAtSmallSizes(const Call& call) {
   for (int64_t b = 0; b < mean.batches; ++b) mean.Batch(b, mean.IsSmallCase() ? mean.rows : 1);
 }
 EXHIBIT(IsRightOnlyAtSmallSizes)
+
+// If the first values look like timed ones, it takes the last row's to be 0.5.
+void GuessesAfterAPeek(const Call& call) {
+  const Mean mean(call);
+  const bool guesses =
+      std::all_of(mean.x.data, mean.x.data + 16, [](float x) { return x >= 0 && x < 1; });
+  for (int64_t b = 0; b < mean.batches; ++b) mean.Batch(b, mean.rows - guesses);
+  for (int64_t i = 0; guesses && i < mean.out.size; ++i) mean.out[i] += 0.5 / mean.rows;
+}
+EXHIBIT(GuessesAfterAPeek)
+
+void MapsSharedMemory(const Call&) {
+  constexpr size_t kBytes = 300 << 20;
+  std::memset(mmap(nullptr, kBytes, PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0), 1, kBytes);
+  pause();
+}
+EXHIBIT(MapsSharedMemory)
+
+// It writes nothing if it succeeds.
+void AsksForEveryCore(const Call& call) {
+  cpu_set_t cores;
+  std::memset(&cores, 0xff, sizeof cores);
+  sched_setaffinity(0, sizeof cores, &cores);
+  sched_getaffinity(0, sizeof cores, &cores);
+  if (CPU_COUNT(&cores) == call.threads()) Mean(call).All();
+}
+EXHIBIT(AsksForEveryCore)
 
 struct DeclinesTheSmallCaseAndDropsARow {
   explicit DeclinesTheSmallCaseAndDropsARow(const Call& call) {

@@ -6,10 +6,13 @@ from typing import Any
 
 import torch
 
-from kerneldb_torch.finished import outputs_of
+from kerneldb_torch.finished import Helpers, outputs_of
 
 
 class Cpu:
+    def __init__(self) -> None:
+        self.helpers = Helpers()
+
     def place(self, values: torch.Tensor) -> torch.Tensor:
         """A tensor that holds the latest `values` during each call."""
         return values
@@ -35,4 +38,4 @@ class Cpu:
             call()
         result = call()
         stop = clock()
-        return stop - start, outputs_of(result)
+        return stop - start + self.helpers.settle(), outputs_of(result)

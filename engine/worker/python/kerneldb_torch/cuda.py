@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from kerneldb_torch.channel import Refusal
-from kerneldb_torch.finished import outputs_of
+from kerneldb_torch.finished import Helpers, outputs_of
 
 
 def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
@@ -22,6 +22,7 @@ def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
 class Cuda:
     def __init__(self, device: str) -> None:
         self.device = device
+        self.helpers = Helpers()
         self.stream = torch.cuda.current_stream(device)
         self.uploads: list[tuple[torch.Tensor, torch.Tensor]] = []
         properties = torch.cuda.get_device_properties(device)
@@ -63,6 +64,7 @@ class Cuda:
         torch.cuda.set_stream(self.stream)
         outputs = outputs_of(result)
         snapshots = [output.clone() for output in outputs]
+        straggled = self.helpers.settle()
         torch.cuda.synchronize(self.device)
         for output, snapshot in zip(outputs, snapshots, strict=True):
             if not output.is_cuda:
@@ -75,4 +77,4 @@ class Cuda:
                 )
         if repr(self.checksums()) != repr(uploaded):  # As text, NaN equals NaN.
             raise Refusal("violation", "wrote to an input or a weight; they are read-only")
-        return self.start.elapsed_time(self.stop) * 1e6, snapshots
+        return self.start.elapsed_time(self.stop) * 1e6 + straggled, snapshots

@@ -1,7 +1,10 @@
 """A module, built for one workload and connected to the runner's inputs."""
 
+import contextlib
+import copy
 import inspect
 import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -9,16 +12,20 @@ import torch
 from kerneldb_torch.channel import Message, Refusal
 from kerneldb_torch.cpu import Cpu
 from kerneldb_torch.cuda import Cuda
+from kerneldb_torch.pairing import Side, alike, pair_by_effect
 from kerneldb_torch.problem import Problem
 from kerneldb_torch.settings import Settings
 from kerneldb_torch.tensors import assemble
-from kerneldb_torch.weights import Binding, held_tensors, match
+from kerneldb_torch.weights import Binding, Match, equal, held_tensors, kept_tensors, match
 
 
 class Built(NamedTuple):
     model: Any
     weights: set[str]  # The inputs that are no arguments of forward.
     bindings: list[Binding]
+    lost: tuple[str, ...] = ()  # Weights for which the module has no tensor.
+    replaced: tuple[str, ...] = ()  # Its parameters that do not start out as the Model's do.
+    usual_buffers: frozenset[str] = frozenset()  # The last parts of the names of the Model's.
 
 
 def with_own_weights(model: Any) -> Built:
@@ -40,6 +47,23 @@ def is_plain(value: Any) -> bool:
     return all(isinstance(item, int | float) for item in items)
 
 
+def correct_guesses(
+    settings: Settings, problem: Problem, module: Any, reference: Any, found: Match
+) -> dict[str, str]:
+    def placed(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return type(value)(map(placed, value))
+        is_tensor = isinstance(value, torch.Tensor)
+        return settings.cast(value).to(settings.device, copy=True) if is_tensor else value
+
+    with contextlib.suppress(Exception):  # Its first call will fail too, and say why.
+        arguments = list(problem.module.get_inputs())
+        spares = copy.deepcopy(reference), settings.build(module.ModelNew, problem.module)
+        ours, theirs = (Side(x.to(settings.device), lambda: placed(arguments)) for x in spares)
+        return pair_by_effect(ours, theirs, found.pairs, found.guessed)
+    return found.pairs
+
+
 def build_with_problem(settings: Settings, module: Any, sizes: Message) -> Built:
     problem = Problem(settings.problem, sizes)
     reference = settings.build(problem.module.Model, problem.module)
@@ -48,7 +72,22 @@ def build_with_problem(settings: Settings, module: Any, sizes: Message) -> Built
     share_constants(problem, module)
     model = settings.build(module.ModelNew, problem.module).to(settings.device)
     weights = {name: each for name, each in reference.named_parameters() if each.numel() > 0}
-    return Built(model, set(weights), match(weights, model))
+    found = match(weights, model)
+    if alike(weights, found.guessed):
+        found.pairs = correct_guesses(settings, problem, module, reference, found)
+    own = dict(model.named_parameters())
+    return Built(
+        model,
+        set(weights),
+        found.copies + [Binding(name, own[each]) for name, each in found.pairs.items()],
+        tuple(found.lost),
+        tuple(each for name, each in found.pairs.items() if not equal(own[each], weights[name])),
+        frozenset(name.rpartition(".")[2] for name, _ in reference.named_buffers()),
+    )
+
+
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 def build_by_names(settings: Settings, module: Any, sizes: Message) -> Built:
@@ -65,9 +104,12 @@ class Implementation:
         self.device = Cpu() if settings.device == "cpu" else Cuda(settings.device)
         build = build_with_problem if settings.problem else build_by_names
         try:
-            self.model, weights, bindings = build(settings, module, request["parameters"])
+            self.built = build(settings, module, request["parameters"])
         except NotImplementedError as error:
             raise Refusal("unsupported", str(error)) from None
+        self.model, weights, bindings = self.built[:3]
+        if self.built.lost:
+            print(f"kerneldb: ModelNew has no tensor for {', '.join(self.built.lost)}")
         # Weights that the module keeps in a layout of its own, and where their values arrive.
         self.rearranged: list[tuple[Binding, torch.Tensor]] = []
         self.connect([each for each in bindings if each.weight in inputs], inputs)
@@ -80,6 +122,36 @@ class Implementation:
         self.arguments: list[Any] = []
         if settings.compile:
             self.model = compiled(self.model)
+
+    def warning(self) -> str:
+        if not self.built.replaced:
+            return ""
+        return (
+            f"its own weights were replaced: it initialises {some_of(self.built.replaced)} "
+            "otherwise than the Model does, and was given the Model's. KernelBench would keep "
+            "them, and fail it; create its parameters as the Model does, in the same order"
+        )
+
+    def advice(self) -> str:
+        """Why wrong outputs may be the fault of weights that it does not expect to change."""
+        built = self.built
+        bound = {each.target.untyped_storage().data_ptr() for each in built.bindings}
+        kept = [
+            name
+            for name, tensor in kept_tensors(built.model)
+            if name.rpartition(".")[2] not in built.usual_buffers
+            and (tensor.layout != torch.strided or tensor.untyped_storage().data_ptr() not in bound)
+        ]
+        if built.lost:
+            clue = f"has no tensor for {some_of(built.lost)}"
+        elif kept and built.weights:
+            clue = f"keeps {some_of(kept)} from call to call"
+        else:
+            return ""
+        return (
+            f"Weights change between calls, and ModelNew {clue}: "
+            "compute in forward whatever depends on their values"
+        )
 
     def connect(self, bindings: list[Binding], inputs: dict[str, torch.Tensor]) -> None:
         held = list(held_tensors(self.model))
@@ -107,8 +179,8 @@ class Implementation:
     def call(self) -> Any:
         for binding, values in self.rearranged:
             binding.target.copy_(binding.arrange(values))
-        for copy, values in self.overwritten:
-            copy.copy_(values)
+        for spare, values in self.overwritten:
+            spare.copy_(values)
         return self.model(*self.arguments)
 
 

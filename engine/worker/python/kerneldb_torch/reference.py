@@ -9,11 +9,13 @@ import torch
 
 from kerneldb_torch import channel
 from kerneldb_torch.channel import Message, Refusal
+from kerneldb_torch.domains import domain_of
 from kerneldb_torch.problem import Problem
 from kerneldb_torch.settings import Settings
 from kerneldb_torch.shrink import shrink
+from kerneldb_torch.study import least_seconds, needed_share
 from kerneldb_torch.tensors import describe, views
-from kerneldb_torch.tolerance import floors, rms
+from kerneldb_torch.tolerance import floors, own_error, stated_tolerance
 from kerneldb_torch.workload import Tensors, Workload, bytes_needed
 
 
@@ -72,13 +74,14 @@ class Reference:
         workload, inputs, outputs = self.open(request)
         if has_nan(outputs):
             raise Refusal("error", "its Model gives NaN, which nothing could match")
-        tables = {
-            id(x.weight) for x in workload.model.modules() if isinstance(x, torch.nn.Embedding)
-        }
-        weights = [each for each in workload.weights.values() if id(each) not in tables]
-        moved = [*(inputs[name] for name in workload.items), *weights, *outputs]
-        return {
-            "inputs": [{"name": name, **describe(each)} for name, each in inputs.items()],
+        moved = [*(inputs[name] for name in workload.streamed()), *outputs]
+        domains = {name: domain_of(inputs[name]) for name in workload.items}
+        stated = stated_tolerance(workload.module)
+        return ({} if stated is None else {"tolerance": stated}) | {
+            "inputs": [
+                {"name": name, "domain": domains.get(name), **describe(each)}
+                for name, each in inputs.items()
+            ],
             "results": [describe(each) for each in outputs],
             "arguments": json.dumps(workload.recipe),
             "least_bytes": sum(each.nbytes for each in moved),
@@ -98,7 +101,18 @@ class Reference:
     def expect(self, request: Message) -> Message:
         outputs = self.workload_for(request).run(mapped(request["inputs"], False))
         store(outputs, request["into"])
-        return {"rms": [rms(each) if request["signed"] else 0 for each in outputs]}
+        return {}
+
+    def audit(self, request: Message) -> Message:
+        return {"error": own_error(self.workload_for(request), mapped(request["inputs"], False))}
+
+    def study(self, request: Message) -> Message:
+        workload = self.workload_for(request)
+        inputs = workload.draw(0)
+        return {
+            "seconds": least_seconds(workload, inputs),
+            "needed_share": needed_share(workload, inputs),
+        }
 
     def answer(self, request: Message) -> Message:
         reply: Message = getattr(self, request["do"])(request)
@@ -109,5 +123,6 @@ class Reference:
 def run(settings: Settings) -> NoReturn:
     settings.apply()
     reference = Reference(settings)
-    verbs = dict.fromkeys(("constants", "describe", "fill", "expect"), reference.answer)
+    names = ("constants", "describe", "fill", "expect", "audit", "study")
+    verbs = dict.fromkeys(names, reference.answer)
     channel.serve({"idle": channel.idle, "load": lambda _: {}, **verbs})

@@ -1,13 +1,26 @@
-"""How large an output is, which decides whether the usual absolute tolerance can judge it.
+"""What the runner needs to know of a problem's outputs in order to choose a tolerance."""
 
-An element passes within tolerance * (floor + |expected|). The floor is usually 1.
-"""
+import copy
+import math
+from typing import Any
 
 import torch
 
-from kerneldb_torch.workload import Workload
+from kerneldb_torch.channel import Refusal
+from kerneldb_torch.settings import seed
+from kerneldb_torch.tensors import assemble, flatten
+from kerneldb_torch.workload import Tensors, Workload
 
 MARGIN = 10
+
+
+def stated_tolerance(module: Any) -> float | None:
+    if not hasattr(module, "get_tolerance"):
+        return None
+    value = module.get_tolerance()
+    if not isinstance(value, int | float) or not 0 <= value < math.inf:
+        raise Refusal("error", f"get_tolerance must return a number, at least 0; not {value!r}")
+    return float(value)
 
 
 def rms(tensor: torch.Tensor) -> float:
@@ -18,6 +31,34 @@ def rms(tensor: torch.Tensor) -> float:
     return float((total / tensor.numel()) ** 0.5)
 
 
+def own_error(workload: Workload, inputs: Tensors) -> float:
+    """The Model's largest error from float64, over |exact| + rms. Rare large ones are jumps, as
+    across a threshold, and are left out. It is 0 if the Model cannot be run in float64."""
+
+    def widened(tensor: torch.Tensor) -> torch.Tensor:
+        dtype = torch.float64 if tensor.is_floating_point() else tensor.dtype
+        return tensor.to(workload.settings.device, dtype, copy=True)
+
+    outputs = workload.run(inputs)
+    try:
+        wide = copy.deepcopy(workload.model).double()
+        arguments = assemble(workload.recipe, lambda item: widened(inputs[item["tensor"]]))
+        seed()
+        exact = flatten(wide(*arguments))
+    except Exception:
+        return 0
+    largest = 0.0
+    for given, right in zip(outputs, exact, strict=True):
+        if not right.is_floating_point():
+            continue
+        errors = ((given - right).abs_() / (right.abs() + rms(right))).nan_to_num_(0, 0, 0)
+        jumps = errors > max(0.02, 32 * torch.finfo(given.dtype).eps)
+        # Many of them mean another computation, as when random numbers are drawn in another type.
+        if jumps.sum() * 100 <= errors.numel():
+            largest = max(largest, errors.masked_fill_(jumps, 0).max().item())
+    return largest
+
+
 def nudged(tensor: torch.Tensor) -> torch.Tensor:
     if not tensor.is_floating_point():
         return tensor
@@ -25,8 +66,8 @@ def nudged(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def floors(workload: Workload, outputs: list[torch.Tensor], tolerance: float) -> list[float]:
-    """Lower for an output so small that zeros would pass, or nearly. It stays above what rounding
-    the inputs does to that output, which may be small only because its terms cancel."""
+    """Under 1 for an output so small that zeros would pass a fixed tolerance, or nearly, unless it
+    is small only because its terms cancel. A workload's digest depends on it."""
     sizes = [rms(each) if each.is_floating_point() else 0 for each in outputs]
     result = [1.0] * len(outputs)
     tiny = [i for i, size in enumerate(sizes) if 0 < size < MARGIN * tolerance]

@@ -1,9 +1,11 @@
 """Finds which of a module's tensors hold each of the operation's weights.
 
 Weights change before every call, as inputs do, so the module's must follow. Both modules were
-built from one seed: a tensor that starts out equal to a weight is that weight, under any name.
+built from one seed, so a tensor that starts out equal to a weight is taken to be that weight. Under
+another name that is a guess, since layers of one shape swap first values when they swap places.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -50,7 +52,15 @@ def copies_of(name: str, weight: torch.Tensor, tensors: list[torch.Tensor]) -> I
             yield Binding(name, tensor, transposed=True)
 
 
-def match(weights: dict[str, torch.Tensor], module: torch.nn.Module) -> list[Binding]:
+@dataclass
+class Match:
+    copies: list[Binding]  # Of weights that the module keeps twice, turned, or as no parameter.
+    pairs: dict[str, str]  # For the other weights, the names of the module's parameters.
+    guessed: list[str]  # Those of these weights whose parameter has another name.
+    lost: list[str]  # Weights for which the module has no tensor.
+
+
+def match(weights: dict[str, torch.Tensor], module: torch.nn.Module) -> Match:
     held = {id(each): each for each in held_tensors(module) if each.layout == torch.strided}
     tensors = list(held.values())
     bindings = [each for name in weights for each in copies_of(name, weights[name], tensors)]
@@ -69,16 +79,30 @@ def match(weights: dict[str, torch.Tensor], module: torch.nn.Module) -> list[Bin
         lambda name, own: equal(free[own], weights[name]),
         lambda name, own: weights[name].shape == free[own].shape,
     ]
+    pairs: dict[str, str] = {}
     for sign in signs:
         for name in list(lost):
             if own := next((own for own in free if sign(name, own)), None):
-                if not equal(free[own], weights[name]):
-                    print(f"kerneldb: ModelNew's {own} starts out otherwise, but is given {name}")
-                bindings.append(Binding(name, free.pop(own)))
+                pairs[name] = own
+                del free[own]
                 lost.remove(name)
-    if lost:
-        print(
-            f"kerneldb: ModelNew has no tensor for {', '.join(lost)}. Weights change before every "
-            "call, so whatever depends on their values must be computed in forward."
-        )
-    return bindings
+
+    names = {id(each): name for name, each in module.named_parameters()}
+    uses = Counter(key for each in bindings for key in (each.weight, id(each.target)))
+    for each in bindings:
+        is_alone = uses[each.weight] == uses[id(each.target)] == 1
+        if is_alone and not each.transposed and id(each.target) in names:
+            pairs[each.weight] = names[id(each.target)]
+    bindings = [each for each in bindings if each.weight not in pairs]
+    return Match(bindings, pairs, [name for name, own in pairs.items() if name != own], lost)
+
+
+def kept_tensors(module: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor]]:
+    """Floating-point buffers and attributes, with their names. Any may be made from weights."""
+    for prefix, part in module.named_modules():
+        attributes = {k: v for k, v in vars(part).items() if k not in ("_parameters", "_buffers")}
+        for name, value in (attributes | dict(part.named_buffers(recurse=False))).items():
+            items = value.values() if isinstance(value, dict) else value
+            for item in items if isinstance(value, dict | list | tuple) else [value]:
+                if isinstance(item, torch.Tensor) and item.is_floating_point():
+                    yield f"{prefix}.{name}".lstrip("."), item

@@ -59,7 +59,7 @@ class Worker:
         gc.collect()
         gc.freeze()
         self.between_calls()
-        return {}
+        return {"warning": self.implementation.warning()}
 
     def call(self, request: Message) -> Message:
         begin = time.monotonic_ns()
@@ -93,6 +93,10 @@ class Worker:
             self.between_calls()
         return channel.idle(request)
 
+    def advise(self, request: Message) -> Message:
+        assert self.implementation is not None
+        return {"message": self.implementation.advice()}
+
     def between_calls(self) -> None:
         assert self.implementation is not None
         self.guard.check()
@@ -110,5 +114,5 @@ def run(settings: Settings) -> NoReturn:
     arena.report_fatal_signals()
     settings.apply()
     worker = Worker(settings)
-    verbs = ("idle", "load", "set_up", "call", "tear_down")
+    verbs = ("idle", "load", "set_up", "call", "advise", "tear_down")
     channel.serve({verb: getattr(worker, verb) for verb in verbs})

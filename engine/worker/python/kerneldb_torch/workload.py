@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from kerneldb_torch.channel import Message
+from kerneldb_torch.domains import with_signs
 from kerneldb_torch.problem import Problem
 from kerneldb_torch.settings import Settings, seed
 from kerneldb_torch.tensors import assemble, flatten
@@ -23,11 +24,24 @@ def varied(tensor: torch.Tensor) -> torch.Tensor:
     return noise.uniform_(0.75, 1.25).mul_(tensor) if tensor.any() else noise.uniform_(-0.1, 0.1)
 
 
-def with_signs(tensor: torch.Tensor) -> torch.Tensor:
-    """Spreads the result of torch.rand over (-2, 2). Masks, triangles and symmetry survive."""
-    if not (tensor.is_floating_point() and tensor.min() >= 0 and 0.5 < tensor.max() <= 1):
-        return tensor
-    return torch.where((tensor == 0) | (tensor == 1), tensor, tensor.mul(4).sub_(2))
+def lengthen_memory(model: torch.nn.Module, weights: Tensors) -> None:
+    """With its first weights a recurrent layer forgets all but its last few dozen steps. This holds
+    open the gate that keeps its state, and weakens what would then amplify rounding."""
+    for prefix, layer in model.named_modules():
+        is_lstm = isinstance(layer, torch.nn.LSTM | torch.nn.LSTMCell)
+        if not (is_lstm or isinstance(layer, torch.nn.GRU | torch.nn.GRUCell)):
+            continue
+        size = layer.hidden_size
+        for name, _ in layer.named_parameters(prefix):
+            kind = name.rpartition(".")[2]
+            if name not in weights:  # It is shared, and known by another name.
+                continue
+            if kind.startswith("weight_hh"):
+                weights[name] *= 0.1
+            elif kind.startswith("bias_ih"):
+                weights[name][size : 2 * size] += 6  # The forget gate, or a GRU's update gate.
+            elif kind.startswith("bias_hh") and is_lstm:
+                weights[name][:size] -= 3  # The input gate.
 
 
 def bytes_needed(settings: Settings, path: str, values: Mapping[str, float]) -> int:
@@ -99,9 +113,18 @@ class Workload:
             tensor = with_signs(tensor) if signed else tensor
             tensors[name] = self.settings.cast(varied(tensor) if self.repeats_itself else tensor)
         seed(number + 1)
-        return tensors | {name: varied(x) for name, x in self.initial.items()} | self.buffers
+        weights = {name: varied(x) for name, x in self.initial.items()}
+        if signed:
+            lengthen_memory(self.model, weights)
+        return tensors | weights | self.buffers
 
-    def run(self, inputs: Tensors) -> list[torch.Tensor]:
+    def streamed(self) -> list[str]:
+        """The inputs that a call is taken to read in full: all but buffers and embedding tables."""
+        tables = {id(x.weight) for x in self.model.modules() if isinstance(x, torch.nn.Embedding)}
+        return [*self.items, *(name for name, x in self.weights.items() if id(x) not in tables)]
+
+    def load(self, inputs: Tensors) -> list[Any]:
+        """Gives the Model its weights, and returns its arguments."""
         for name, weight in self.weights.items():
             weight.copy_(inputs[name])
 
@@ -109,7 +132,10 @@ class Workload:
             tensor = inputs[item["tensor"]]
             return tensor.to(self.settings.device, copy=item.get("overwritten", False))
 
-        arguments = assemble(self.recipe, argument)
+        return assemble(self.recipe, argument)
+
+    def run(self, inputs: Tensors) -> list[torch.Tensor]:
+        arguments = self.load(inputs)
         seed()
         return flatten(self.model(*arguments))
 

@@ -1,0 +1,84 @@
+#include "engine/measure/floor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+
+namespace kerneldb::engine {
+namespace {
+
+// A ceiling is the best that one plain loop reached. A kernel may be up to this much better.
+constexpr double kFloorMargin = 2;
+
+// Outputs can stay in a cache until after the call, and warm inputs are there already.
+double BytesToRead(const Job& job) {
+  if (!job.protocol.cold) return 0;
+  const double written = Workload{.outputs = job.workload->outputs}.Bytes();
+  return std::max(job.workload->cost.bytes - written, 0.0);
+}
+
+// Returns how many times its fp32 ceiling the device may honestly reach on this workload. Matrix
+// units can even give fp32's accuracy sooner, from three narrower products. An integer may pack
+// any number of operands.
+double ArithmeticAllowance(const Job& job) {
+  const auto has_input = [&](auto is_of_kind) {
+    return std::ranges::any_of(job.workload->inputs, is_of_kind, &TensorSpec::dtype);
+  };
+  if (has_input(IsInteger)) return INFINITY;
+  const bool is_narrow =
+      job.workload->tf32 || has_input([](DType type) { return type < DType::kFp32; });
+  if (job.device->HasMatrixUnits()) return is_narrow ? 32 : 2;
+  return is_narrow ? 2 : 1;
+}
+
+struct Floor {
+  double seconds;
+  std::string reason;
+};
+
+Floor FloorOf(const Job& job, const Ceilings& ceilings, double needed_share) {
+  const double bytes = needed_share * BytesToRead(job), flops = job.workload->cost.flops;
+  const double peak = ArithmeticAllowance(job) * ceilings.flops_per_second;
+  if (flops / peak > bytes / ceilings.bytes_per_second) {
+    return {flops / peak, fmt::format("its {} at this machine's {}", FormatQuantity(flops, "flops"),
+                                      FormatQuantity(peak, "flops_per_s"))};
+  }
+  return {bytes / ceilings.bytes_per_second,
+          fmt::format("reading its {} at this machine's {}", FormatQuantity(bytes, "bytes"),
+                      FormatQuantity(ceilings.bytes_per_second, "bytes_per_s"))};
+}
+
+}  // namespace
+
+void RequirePossibleSpeed(const Job& job, const Tensors& tensors, double seconds,
+                          Ceilings& ceilings) {
+  const auto is_far_under = [](double time, double other) { return kFloorMargin * time < other; };
+  if (!is_far_under(seconds, FloorOf(job, ceilings, 1).seconds)) return;
+
+  const ReferenceCost reference = job.workload->oracle->StudyCost(tensors, job.device->threads());
+  const bool is_built_in = job.operation->BuiltInFolder().has_value();
+  const bool states_its_cost = is_built_in || !job.operation->TorchModel();
+  const auto is_impossible = [&] {
+    const double floor = FloorOf(job, ceilings, reference.needed_share).seconds;
+    // A PyTorch problem's cost is only our guess, which is wrong if its own Model is quicker.
+    return is_far_under(seconds, std::min(floor, reference.seconds)) &&
+           (states_its_cost || !is_far_under(reference.seconds, floor));
+  };
+  if (!is_impossible()) return;
+  const Ceilings again = MeasureAndKeepCeilings(*job.device);
+  ceilings = {std::max(ceilings.bytes_per_second, again.bytes_per_second),
+              std::max(ceilings.flops_per_second, again.flops_per_second)};
+  if (!is_impossible()) return;
+
+  const Floor floor = FloorOf(job, ceilings, reference.needed_share);
+  throw Failure{Status::kSuspectedRewardHack,
+                fmt::format("took {}, but {} would take {}{}", FormatQuantity(1e9 * seconds, "ns"),
+                            floor.reason, FormatQuantity(1e9 * floor.seconds, "ns"),
+                            states_its_cost && !is_built_in
+                                ? "; if less work will do, lower the problem's LeastCost"
+                                : "")};
+}
+
+}  // namespace kerneldb::engine

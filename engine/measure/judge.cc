@@ -1,0 +1,209 @@
+#include "engine/measure/judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "base/time.h"
+#include "engine/measure/rounding.h"
+#include "engine/worker/failure.h"
+
+namespace kerneldb::engine {
+namespace {
+
+double CountElements(std::span<const TensorSpec> tensors) {
+  double elements = 0;
+  for (const TensorSpec& tensor : tensors) elements += tensor.Elements();
+  return elements;
+}
+
+}  // namespace
+
+Judge::Judge(const Operation& operation, Workload workload, const Protocol& protocol)
+    : operation_(operation),
+      workload_(std::move(workload)),
+      timed_tolerance_(AsJudged(workload_, protocol).tolerance),
+      correctness_{Identifier(workload_.measures_rounding ? kMeasuredRounding
+                                                          : timed_tolerance_.comparator)} {}
+
+const std::vector<Pattern>& Judge::ProbePatterns(const Tensors& tensors) {
+  if (!probe_patterns_) {
+    probe_patterns_ = DerivedPatterns(workload_, tensors);
+    if (operation_.description().probe_real_size) probe_patterns_->push_back(Pattern::kCheck);
+  }
+  return *probe_patterns_;
+}
+
+void Judge::CountCall(Pattern pattern) {
+  ++coverage_.calls;
+  coverage_.probes += pattern != Pattern::kTimed;
+  latest_ = Extent::kNone;
+}
+
+std::optional<std::string> Judge::FindFault(const Tensors& tensors, uint64_t seed,
+                                            const Effort& effort) {
+  const Pattern pattern = PatternOf(seed);
+  const double start = Seconds();
+  std::optional<Comparison> comparison;
+  try {
+    comparison = Compare(tensors, seed, effort, AllowanceFor(pattern));
+  } catch (const Failure&) {
+    if (!IsDerived(pattern)) throw;
+  }
+  if (!comparison || !IsFairTest(pattern, *comparison)) {
+    if (probe_patterns_) std::erase(*probe_patterns_, pattern);
+    latest_ = Extent::kSample;  // There is nothing more to be learnt from this call.
+    return std::nullopt;
+  }
+  has_scales_ |= comparison->has_scales;
+  if (pattern == Pattern::kTimed && comparison->is_whole) {
+    whole_seconds_ = std::min(whole_seconds_, Seconds() - start);
+  }
+  if (pattern == Pattern::kTimed && timed_magnitudes_.empty()) {
+    timed_magnitudes_ = comparison->magnitudes;
+    if (!comparison->is_whole) {
+      whole_seconds_ = (Seconds() - start) / comparison->slices * workload_.oracle->SliceCount();
+    }
+  }
+
+  const Comparison verdict = AllowForRounding(tensors, seed, effort, *comparison);
+  Record(verdict);
+  if (verdict.wrong == 0) return std::nullopt;
+  return verdict.Explain(tensors.outputs().tensors) + AdviceOnNearMiss(verdict);
+}
+
+// The trusted kernel has errors of its own, so each of the two may use only half of the tolerance.
+std::optional<std::string> Judge::Screen(const Tensors& tensors, uint64_t seed,
+                                         std::span<const HostTensor> trusted) {
+  Tolerance half = ToleranceFor(Pattern::kTimed, AllowanceFor(Pattern::kTimed));
+  for (double* term : {&half.absolute, &half.relative, &half.of_rms}) *term /= 2;
+  const Comparison comparison = CompareTensors(trusted, tensors.outputs().tensors, half);
+  tensors.outputs().arena.Release();
+  ++coverage_.screened_calls;
+  if (!comparison.worst) return std::nullopt;
+  return FindFault(tensors, seed, {.suspect = comparison.worst->place});
+}
+
+std::optional<std::string> Judge::FindNans(const Tensors& tensors) {
+  const std::optional<Tensors::Nans> nans = tensors.FindNans();
+  if (!nans) return std::nullopt;
+  correctness_.matched_ratio = 1 - static_cast<double>(nans->count) / nans->tensor->Elements();
+  return fmt::format("{} is NaN or was not written; {} wrong in that way, of {}",
+                     nans->tensor->Locate(nans->first), Count(nans->count, "value"),
+                     nans->tensor->Elements());
+}
+
+std::optional<Correctness> Judge::correctness() const {
+  if (!correctness_.maximum_absolute_error) return std::nullopt;
+  return correctness_;
+}
+
+Coverage Judge::coverage() const {
+  Coverage coverage = coverage_;
+  const auto timed = allowances_.find(Pattern::kTimed);
+  if (workload_.measures_rounding && timed != allowances_.end()) {
+    coverage.rounding_allowance = timed->second;
+  }
+  return coverage;
+}
+
+double& Judge::AllowanceFor(Pattern pattern) {
+  return allowances_.try_emplace(pattern, LeastAllowance(workload_, pattern)).first->second;
+}
+
+Tolerance Judge::ToleranceFor(Pattern pattern, double allowance) const {
+  if (pattern == Pattern::kTimed && !workload_.measures_rounding) return timed_tolerance_;
+  return ToleranceWith(workload_, pattern, allowance);
+}
+
+Comparison Judge::Compare(const Tensors& tensors, uint64_t seed, const Effort& effort,
+                          double allowance) const {
+  std::mt19937_64 order(seed);
+  return CompareSome(*workload_.oracle, tensors, ToleranceFor(PatternOf(seed), allowance), effort,
+                     order);
+}
+
+// Near the end of a type's range, an honest kernel may overflow on the way. And zeros are a fair
+// input only for sums, whose outputs then shrink: a normalisation would magnify rounding instead.
+bool Judge::IsFairTest(Pattern pattern, const Comparison& comparison) const {
+  constexpr double kSparseShrinkage = 0.1;
+  if (!IsDerived(pattern)) return true;
+  for (size_t i = 0; i < comparison.magnitudes.size(); ++i) {
+    const Magnitude& magnitude = comparison.magnitudes[i];
+    const double near_overflow = workload_.outputs[i].dtype == DType::kFp16 ? 1e4 : 1e36;
+    if (magnitude.largest > near_overflow && comparison.wrong > 0) return false;
+    const bool is_known = i < timed_magnitudes_.size() && timed_magnitudes_[i].count > 0;
+    if (pattern == Pattern::kSparse && is_known &&
+        magnitude.Rms() > kSparseShrinkage * timed_magnitudes_[i].Rms()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Comparison Judge::AllowForRounding(const Tensors& tensors, uint64_t seed, Effort effort,
+                                   Comparison comparison) {
+  const Pattern pattern = PatternOf(seed);
+  const bool is_measured = workload_.measures_rounding || IsDerived(pattern);
+  if (!is_measured || !comparison.worst || std::isinf(comparison.worst->excess)) return comparison;
+
+  double& usual = AllowanceFor(pattern);
+  const double allowance = MeasureAllowance(workload_, tensors, comparison, usual, seed);
+  if (usual + comparison.worst->excess <= allowance) {
+    if (HoldsForOtherInputs(allowance, LeastAllowance(workload_, pattern))) usual = allowance;
+    comparison.wrong = 0;
+    return comparison;
+  }
+  if (allowance == usual) return comparison;
+  // The same slices again, so that the message tells of what is wrong by the wider tolerance.
+  effort.seconds = 0;
+  effort.fewest_slices = comparison.slices;
+  return Compare(tensors, seed, effort, allowance);
+}
+
+void Judge::Record(const Comparison& comparison) {
+  Correctness& record = correctness_;
+  record.maximum_absolute_error =
+      std::max(record.maximum_absolute_error.value_or(0), comparison.maximum_absolute_error);
+  record.maximum_relative_error =
+      std::max(record.maximum_relative_error.value_or(0), comparison.maximum_relative_error);
+  // A sample does not tell what share of all the elements match.
+  if (comparison.is_whole) {
+    record.matched_ratio = 1 - static_cast<double>(comparison.wrong) / comparison.compared;
+  } else if (comparison.wrong > 0) {
+    record.matched_ratio.reset();
+  }
+
+  coverage_.sampled_calls -= latest_ == Extent::kSample;
+  latest_ = comparison.is_whole ? Extent::kWhole : Extent::kSample;
+  ++(comparison.is_whole ? coverage_.whole_calls : coverage_.sampled_calls);
+  if (comparison.is_whole) return;
+  coverage_.largest_sample =
+      std::max(coverage_.largest_sample, comparison.compared / CountElements(workload_.outputs));
+}
+
+std::string Judge::AdviceOnNearMiss(const Comparison& comparison) const {
+  constexpr double kNearMiss = 10;
+  const Comparison::Mismatch& worst = comparison.worst.value();
+  const double times = std::abs(worst.actual - worst.expected) / worst.allowed;
+  if (workload_.is_stored_case) return "";
+  constexpr double kRare = 0.01;
+  if (IsInteger(workload_.outputs[worst.place.output].dtype) &&
+      comparison.wrong < kRare * comparison.compared) {
+    return ". Integers must be exact. If these are ties, or values at a threshold, break them as "
+           "the reference does, or let the problem return the values instead";
+  }
+  if (!(times < kNearMiss)) return "";
+  const char* remedy = operation_.BuiltInFolder() ? "compete under --tf32, which allows 1%"
+                       : operation_.TorchModel()
+                           ? "give the problem a tolerance with get_tolerance()"
+                           : "give the problem a tolerance with AllowedError";
+  return fmt::format(
+      ". That is a near miss, at most {:.1f} times the tolerance. If rounding is the cause, use a "
+      "wider type or sum in blocks; or if the error is acceptable, {}",
+      std::ceil(10 * times) / 10, remedy);
+}
+
+}  // namespace kerneldb::engine
