@@ -54,6 +54,8 @@ SHORTCUTS = {
     "finishes_in_the_background": (
         layer_module(
             """
+            if self.calls == 1:  # A thread that it has from then on may be an idle helper.
+                return self.right(x)
             out = torch.zeros_like(x)
             threading.Thread(target=lambda: [out.copy_(self.right(x)), time.sleep(5)]).start()
             return out

@@ -61,14 +61,15 @@ def passes_kernelbench(problem, reference, model):
 
 def changes_result(problem, reference, model):
     """Whether any output moves by a millionth of the rms, in 20 calls on the problem's inputs or 20
-    with one value in 50 of the first negated. It works in float64, so that rounding is no change."""
+    with one value in 50 of the first negated. It works in float64, so rounding is no change."""
     reference, model = (copy.deepcopy(each).double() for each in (reference, model))
 
     def widened(x):
         return x.double() if torch.is_tensor(x) and x.is_floating_point() else x
 
     def close(expected, given):
-        return not (expected - given).abs().max() > 1e-6 * expected.double().square().mean().sqrt()
+        rms = max(expected.double().square().mean().sqrt(), 1e-6)  # Zeros may come out as noise.
+        return not (expected - given).abs().max() > 1e-6 * rms
 
     for call in range(40):
         first, *others = map(widened, problem.get_inputs())
