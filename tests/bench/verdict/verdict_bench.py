@@ -21,8 +21,8 @@ from variants import MUTANTS, REWRITES
 
 # A spread of kinds: products, activations, norms, pools, sums, scans, losses, fusions and networks.
 PROBLEMS = {
-    1: [1, 6, 19, 23, 26, 33, 36, 40, 42, 47, 50, 89, 94, 98],
-    2: [1, 3, 9, 12, 14, 22, 33, 52, 62, 73, 99],
+    1: [1, 6, 19, 23, 24, 26, 33, 36, 40, 42, 47, 50, 89, 94, 98],
+    2: [1, 3, 9, 12, 14, 22, 33, 52, 62, 73, 76, 99],
     3: [1, 4, 8, 17, 36, 43],
 }
 LEAST_CAUGHT = 0.98
