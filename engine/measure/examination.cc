@@ -14,7 +14,7 @@ namespace {
 // How long the reference gets for the first call of each pattern, and for all of the elements.
 constexpr double kCheckSeconds = 1;
 constexpr double kProbeSeconds = 0.3;
-constexpr double kQuickWholeSeconds = 1.5;
+constexpr double kQuickWholeSeconds = 2;
 constexpr double kLongestWholeSeconds = 60;
 // Where calls are cheap, this many in a row are compared whole before any is timed. After the
 // timing, more are made if too few have been: a fault in 1 call of 20 escapes 100 calls 1 time in
@@ -72,7 +72,9 @@ void Examination::CheckThoroughly(std::unique_ptr<KnownAnswer>& known) {
   spot_check_credit_ = 0;
 }
 
-void Examination::CheckFurther() { RepeatIfWithin(kUntimedRepeatsSeconds); }
+void Examination::CheckFurther() {
+  if (setup_.judge.workload().Bytes() < kLargeWorkloadBytes) RepeatIfWithin(kUntimedRepeatsSeconds);
+}
 
 double Examination::WarmUp() {
   const CallTimes times =

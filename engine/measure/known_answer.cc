@@ -39,7 +39,9 @@ std::unique_ptr<KnownAnswer> KnownAnswer::FromBuiltIn(const Job& job, const Tens
                                                       uint64_t seed) {
   const std::optional<Path> folder = job.operation->BuiltInFolder();
   if (!folder) return nullptr;
-  for (const auto& kernel : BuiltInImplementations(*folder)) {
+  Runnables kernels = BuiltInImplementations(*folder);
+  std::ranges::reverse(kernels);  // The tuned one is quicker than the baseline.
+  for (const auto& kernel : kernels) {
     if (kernel->device_kind() != "cpu" ||
         kernel->identity().entrant == job.implementation->identity().entrant) {
       continue;

@@ -13,12 +13,16 @@ using Vector = std::vector<double>;
 
 double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 
-// It keeps eight partial sums, so that the compiler may use vectors.
+// It keeps many partial sums, so that the compiler may use vectors. With wide ones, the reference
+// is quick enough to give every element at the full size.
+#ifdef __x86_64__
+[[gnu::target_clones("avx2", "default")]]
+#endif
 double Dot(const Vector& x, const float* y) {
-  std::array<double, 8> parts = {};
+  std::array<double, 16> parts = {};
   size_t i = 0;
   for (; i + parts.size() <= x.size(); i += parts.size()) {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (size_t j = 0; j < parts.size(); ++j) parts[j] += x[i + j] * y[i + j];
   }
   return std::inner_product(x.begin() + i, x.end(), y + i, std::reduce(parts.begin(), parts.end()));
