@@ -81,8 +81,9 @@ void MakeLinesNegative(const HostTensor& input, const Domain& domain, int64_t fi
   const double highest = std::lerp(domain.rest, domain.low, 0.05);  // Plainly not zero.
   const auto mirror = [&](int64_t index) {
     double& value = values[index - first];
-    if (value != 0)
+    if (value != 0) {
       value = std::clamp(domain.rest - std::abs(value - domain.rest), domain.low, highest);
+    }
   };
   const int64_t end = first + std::ssize(values);
   const int64_t slab = elements / *std::ranges::find_if(input.shape, [](auto n) { return n > 1; });
