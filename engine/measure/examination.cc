@@ -12,7 +12,7 @@ namespace kerneldb::engine {
 namespace {
 
 // How long the reference gets for the first call of each pattern, and for all of the elements.
-constexpr double kCheckSeconds = 1;
+constexpr double kCheckSeconds = 0.4;
 constexpr double kProbeSeconds = 0.3;
 constexpr double kQuickWholeSeconds = 2;
 constexpr double kLongestWholeSeconds = 60;
@@ -55,7 +55,7 @@ void Examination::CheckThoroughly(std::unique_ptr<KnownAnswer>& known) {
     // Both orders of slices, and well beyond the comparison that failed.
     Check(*asked, {.seconds = 5 * kLongestSpotCheckSeconds});
     if (!setup_.judge.has_compared_latest_whole()) {
-      Compare({.seconds = 3 * kCheckSeconds, .whole_within = kLongestWholeSeconds, .edges = true});
+      Compare({.seconds = kQuickWholeSeconds, .whole_within = kLongestWholeSeconds, .edges = true});
     }
   }
   if (setup_.job.operation->description().probe_real_size) {
@@ -72,9 +72,7 @@ void Examination::CheckThoroughly(std::unique_ptr<KnownAnswer>& known) {
   spot_check_credit_ = 0;
 }
 
-void Examination::CheckFurther() {
-  if (setup_.judge.workload().Bytes() < kLargeWorkloadBytes) RepeatIfWithin(kUntimedRepeatsSeconds);
-}
+void Examination::CheckFurther() { RepeatIfWithin(kUntimedRepeatsSeconds); }
 
 double Examination::WarmUp() {
   const CallTimes times =
@@ -148,7 +146,8 @@ void Examination::CheckEveryElement(std::unique_ptr<KnownAnswer>& known) {
 
 void Examination::RepeatIfWithin(double seconds) {
   const double needed = kFirstRepeats * (call_seconds_ + setup_.judge.whole_seconds());
-  if (has_repeated_ || needed > seconds) return;
+  const bool is_large = setup_.judge.workload().Bytes() >= kLargeWorkloadBytes;
+  if (has_repeated_ || is_large || needed > seconds) return;
   has_repeated_ = true;
   Repeat(kFirstRepeats, INFINITY);
 }

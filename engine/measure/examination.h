@@ -42,7 +42,7 @@ class Examination {
   // enough more to meet a fault that comes and goes. `known` is shared by the workload's jobs.
   void CheckThoroughly(std::unique_ptr<KnownAnswer>& known);
 
-  // Where no call will be timed, a small workload gets those further calls even if they are slower.
+  // Where no call will be timed, this makes those further calls even if they are not so cheap.
   void CheckFurther();
 
   // These are Subject's, which sampler.h describes.

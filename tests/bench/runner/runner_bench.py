@@ -54,7 +54,8 @@ def watch(*command):
     start, peak = time.monotonic(), 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            peak = max(peak, resident_bytes(process.pid))
+            # Twice, since a page counts double if a process maps or unmaps it during one reading.
+            peak = max(peak, min(resident_bytes(process.pid) for _ in range(2)))
             time.sleep(0.02)
     assert process.returncode == 0
     return time.monotonic() - start, peak
