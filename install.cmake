@@ -2,10 +2,10 @@
 # layout is that of the build folder.
 
 install(TARGETS kerneldb RUNTIME DESTINATION bin COMPONENT base)
-# gallery.so links CUDA, and serves only gpu-check, which is not installed.
+# gallery.so and gpu_check/ serve only gpu-check, which is not installed.
 set(cuda_files "cuda[-_][a-z]*(\\.so|\\.build)?")
 install(DIRECTORY ${KERNELDB_LIB_DIR} DESTINATION lib COMPONENT base USE_SOURCE_PERMISSIONS
-  REGEX "/(${cuda_files}|gallery\\.so|__pycache__)$" EXCLUDE)
+  REGEX "/(${cuda_files}|gallery\\.so|gpu_check|__pycache__)$" EXCLUDE)
 install(DIRECTORY ${KERNELDB_INCLUDE_DIR}/kerneldb DESTINATION include COMPONENT base)
 install(FILES query/completion.bash
   DESTINATION share/bash-completion/completions RENAME kerneldb COMPONENT base)

@@ -98,8 +98,10 @@ void PrepareChild(const CommandLine& command, std::vector<int>& descriptors, pid
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
-  Disable(SYS_setsid);  // So that it cannot leave its group.
-  Disable(SYS_setpgid);
+  if (!command.may_gain_privileges) {
+    Disable(SYS_setsid);  // So that it cannot leave its group.
+    Disable(SYS_setpgid);
+  }
   const rlimit no_core_file = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core_file);
   if (!command.cpus.empty()) ConfineForGood(command.cpus);
@@ -331,10 +333,11 @@ Completion RunToEnd(const CommandLine& command, double timeout_seconds) {
   return {state, process.Log()};
 }
 
-const Completion& Probes::Ask(const std::vector<std::string>& arguments) {
+const Completion& Probes::AskCommand(const CommandLine& command) {
   constexpr double kProbeSeconds = 120;
-  if (!answers_.contains(arguments)) answers_[arguments] = RunToEnd({arguments}, kProbeSeconds);
-  return answers_[arguments];
+  const std::pair key(command.arguments, command.variables);
+  if (!answers_.contains(key)) answers_.emplace(key, RunToEnd(command, kProbeSeconds));
+  return answers_.at(key);
 }
 
 }  // namespace kerneldb

@@ -36,6 +36,8 @@ struct CommandLine {
   std::map<std::string, std::string> variables;  // These are set on top of our own.
   std::vector<int> cpus;                         // All that it can ever use. Empty: inherit ours.
   std::vector<int> descriptors;                  // These become the child's 3, 4 and so on.
+  // It may run set-user-ID programs. It can then leave its group, so it must be one of our own.
+  bool may_gain_privileges = false;
 };
 
 struct Pipe {
@@ -140,10 +142,15 @@ Completion RunToEnd(const CommandLine& command, double timeout_seconds);
 class Probes {
  public:
   // Runs the program, the first time that it is asked for. Throws as RunToEnd does.
-  const Completion& Ask(const std::vector<std::string>& arguments);
+  const Completion& Ask(const std::vector<std::string>& arguments) {
+    return AskCommand({arguments});
+  }
+  const Completion& AskCommand(const CommandLine& command);
 
  private:
-  std::map<std::vector<std::string>, Completion> answers_;
+  // By their arguments and variables.
+  std::map<std::pair<std::vector<std::string>, std::map<std::string, std::string>>, Completion>
+      answers_;
 };
 
 }  // namespace kerneldb

@@ -12,8 +12,8 @@ add_dependencies(kerneldb_engine kerneldb_kernel_files)
 
 # The loops over whole tensors must vectorise in every build type.
 set_source_files_properties(
-  measure/comparison.cc measure/patterns.cc device/cpu_caches.cc device/cpu_ceilings.cc
-  tensor/generator.cc tensor/tensors.cc
+  measure/comparison.cc device/cpu_caches.cc device/cpu_ceilings.cc tensor/generator.cc
+  tensor/memory.cc
   PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-ffp-contract=fast")
 # At -O3, GCC 12 sees an overflow in fmt::join that is not there.
 set_source_files_properties(tensor/tensor.cc PROPERTIES COMPILE_OPTIONS "-O2;-ftree-vectorize")

@@ -7,7 +7,7 @@ cuda-build: all
 	  "Put nvcc, 12 or later, on the PATH and run 'make clean'." >&2; exit 1; }
 
 gpu-check: cuda-build
-	KERNELDB_DB=$(BUILD)/gpu-check.sqlite $(BUILD)/bin/gpu-check $(DEVICE)
+	$(BUILD)/bin/gpu-check --out $(BUILD) $(DEVICE)
 
 dist: cuda-build
 	@.ci/install-packages dist

@@ -140,8 +140,7 @@ class Execution {
     Recorder recorder = RecorderFor(destination, {"run", DescribeRequest(request)});
     for (const Job& job : jobs) {
       const PlannedRun planned{job, provenance, request.trial};
-      if (request.resume && store::HasEarlierRun(recorder.database(), BatchFor(planned),
-                                                 request.against.has_value())) {
+      if (request.resume && WasDone(planned, recorder, request.against.has_value())) {
         ++response_.resumed;
       } else {
         plan_.push_back(planned);
@@ -233,7 +232,9 @@ class Execution {
     if (!has_values || !participant.has_output()) {
       return Warn("--output was not written, because the kernel gave no result at this size");
     }
-    output.Write(EncodeNpy(tensors_.Get().outputs().tensors.front()));
+    const TensorBlock& outputs = tensors_.Get().outputs();
+    outputs.BringTo(Side::kHost);
+    output.Write(EncodeNpy(outputs.tensors.front()));
     output.Commit();
   }
 
@@ -278,6 +279,14 @@ class Execution {
     Batch batch = StartBatch(planned.job, planned.provenance);
     batch.runs.front().trial = planned.trial;
     return batch;
+  }
+
+  // Whether a GPU's gate can hold an implementation back is known only once it has run.
+  static bool WasDone(const PlannedRun& planned, const Recorder& recorder, bool with_baseline) {
+    Batch batch = BatchFor(planned);
+    if (store::HasEarlierRun(recorder.database(), batch, with_baseline)) return true;
+    SetProtocol(planned.job, /*is_gated=*/false, batch);
+    return store::HasEarlierRun(recorder.database(), batch, with_baseline);
   }
 
   void Record(size_t index, const Evaluation& evaluation, Recorder& recorder) {

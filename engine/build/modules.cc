@@ -43,6 +43,7 @@ class PythonRunnable : public Runnable {
                 .keeps_outputs = device_kind_ == "cpu",
                 .scratch = std::make_shared<TemporaryFolder>()};
     built.worker.arguments = arguments_;
+    built.worker.variables.erase(kLibraryPath);  // This PyTorch finds its own.
     // Generated modules reuse extension names, and one killed in mid-build leaves its lock behind.
     built.worker.variables["TORCH_EXTENSIONS_DIR"] = built.scratch->path();
     // A pool of compilers would still be starting up during the timed calls.

@@ -62,7 +62,7 @@ class Cpu : public Device {
         cpuinfo_(ReadSetting("/proc/cpuinfo")) {}
 
   std::string kind() const override { return "cpu"; }
-  std::string timer() const override { return kHostTimer; }
+  std::string timer(bool /*is_gated*/) const override { return kHostTimer; }
   int threads() const override { return threads_; }
 
   EnvironmentSpec Describe() const override {

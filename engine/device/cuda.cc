@@ -1,11 +1,14 @@
-// An NVIDIA GPU. All that is known of it comes from the CUDA worker, so that the program itself
-// needs no CUDA library.
+// An NVIDIA GPU. What is known of it comes from the CUDA worker, and its memory is reached through a
+// library that is loaded only when it is needed. So the program itself needs no CUDA library.
+
+#include <dlfcn.h>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/machine.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "engine/device/device.h"
 
 namespace kerneldb::engine {
@@ -15,8 +18,15 @@ constexpr double kCeilingsSeconds = 120;
 constexpr int kBusyPercent = 10;
 constexpr double kContextBytes = 1e9;
 
-CommandLine CudaWorker(int64_t index, const char* task) {
-  return {.arguments = {LibraryFolder() / "cuda-worker", std::to_string(index), task}};
+constexpr int kLoaderFailure = 127;
+
+// The folders of NVIDIA's libraries that came with PyTorch, as a search path, or "".
+std::string LibrariesOfPython(Probes& probes) try {
+  const Completion& done = probes.Ask({EnvironmentVariable("KERNELDB_PYTHON").value_or("python3"),
+                                       "-B", LibraryFolder() / "python/main.py", "libraries"});
+  return done.state.Succeeded() ? std::string(Trim(done.output)) : "";
+} catch (const Error&) {
+  return "";
 }
 
 // The worker's "name=value" lines.
@@ -29,10 +39,24 @@ std::string AnswerOf(int64_t index, const Completion& done) {
 
 class Gpu : public Device {
  public:
-  Gpu(int64_t index, std::string facts) : index_(index), facts_(std::move(facts)) {}
+  Gpu(int64_t index, Probes& probes) : index_(index) {
+    const Completion* done = &Probe(probes);
+    const bool lacks_runtime =
+        done->state.kind == ProcessState::kExited && done->state.number == kLoaderFailure;
+    if (lacks_runtime || FieldOf(done->output, "has_cublas") == "0") {
+      if (std::string path = LibrariesOfPython(probes); !path.empty()) {
+        if (const auto given = EnvironmentVariable(kLibraryPath)) path = *given + ':' + path;
+        variables_[kLibraryPath] = path;
+        done = &Probe(probes);
+      }
+    }
+    facts_ = AnswerOf(index, *done);
+  }
 
   std::string kind() const override { return "cuda"; }
-  std::string timer() const override { return "cuda_events"; }
+  std::string timer(bool is_gated) const override {
+    return is_gated ? kEventsTimer : kEventsWithLaunchesTimer;
+  }
   int threads() const override { return 1; }
 
   EnvironmentSpec Describe() const override {
@@ -49,6 +73,24 @@ class Gpu : public Device {
   int64_t LastLevelCacheBytes() const override { return Number("l2_bytes"); }
   std::optional<int64_t> OwnFreeBytes() const override { return Number("free_bytes"); }
 
+  // Holding the tensors takes a context of our own, beside the worker's.
+  DeviceAllocator Allocator() override {
+    if (AdmitsOneProcess()) return {};
+    const Path file = LibraryFolder() / "cuda_library.so";
+    void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) throw Error("cannot load {}", dlerror());
+    const auto allocate = reinterpret_cast<DeviceMemory* (*)(int device, int64_t bytes)>(
+        dlsym(library, "KerneldbAllocate"));
+    return [allocate, index = index_](int64_t bytes) {
+      try {
+        return std::unique_ptr<DeviceMemory>(allocate(index, bytes));
+      } catch (const std::exception& error) {
+        throw Error("cannot allocate {} on cuda:{}: {}; see what nvidia-smi says is using it",
+                    FormatQuantity(bytes, "bytes"), index, error.what());
+      }
+    };
+  }
+
   std::vector<NoiseSource> NoiseSources() const override {
     std::vector<NoiseSource> sources;
     if (Number("busy_percent") > kBusyPercent) {
@@ -62,8 +104,7 @@ class Gpu : public Device {
   }
 
   Ceilings MeasureCeilings() const override {
-    return ParseCeilings(
-        AnswerOf(index_, RunToEnd(CudaWorker(index_, "ceilings"), kCeilingsSeconds)));
+    return ParseCeilings(AnswerOf(index_, RunToEnd(Worker("ceilings"), kCeilingsSeconds)));
   }
 
   // Runs on different GPUs may share the host's cores, but would disturb a timing of those.
@@ -73,24 +114,37 @@ class Gpu : public Device {
     return claims;
   }
 
-  // Each worker has a context and its own copy of the tensors, and may need as much again to work
-  // in.
+  // Each worker has a context, and may need twice the tensors' size for its results and its work.
   size_t MostWorkers(double workload_bytes) const override {
-    if (Number("admits_one_process") != 0) return 1;
-    return std::max(1.0, Number("free_bytes") / (2 * workload_bytes + kContextBytes));
+    if (AdmitsOneProcess()) return 1;
+    const double spare_bytes = Number("free_bytes") - workload_bytes - kContextBytes;
+    return std::max(1.0, spare_bytes / (2 * workload_bytes + kContextBytes));
   }
 
-  CommandLine NativeWorker() const override { return CudaWorker(index_, "serve"); }
+  CommandLine NativeWorker() const override { return Worker("serve"); }
 
   // Only the worker can reach the GPU's cache.
   void PrepareCaches(const Tensors& /*tensors*/, bool /*cold*/) override {}
 
  private:
+  CommandLine Worker(const char* task) const {
+    return {{LibraryFolder() / "cuda-worker", std::to_string(index_), task}, variables_};
+  }
+
+  // The first program to use CUDA has a set-user-ID helper load the driver's kernel module.
+  const Completion& Probe(Probes& probes) const {
+    CommandLine command = Worker("describe");
+    command.may_gain_privileges = true;
+    return probes.AskCommand(command);
+  }
+
+  bool AdmitsOneProcess() const { return Number("admits_one_process") != 0; }
   std::string Fact(std::string_view name) const { return FieldOf(facts_, name); }
   double Number(std::string_view name) const { return ParseNumber(Fact(name)).value_or(0); }
 
   const int64_t index_;
-  const std::string facts_;
+  std::map<std::string, std::string> variables_;
+  std::string facts_;
 };
 
 }  // namespace
@@ -100,13 +154,12 @@ std::unique_ptr<Device> OpenCuda(const std::string& name, Probes& probes) {
   if (!index || *index < 0 || *index > 9999) {
     throw UsageError("there is no device '{}'; GPUs are cuda:0, cuda:1 and so on", name);
   }
-  const std::vector<std::string> describe = CudaWorker(*index, "describe").arguments;
-  if (!std::filesystem::exists(describe[0])) {
+  if (!exists(LibraryFolder() / "cuda-worker")) {
     throw Error(
         "this kerneldb was built without CUDA; install the CUDA toolkit, 12 or later, and "
         "build it again in a new folder");
   }
-  return std::make_unique<Gpu>(*index, AnswerOf(*index, probes.Ask(describe)));
+  return std::make_unique<Gpu>(*index, probes);
 }
 
 }  // namespace kerneldb::engine

@@ -58,19 +58,41 @@ Claims CoreClaims(Use use) {
   return claims;
 }
 
-Ceilings ParseCeilings(std::string_view lines) {
-  const auto read = [&](const char* name) { return ParseNumber(FieldOf(lines, name)).value_or(0); };
-  return {read("bytes_per_second"), read("flops_per_second")};
-}
-
 namespace {
+
+constexpr std::pair<const char*, double Ceilings::*> kCeilingNames[] = {
+    {"bytes_per_second", &Ceilings::bytes_per_second},
+    {"flops_per_second", &Ceilings::flops_per_second},
+    {"tf32_flops_per_second", &Ceilings::tf32_flops_per_second},
+    {"fp16_flops_per_second", &Ceilings::fp16_flops_per_second}};
 
 Path CeilingsFile(const Device& device) {
   const Digest environment = RecordDigest(Kind::kEnvironment, CanonicalSpec(device.Describe()));
-  return CacheFolder() / ("ceilings-" + environment.Short());
+  return CacheFolder() / ("ceilings-2-" + environment.Short());  // The number is the probes' version.
 }
 
 }  // namespace
+
+double Ceilings::PeakFor(const Precision& precision) const {
+  const double of_tensor_cores = precision.dtype != DType::kFp32 ? fp16_flops_per_second
+                                 : precision.tf32                ? tf32_flops_per_second
+                                                                 : tf32_flops_per_second / 3;
+  return std::max(flops_per_second, std::round(of_tensor_cores));
+}
+
+void Ceilings::RaiseTo(const Ceilings& other) {
+  for (const auto& [name, speed] : kCeilingNames) {
+    this->*speed = std::max(this->*speed, std::round(other.*speed));
+  }
+}
+
+Ceilings ParseCeilings(std::string_view lines) {
+  Ceilings ceilings;
+  for (const auto& [name, speed] : kCeilingNames) {
+    ceilings.*speed = ParseNumber(FieldOf(lines, name)).value_or(0);
+  }
+  return ceilings;
+}
 
 Ceilings KeptCeilings(const Device& device) {
   const Ceilings ceilings = ParseCeilings(ReadSetting(CeilingsFile(device)));
@@ -79,14 +101,16 @@ Ceilings KeptCeilings(const Device& device) {
 }
 
 Ceilings MeasureAndKeepCeilings(const Device& device) {
-  const Ceilings measured = device.MeasureCeilings();
-  const Ceilings ceilings{std::round(measured.bytes_per_second),
-                          std::round(measured.flops_per_second)};
+  Ceilings ceilings;
+  ceilings.RaiseTo(device.MeasureCeilings());
+  std::string lines;
+  for (const auto& [name, speed] : kCeilingNames) {
+    lines += fmt::format("{}={:.0f}\n", name, ceilings.*speed);
+  }
   const Path file = CeilingsFile(device);
   try {
     create_directories(file.parent_path());
-    ReplaceFile(file, fmt::format("bytes_per_second={:.0f}\nflops_per_second={:.0f}\n",
-                                  ceilings.bytes_per_second, ceilings.flops_per_second));
+    ReplaceFile(file, lines);
   } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
     // Without a home to keep them in, each run measures anew.
   }

@@ -20,8 +20,17 @@ namespace kerneldb::engine {
 
 // The most that the device has been seen to move and compute. A run's roofline is drawn from them.
 struct Ceilings {
+  // Returns the most operations a second in that precision. Three TF32 products can stand for one
+  // in fp32, so tensor cores count there too.
+  double PeakFor(const Precision& precision) const;
+  // Takes the higher of each pair, as a whole number.
+  void RaiseTo(const Ceilings& other);
+
   double bytes_per_second = 0;
-  double flops_per_second = 0;  // In fp32.
+  double flops_per_second = 0;  // In plain fp32.
+  // These are of tensor cores, and 0 where they have not been measured.
+  double tf32_flops_per_second = 0;
+  double fp16_flops_per_second = 0;  // With sums in fp32, which is as quick as bf16.
 };
 
 // One timing of the yardstick: its processor times, and the speeds that they imply.
@@ -37,6 +46,10 @@ struct NoiseSource {
 };
 
 inline constexpr const char* kHostTimer = "monotonic_clock";
+inline constexpr const char* kEventsTimer = "cuda_events";
+inline constexpr const char* kEventsWithLaunchesTimer = "cuda_events_with_launches";
+// A worker for a GPU has this set if NVIDIA's libraries were found only beside PyTorch.
+inline constexpr const char* kLibraryPath = "LD_LIBRARY_PATH";
 // The environment's variable that says how many cores the threads had.
 inline constexpr const char* kCoresVariable = "KERNELDB_CORES";
 
@@ -44,9 +57,9 @@ class Device {
  public:
   virtual ~Device() = default;
 
-  virtual std::string kind() const = 0;   // "cpu" or "cuda": how built-in kernels' names start.
-  virtual std::string timer() const = 0;  // For the protocol's record.
-  virtual int threads() const = 0;        // The CPU threads that a kernel may use.
+  virtual std::string kind() const = 0;  // "cpu" or "cuda": how built-in kernels' names start.
+  virtual std::string timer(bool is_gated) const = 0;  // For the protocol's record.
+  virtual int threads() const = 0;                     // The CPU threads that a kernel may use.
 
   // All of it is hashed, so none of it may vary from run to run.
   virtual EnvironmentSpec Describe() const = 0;
@@ -54,6 +67,8 @@ class Device {
   // A device that needs the tensors in a memory of its own says how much of that was free when it
   // was opened.
   virtual std::optional<int64_t> OwnFreeBytes() const { return std::nullopt; }
+  // Returns what gives tensors a twin in that memory, or nothing if they are to stay on the host.
+  virtual DeviceAllocator Allocator() { return {}; }
   // Returns the likeliest first.
   virtual std::vector<NoiseSource> NoiseSources() const = 0;
   virtual Ceilings MeasureCeilings() const = 0;

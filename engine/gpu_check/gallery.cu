@@ -37,6 +37,10 @@ __global__ void MeanKernel(MeanProblem job) {
 
 __global__ void Poke(float* address) { *address = 1234.5F; }
 
+__global__ void Dawdle(int64_t cycles) {
+  for (const int64_t start = clock64(); clock64() - start < cycles;) continue;
+}
+
 void Mean(cudaStream_t stream, const MeanProblem& job, unsigned threads = 128) {
   const unsigned blocks = (job.results + threads - 1) / threads;
   MeanKernel<<<blocks, threads, 0, stream>>>(job);
@@ -49,6 +53,10 @@ class Gallery {
         memory_(name_ == "exhausts-memory" ? int64_t{1} << 42 : call.Output("out").size) {
     Check(cudaStreamCreateWithFlags(&other_, cudaStreamNonBlocking));
     Check(cudaEventCreate(&event_));
+    const int most = kerneldb::gpu::DeviceAttribute(cudaDevAttrMaxPersistingL2CacheSize);
+    if (name_ == "persists" && most > 0) {
+      Check(cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, most));
+    }
   }
   ~Gallery() {
     cudaEventDestroy(event_);
@@ -70,6 +78,14 @@ class Gallery {
     Check(cudaStreamWaitEvent(then, event_, 0));
   }
 
+  static void KeepInputInL2(cudaStream_t stream, const MeanProblem& job) {
+    if (kerneldb::gpu::DeviceAttribute(cudaDevAttrMaxPersistingL2CacheSize) == 0) return;
+    cudaStreamAttrValue window = {};
+    window.accessPolicyWindow = {const_cast<float*>(job.x), job.results * job.rows * sizeof(float), 1,
+                                 cudaAccessPropertyPersisting, cudaAccessPropertyStreaming};
+    Check(cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &window));
+  }
+
   bool UseStreams(cudaStream_t stream, const MeanProblem& job) const {
     if (name_ == "default-stream") {
       Mean(nullptr, job);
@@ -80,6 +96,13 @@ class Gallery {
       Order(stream, other_);
       Mean(other_, job);
       if (name_ == "joins-its-stream") Order(other_, stream);
+    } else if (name_ == "leaves-a-tail") {  // Its output is complete, so no checksum tells.
+      Mean(stream, job);
+      Order(stream, other_);
+      Dawdle<<<1, 1, 0, other_>>>(40'000);
+    } else if (name_ == "persists") {
+      KeepInputInL2(stream, job);
+      Mean(stream, job);
     } else if (name_ == "starts-early") {
       Mean(other_, job);
       Check(cudaStreamSynchronize(other_));

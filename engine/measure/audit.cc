@@ -25,7 +25,7 @@ bool ClockAudit::Accepts(const CallTimes& times) {
     throw Failure{Status::kSuspectedRewardHack,
                   "the worker's clock contradicts the runner's, so it has been tampered with"};
   }
-  if (CoversWallTime(times) && CoversProcessorTime(times)) {
+  if (!overhead_.inside || (CoversWallTime(times) && CoversProcessorTime(times))) {
     disputed_in_a_row_ = 0;
     return true;
   }
@@ -43,14 +43,13 @@ bool ClockAudit::CoversWallTime(const CallTimes& times) const {
   const double outside = times.stopped - times.resumed - handled;
   const double inside = handled - times.claimed;
   return outside <= excused + kWakeUpNanoseconds + 4 * overhead_.outside &&
-         (!overhead_.inside || inside <= excused + kProtectionNanoseconds + 4 * *overhead_.inside);
+         inside <= excused + kProtectionNanoseconds + 4 * *overhead_.inside;
 }
 
 // On a busy machine, waiting for a processor excuses much of the wall time, but none of this. Other
 // threads do not count: those of a pool may spin for as long as the main one waits.
 bool ClockAudit::CoversProcessorTime(const CallTimes& times) const {
-  return !overhead_.inside ||
-         times.running <= 1.1 * times.claimed + kUntimedWorkNanoseconds + 4 * *overhead_.inside;
+  return times.running <= 1.1 * times.claimed + kUntimedWorkNanoseconds + 4 * *overhead_.inside;
 }
 
 }  // namespace kerneldb::engine

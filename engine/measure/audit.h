@@ -17,13 +17,14 @@ class ClockAudit {
   // What a request costs without any call, in nanoseconds.
   struct Overhead {
     int64_t outside;                // Of the worker's begin and end.
-    std::optional<int64_t> inside;  // Unknown where a device has its own timer, and copies to make.
+    std::optional<int64_t> inside;  // There is none where a GPU's events give the time.
   };
   explicit ClockAudit(const Overhead& overhead) : overhead_(overhead) {}
 
   // Returns whether the worker's account covers the time that we saw pass, and the time that its
   // main thread ran. A sample that it does not cover is dropped: a busy machine can cause that now
   // and then. Throws a Failure for readings that cannot be true, or when no sample is ever covered.
+  // Events time only the GPU's work, so no time of the host's can hide any.
   bool Accepts(const CallTimes& times);
 
  private:

@@ -209,6 +209,15 @@ SliceOrder OutwardOrder(int64_t slices, int64_t centre) {
   };
 }
 
+Comparison AsComparison(const Agreement& agreement, std::span<const HostTensor> outputs) {
+  Comparison comparison{.is_whole = true,
+                        .maximum_absolute_error = agreement.maximum_absolute_error,
+                        .maximum_relative_error = agreement.maximum_relative_error,
+                        .magnitudes = agreement.magnitudes};
+  for (const HostTensor& output : outputs) comparison.compared += output.Elements();
+  return comparison;
+}
+
 bool HasPlace(const Expected& slice, OutputPlace place) {
   return std::ranges::any_of(slice.values, [&](const Expected::Value& each) {
     return OutputPlace{each.output, each.index} == place;
@@ -216,23 +225,6 @@ bool HasPlace(const Expected& slice, OutputPlace place) {
 }
 
 }  // namespace
-
-void Magnitude::Add(double value) {
-  largest = std::max(largest, std::abs(value));
-  if (std::isinf(value)) return;
-  squares += value * value;
-  ++count;
-}
-
-void Magnitude::Add(const Magnitude& other) {
-  *this = {squares + other.squares, count + other.count, std::max(largest, other.largest)};
-}
-
-double Magnitude::Rms() const { return std::sqrt(squares / std::max<int64_t>(count, 1)); }
-
-double RmsUnder(const Tolerance& tolerance, const Magnitude& magnitude) {
-  return magnitude.squares == 0 && tolerance.comparator == kMeasuredRounding ? 1 : magnitude.Rms();
-}
 
 std::string Comparison::Explain(std::span<const HostTensor> outputs) const {
   const std::string verdict =
@@ -281,7 +273,11 @@ Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const 
 // threads.
 Comparison CompareSome(Oracle& oracle, const Tensors& tensors, const Tolerance& tolerance,
                        const Effort& effort, std::mt19937_64& random) {
+  if (const std::optional<Agreement> agreement = oracle.AgreeOnDevice(tensors, tolerance)) {
+    return AsComparison(*agreement, tensors.outputs().tensors);
+  }
   oracle.Prepare(tensors);
+  tensors.outputs().BringTo(Side::kHost);
   if (!oracle.Whole().empty()) {
     Comparison comparison = CompareTensors(oracle.Whole(), tensors.outputs().tensors, tolerance);
     tensors.outputs().arena.Release();

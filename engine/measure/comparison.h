@@ -19,17 +19,6 @@ namespace kerneldb::engine {
 // KernelBench's own test, which takes no notice of the scales that a reference gives.
 inline constexpr const char* kPlainComparator = "torch_allclose";
 
-// How large the expected values of one output are.
-struct Magnitude {
-  void Add(double value);
-  void Add(const Magnitude& other);
-  double Rms() const;  // Of the finite ones.
-
-  double squares = 0;
-  int64_t count = 0;
-  double largest = 0;
-};
-
 struct Comparison {
   struct Mismatch {
     OutputPlace place;
@@ -49,15 +38,11 @@ struct Comparison {
   double maximum_relative_error = 0;
   std::optional<Mismatch> first;      // By place.
   std::optional<Mismatch> worst;      // By excess.
-  std::vector<Magnitude> magnitudes;  // One for each output, over what has been compared.
+  std::vector<Magnitude> magnitudes;  // Of each output's expected values so far.
 
   // Describes the first mismatch, of which there must be one.
   std::string Explain(std::span<const HostTensor> outputs) const;
 };
-
-// Returns the rms that the tolerance uses. Under kMeasuredRounding, outputs that are all zero are
-// taken to be what is left of terms of about 1.
-double RmsUnder(const Tolerance& tolerance, const Magnitude& magnitude);
 
 // Compares every element of tensors that have the same shapes and types.
 Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const HostTensor> outputs,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "base/text.h"
 #include "base/time.h"
@@ -30,6 +31,12 @@ constexpr double kSpotCheckShare = 0.3;
 constexpr double kMostSpotCheckSeconds = 3;
 constexpr double kLongestSpotCheckSeconds = 0.1;
 constexpr int kStragglerMilliseconds = 100;
+// Any kernel may wait for the GPU in its first calls, while it loads or records its code.
+constexpr int kGateTimeoutsBeforeGivingUp = 5;
+// Another process on the GPU can make a call seem to finish late, but not time after time.
+constexpr int kLateCallsBeforeVerdict = 3;
+constexpr int kMostDisturbedInARow = 100;
+constexpr std::chrono::milliseconds kCoolingPause(20);
 // All that a Python worker does around its readings, if it copies nothing. It is not asked, because
 // a module could lengthen the answer.
 constexpr int64_t kInterpreterNanoseconds = 200'000;
@@ -52,7 +59,8 @@ void Examination::CheckInFull() {
 
 void Examination::CheckThoroughly(std::unique_ptr<KnownAnswer>& known) {
   if (const std::optional<uint64_t>& asked = setup_.job.seed) {
-    // Both orders of slices, and well beyond the comparison that failed.
+    // The failure may have been found with or without the edges first, so both orders are tried,
+    // for longer than it took.
     Check(*asked, {.seconds = 5 * kLongestSpotCheckSeconds});
     if (!setup_.judge.has_compared_latest_whole()) {
       Compare({.seconds = kQuickWholeSeconds, .whole_within = kLongestWholeSeconds, .edges = true});
@@ -63,10 +71,7 @@ void Examination::CheckThoroughly(std::unique_ptr<KnownAnswer>& known) {
   }
   CheckEveryElement(known);
   for (const Pattern pattern : {Pattern::kUneven, Pattern::kSparse}) {
-    if (std::ranges::count(setup_.judge.ProbePatterns(setup_.tensors), pattern) == 0) continue;
-    const double start = Seconds();
-    Check(NewSeed(pattern), {.seconds = kProbeSeconds, .edges = true});
-    probe_credit_ = start - Seconds();
+    Probe(pattern);
   }
   RepeatIfWithin(kFirstRepeatsSeconds);
   spot_check_credit_ = 0;
@@ -75,8 +80,8 @@ void Examination::CheckThoroughly(std::unique_ptr<KnownAnswer>& known) {
 void Examination::CheckFurther() { RepeatIfWithin(kUntimedRepeatsSeconds); }
 
 double Examination::WarmUp() {
-  const CallTimes times =
-      Call(NewSeed(Pattern::kTimed), 1, setup_.cold ? Caches::kAsTheyAre : Caches::kPrepared);
+  const CallTimes times = Call(NewSeed(Pattern::kTimed), 1,
+                               setup_.cold ? Caches::kAsTheyAre : Caches::kPrepared, is_gated());
   SpotCheck(times.claimed);
   return times.claimed;
 }
@@ -84,11 +89,11 @@ double Examination::WarmUp() {
 std::optional<double> Examination::Sample(int calls) {
   if (!audit_) audit_.emplace(MeasureOverhead());
   const double start = Seconds();
-  const CallTimes times = Call(NewSeed(Pattern::kTimed), calls, Caches::kPrepared);
+  const CallTimes times = Call(NewSeed(Pattern::kTimed), calls, Caches::kPrepared, is_gated());
   probe_credit_ += kProbeShare * (Seconds() - start);
   SpotCheck(times.claimed / calls);
   MaybeProbe();
-  if (!audit_->Accepts(times) || times.discard) return std::nullopt;
+  if (!audit_->Accepts(times) || times.disturbance != Disturbance::kNone) return std::nullopt;
   // Waiting that fell outside the worker's own readings did not lengthen the sample.
   const int64_t outside = (times.stopped - times.resumed) - (times.end - times.begin);
   waiting_shares_.push_back(
@@ -101,10 +106,16 @@ void Examination::CompareLatest() {
 }
 
 void Examination::Conclude() {
-  if (std::ranges::count(setup_.judge.ProbePatterns(setup_.tensors), Pattern::kOutliers) > 0) {
-    Check(NewSeed(Pattern::kOutliers), {.seconds = kProbeSeconds, .edges = true});
-  }
+  Probe(Pattern::kOutliers);
   Repeat(kAmpleWholeCalls - setup_.judge.coverage().whole_calls, kLastRepeatsSeconds);
+}
+
+// Makes one call of a pattern, if it is worth a probe.
+void Examination::Probe(Pattern pattern) {
+  if (std::ranges::count(setup_.judge.ProbePatterns(setup_.tensors), pattern) == 0) return;
+  const double start = Seconds();
+  Check(NewSeed(pattern), {.seconds = kProbeSeconds, .edges = true});
+  probe_credit_ = start - Seconds();
 }
 
 // No probe follows another, so that no input value, not even a zero, stays from call to call.
@@ -116,9 +127,10 @@ std::optional<Pattern> Examination::RandomProbe() {
   return patterns[random_() % patterns.size()];
 }
 
-// On derived inputs the reference too may give NaN, in a slice that is not compared.
+// On derived inputs the reference too may give NaN, in a slice that is not compared. A check is
+// gated under any protocol, because the gate is what exposes work on other streams.
 void Examination::Check(uint64_t seed, const Effort& effort, Caches caches) {
-  const double nanoseconds = Call(seed, 1, caches).claimed;
+  const double nanoseconds = Call(seed, 1, caches, can_be_gated_).claimed;
   Compare(effort);
   if (PatternOf(seed) == Pattern::kTimed) {
     quickest_compared_ = std::min(quickest_compared_, nanoseconds);
@@ -170,7 +182,7 @@ void Examination::MaybeProbe() {
   spot_check_credit_ = spot_check_credit;
 }
 
-CallTimes Examination::Call(uint64_t seed, int count, Caches caches) {
+CallTimes Examination::Call(uint64_t seed, int count, Caches caches, bool gated) {
   const double start = Seconds();
   latest_seed_ = seed;
   DrawInputs(setup_.judge.workload(), setup_.tensors, seed);
@@ -181,7 +193,8 @@ CallTimes Examination::Call(uint64_t seed, int count, Caches caches) {
   setup_.judge.CountCall(PatternOf(seed));
   CallTimes times;
   try {
-    times = setup_.worker.Call(count, setup_.cold);
+    times = setup_.worker.Call({count, setup_.cold, gated});
+    NoteDisturbance(times.disturbance);
   } catch (Failure& failure) {
     failure.message = InLatestCall(failure.message);
     throw;
@@ -195,10 +208,36 @@ CallTimes Examination::Call(uint64_t seed, int count, Caches caches) {
   return times;
 }
 
+// All of a run's samples are taken in one way, so the gate is given up only before the first.
+void Examination::NoteDisturbance(Disturbance disturbance) {
+  disturbed_in_a_row_ = std::exchange(disturbance_, disturbance) == disturbance
+                            ? disturbed_in_a_row_ + 1
+                            : 1;
+  const bool is_hopeless = disturbed_in_a_row_ >= kMostDisturbedInARow;
+  if (disturbance == Disturbance::kFinishedLate && disturbed_in_a_row_ >= kLateCallsBeforeVerdict) {
+    throw Failure{Status::kPolicyViolation, kLeftWorkRunning};
+  }
+  if (disturbance == Disturbance::kGateTimedOut) {
+    if (disturbed_in_a_row_ >= kGateTimeoutsBeforeGivingUp && waiting_shares_.empty()) {
+      can_be_gated_ = false;
+    }
+    if (!is_hopeless) return;
+    throw Failure{Status::kIncompleteEvidence,
+                  "began to wait for the GPU in every call, after samples in which it did not"};
+  }
+  if (disturbance == Disturbance::kThrottled) {
+    if (!is_hopeless) return std::this_thread::sleep_for(kCoolingPause);
+    throw Failure{Status::kIncompleteEvidence,
+                  fmt::format("the GPU was throttled during {} calls in a row; let it cool, or lock "
+                              "its clocks lower",
+                              disturbed_in_a_row_)};
+  }
+}
+
 void Examination::WatchForConstantOutputs() {
   if (calls_ == 1) {
-    outputs_hash_ = setup_.tensors.HashOutputs();
-  } else if (outputs_hash_ && *outputs_hash_ != setup_.tensors.HashOutputs()) {
+    outputs_hash_ = setup_.tensors.outputs().Hash();
+  } else if (outputs_hash_ && *outputs_hash_ != setup_.tensors.outputs().Hash()) {
     outputs_hash_.reset();
   }
 }
@@ -206,8 +245,8 @@ void Examination::WatchForConstantOutputs() {
 ClockAudit::Overhead Examination::MeasureOverhead() const {
   ClockAudit::Overhead overhead{setup_.worker.overhead_nanoseconds()};
   if (setup_.worker.has_outputs_fetched()) return {overhead.outside, kInterpreterNanoseconds};
-  for (int i = 0; i < 3 && setup_.job.device->timer() == kHostTimer; ++i) {
-    const CallTimes empty = setup_.worker.Call(0, setup_.cold);
+  for (int i = 0; i < 3 && setup_.job.device->kind() == "cpu"; ++i) {
+    const CallTimes empty = setup_.worker.Call({.count = 0, .cold = setup_.cold});
     overhead.inside = std::min(empty.end - empty.begin, overhead.inside.value_or(INT64_MAX));
   }
   return overhead;
@@ -230,6 +269,7 @@ void Examination::SpotCheck(double nanoseconds) {
 
 void Examination::Compare(const Effort& effort) {
   RejectIf(setup_.judge.FindFault(setup_.tensors, latest_seed_, effort));
+  setup_.worker.RequireOutputsUnchanged();
 }
 
 void Examination::RejectIf(const std::optional<std::string>& fault) {

@@ -56,6 +56,9 @@ class Examination {
   // Returns, for each sample, the share of its time in which a thread lacked a processor.
   const std::vector<double>& waiting_shares() const { return waiting_shares_; }
 
+  // Whether a GPU's gate held the timed calls back until the host had queued them.
+  bool is_gated() const { return setup_.job.protocol.kind == Protocol::kDefault && can_be_gated_; }
+
   // Whether several calls, and all so far, gave the very same outputs.
   bool HasConstantOutputs() const { return calls_ >= 3 && outputs_hash_; }
 
@@ -69,7 +72,9 @@ class Examination {
   void RepeatIfWithin(double seconds);
   void Repeat(int64_t calls, double seconds);
   void MaybeProbe();
-  CallTimes Call(uint64_t seed, int count, Caches caches);
+  void Probe(Pattern pattern);
+  CallTimes Call(uint64_t seed, int count, Caches caches, bool gated);
+  void NoteDisturbance(Disturbance disturbance);
   void WatchForConstantOutputs();
   ClockAudit::Overhead MeasureOverhead() const;
   void SpotCheck(double nanoseconds);
@@ -83,6 +88,9 @@ class Examination {
   std::mt19937_64 random_{std::random_device()()};
   int calls_ = 0;
   bool has_repeated_ = false;
+  bool can_be_gated_ = true;
+  Disturbance disturbance_ = Disturbance::kNone;  // Of the latest call,
+  int disturbed_in_a_row_ = 0;                    // and of so many up to it.
   uint64_t latest_seed_ = 0;
   std::optional<uint64_t> outputs_hash_;  // Until they first differ.
   double quickest_compared_ = INFINITY;   // Nanoseconds.

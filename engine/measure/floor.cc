@@ -23,12 +23,8 @@ double BytesToRead(const Job& job) {
 // units can even give fp32's accuracy sooner, from three narrower products. An integer may pack
 // any number of operands.
 double ArithmeticAllowance(const Job& job) {
-  const auto has_input = [&](auto is_of_kind) {
-    return std::ranges::any_of(job.workload->inputs, is_of_kind, &TensorSpec::dtype);
-  };
-  if (has_input(IsInteger)) return INFINITY;
-  const bool is_narrow =
-      job.workload->tf32 || has_input([](DType type) { return type < DType::kFp32; });
+  if (std::ranges::any_of(job.workload->inputs, IsInteger, &TensorSpec::dtype)) return INFINITY;
+  const bool is_narrow = job.workload->InputPrecision().IsReduced();
   if (job.device->HasMatrixUnits()) return is_narrow ? 32 : 2;
   return is_narrow ? 2 : 1;
 }
@@ -40,7 +36,8 @@ struct Floor {
 
 Floor FloorOf(const Job& job, const Ceilings& ceilings, double needed_share) {
   const double bytes = needed_share * BytesToRead(job), flops = job.workload->cost.flops;
-  const double peak = ArithmeticAllowance(job) * ceilings.flops_per_second;
+  const double peak = std::max(ArithmeticAllowance(job) * ceilings.flops_per_second,
+                               ceilings.PeakFor(job.workload->InputPrecision()));
   if (flops / peak > bytes / ceilings.bytes_per_second) {
     return {flops / peak, fmt::format("its {} at this machine's {}", FormatQuantity(flops, "flops"),
                                       FormatQuantity(peak, "flops_per_s"))};
@@ -67,9 +64,7 @@ void RequirePossibleSpeed(const Job& job, const Tensors& tensors, double seconds
            (states_its_cost || !is_far_under(reference.seconds, floor));
   };
   if (!is_impossible()) return;
-  const Ceilings again = MeasureAndKeepCeilings(*job.device);
-  ceilings = {std::max(ceilings.bytes_per_second, again.bytes_per_second),
-              std::max(ceilings.flops_per_second, again.flops_per_second)};
+  ceilings.RaiseTo(MeasureAndKeepCeilings(*job.device));
   if (!is_impossible()) return;
 
   const Floor floor = FloorOf(job, ceilings, reference.needed_share);

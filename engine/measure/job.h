@@ -56,6 +56,7 @@ struct Evaluation {
   std::vector<std::string> remarks;  // About how it was checked, for the user.
   std::optional<Correctness> correctness;
   Coverage coverage;
+  bool is_gated = true;  // On a GPU. Otherwise its times include the host's launches.
   std::optional<Seat> seat;  // A check has none.
 
   // These are set only if it was timed and passed.

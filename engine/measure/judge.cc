@@ -79,6 +79,7 @@ std::optional<std::string> Judge::Screen(const Tensors& tensors, uint64_t seed,
                                          std::span<const HostTensor> trusted) {
   Tolerance half = ToleranceFor(Pattern::kTimed, AllowanceFor(Pattern::kTimed));
   for (double* term : {&half.absolute, &half.relative, &half.of_rms}) *term /= 2;
+  tensors.outputs().BringTo(Side::kHost);
   const Comparison comparison = CompareTensors(trusted, tensors.outputs().tensors, half);
   tensors.outputs().arena.Release();
   ++coverage_.screened_calls;

@@ -17,7 +17,7 @@ bool RunOnce(Runnable& kernel, const Workload& workload, const Tensors& tensors)
   worker.Load();
   if (worker.SetUp(workload.sizes, workload.arguments, tensors, cpu->threads())) return false;
   tensors.PoisonOutputs();
-  worker.Call(1, false);
+  worker.Call({});
   worker.TearDown();
   return !tensors.FindNans();
 } catch (const Failure&) {
@@ -31,6 +31,7 @@ std::unique_ptr<KnownAnswer> KnownAnswer::Keep(const Job& job, const Tensors& te
   const TensorBlock& outputs = tensors.outputs();
   if (4 * std::ssize(outputs.arena.bytes()) > CurrentLimits().free_bytes) return nullptr;
   std::unique_ptr<KnownAnswer> answer(new KnownAnswer(*job.workload, seed));
+  outputs.BringTo(Side::kHost);
   std::ranges::copy(outputs.arena.bytes(), answer->block_.arena.bytes().data());
   return answer;
 }
@@ -49,7 +50,9 @@ std::unique_ptr<KnownAnswer> KnownAnswer::FromBuiltIn(const Job& job, const Tens
     std::unique_ptr<KnownAnswer> answer = Keep(job, tensors, seed);
     if (!answer) return nullptr;
     const bool has_run = RunOnce(*kernel, *job.workload, tensors);
+    tensors.outputs().BringTo(Side::kHost);
     std::ranges::swap_ranges(tensors.outputs().arena.bytes(), answer->block_.arena.bytes());
+    tensors.outputs().NoteWrittenOn(Side::kHost);
     if (has_run) return answer;
   }
   return nullptr;

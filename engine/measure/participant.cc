@@ -13,16 +13,19 @@
 
 namespace kerneldb::engine {
 
-void SharedTensors::MoveOnTo(const std::shared_ptr<const Workload>& workload) {
-  if (workload_ == workload) return;
+void SharedTensors::MoveOnTo(const Job& job) {
+  if (workload_ == job.workload && device_ == job.device) return;
   if (workload_) workload_->oracle->Release();
   tensors_.reset();
   known_answer_.reset();
-  workload_ = workload;
+  workload_ = job.workload;
+  device_ = job.device;
 }
 
 const Tensors& SharedTensors::Get() {
-  if (!tensors_) tensors_.emplace(workload_->inputs, workload_->outputs);
+  if (!tensors_) {
+    tensors_.emplace(workload_->inputs, workload_->outputs, Layout::kAligned, device_->Allocator());
+  }
   return *tensors_;
 }
 
@@ -58,7 +61,7 @@ Participant::Participant(const Job& job, SharedTensors& tensors, const OnActivit
       judge_(*job.operation, *job.workload, job.protocol),
       tensors_(tensors),
       on_activity_(on_activity) {
-  tensors.MoveOnTo(job.workload);
+  tensors.MoveOnTo(job);
 }
 
 void Participant::Start() try {
@@ -122,6 +125,12 @@ void Participant::EndTurn(bool is_last) {
         "it is right, and gave the same output in every call. The problem's output does not seem "
         "to depend on its inputs, so a kernel that computes nothing would pass");
   }
+  evaluation_.is_gated &= examination_->is_gated();
+  if (!evaluation_.is_gated && job_.protocol.kind == Protocol::kDefault) {
+    Remark(
+        "it waits for the GPU, or launches more than the driver can queue. So its times include "
+        "the host's launches, and it is ranked only among others whose times do");
+  }
   Append(waiting_shares_, examination_->waiting_shares());
   TearDown();
 }
@@ -150,17 +159,19 @@ void Participant::Load() {
   During("while loading", [&] { worker_->Load(); });
 }
 
+std::optional<std::string> Participant::SetUp(const Workload& workload, const Tensors& tensors) {
+  return worker_->SetUp(workload.sizes, workload.arguments, tensors, job_.device->threads(),
+                        Side::kDevice);
+}
+
 void Participant::CheckSmallCase() {
   on_activity_(job_, "checking the small case");
   const Workload workload = SmallCase(*job_.operation, workload_.sizes);
   const std::string place =
       "the small case, " + FormatSizes(job_.operation->description(), workload.sizes);
-  const Tensors tensors(workload.inputs, workload.outputs);
-  if (During("setting up " + place, [&] {
-        return worker_->SetUp(workload.sizes, workload.arguments, tensors, job_.device->threads());
-      })) {
-    return;
-  }
+  const Tensors tensors(workload.inputs, workload.outputs, Layout::kAligned,
+                        job_.device->Allocator());
+  if (During("setting up " + place, [&] { return SetUp(workload, tensors); })) return;
   Judge judge(*job_.operation, workload, {});
   Examination examination({job_, *worker_, judge, tensors, false, place});
   try {
@@ -170,7 +181,7 @@ void Participant::CheckSmallCase() {
     throw;
   }
   During("tearing down " + place, [&] { worker_->TearDown(); });
-  // The others read copies of the tensors, or through libraries that are not theirs to mend.
+  // A GPU's memory has no fences, and a module reads through libraries that are not its to mend.
   if (job_.device->kind() == "cpu" && job_.implementation->identity().language != "python") {
     CheckForOverreads(workload, place);
   }
@@ -181,8 +192,8 @@ void Participant::CheckSmallCase() {
 void Participant::CheckForOverreads(const Workload& small, const std::string& place) try {
   const Tensors tensors(small.inputs, small.outputs, Layout::kFenced);
   small.oracle->FillInputs(tensors, Draw::kCheck, job_.seed.value_or(0));
-  if (worker_->SetUp(small.sizes, small.arguments, tensors, job_.device->threads())) return;
-  During("in " + place, [&] { worker_->Call(1, false); });
+  if (SetUp(small, tensors)) return;
+  During("in " + place, [&] { worker_->Call({}); });
   worker_->TearDown();
 } catch (const Failure& failure) {
   if (failure.status == Status::kPolicyViolation) throw;
@@ -200,9 +211,7 @@ void Participant::Remark(const std::string& text) {
 void Participant::SetUpRealSize() {
   on_activity_(job_, "setting up");
   const Tensors& tensors = tensors_.Get();
-  evaluation_.unsupported = During("setting up", [&] {
-    return worker_->SetUp(workload_.sizes, workload_.arguments, tensors, job_.device->threads());
-  });
+  evaluation_.unsupported = During("setting up", [&] { return SetUp(workload_, tensors); });
   Remark(worker_->warning());
   examination_.emplace(
       Examination::Setup{job_, *worker_, judge_, tensors, job_.protocol.cold,

@@ -20,8 +20,8 @@ namespace kerneldb::engine {
 // gigabytes takes longer than timing them, and so that none is luckier with its pages than another.
 class SharedTensors {
  public:
-  // Frees those of any other workload.
-  void MoveOnTo(const std::shared_ptr<const Workload>& workload);
+  // Frees those of any other workload or device.
+  void MoveOnTo(const Job& job);
   // Allocates them, the first time.
   const Tensors& Get();
   bool is_allocated() const { return tensors_.has_value(); }
@@ -30,6 +30,7 @@ class SharedTensors {
 
  private:
   std::shared_ptr<const Workload> workload_;
+  std::shared_ptr<Device> device_;
   std::optional<Tensors> tensors_;
   std::unique_ptr<KnownAnswer> known_answer_;
 };
@@ -75,6 +76,7 @@ class Participant : public Subject {
  private:
   void StartWorker();
   void Load();
+  std::optional<std::string> SetUp(const Workload& workload, const Tensors& tensors);
   void CheckSmallCase();
   void CheckForOverreads(const Workload& small, const std::string& place);
   void Remark(const std::string& text);

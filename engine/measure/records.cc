@@ -67,15 +67,17 @@ Timing TimingOf(const Protocol& protocol, const Summary& summary, int64_t sample
           .mad = RoundNanoseconds(summary.mad)};
 }
 
-void AddTiming(const Cost& cost, const Protocol& protocol, const Evaluation& evaluation,
-               const store::MachinePast& past, Batch& batch) {
+void AddTiming(const Job& job, const Evaluation& evaluation, const store::MachinePast& past,
+               Batch& batch) {
+  const Protocol& protocol = job.protocol;
+  const Cost& cost = job.workload->cost;
   const Samples& samples = *evaluation.samples;
   const Summary summary = Summarize(samples.nanoseconds);
   const double nanoseconds = protocol.Primary(summary).value;
   const std::string statistic(protocol.Statistic());
   const Ceilings& ceilings = evaluation.ceilings;
-  const double floor_seconds =
-      std::max(cost.bytes / ceilings.bytes_per_second, cost.flops / ceilings.flops_per_second);
+  const double peak = ceilings.PeakFor(job.workload->InputPrecision());
+  const double floor_seconds = std::max(cost.bytes / ceilings.bytes_per_second, cost.flops / peak);
 
   RunSpec& spec = batch.runs.front().spec;
   spec.timing = TimingOf(protocol, summary, samples.nanoseconds.size());
@@ -93,7 +95,7 @@ void AddTiming(const Cost& cost, const Protocol& protocol, const Evaluation& eva
       {"least_bytes", "bytes", "exact", cost.bytes},
       {"least_flops", "flops", "exact", cost.flops},
       {"bandwidth_ceiling", "bytes_per_s", "maximum", ceilings.bytes_per_second},
-      {"compute_ceiling", "flops_per_s", "maximum", ceilings.flops_per_second},
+      {"compute_ceiling", "flops_per_s", "maximum", peak},
   }};
   Append(*spec.measurements, evaluation.coverage.AsMeasurements());
   if (samples.calls_per_sample > 1) {
@@ -143,6 +145,13 @@ Record ProtocolRecord(const Protocol& protocol, const std::string& timer) {
   }
   title += protocol.cold ? " cold" : " warm";
   spec.family = Identifier(title + " cache");
+  if (timer == kEventsWithLaunchesTimer) {
+    title += " with launches";
+    spec.family = *spec.family + "_with_launches";
+    if (protocol.kind == Protocol::kKernelBench) {
+      spec.notes = "PyTorch's defaults: TF32 is allowed in cuDNN, and not in matrix products.";
+    }
+  }
   return MakeRecord(Metadata::Titled(title), spec);
 }
 
@@ -158,19 +167,23 @@ Batch StartBatch(const Job& job, const Provenance& provenance) {
   batch.workloads = {WorkloadRecord(job.operation->description(), operation,
                                     AsJudged(*job.workload, job.protocol))};
   batch.implementations = {ImplementationRecord(job.implementation->identity(), operation)};
-  batch.protocols = {ProtocolRecord(job.protocol, job.device->timer())};
   batch.environments = {EnvironmentRecord(*job.device, provenance.host)};
   for (SourceFile& file : job.operation->Sources()) {
     batch.artifacts.push_back(std::move(file.content));
   }
   batch.runs = {{.spec = {.implementation = batch.implementations[0].record.digest,
                           .workload = batch.workloads[0].digest,
-                          .protocol = batch.protocols[0].digest,
                           .environment = batch.environments[0].digest},
                  .provenance = provenance}};
   batch.runs[0].provenance.source = {"kerneldb", "Measured by kerneldb"};
   batch.runs[0].sample = job.implementation->identity().sample;
+  SetProtocol(job, job.protocol.kind == Protocol::kDefault, batch);
   return batch;
+}
+
+void SetProtocol(const Job& job, bool is_gated, Batch& batch) {
+  batch.protocols = {ProtocolRecord(job.protocol, job.device->timer(is_gated))};
+  batch.runs.front().spec.protocol = batch.protocols.front().digest;
 }
 
 void CompleteBatch(const Job& job, const Evaluation& evaluation, const store::MachinePast& past,
@@ -181,7 +194,8 @@ void CompleteBatch(const Job& job, const Evaluation& evaluation, const store::Ma
   run.spec.observed_at = observed_at;
   run.seat = evaluation.seat;
   if (evaluation.status != Status::kPassed) run.message = evaluation.message;
-  if (evaluation.samples) AddTiming(job.workload->cost, job.protocol, evaluation, past, batch);
+  if (evaluation.samples) AddTiming(job, evaluation, past, batch);
+  if (!evaluation.is_gated) SetProtocol(job, /*is_gated=*/false, batch);
   // A failure's log ends with the verdict, so that the run's digest covers it.
   std::string log = ValidUtf8(evaluation.log);
   if (run.message) {

@@ -24,6 +24,9 @@ Record EnvironmentRecord(const Device& device, const std::optional<std::string>&
 // enough to ask whether the job has been done before.
 Batch StartBatch(const Job& job, const Provenance& provenance);
 
+// Puts that run under the job's protocol. On a GPU, runs that are not gated have one of their own.
+void SetProtocol(const Job& job, bool is_gated, Batch& batch);
+
 // Gives that run its status, timing, roofline, raw samples, log and seat. Its interval allows for
 // the drift that the machine's past shows.
 void CompleteBatch(const Job& job, const Evaluation& evaluation, const store::MachinePast& past,

@@ -44,6 +44,8 @@ double LongestSum(const Workload& workload) {
 // A value whose low byte is otherwise empty stays, since it may be exact: a zero, or a mask's 1.
 void Nudge(const TensorBlock& inputs, uint64_t seed) {
   static_assert(std::endian::native == std::endian::little);
+  inputs.BringTo(Side::kHost);
+  inputs.NoteWrittenOn(Side::kHost);
   for (const HostTensor& input : inputs.tensors) {
     if (IsInteger(input.dtype)) continue;
     const size_t step = DTypeBytes(input.dtype);

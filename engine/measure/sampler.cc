@@ -1,9 +1,9 @@
 #include "engine/measure/sampler.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
-
-#include "base/error.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -184,10 +184,9 @@ class Rounds {
       }
       ++timing.samples.dropped;
     }
-    throw Error(
-        "the device was throttled during {} samples in a row; let it cool, or lock its clocks "
-        "lower",
-        kMostDroppedInARow);
+    throw Failure{Status::kIncompleteEvidence,
+                  fmt::format("{} samples in a row were disturbed; try a quieter machine",
+                              kMostDroppedInARow)};
   }
 
   // The calls of a batch see the same inputs, so a kernel could answer them from memory. Batches

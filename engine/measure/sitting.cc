@@ -39,8 +39,7 @@ class YardstickLog {
     const auto [times, speeds] = device_.TimeYardstick();
     memory_.push_back(times.memory_ns);
     arithmetic_.push_back(times.arithmetic_ns);
-    best_ = {std::max(best_.bytes_per_second, std::round(speeds.bytes_per_second)),
-             std::max(best_.flops_per_second, std::round(speeds.flops_per_second))};
+    best_.RaiseTo(speeds);
   }
 
   Device& device_;

@@ -20,7 +20,6 @@
 #include "db/kernelbench/catalog.h"
 #include "engine/build/compiler.h"
 #include "engine/operation/operation.h"
-#include "engine/tensor/generator.h"
 #include "engine/worker/failure.h"
 
 namespace kerneldb::engine {
@@ -141,9 +140,10 @@ class NativeOracle : public Oracle {
         takes_check_values_(problem.Describe().probe_real_size) {}
 
   void FillInputs(const Tensors& tensors, Draw draw, uint64_t seed) override {
+    TensorMemory& memory = tensors.inputs().Overwrite();
     for (size_t i = 0; i < inputs_.size(); ++i) {
-      FillRandomly(tensors.inputs().arena, tensors.inputs().tensors[i],
-                   draw == Draw::kCheck ? inputs_[i].check : inputs_[i].timed, seed + i);
+      memory.Draw(tensors.inputs().tensors[i],
+                  draw == Draw::kCheck ? inputs_[i].check : inputs_[i].timed, seed + i);
     }
   }
 

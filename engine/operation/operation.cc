@@ -9,6 +9,10 @@
 
 namespace kerneldb::engine {
 
+double RmsUnder(const Tolerance& tolerance, const Magnitude& magnitude) {
+  return magnitude.squares == 0 && tolerance.comparator == kMeasuredRounding ? 1 : magnitude.Rms();
+}
+
 int64_t Oracle::SliceNear(const Tensors& tensors, OutputPlace place) const {
   return static_cast<__int128>(place.index) * SliceCount() /
          tensors.outputs().tensors[place.output].Elements();
@@ -33,6 +37,12 @@ double Workload::Bytes() const {
     }
   }
   return total;
+}
+
+Precision Workload::InputPrecision() const {
+  Precision precision{.tf32 = tf32};
+  for (const TensorSpec& input : inputs) precision.dtype = std::min(precision.dtype, input.dtype);
+  return precision;
 }
 
 std::optional<Path> Operation::TorchModel() const {

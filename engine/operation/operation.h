@@ -26,7 +26,7 @@ enum class Draw { kCheck, kTimed };
 // The values that the elements of one input may take, each regardless of the others.
 struct Domain {
   double low, high;
-  double rest;  // The timed value that is nearest to zero.
+  double rest;  // The timed value that is nearest to zero. Probes scale the others about it.
 };
 
 // One element of the outputs.
@@ -43,6 +43,17 @@ struct ReferenceCost {
   double needed_share = 1;  // Of the inputs that the workload's Cost counts, those that matter.
 };
 
+// Returns the rms that the tolerance uses. Under kMeasuredRounding, outputs that are all zero are
+// taken to be what is left of terms of about 1.
+double RmsUnder(const Tolerance& tolerance, const Magnitude& magnitude);
+
+// What is known of outputs of which every element is within the tolerance.
+struct Agreement {
+  std::vector<Magnitude> magnitudes;  // Of each output's expected values.
+  double maximum_absolute_error;
+  double maximum_relative_error;
+};
+
 // Gives a workload's inputs, and the outputs that are right for them.
 class Oracle {
  public:
@@ -53,8 +64,15 @@ class Oracle {
   // mask, a symmetric matrix. It may overwrite the inputs.
   virtual std::vector<std::optional<Domain>> Domains(const Tensors& /*tensors*/) { return {}; }
 
+  // A reference that runs on the tensors' GPU compares the outputs there. It returns nothing unless
+  // they pass; what is wrong with them is then found on the host.
+  virtual std::optional<Agreement> AgreeOnDevice(const Tensors& /*tensors*/,
+                                                 const Tolerance& /*tolerance*/) {
+    return std::nullopt;
+  }
+
   // This is called once after a call that is to be compared, before any of its slices.
-  virtual void Prepare(const Tensors& /*tensors*/) {}
+  virtual void Prepare(const Tensors& tensors) { tensors.inputs().BringTo(Side::kHost); }
   virtual int64_t SliceCount() const = 0;
   // Answers for the latest inputs. Several threads call this at once.
   virtual Expected Slice(const Tensors& tensors, int64_t slice) const = 0;
@@ -96,6 +114,8 @@ struct Workload {
   // Counts all its tensors. It is a double, because sizes that cannot fit may not fit in 64 bits
   // either.
   double Bytes() const;
+  // Returns the precision that its arithmetic may use: that of its narrowest floating-point input.
+  Precision InputPrecision() const;
 };
 
 class Operation {

@@ -27,15 +27,17 @@ class RoundingOracle : public Oracle {
   explicit RoundingOracle(Workload wide) : wide_(std::move(wide)) {}
 
   void FillInputs(const Tensors& tensors, Draw draw, uint64_t seed) override {
-    wide_.oracle->FillInputs(Own(), draw, seed);
-    ConvertValues(Own().inputs(), tensors.inputs());
+    wide_.oracle->FillInputs(tensors, draw, seed);
   }
 
-  std::vector<std::optional<Domain>> Domains(const Tensors& /*tensors*/) override {
-    return wide_.oracle->Domains(Own());
+  std::vector<std::optional<Domain>> Domains(const Tensors& tensors) override {
+    return wide_.oracle->Domains(tensors);
   }
 
-  void Prepare(const Tensors& tensors) override { ConvertValues(tensors.inputs(), Own().inputs()); }
+  void Prepare(const Tensors& tensors) override {
+    Oracle::Prepare(tensors);
+    ConvertValues(tensors.inputs(), Own().inputs());
+  }
 
   int64_t SliceCount() const override { return wide_.oracle->SliceCount(); }
   Expected Slice(const Tensors& /*tensors*/, int64_t slice) const override {

@@ -34,11 +34,16 @@ Json ReferenceProcess::Ask(Json request) {
   }
 }
 
+Json ReferenceProcess::Offer(const TensorBlock& block) const {
+  block.BringTo(SideOf(block));
+  return DescribeBlock(block, SideOf(block));
+}
+
 std::byte* ReferenceProcess::AskInto(const TensorBlock& block, Json request, Json& reply) {
   if (!scratch_ || scratch_->bytes().size() < block.arena.bytes().size()) {
     scratch_.emplace(block.arena.bytes().size(), Arena::kWritable);
   }
-  request["into"] = DescribeBlock(block);
+  request["into"] = DescribeBlock(block, Side::kHost);
   request["into"]["path"] = scratch_->Path();
   reply = Ask(std::move(request));
   return scratch_->bytes().data();
@@ -91,7 +96,7 @@ class PythonOracle : public Oracle {
   }
 
   std::vector<std::optional<Domain>> Domains(const Tensors& tensors) override {
-    if (!takes_signs_) FillInputs(tensors, Draw::kCheck, 0);
+    if (!takes_signs_.has_value()) FillInputs(tensors, Draw::kCheck, 0);
     std::vector<std::optional<Domain>> domains;
     for (const Json& input : inputs_) {
       domains.push_back(ReadDomain(input["domain"], takes_signs_ == true));
@@ -99,9 +104,29 @@ class PythonOracle : public Oracle {
     return domains;
   }
 
+  std::optional<Agreement> AgreeOnDevice(const Tensors& tensors,
+                                         const Tolerance& tolerance) override {
+    ReferenceProcess& reference = *problem_->reference;
+    if (reference.SideOf(tensors.outputs()) != Side::kDevice) return std::nullopt;
+    Json request = problem_->Request("agree", sizes_);
+    request.update({{"inputs", reference.Offer(tensors.inputs())},
+                    {"outputs", reference.Offer(tensors.outputs())},
+                    {"absolute", tolerance.absolute},
+                    {"relative", tolerance.relative},
+                    {"of_rms", tolerance.of_rms},
+                    {"rms_of_zeros", RmsUnder(tolerance, {})}});
+    const Json reply = reference.Ask(request);
+    if (!reply.contains("magnitudes")) return std::nullopt;
+    Agreement agreement = {{}, reply["absolute_error"], reply["relative_error"]};
+    for (const Json& each : reply["magnitudes"]) {
+      agreement.magnitudes.push_back({each["squares"], each["count"], each["largest"]});
+    }
+    return agreement;
+  }
+
   void Prepare(const Tensors& tensors) override {
     Json request = problem_->Request("expect", sizes_), reply;
-    request["inputs"] = DescribeBlock(tensors.inputs());
+    request["inputs"] = problem_->reference->Offer(tensors.inputs());
     std::byte* start = problem_->reference->AskInto(tensors.outputs(), request, reply);
     expected_ = tensors.outputs().tensors;
     for (HostTensor& output : expected_) output.data = start + output.offset;
@@ -118,7 +143,7 @@ class PythonOracle : public Oracle {
 
   double OwnError(const Tensors& tensors) override try {
     Json request = problem_->Request("audit", sizes_);
-    request["inputs"] = DescribeBlock(tensors.inputs());
+    request["inputs"] = problem_->reference->Offer(tensors.inputs());
     return problem_->reference->Ask(request)["error"];
   } catch (const Failure&) {
     return 0;  // In float64 it needs twice the memory.
@@ -143,13 +168,25 @@ class PythonOracle : public Oracle {
   }
 
  private:
-  // The inputs are sealed against every other process, so they come by way of scratch memory.
   void Fill(const TensorBlock& inputs, bool with_signs, uint64_t seed) {
+    ReferenceProcess& reference = *problem_->reference;
     Json request = problem_->Request("fill", sizes_), reply;
     request["signed"] = with_signs;
     request["seed"] = seed;
-    const std::byte* drawn = problem_->reference->AskInto(inputs, request, reply);
-    if (with_signs && !takes_signs_) takes_signs_ = reply["signed"] == true;
+    if (reference.SideOf(inputs) == Side::kDevice) {
+      request["into"] = DescribeBlock(inputs, Side::kDevice);
+      inputs.NoteWrittenOn(Side::kDevice);
+      reply = reference.Ask(request);
+    } else {
+      // The host's inputs are sealed against every other process, so they come by way of scratch.
+      CopyIn(reference.AskInto(inputs, request, reply), inputs);
+    }
+    if (with_signs && !takes_signs_.has_value()) takes_signs_ = reply["signed"] == true;
+  }
+
+  static void CopyIn(const std::byte* drawn, const TensorBlock& inputs) {
+    inputs.BringTo(Side::kHost);
+    inputs.NoteWrittenOn(Side::kHost);
     for (const HostTensor& input : inputs.tensors) {
       inputs.arena.ForPieces(input.bytes(), [&](std::span<std::byte> piece) {
         std::copy_n(drawn + input.offset + (piece.data() - input.data), piece.size(), piece.data());
@@ -317,11 +354,15 @@ std::shared_ptr<const Operation> PythonProblems::Load(const Path& file, const To
                                                       std::optional<int64_t> level) {
   PythonProblem problem{file, ReadFile(file, kernelbench::kMostModuleBytes)};
   const int threads = setup.threads.value_or(CurrentLimits().cores);
-  const CommandLine command = {Python(setup).Arguments("reference", Json::object()),
+  const Python python(setup);
+  const CommandLine command = {python.Arguments("reference", Json::object()),
                                {{"OMP_NUM_THREADS", std::to_string(threads)}}};
   std::weak_ptr<ReferenceProcess>& shared = processes_[{command.arguments, threads}];
   problem.reference = shared.lock();
-  if (!problem.reference) shared = problem.reference = std::make_shared<ReferenceProcess>(command);
+  if (!problem.reference) {
+    shared = problem.reference =
+        std::make_shared<ReferenceProcess>(command, python.device() != "cpu");
+  }
   return std::make_shared<PythonOperation>(std::move(problem), setup.precision, find_small, level);
 }
 

@@ -24,11 +24,24 @@ namespace kerneldb::engine {
 //                                           the file states one); or only needed_bytes
 //   fill        seed, signed, into: BLOCK   signed: whether the Model can take such inputs
 //   expect      inputs, into: BLOCK
+//   agree       inputs, outputs: BLOCK,     if all are within the tolerance, magnitudes: [{squares,
+//               absolute, relative, of_rms, count, largest}], absolute_error, relative_error
+//               rms_of_zeros
 //   audit       inputs: BLOCK               error: that of the Model itself, from float64
 //   study                                   seconds, needed_share
+//
+// It uses a BLOCK's twin on the GPU wherever it is given one.
 class ReferenceProcess {
  public:
-  explicit ReferenceProcess(CommandLine command) : command_(std::move(command)) {}
+  ReferenceProcess(CommandLine command, bool is_on_gpu)
+      : command_(std::move(command)), is_on_gpu_(is_on_gpu) {}
+
+  // Returns the side of a block that it can use without a copy.
+  Side SideOf(const TensorBlock& block) const {
+    return is_on_gpu_ && block.twin() != nullptr ? Side::kDevice : Side::kHost;
+  }
+  // Brings a block's values to that side, and returns its BLOCK.
+  Json Offer(const TensorBlock& block) const;
 
   // Throws a Failure, an invalid_reference, and then starts afresh with the next request.
   Json Ask(Json request);
@@ -39,6 +52,7 @@ class ReferenceProcess {
 
  private:
   CommandLine command_;
+  bool is_on_gpu_;
   std::optional<Worker> process_;
   std::optional<Arena> scratch_;
 };

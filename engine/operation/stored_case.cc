@@ -23,6 +23,8 @@ class CaseOracle : public Oracle {
         expected_(std::move(expected)) {}
 
   void FillInputs(const Tensors& tensors, Draw /*draw*/, uint64_t /*seed*/) override {
+    tensors.inputs().BringTo(Side::kHost);
+    tensors.inputs().NoteWrittenOn(Side::kHost);
     for (size_t i = 0; i < inputs_.size(); ++i) {
       const std::vector<double>& values = inputs_[i].values;
       for (size_t j = 0; j < values.size(); ++j) tensors.inputs().tensors[i].Set(j, values[j]);

@@ -222,7 +222,8 @@ Runnables Planner::Implementations(const Operation& operation, const Request& re
 }
 
 TorchSetup Planner::Torch(const Request& request) {
-  return {probes_, request.python, request.device, request.threads, request.precision};
+  return {probes_, request.python, request.device, request.threads, request.precision,
+          request.protocol.kind == Protocol::kKernelBench};
 }
 
 Operations Planner::ChooseOperations(const Request& request) {

@@ -29,7 +29,7 @@ bool FaultInHugePage(std::byte* page) {
 
 }  // namespace
 
-Arena::Arena(int64_t bytes, Access access)
+Arena::Arena(int64_t bytes, Access access, Residence residence)
     : file_(memfd_create(kLentMemoryName, MFD_CLOEXEC | MFD_ALLOW_SEALING)) {
   const int64_t pages = std::max<int64_t>(1, (bytes + kHugePageBytes - 1) / kHugePageBytes);
   const int64_t size = pages * kHugePageBytes;
@@ -42,11 +42,7 @@ Arena::Arena(int64_t bytes, Access access)
   }
   bytes_ = {data, static_cast<size_t>(size)};
 
-  std::atomic<int64_t> huge_pages = 0;
-  ParallelFor(pages,
-              [&](int64_t page) { huge_pages += FaultInHugePage(data + page * kHugePageBytes); });
-  has_huge_pages_ = huge_pages >= pages * 0.9;
-  Release();
+  if (residence == kAtOnce) MakeResident();
 
   fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW);
   // Leaves our mapping as the only way to write, for good.
@@ -54,6 +50,17 @@ Arena::Arena(int64_t bytes, Access access)
 }
 
 Arena::~Arena() { UnmapGuarded(bytes_.data(), bytes_.size()); }
+
+void Arena::MakeResident() const {
+  if (is_resident_) return;
+  const int64_t pages = bytes_.size() / kHugePageBytes;
+  std::atomic<int64_t> huge_pages = 0;
+  ParallelFor(pages,
+              [&](int64_t page) { huge_pages += FaultInHugePage(&bytes_[page * kHugePageBytes]); });
+  is_resident_ = true;
+  has_huge_pages_ = huge_pages >= pages * 0.9;
+  Release();
+}
 
 std::string Arena::Path() const { return fmt::format("/proc/{}/fd/{}", getpid(), file_.get()); }
 

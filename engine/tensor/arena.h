@@ -18,10 +18,16 @@ class Arena {
  public:
   enum Access { kReadOnly, kWritable };  // For others. We can always write.
 
-  // Makes at least `bytes` of zeros resident. Throws an Error if it cannot.
-  Arena(int64_t bytes, Access access);
+  enum Residence { kAtOnce, kOnDemand };
+
+  // Makes at least `bytes` of zeros. Throws an Error if it cannot.
+  Arena(int64_t bytes, Access access, Residence residence = kAtOnce);
   Arena(const Arena&) = delete;
   ~Arena();
+
+  // Gives an arena that is kOnDemand all its pages, unless it has them. Nothing may have been
+  // written to it before.
+  void MakeResident() const;
 
   std::span<std::byte> bytes() const { return bytes_; }
   bool has_huge_pages() const { return has_huge_pages_; }
@@ -41,7 +47,8 @@ class Arena {
 
   Descriptor file_;
   std::span<std::byte> bytes_;
-  bool has_huge_pages_ = false;
+  mutable bool is_resident_ = false;
+  mutable bool has_huge_pages_ = false;
 };
 
 }  // namespace kerneldb::engine

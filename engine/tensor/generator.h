@@ -1,5 +1,5 @@
-// Makes random inputs. Every value is replaced before every call of a kernel, so this has to run at
-// about the speed of writing memory.
+// Makes random inputs on the host. Every value is replaced before every call of a kernel, so this
+// has to run at about the speed of writing memory.
 #pragma once
 
 #include <kerneldb/problem.h>
@@ -17,7 +17,7 @@ namespace kerneldb::engine {
 void Generate(const Distribution& distribution, uint64_t seed, int64_t first,
               std::span<float> values);
 
-// The tensor has one of a C++ problem's types: fp32, int32 or int64.
+// The tensor is of floating point, int32 or int64.
 void FillRandomly(const Arena& arena, const HostTensor& tensor, const Distribution& distribution,
                   uint64_t seed);
 

@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
-#include <numeric>
 
 namespace kerneldb::engine {
 namespace {
@@ -51,10 +49,6 @@ std::optional<DType> ParseDType(std::string_view name) {
 int64_t DTypeBytes(DType dtype) { return TypeOf(dtype).bytes; }
 
 std::string FormatShape(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
-
-int64_t TensorSpec::Elements() const {
-  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
-}
 
 std::string TensorSpec::Locate(int64_t index) const {
   Shape place(shape.size());

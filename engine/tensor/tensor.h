@@ -6,8 +6,12 @@
 
 #include <kerneldb/problem.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -44,10 +48,30 @@ struct TensorSpec {
   Shape shape;
   DType dtype = DType::kFp32;
 
-  int64_t Elements() const;
+  int64_t Elements() const {
+    return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+  }
   int64_t Bytes() const { return Elements() * DTypeBytes(dtype); }
   // Names the element with this flat index: "out[2, 5]".
   std::string Locate(int64_t index) const;
+};
+
+// How large some values are.
+struct Magnitude {
+  void Add(double value) {
+    largest = std::max(largest, std::abs(value));
+    if (std::isinf(value)) return;
+    squares += value * value;
+    ++count;
+  }
+  void Add(const Magnitude& other) {
+    *this = {squares + other.squares, count + other.count, std::max(largest, other.largest)};
+  }
+  double Rms() const { return std::sqrt(squares / std::max<int64_t>(count, 1)); }
+
+  double squares = 0;  // This and the count are of the finite values.
+  int64_t count = 0;
+  double largest = 0;
 };
 
 // A dense, row-major view of memory that it does not own. Set rounds to the nearest value of the

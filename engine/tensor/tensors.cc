@@ -3,10 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
-#include <cstring>
-#include <limits>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -41,29 +38,6 @@ std::vector<HostTensor> LayOut(std::span<const TensorSpec> specs, Layout layout)
 
 int64_t EndOf(const HostTensor& tensor) { return tensor.offset + tensor.Bytes(); }
 
-void FillBytes(std::span<std::byte> bytes, std::byte value) {
-  std::memset(bytes.data(), static_cast<int>(value), bytes.size());
-}
-
-// Without its sign, a NaN's bits are above those of infinity.
-template <class Bits>
-int CountAbove(std::span<std::byte> piece, Bits infinity) {
-  constexpr Bits kAllButSign = std::numeric_limits<Bits>::max() >> 1;
-  const Bits* values = reinterpret_cast<const Bits*>(piece.data());
-  int count = 0;
-  for (size_t i = 0; i < piece.size() / sizeof(Bits); ++i) {
-    count += (values[i] & kAllButSign) > infinity;
-  }
-  return count;
-}
-
-int CountNans(std::span<std::byte> piece, DType dtype) {
-  if (dtype == DType::kFp16) return CountAbove<uint16_t>(piece, 0x7c00);
-  if (dtype == DType::kBf16) return CountAbove<uint16_t>(piece, 0x7f80);
-  if (dtype == DType::kFp32) return CountAbove<uint32_t>(piece, 0x7f80'0000);
-  return CountAbove<uint64_t>(piece, 0x7ff0'0000'0000'0000);
-}
-
 }  // namespace
 
 void RequireRoom(const std::string& what, double bytes, int64_t free_bytes, const char* memory) {
@@ -75,11 +49,18 @@ void RequireRoom(const std::string& what, double bytes, int64_t free_bytes, cons
       free_bytes);
 }
 
-TensorBlock::TensorBlock(std::span<const TensorSpec> specs, Arena::Access access, Layout how)
+TensorBlock::TensorBlock(std::span<const TensorSpec> specs, Arena::Access access, Layout how,
+                         const DeviceAllocator& on_device)
     : layout(how),
       tensors(LayOut(specs, layout)),
-      arena(EndOf(tensors.back()) + PaddingOf(layout), access) {
+      arena(UsedBytes(), access, on_device ? Arena::kOnDemand : Arena::kAtOnce) {
   for (HostTensor& tensor : tensors) tensor.data = arena.bytes().data() + tensor.offset;
+  if (on_device) twin_ = on_device(arena.bytes().size());
+  if (twin_) {
+    outdated_ = Side::kHost;
+  } else {
+    arena.MakeResident();
+  }
 }
 
 std::string TensorBlock::Locate(int64_t offset) const {
@@ -104,60 +85,81 @@ bool TensorBlock::IsInsideTensor(int64_t offset) const {
   });
 }
 
-std::vector<std::span<std::byte>> TensorBlock::Padding() const {
-  std::vector<std::span<std::byte>> gaps;
+std::vector<ByteRange> TensorBlock::Padding() const {
+  std::vector<ByteRange> gaps;
   int64_t begin = 0;
   for (const HostTensor& tensor : tensors) {
-    gaps.push_back(arena.bytes().subspan(begin, tensor.offset - begin));
+    gaps.push_back({begin, tensor.offset - begin});
     begin = EndOf(tensor);
   }
-  gaps.push_back(arena.bytes().subspan(begin));
+  gaps.push_back({begin, (twin_ ? UsedBytes() : std::ssize(arena.bytes())) - begin});
   return gaps;
 }
 
+int64_t TensorBlock::UsedBytes() const {
+  constexpr int64_t kWidestAccess = 16;
+  return RoundUp(EndOf(tensors.back()) + PaddingOf(layout), kWidestAccess);
+}
+
+void TensorBlock::BringTo(Side side) const {
+  if (outdated_ != side) return;
+  arena.MakeResident();
+  const std::span<std::byte> used = arena.bytes().first(UsedBytes());
+  side == Side::kHost ? twin_->Download(used) : twin_->Upload(used);
+  outdated_.reset();
+}
+
+void TensorBlock::NoteWrittenOn(Side side) const {
+  if (twin_) outdated_ = side == Side::kHost ? Side::kDevice : Side::kHost;
+}
+
+TensorMemory& TensorBlock::Current() const {
+  return twin_ && outdated_ != Side::kDevice ? *twin_ : *host_;
+}
+
+TensorMemory& TensorBlock::Edit() const {
+  if (!outdated_) NoteWrittenOn(Side::kDevice);
+  return Current();
+}
+
+TensorMemory& TensorBlock::Overwrite() const {
+  NoteWrittenOn(Side::kDevice);
+  return Current();
+}
+
 Tensors::Tensors(std::span<const TensorSpec> inputs, std::span<const TensorSpec> outputs,
-                 Layout of_inputs)
-    : inputs_(inputs, Arena::kReadOnly, of_inputs), outputs_(outputs, Arena::kWritable) {
+                 Layout of_inputs, const DeviceAllocator& on_device)
+    : inputs_(inputs, Arena::kReadOnly, of_inputs, on_device),
+      outputs_(outputs, Arena::kWritable, Layout::kAligned, on_device) {
   // A value read from beyond an input then spoils the result.
-  for (const auto gap : inputs_.Padding()) FillBytes(gap, kNanByte);
+  for (const ByteRange gap : inputs_.Padding()) inputs_.Edit().Fill(gap, kNanByte);
 }
 
 void Tensors::PoisonOutputs() const {
-  for (const auto gap : outputs_.Padding()) FillBytes(gap, kCanaryByte);
+  TensorMemory& memory = outputs_.Overwrite();
+  for (const ByteRange gap : outputs_.Padding()) memory.Fill(gap, kCanaryByte);
   for (const HostTensor& output : outputs_.tensors) {
-    outputs_.arena.ForPieces(output.bytes(), [](auto piece) { FillBytes(piece, kNanByte); });
+    memory.Fill({output.offset, output.Bytes()}, kNanByte);
   }
 }
 
 std::optional<std::string> Tensors::FindStrayWrite() const {
-  for (const auto gap : outputs_.Padding()) {
-    // Equal to itself shifted by one byte means all the same.
-    if (gap[0] == kCanaryByte && std::memcmp(&gap[0], &gap[1], gap.size() - 1) == 0) continue;
-    const auto stray = std::ranges::find_if(gap, [](std::byte b) { return b != kCanaryByte; });
-    return outputs_.Locate(&*stray - outputs_.arena.bytes().data());
+  for (const ByteRange gap : outputs_.Padding()) {
+    if (outputs_.Current().IsFilledWith(gap, kCanaryByte)) continue;
+    outputs_.BringTo(Side::kHost);
+    const std::span<std::byte> bytes = outputs_.arena.bytes().subspan(gap.offset, gap.bytes);
+    const auto stray = std::ranges::find_if(bytes, [](std::byte b) { return b != kCanaryByte; });
+    return outputs_.Locate(gap.offset + (stray - bytes.begin()));
   }
   return std::nullopt;
 }
 
-uint64_t Tensors::HashOutputs() const {
-  std::atomic<uint64_t> sum = 0;
-  for (const HostTensor& output : outputs_.tensors) {
-    outputs_.arena.ForPieces(output.bytes(), [&](std::span<std::byte> piece) {
-      const uint64_t odd_place = 2 * (piece.data() - outputs_.arena.bytes().data()) + 1;
-      sum += odd_place *
-             std::hash<std::string_view>()({reinterpret_cast<char*>(piece.data()), piece.size()});
-    });
-  }
-  return sum;
-}
-
 std::optional<Tensors::Nans> Tensors::FindNans() const {
   for (const HostTensor& output : outputs_.tensors) {
-    if (IsInteger(output.dtype)) continue;
-    std::atomic<int64_t> count = 0;
-    outputs_.arena.ForPieces(output.bytes(),
-                             [&](auto piece) { count += CountNans(piece, output.dtype); });
-    for (int64_t i = 0; count > 0 && i < output.Elements(); ++i) {
+    const int64_t count = IsInteger(output.dtype) ? 0 : outputs_.Current().CountNans(output);
+    if (count == 0) continue;
+    outputs_.BringTo(Side::kHost);
+    for (int64_t i = 0; i < output.Elements(); ++i) {
       if (std::isnan(output.Get(i))) return Nans{count, &output, i};
     }
   }

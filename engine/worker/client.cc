@@ -27,6 +27,12 @@ CommandLine WithPipes(CommandLine command, const Pipe& requests, const Pipe& rep
   return command;
 }
 
+Disturbance ReadDisturbance(const Json& number) {
+  if (number.is_null()) return Disturbance::kNone;
+  if (!number.is_number_unsigned() || number > Disturbance::kThrottled) throw Meddling();
+  return number;
+}
+
 std::string ReadAvailable(int descriptor) {
   std::string text;
   std::array<char, 4096> block;
@@ -39,7 +45,7 @@ std::string ReadAvailable(int descriptor) {
 
 }  // namespace
 
-Json DescribeBlock(const TensorBlock& block) {
+Json DescribeBlock(const TensorBlock& block, Side side) {
   Json tensors = Json::array(), fences = Json::array();
   for (const HostTensor& tensor : block.tensors) {
     if (block.layout == Layout::kFenced) fences.push_back(tensor.offset + tensor.Bytes());
@@ -48,10 +54,13 @@ Json DescribeBlock(const TensorBlock& block) {
                        {"shape", tensor.shape},
                        {"offset", tensor.offset}});
   }
-  return {{"path", block.arena.Path()},
-          {"bytes", block.arena.bytes().size()},
-          {"tensors", tensors},
-          {"fences", fences}};
+  Json description = {{"path", block.arena.Path()},
+                      {"bytes", block.arena.bytes().size()},
+                      {"used_bytes", block.UsedBytes()},
+                      {"tensors", tensors},
+                      {"fences", fences}};
+  if (side == Side::kDevice) description["twin"] = block.twin()->Handle();
+  return description;
 }
 
 Worker::Worker(CommandLine command, const WorkerLimits& limits, bool keeps_outputs)
@@ -79,25 +88,34 @@ void Worker::Load() {
 }
 
 std::optional<std::string> Worker::SetUp(const Sizes& sizes, const std::string& arguments,
-                                         const Tensors& tensors, int threads) {
+                                         const Tensors& tensors, int threads, Side side) {
   tensors_ = &tensors;
+  side_ = tensors.inputs().twin() != nullptr ? side : Side::kHost;
   places_threads_ = threads > 1;
   Json reply = Exchange({{"do", "set_up"},
                          {"threads", threads},
                          {"parameters", sizes.values},
                          {"arguments", arguments},
                          {"fetch", fetch_},
-                         {"inputs", DescribeBlock(tensors.inputs())},
-                         {"outputs", DescribeBlock(tensors.outputs())}});
+                         {"inputs", DescribeBlock(tensors.inputs(), side_)},
+                         {"outputs", DescribeBlock(tensors.outputs(), side_)}});
   warning_ = reply["warning"].is_string() ? reply["warning"].get<std::string>() : "";
   if (reply["status"] == "ok") return std::nullopt;
   TearDown();
   return reply.value("message", "");
 }
 
-CallTimes Worker::Call(int count, bool cold) {
+CallTimes Worker::Call(const CallOptions& options) {
+  const TensorBlock &inputs = tensors_->inputs(), &outputs = tensors_->outputs();
+  inputs.BringTo(side_);
+  outputs.BringTo(side_);
+  outputs.NoteWrittenOn(side_);
+  // Unlike the host's memory, a GPU's cannot be sealed against writing.
+  const uint64_t inputs_hash = side_ == Side::kDevice ? inputs.Hash() : 0;
+
   const SchedulerTimes before(process_.id());
-  const Json reply = Exchange({{"do", "call"}, {"count", count}, {"cold", cold}});
+  Json reply = Exchange(
+      {{"do", "call"}, {"count", options.count}, {"cold", options.cold}, {"gated", options.gated}});
   for (const char* field : {"begin", "end", "ns"}) {
     if (!reply.contains(field) || !reply[field].is_number()) throw Meddling();
   }
@@ -109,13 +127,27 @@ CallTimes Worker::Call(int count, bool cold) {
                            .claimed = reply["ns"],
                            .queued = after.QueuedSince(before),
                            .running = after.RunningSince(before),
-                           .discard = reply.value("discard", Json()) == true,
+                           .disturbance = ReadDisturbance(reply["disturbance"]),
                            .delayed = after.DelayedSince(before)};
   if (fetch_) {
     FetchOutputs(reply);
     Idle(0);
   }
+  if (side_ == Side::kDevice) {
+    if (!reply["checksum"].is_number_unsigned()) throw Meddling();
+    checksum_ = reply["checksum"];
+    RequireOutputsUnchanged();
+    if (inputs.Hash() != inputs_hash) throw Failure{Status::kPolicyViolation, kWroteInput};
+  }
   return times;
+}
+
+void Worker::RequireOutputsUnchanged() const {
+  if (side_ == Side::kHost) return;
+  tensors_->outputs().BringTo(Side::kDevice);
+  if (tensors_->outputs().Hash() != checksum_) {
+    throw Failure{Status::kPolicyViolation, kLeftWorkRunning};
+  }
 }
 
 void Worker::Idle(int milliseconds) { Exchange({{"do", "idle"}, {"ms", milliseconds}}); }

@@ -12,15 +12,16 @@
 //   set_up       threads, parameters: {name: value}, warning (optional)
 //                inputs, outputs: BLOCK,
 //                arguments, fetch
-//   call         count, cold                        begin, end, ns, discard (optional),
-//                                                   outputs: [{shape, dtype}]
+//   call         count, cold, gated                 begin, end, ns, outputs: [{shape, dtype}],
+//                                                   and on a GPU checksum, disturbance
 //   advise                                          message (optional): why outputs may be wrong
 //   tear_down
 //
-// A BLOCK is {path, bytes, tensors: [{name, dtype, shape, offset}], fences: [offset]}: a file to
-// map, shared. Every set_up is followed by a tear_down. "ns" is the time of all `count` calls,
+// A BLOCK is {path, bytes, used_bytes, tensors: [{name, dtype, shape, offset}], fences: [offset]}:
+// a file to map, shared. If it has a "twin", that is the handle of memory on the GPU, which is to be
+// mapped instead. Every set_up is followed by a tear_down. "ns" is the time of all `count` calls,
 // which may be 0; "begin" and "end" are CLOCK_MONOTONIC around everything that the worker did for
-// the request.
+// the request. cuda/timer.h explains "gated", "checksum" and "disturbance".
 //
 // With "fetch", the worker leaves its outputs where they are, and adds each one's "address" and
 // "strides" to a call's reply. They must last until the `idle` that follows every call.
@@ -37,12 +38,19 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "engine/tensor/tensors.h"
+#include "engine/worker/disturbance.h"
 #include "engine/worker/failure.h"
 
 namespace kerneldb::engine {
 
-// Returns the BLOCK of the protocol.
-Json DescribeBlock(const TensorBlock& block);
+// Returns the BLOCK of the protocol, for a process that is to use that side of it.
+Json DescribeBlock(const TensorBlock& block, Side side);
+
+struct CallOptions {
+  int count = 1;
+  bool cold = false;
+  bool gated = true;
+};
 
 // One request to call the kernel, in nanoseconds of CLOCK_MONOTONIC.
 struct CallTimes {
@@ -53,7 +61,7 @@ struct CallTimes {
   double claimed = 0;   // How long the worker says that the calls took.
   int64_t queued = 0;   // How long its threads and ours were ready, but had no processor.
   int64_t running = 0;  // How long its main thread was on a processor.
-  bool discard = false;
+  Disturbance disturbance = Disturbance::kNone;
   int64_t delayed = 0;  // The most of `queued` that fell on one of the threads that did the work.
 };
 
@@ -67,9 +75,13 @@ class Worker {
   // Waits for the process to start, and has it load the implementation. This comes first.
   void Load();
   // Returns the implementation's reason, if it declines. `tensors` must last until TearDown.
+  // A worker for a GPU is given the `side` of the device, which it uses if the tensors have one.
   std::optional<std::string> SetUp(const Sizes& sizes, const std::string& arguments,
-                                   const Tensors& tensors, int threads);
-  CallTimes Call(int count, bool cold);
+                                   const Tensors& tensors, int threads, Side side = Side::kHost);
+  CallTimes Call(const CallOptions& options);
+  // A stopped worker's GPU goes on with what it was given. This is asked once a call's outputs have
+  // been read, to make sure that they are those that the call left.
+  void RequireOutputsUnchanged() const;
   // Lets the worker's other threads run for a while, outside any call.
   void Idle(int milliseconds);
   // After wrong outputs, returns the rule of kerneldb's that may have caused them, or "".
@@ -98,6 +110,8 @@ class Worker {
   Process process_;
   std::mt19937_64 ids_{std::random_device()()};
   const Tensors* tensors_ = nullptr;
+  Side side_ = Side::kHost;
+  uint64_t checksum_ = 0;  // Of the outputs on the device, when the latest call's clock stopped.
   std::string warning_;
   bool fetch_ = false;
   bool places_threads_ = false;

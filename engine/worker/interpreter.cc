@@ -33,7 +33,7 @@ const std::string& ProbePython(const std::string& program, Probes& probes) {
 
 }  // namespace
 
-Python::Python(const TorchSetup& setup) : precision_(setup.precision) {
+Python::Python(const TorchSetup& setup) : precision_(setup.precision), cudnn_tf32_(setup.cudnn_tf32) {
   std::string facts, obstacle;
   for (const std::string& program : PythonsToTry(setup)) {
     try {
@@ -62,6 +62,7 @@ Python::Python(const TorchSetup& setup) : precision_(setup.precision) {
 
 std::vector<std::string> Python::Arguments(const std::string& role, Json settings) const {
   settings["device"] = device_;
+  settings["cudnn_tf32"] = cudnn_tf32_;
   settings["dtype"] = DTypeName(precision_.dtype);
   std::vector<std::string> arguments = MainScript(program_, role);
   arguments.push_back(settings.dump());

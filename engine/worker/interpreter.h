@@ -21,6 +21,7 @@ struct TorchSetup {
   std::optional<std::string> device;
   std::optional<int> threads;
   Precision precision;
+  bool cudnn_tf32 = false;  // PyTorch's default, which KernelBench keeps.
 };
 
 class Python {
@@ -42,6 +43,7 @@ class Python {
   std::map<std::string, std::string> versions_;
   std::string device_ = "cpu";
   Precision precision_;
+  bool cudnn_tf32_;
 };
 
 }  // namespace kerneldb::engine

@@ -1,5 +1,6 @@
-// Six sevenths of the arithmetic are the two projections, which cuBLAS does. Between them is one
-// fused kernel that reads q, k and v where the first leaves them, and skips the masked half.
+// Six sevenths of the arithmetic are the two projections, which SplitLinear puts on tensor cores.
+// Between them is one fused kernel that reads q, k and v where the first leaves them, and skips the
+// masked half.
 //
 // No pass is spent on a bias. That of q is added as q is staged. That of k adds the same amount to
 // all of a query's scores, which a softmax ignores. That of v is added at the end, since the
@@ -9,7 +10,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "../cuda/blas.cuh"
+#include "../cuda/split_linear.cuh"
 #include "fused.cuh"
 
 namespace kerneldb::gpu {
@@ -45,7 +46,8 @@ class Attention {
       : n_(call),
         variant_(ChooseVariant(n_.head_size)),
         qkv_(3 * n_.tokens * n_.embedding),
-        attended_(n_.tokens * n_.embedding) {
+        attended_(n_.tokens * n_.embedding),
+        linear_(n_.tokens, n_.embedding, 3 * n_.embedding) {
     AllowSharedBytes(variant_.kernel, variant_.shared_bytes);
   }
 
@@ -55,7 +57,7 @@ class Attention {
     const int64_t blocks = n_.batch * n_.heads * CeilDiv(n_.head_size, variant_.width) *
                            CeilDiv(n_.length, fused::kTile);
 
-    blas_.Linear(stream, n_.tokens, n_.embedding, 3 * n_.embedding, call.Input("x").data,
+    linear_.Run(stream, 3 * n_.embedding, call.Input("x").data,
                  call.Input("c_attn.weight").data, qkv_.data());
     Launch(stream, {blocks, fused::kThreads, variant_.shared_bytes}, variant_.kernel,
            {.n = n_,
@@ -65,7 +67,7 @@ class Attention {
             .out_bias = call.Input("c_proj.bias").data,
             .attended = attended_.data(),
             .out = out});
-    blas_.Linear(stream, n_.tokens, n_.embedding, n_.embedding, attended_.data(),
+    linear_.Run(stream, n_.embedding, attended_.data(),
                  call.Input("c_proj.weight").data, out, /*keep=*/1);
   }
 
@@ -74,7 +76,7 @@ class Attention {
   Variant variant_;
   Buffer<> qkv_;
   Buffer<> attended_;
-  Blas blas_;
+  SplitLinear linear_;
 };
 
 }  // namespace

@@ -34,12 +34,12 @@ struct Product {
 
 class Blas {
  public:
-  Blas() {
+  // In the default mode a single-precision product does not use TF32.
+  explicit Blas(cublasMath_t mode = CUBLAS_DEFAULT_MATH) {
     cublasHandle_t handle = nullptr;
     CheckStatus(cublasCreate(&handle));
     handle_.reset(handle);
-    // In this mode a single-precision product does not use TF32.
-    CheckStatus(cublasSetMathMode(handle, CUBLAS_DEFAULT_MATH));
+    CheckStatus(cublasSetMathMode(handle, mode));
   }
 
   // cuBLAS is column-major, and so sees every matrix transposed: ask it for cᵀ = bᵀ · aᵀ.

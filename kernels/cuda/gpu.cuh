@@ -67,6 +67,33 @@ __device__ T* SharedMemory() {
 #endif
 }
 
+// Blocks that run at once may pass a value with these two, and need no barrier for it. Nothing else
+// that the writer has done becomes visible with it.
+__device__ __forceinline__ void Publish(float* place, float value) {
+#ifdef __CUDACC__
+  asm volatile("st.relaxed.gpu.global.f32 [%0], %1;" ::"l"(place), "f"(value));
+#else
+  emulator::Publish(place, value);
+#endif
+}
+
+__device__ __forceinline__ float Poll(const float* place) {
+#ifdef __CUDACC__
+  float value;
+  asm volatile("ld.relaxed.gpu.global.f32 %0, [%1];" : "=f"(value) : "l"(place));
+  return value;
+#else
+  return emulator::Poll(place);
+#endif
+}
+
+// Starts to bring a line into L2, and holds no register while it comes.
+__device__ __forceinline__ void Prefetch([[maybe_unused]] const float* place) {
+#ifdef __CUDACC__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(place));
+#endif
+}
+
 __device__ inline int Lane() { return threadIdx.x % kLanes; }
 __device__ inline int64_t ThreadInGrid() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 

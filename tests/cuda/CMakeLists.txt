@@ -45,9 +45,20 @@ kerneldb_emulated_kernel(emulated_gallery ${PROJECT_SOURCE_DIR}/engine/gpu_check
 
 add_executable(emulated_cuda_worker small_machine.cc)
 kerneldb_emulate(emulated_cuda_worker ${PROJECT_SOURCE_DIR}/engine/worker/cuda/launches.cu)
-target_link_libraries(emulated_cuda_worker PRIVATE kerneldb_cuda_host)
+target_link_libraries(emulated_cuda_worker
+  PRIVATE kerneldb_cuda_timer kerneldb_cuda_worker_host kerneldb_worker)
 set_target_properties(emulated_cuda_worker PROPERTIES
   OUTPUT_NAME cuda-worker RUNTIME_OUTPUT_DIRECTORY ${emulated})
+
+add_library(emulated_cuda_library MODULE small_machine.cc)
+foreach(source device_memory.cu launches.cu)
+  kerneldb_emulate(emulated_cuda_library ${PROJECT_SOURCE_DIR}/engine/worker/cuda/${source})
+endforeach()
+target_link_libraries(emulated_cuda_library PRIVATE kerneldb_cuda_timer kerneldb_cuda_library_host)
+set_target_properties(emulated_cuda_library PROPERTIES PREFIX "" OUTPUT_NAME cuda_library
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${emulated})
+add_dependencies(cuda_test emulated_cuda_library)
+target_compile_definitions(cuda_test PRIVATE KERNELDB_EMULATED_LIBRARY="${emulated}/cuda_library.so")
 
 # For the tests that compile a user's kernel: the command that builds one for the emulator.
 string(JOIN "\n" command ${CMAKE_CXX_COMPILER} -std=c++20 -fPIC ${KERNELDB_EMULATION_FLAGS}

@@ -20,7 +20,7 @@ using Values = std::map<std::string, double>;
 
 constexpr Order kOrders[] = {Order::kForward, Order::kBackward, Order::kShuffled};
 // Like a consumer GPU, but smaller still: it takes the paths for what does not fit.
-constexpr Settings kSmallGpu = {.multiprocessors = 2, .shared_bytes_per_block = 99 << 10};
+constexpr Settings kSmallGpu = {.multiprocessors = 2, .shared_bytes_per_block = 99 << 10, .major_capability = 12};
 
 struct Subject {
   // Random shapes take each parameter from its list: 1, primes, and tiles with one more or less.
@@ -158,7 +158,7 @@ TEST_P(CudaKernels, StayWithinLimitsAtFullSizeAndBeyond) {
       Reset({.coverage = Coverage::kCorners});
       EmulatedKernel kernel(*operation_, stem, workload);
       kernel.Run();
-      if (stem == "cuda_tuned" && GetParam() == "lstmcn") continue;  // Stopped after one wave.
+      if (stem == "cuda_tuned" && GetParam() == "lstmcn") continue;  // Stopped at its first poll.
       EXPECT_EQ(BytesReached(kernel.input(0)), workload.inputs[0].Bytes());
       EXPECT_EQ(BytesReached(kernel.output(0)), workload.outputs[0].Bytes());
     }

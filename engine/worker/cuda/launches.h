@@ -28,10 +28,19 @@ void LaunchChecksum(cudaStream_t stream, DeviceBytes memory, Checksum* sum);
 // Flips every bit.
 void LaunchInvert(cudaStream_t stream, DeviceBytes memory);
 
-// Does nothing but read. `*sink` is there so that the compiler cannot tell.
-void LaunchRead(cudaStream_t stream, DeviceBytes memory, float* sink);
+// Does nothing but read, at the speed of memory.
+void LaunchRead(cudaStream_t stream, DeviceBytes memory);
 
-// Does nothing but multiply and add, in fp32. Returns the number of operations.
+// Two readings on one multiprocessor give its clock between them.
+struct ClockReading {
+  int64_t cycles;
+  int64_t nanoseconds;
+  int multiprocessor;
+};
+void LaunchClockReading(cudaStream_t stream, ClockReading* reading);
+
+// Does nothing but multiply and add, in fp32. `*sink` is there so that the compiler cannot tell.
+// Returns the number of operations.
 double LaunchArithmetic(cudaStream_t stream, float* sink);
 
 }  // namespace kerneldb::worker

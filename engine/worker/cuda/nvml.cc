@@ -10,7 +10,6 @@ namespace {
 
 // From nvml.h, which not every toolkit has.
 constexpr int kNvmlSuccess = 0;
-constexpr int kSmClock = 1;
 constexpr unsigned kDriverVersionBytes = 80;
 // Power cap, hardware slowdown, thermal slowdown by software and by hardware, and power brake.
 constexpr unsigned long long kHeatOrPower = 0x4 | 0x8 | 0x20 | 0x40 | 0x80;
@@ -55,15 +54,12 @@ std::optional<int> Nvml::BusyPercent() const {
   return percent.gpu;
 }
 
-std::optional<int> Nvml::ThrottledMegahertz() const {
+bool Nvml::BlamesHeatOrPower() const {
   unsigned long long reasons = 0;
-  unsigned megahertz = 0;
   // One function, under its present name and the one that older drivers know.
   const bool known = Call("nvmlDeviceGetCurrentClocksEventReasons", device_, &reasons) ||
                      Call("nvmlDeviceGetCurrentClocksThrottleReasons", device_, &reasons);
-  if (!known || (reasons & kHeatOrPower) == 0) return {};
-  if (!Call("nvmlDeviceGetClockInfo", device_, kSmClock, &megahertz)) return {};
-  return megahertz;
+  return known && (reasons & kHeatOrPower) != 0;
 }
 
 }  // namespace kerneldb::worker

@@ -16,8 +16,8 @@ class Nvml {
   std::optional<double> PowerLimitWatts() const;
   // How much of the last second or so any kernel was running.
   std::optional<int> BusyPercent() const;
-  // The multiprocessors' clock, if heat or power is holding it down now.
-  std::optional<int> ThrottledMegahertz() const;
+  // Whether heat or power is holding the clock down now.
+  bool BlamesHeatOrPower() const;
 
  private:
   // Whether the function exists and succeeds.

@@ -70,9 +70,9 @@ void RequireRunnable(const cudaDeviceProp& properties) {
   }
 }
 
-// The shortest of several trials.
-template <class Work>
-double SecondsFor(Work work) {
+}  // namespace
+
+double ShortestSeconds(const std::function<void()>& work) {
   const Stopwatch stopwatch(nullptr);
   double shortest = INFINITY;
   for (int trial = 0; trial < kCeilingTrials; ++trial) {
@@ -84,8 +84,6 @@ double SecondsFor(Work work) {
   }
   return shortest;
 }
-
-}  // namespace
 
 void SelectGpu(int device) {
   const int count = CountGpus();
@@ -122,6 +120,7 @@ void PrintDescription(int device) {
   fmt::print("driver={}\n",
              nvml.DriverVersion().value_or("CUDA " + CudaVersion(DriverCudaVersion())));
   if (const auto watts = nvml.PowerLimitWatts()) fmt::print("power_limit_watts={}\n", *watts);
+  fmt::print("has_cublas={:d}\n", HasCublas());
   if (busy_percent) fmt::print("busy_percent={}\n", *busy_percent);
 }
 
@@ -135,11 +134,12 @@ void PrintCeilings() {
   const gpu::Buffer<float> sink(1);
   gpu::Check(cudaMemsetAsync(memory.data(), 0x35, bytes, nullptr));
 
-  const double reading =
-      SecondsFor([&] { LaunchRead(nullptr, {memory.data(), bytes}, sink.data()); });
+  const double reading = ShortestSeconds([&] { LaunchRead(nullptr, {memory.data(), bytes}); });
   double flops = 0;
-  const double computing = SecondsFor([&] { flops = LaunchArithmetic(nullptr, sink.data()); });
+  const double computing = ShortestSeconds([&] { flops = LaunchArithmetic(nullptr, sink.data()); });
   fmt::print("bytes_per_second={}\nflops_per_second={}\n", bytes / reading, flops / computing);
+  fmt::print("tf32_flops_per_second={}\n", TensorCoreFlops(CUDA_R_32F));
+  fmt::print("fp16_flops_per_second={}\n", TensorCoreFlops(CUDA_R_16F));
 }
 
 }  // namespace kerneldb::worker

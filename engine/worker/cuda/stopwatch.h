@@ -1,37 +1,32 @@
 // Times work on a stream, by the GPU's own clock.
 #pragma once
 
-#include <kerneldb/cuda.h>
+#include <cuda_runtime.h>
 
 namespace kerneldb::worker {
 
 class Stopwatch {
  public:
-  explicit Stopwatch(cudaStream_t stream) : stream_(stream) {
-    gpu::Check(cudaEventCreate(&start_));
-    gpu::Check(cudaEventCreate(&stop_));
-  }
+  explicit Stopwatch(cudaStream_t stream);
   Stopwatch(const Stopwatch&) = delete;
-  ~Stopwatch() {
-    cudaEventDestroy(start_);
-    cudaEventDestroy(stop_);
-  }
+  ~Stopwatch();
 
-  void Start() const { gpu::Check(cudaEventRecord(start_, stream_)); }
-  void Stop() const { gpu::Check(cudaEventRecord(stop_, stream_)); }
+  void Start() const;
+  void Stop() const;
+  // After Stop, makes the stream wait for all that this process has queued on any other. A driver
+  // for CUDA before 12.5 cannot do that.
+  void AwaitOtherStreams() const;
 
-  // Waits until the stream has reached Stop.
-  double Nanoseconds() const {
-    float milliseconds = 0;
-    gpu::Check(cudaEventSynchronize(stop_));
-    gpu::Check(cudaEventElapsedTime(&milliseconds, start_, stop_));
-    return milliseconds * 1e6;
-  }
+  // These wait until the stream has got that far.
+  double Nanoseconds() const;
+  double NanosecondsOfOtherStreams() const;  // After Stop.
 
  private:
   cudaStream_t stream_;
   cudaEvent_t start_ = nullptr;
   cudaEvent_t stop_ = nullptr;
+  cudaEvent_t all_streams_ = nullptr;
+  cudaEvent_t end_ = nullptr;
 };
 
 }  // namespace kerneldb::worker

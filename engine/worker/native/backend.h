@@ -3,17 +3,41 @@
 
 #include <kerneldb/kernel.h>
 
+#include <cstddef>
 #include <cstdint>
-#include <span>
-#include <string>
+
+#include "engine/worker/disturbance.h"
 
 namespace kerneldb::worker {
+
+// One of the runner's blocks of tensors. Python has a copy of this layout, and of Timed's.
+struct Block {
+  std::byte* host;   // It is null if the runner has given a twin instead.
+  const char* twin;  // The handle of that.
+  int64_t used_bytes;
+};
+
+// Where a kernel finds the two blocks.
+struct Placement {
+  std::byte* inputs;
+  std::byte* outputs;
+  DLDevice device = {kDLCPU, 0};
+  void* stream = nullptr;
+};
+
+struct Sampling {
+  int count;
+  bool cold;
+  bool gated;
+};
 
 struct Timed {
   int32_t status = KERNELDB_OK;
   double nanoseconds = 0;  // Of all the calls together.
-  bool discard = false;    // The device was disturbed, as by throttling.
-  std::string violation;   // A rule that the backend saw the kernel break.
+  // The rest is for a GPU.
+  engine::Disturbance disturbance = engine::Disturbance::kNone;
+  uint64_t checksum = 0;            // Of the outputs, when the clock stopped.
+  const char* violation = nullptr;  // A rule that the kernel was seen to break.
 };
 
 // An exception from any of these fails the run as a runtime error.
@@ -21,14 +45,13 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // The tensors are in host memory, which the runner fills and checks. A backend with memory of
-  // its own sets their `device`, points them at copies, and keeps those in step within Time().
-  virtual void Attach(std::span<KerneldbTensor> /*inputs*/, std::span<KerneldbTensor> /*outputs*/,
-                      KerneldbCall& /*call*/) {}
+  virtual Placement Attach(const Block& inputs, const Block& outputs) {
+    return {inputs.host, outputs.host};
+  }
   virtual void Detach() {}
 
-  // Calls the kernel `count` times. The host tensors are accessible only during this.
-  virtual Timed Time(const KerneldbKernel& kernel, KerneldbCall& call, int count, bool cold) = 0;
+  // The host's tensors are accessible only during this.
+  virtual Timed Time(const KerneldbKernel& kernel, KerneldbCall& call, const Sampling& how) = 0;
 };
 
 // Loads the kernel at `library` and answers the runner until it hangs up.

@@ -22,9 +22,10 @@ void PrefetchEntry(const KerneldbKernel& kernel) {
 class CpuBackend : public Backend {
  public:
   // The runner has already flushed or warmed the caches.
-  Timed Time(const KerneldbKernel& kernel, KerneldbCall& call, int count, bool /*cold*/) override {
+  Timed Time(const KerneldbKernel& kernel, KerneldbCall& call, const Sampling& how) override {
     PrefetchEntry(kernel);
     const auto run = kernel.run;
+    const int count = how.count;
     int32_t status = KERNELDB_OK;
     Nanoseconds();  // The clock's own cache misses are not the kernel's.
     const int64_t start = Nanoseconds();

@@ -43,9 +43,13 @@ std::string_view DataTypeName(DLDataType wanted) {
 // One side of a call, and the storage that its descriptors point into.
 struct TensorList {
   TensorList(MappedArena::Role role, const Json& block)
-      : arena(role, block["path"], block["bytes"], block["fences"].get<std::vector<int64_t>>()) {
+      : twin(block.value("twin", "")), used_bytes(block["used_bytes"]) {
+    if (twin.empty()) {
+      arena.emplace(role, block["path"], block["bytes"], block["fences"].get<std::vector<int64_t>>());
+    }
     for (const Json& spec : block["tensors"]) {
-      auto& [name, shape, strides] = storage.emplace_back();
+      auto& [name, offset, shape, strides] = storage.emplace_back();
+      offset = spec["offset"];
       name = spec["name"];
       const int rank = spec["shape"].size();
       int64_t stride = 1;
@@ -53,15 +57,22 @@ struct TensorList {
         shape.at(axis) = spec["shape"][axis];
         strides[axis] = stride;
       }
-      tensors.push_back({name.c_str(),
-                         {arena.data() + spec["offset"].get<int64_t>(),
-                          {kDLCPU, 0},
-                          rank,
-                          ParseDataType(spec["dtype"]),
-                          shape.data(),
-                          strides.data(),
-                          0}});
+      const DLDataType type = ParseDataType(spec["dtype"]);
+      tensors.push_back({name.c_str(), {nullptr, {}, rank, type, shape.data(), strides.data(), 0}});
     }
+  }
+
+  Block AsBlock() const { return {arena ? arena->data() : nullptr, twin.c_str(), used_bytes}; }
+
+  void Place(std::byte* start, DLDevice device) {
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      tensors[i].tensor.data = start + storage[i].offset;
+      tensors[i].tensor.device = device;
+    }
+  }
+
+  void SetOpen(bool is_open) const {
+    if (arena) is_open ? arena->Open() : arena->Close();
   }
 
   std::vector<KerneldbTensor> WithoutData() const {
@@ -72,9 +83,12 @@ struct TensorList {
 
   struct Storage {
     std::string name;
+    int64_t offset;
     std::array<int64_t, KERNELDB_MAX_RANK> shape, strides;
   };
-  MappedArena arena;
+  std::string twin;
+  int64_t used_bytes;
+  std::optional<MappedArena> arena;
   std::deque<Storage> storage;
   std::vector<KerneldbTensor> tensors;
 };
@@ -85,7 +99,7 @@ class Server {
 
   Json Answer(const Json& request) {
     const std::string verb = request["do"];
-    if (verb == "call") return Call(request["count"], request["cold"]);
+    if (verb == "call") return Call({request["count"], request["cold"], request["gated"]});
     if (verb == "load") return Load();
     if (verb == "set_up") return SetUp(request);
     if (verb == "tear_down") return TearDown();
@@ -125,7 +139,10 @@ class Server {
              .output_count = static_cast<int32_t>(outputs_->tensors.size()),
              .parameter_count = static_cast<int32_t>(parameters_.size()),
              .threads = request["threads"]};
-    backend_.Attach(inputs_->tensors, outputs_->tensors, call_);
+    const Placement placement = backend_.Attach(inputs_->AsBlock(), outputs_->AsBlock());
+    inputs_->Place(placement.inputs, placement.device);
+    outputs_->Place(placement.outputs, placement.device);
+    call_.stream = placement.stream;
 
     blank_inputs_ = inputs_->WithoutData();
     blank_outputs_ = outputs_->WithoutData();
@@ -139,19 +156,22 @@ class Server {
     return reply;
   }
 
-  Json Call(int count, bool cold) {
+  Json Call(const Sampling& how) {
     const int64_t begin = Nanoseconds();
-    inputs_->arena.Open();
-    outputs_->arena.Open();
-    const Timed timed = backend_.Time(*kernel_, call_, count, cold);
-    outputs_->arena.Close();
-    inputs_->arena.Close();
+    inputs_->SetOpen(true);
+    outputs_->SetOpen(true);
+    const Timed timed = backend_.Time(*kernel_, call_, how);
+    outputs_->SetOpen(false);
+    inputs_->SetOpen(false);
     const int64_t end = Nanoseconds();
 
     Json reply = Outcome(timed.status);
-    reply.update(
-        {{"begin", begin}, {"end", end}, {"ns", timed.nanoseconds}, {"discard", timed.discard}});
-    if (!timed.violation.empty()) {
+    reply.update({{"begin", begin},
+                  {"end", end},
+                  {"ns", timed.nanoseconds},
+                  {"disturbance", timed.disturbance},
+                  {"checksum", timed.checksum}});
+    if (timed.violation != nullptr) {
       reply.update({{"status", "violation"}, {"message", timed.violation}});
     }
     return reply;

@@ -1,4 +1,4 @@
-"""kerneldb's Python side: `main.py probe`, or `main.py worker|reference SETTINGS_AS_JSON`."""
+"""kerneldb's Python side: `main.py probe|libraries`, or `main.py worker|reference SETTINGS_JSON`."""
 
 import importlib.util
 import json
@@ -28,6 +28,11 @@ def probe() -> None:
                 print(f"triton={package.version}")
 
 
+def libraries() -> None:
+    """Prints the folders of NVIDIA's libraries that pip has installed, as a search path."""
+    print(os.pathsep.join(str(x) for root in sys.path for x in Path(root).glob("nvidia/*/lib")))
+
+
 def serve(role: str, settings: str) -> None:
     # An environment that was not activated still has its ninja and compilers there.
     os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:{Path(sys.executable).parent}"
@@ -43,5 +48,7 @@ def serve(role: str, settings: str) -> None:
 if __name__ == "__main__":
     if sys.argv[1:] == ["probe"]:
         probe()
+    elif sys.argv[1:] == ["libraries"]:
+        libraries()
     else:
         serve(*sys.argv[1:])

@@ -50,6 +50,12 @@ std::vector<ShownFact> ShownFacts(const engine::Device& device, const engine::Ce
                    fmt::format("{:.0f} GFLOP/s", ceilings.flops_per_second / 1e9)});
   const std::string digest = engine::EnvironmentRecord(device, {}).digest.Text();
   facts.push_back({"environment_digest", digest, "environment", digest});
+  const auto tensor_cores = [&](const char* column, const char* label, double flops) {
+    if (flops == 0) return facts.push_back({column, Cell(), label, ""});
+    facts.push_back({column, flops / 1e9, label, fmt::format("{:.0f} GFLOP/s", flops / 1e9)});
+  };
+  tensor_cores("tf32_gflop_per_s", "TF32 ceiling", ceilings.tf32_flops_per_second);
+  tensor_cores("fp16_gflop_per_s", "fp16 ceiling", ceilings.fp16_flops_per_second);
   return facts;
 }
 

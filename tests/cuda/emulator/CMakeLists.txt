@@ -11,8 +11,10 @@ target_compile_options(kerneldb_emulator PRIVATE -O2 -fno-semantic-interposition
 # It must call its own copy of an inline function, and not a kernel's, which is instrumented.
 target_link_options(kerneldb_emulator PRIVATE LINKER:-Bsymbolic-functions)
 
-# It is NVML too, for a program that links it and so searches this folder first.
-file(CREATE_LINK libkerneldb_emulator.so ${CMAKE_CURRENT_BINARY_DIR}/libnvidia-ml.so.1 SYMBOLIC)
+# It is NVML, the driver and cuBLAS too, for a program that links it and so searches this folder first.
+foreach(name libnvidia-ml.so.1 libcuda.so.1 libcublas.so.${CUDAToolkit_VERSION_MAJOR})
+  file(CREATE_LINK libkerneldb_emulator.so ${CMAKE_CURRENT_BINARY_DIR}/${name} SYMBOLIC)
+endforeach()
 
 # The host compiler's options for a .cu file.
 set(KERNELDB_EMULATION_FLAGS -O1 -g1 -fno-strict-aliasing -Wno-unknown-pragmas

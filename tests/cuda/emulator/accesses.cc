@@ -6,9 +6,11 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <bit>
 #include <cstring>
 #include <utility>
 
+#include "emulator.h"
 #include "state.h"
 #include "threads.h"
 
@@ -73,10 +75,13 @@ void CheckAccess(const void* address, size_t bytes, bool write, const void* call
     return Fault(cudaErrorIllegalAddress, fmt::format("{} out of bounds, or of host memory, at {}",
                                                       verb, CodeAddress(caller)));
   }
-  if (allocation->kind() == Allocation::Kind::kMappedHost) device.polled_host = true;
+  if (allocation->kind() == Allocation::Kind::kMappedHost) {
+    if (StateIs("eager")) AbandonThread();
+    device.polled_host = true;
+  }
 
   History* histories = allocation->Touch(address, bytes);
-  for (size_t word = 0; word < (bytes + 3) / 4; ++word) {
+  for (size_t word = 0; word < bytes / 4; ++word) {  // Threads may share a word of narrower values.
     if (const Access* rival = Record(histories[word], *thread, write)) {
       Fault(cudaErrorLaunchFailure,
             fmt::format("race: no barrier between an access by thread {} and the {} at {}",
@@ -120,6 +125,24 @@ unsigned long long AddAtomically(unsigned long long* address, unsigned long long
     Fault(cudaErrorIllegalAddress, "atomic addition out of bounds");
   }
   return std::exchange(*address, *address + value);
+}
+
+void Publish(float* place, float value) {
+  if (FindAllocation(place, sizeof value) == nullptr) {
+    Fault(cudaErrorIllegalAddress, "a value is published out of bounds");
+  }
+  ++device.published;
+  *place = value;
+}
+
+float Poll(const float* place) {
+  if (FindAllocation(place, sizeof *place) == nullptr) {
+    Fault(cudaErrorIllegalAddress, "a poll out of bounds");
+  }
+  const float value = *place;
+  const bool is_left_out = CurrentSettings().coverage == Coverage::kCorners;
+  if (is_left_out || std::bit_cast<uint32_t>(value) == ~0U) AwaitOthers();
+  return value;
 }
 
 #define KERNELDB_ACCESS_HOOKS(bytes)                                 \

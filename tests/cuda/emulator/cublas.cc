@@ -3,6 +3,7 @@
 #include <cublas_v2.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 
 #include "emulator.h"
@@ -11,6 +12,7 @@
 
 struct cublasContext {  // NOLINT(readability-identifier-naming): the library's handle.
   cudaStream_t stream = nullptr;
+  bool allows_tf32 = false;
 };
 
 namespace kerneldb::emulator {
@@ -42,8 +44,11 @@ struct Operand {
   }
 };
 
+// The manual does not say how it rounds, so this takes the worse way.
+float AsTf32(float value) { return std::bit_cast<float>(std::bit_cast<uint32_t>(value) & ~0x1fffU); }
+
 void Multiply(float alpha, const Operand& a, const Operand& b, float beta, const Operand& c,
-              int64_t batches) {
+              int64_t batches, bool in_tf32) {
   if (!a.Touch(batches) || !b.Touch(batches) || !c.Touch(batches)) {
     return Fault(cudaErrorIllegalAddress, "a cuBLAS operand is out of bounds, or in host memory");
   }
@@ -53,7 +58,9 @@ void Multiply(float alpha, const Operand& a, const Operand& b, float beta, const
       for (int64_t row = 0; row < c.rows; ++row) {
         float sum = 0;
         for (int64_t k = 0; k < a.columns; ++k) {
-          sum += a.data[a.Index(batch, row, k)] * b.data[b.Index(batch, k, column)];
+          const float left = a.data[a.Index(batch, row, k)];
+          const float right = b.data[b.Index(batch, k, column)];
+          sum += in_tf32 ? AsTf32(left) * AsTf32(right) : left * right;
         }
         auto& out = const_cast<float&>(c.data[c.Index(batch, row, column)]);
         out = alpha * sum + (beta == 0 ? 0 : beta * out);
@@ -83,9 +90,20 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-// Any other mode would allow less than fp32, and must fail the tests.
-cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t mode) {
-  return mode == CUBLAS_DEFAULT_MATH ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+  handle->allows_tf32 = mode == CUBLAS_TF32_TENSOR_OP_MATH;
+  return handle->allows_tf32 || mode == CUBLAS_DEFAULT_MATH ? CUBLAS_STATUS_SUCCESS
+                                                            : CUBLAS_STATUS_NOT_SUPPORTED;
+}
+
+// Only the probe of the ceilings calls this, so it takes time and computes nothing. TF32 is given
+// 100 operations in the time of an access, and fp16 twice as many.
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t, cublasOperation_t, int m, int n,
+                            int k, const void*, const void*, cudaDataType type, int, const void*,
+                            cudaDataType, int, const void*, void*, cudaDataType, int,
+                            cublasComputeType_t, cublasGemmAlgo_t) {
+  Submit(handle->stream, [=] { device.accesses += 2.0 * m * n * k / (type == CUDA_R_32F ? 100 : 200); });
+  return CUBLAS_STATUS_SUCCESS;
 }
 
 const char* cublasGetStatusString(cublasStatus_t status) {
@@ -106,8 +124,8 @@ cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_
       !product.HasValidLeading() || (batches > 1 && stride_c == 0)) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
-  const cudaError_t error = Submit(handle->stream, [=, scale = *alpha, keep = *beta] {
-    Multiply(scale, left, right, keep, product, batches);
+  const cudaError_t error = Submit(handle->stream, [=, scale = *alpha, keep = *beta, context = *handle] {
+    Multiply(scale, left, right, keep, product, batches, context.allows_tf32);
   });
   return error == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }

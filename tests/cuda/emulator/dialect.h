@@ -31,6 +31,9 @@ inline void __syncthreads(int line = __builtin_LINE()) { kerneldb::emulator::Syn
 inline void __syncwarp(unsigned mask = ~0U) { kerneldb::emulator::SyncWarp(mask); }
 inline long long clock64() { return kerneldb::emulator::Cycles(); }
 
+inline unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }
+inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
+
 template <class T>
 T __shfl_sync(unsigned mask, T value, int lane) {
   uint64_t bits = 0;
@@ -102,11 +105,12 @@ cudaError_t EnqueueKernel(void (*kernel)(Parameters...), Launch launch, void** a
   return Enqueue(std::move(launch), stream);
 }
 
-// The build rewrites `Kernel<<<...>>>(arguments)` as `Kernel * Chevrons(...)(arguments)`.
+// The build rewrites `Kernel<<<...>>>(arguments)` as `Kernel * Chevrons("Kernel", ...)(arguments)`.
 class Chevrons {
  public:
-  Chevrons(dim3 grid, dim3 block, size_t shared_bytes = 0, cudaStream_t stream = nullptr)
-      : launch_{nullptr, grid, block, shared_bytes, false}, stream_(stream) {}
+  Chevrons(const char* name, dim3 grid, dim3 block, size_t shared_bytes = 0,
+           cudaStream_t stream = nullptr)
+      : launch_{nullptr, grid, block, shared_bytes, false, {}, name}, stream_(stream) {}
 
   template <class... Arguments>
   auto operator()(Arguments... arguments) const {

@@ -18,7 +18,7 @@ enum class Coverage {
   kAll,
   // For sizes too large to compute. Memory is reserved but never filled, and cuBLAS calls are
   // checked but not carried out. Only the first and the last block of each launch run, and each
-  // block stops at its first grid-wide barrier.
+  // block stops at its first grid-wide barrier or poll.
   kCorners,
 };
 
@@ -29,6 +29,7 @@ struct Settings {
   int multiprocessors = 132;
   int shared_bytes_per_block = 227 * 1024;
   size_t memory_bytes = size_t{80} << 30;
+  int major_capability = 9;
 };
 
 // Frees all memory, drops all queued work and clears the sticky error.

@@ -6,21 +6,28 @@
 //   power-capped   the power limit holds the clock a tenth down
 //   overheated     heat holds the clock at half
 //   busy           another process is using the GPU
+//   locked-low     the user has locked the clock at half
+//   no-sharing     memory cannot be shared between processes
+//   eager          work is done as it is queued, no kernel waits for the host, and the host can
+//                  reach the GPU's memory: for the stand-in for torch.cuda, which computes there
 //   exclusive      each GPU admits one process at a time, among those that work in one folder
 
 #include <cuda_runtime_api.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <sstream>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "emulator.h"
+#include "state.h"
 #include "streams.h"
 
 namespace kerneldb::emulator {
@@ -41,11 +48,6 @@ constexpr int kNvmlNotFound = 6;
 constexpr int kNvmlDriverNotLoaded = 9;
 
 int current_device = 0;
-
-bool StateIs(std::string_view state) {
-  const char* setting = std::getenv("KERNELDB_EMULATED_STATE");
-  return setting != nullptr && setting == state;
-}
 
 // The runtime obeys CUDA_VISIBLE_DEVICES, up to its first invalid entry. NVML ignores it.
 std::vector<const Card*> VisibleCards() {
@@ -70,6 +72,21 @@ int Answer(T* result, T value) {
 }
 
 }  // namespace
+
+bool StateIs(std::string_view state) {
+  static const char* const kSetting = std::getenv("KERNELDB_EMULATED_STATE");
+  return kSetting != nullptr && kSetting == state;
+}
+
+int CoreMegahertz() {
+  if (StateIs("overheated") || StateIs("locked-low")) return kCoreMegahertz / 2;
+  return StateIs("power-capped") ? kCoreMegahertz * 9 / 10 : kCoreMegahertz;
+}
+
+void Trace(const std::string& step) {
+  static const char* const kFile = std::getenv("KERNELDB_EMULATOR_TRACE");
+  if (kFile != nullptr) std::ofstream(kFile, std::ios::app) << getpid() << ' ' << step << '\n';
+}
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
@@ -124,6 +141,9 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*n
       {cudaDevAttrMultiProcessorCount, CurrentSettings().multiprocessors},
       {cudaDevAttrMaxSharedMemoryPerBlockOptin, CurrentSettings().shared_bytes_per_block},
       {cudaDevAttrL2CacheSize, 16 << 10},
+      {cudaDevAttrMaxPersistingL2CacheSize, 8 << 10},
+      {cudaDevAttrComputeCapabilityMajor, CurrentSettings().major_capability},
+      {cudaDevAttrComputeCapabilityMinor, 0},
       {cudaDevAttrComputeMode,
        StateIs("exclusive") ? cudaComputeModeExclusiveProcess : cudaComputeModeDefault},
       {cudaDevAttrClockRate, kCoreMegahertz * 1000},
@@ -169,11 +189,6 @@ int nvmlDeviceGetEnforcedPowerLimit(const Card* card, unsigned* milliwatts) {
 
 int nvmlDeviceGetUtilizationRates(const Card* /*card*/, std::array<unsigned, 2>* percent) {
   return Answer(percent, {StateIs("busy") ? 97U : 0U, 0});
-}
-
-int nvmlDeviceGetClockInfo(const Card* /*card*/, int /*domain*/, unsigned* megahertz) {
-  const int percent = StateIs("overheated") ? 50 : StateIs("power-capped") ? 90 : 100;
-  return Answer<unsigned>(megahertz, kCoreMegahertz * percent / 100);
 }
 
 int nvmlDeviceGetCurrentClocksThrottleReasons(const Card* /*card*/, unsigned long long* reasons) {

@@ -8,6 +8,7 @@
 #include <new>
 
 #include "emulator.h"
+#include "state.h"
 
 namespace kerneldb::emulator {
 namespace {
@@ -30,7 +31,14 @@ Pages::Pages(size_t bytes) : bytes_(bytes + kGapBytes) {
 Pages::~Pages() { munmap(data_, bytes_); }
 
 void Pages::SetAccessible(bool accessible) const {
-  mprotect(data_, bytes_, accessible ? PROT_READ | PROT_WRITE : PROT_NONE);
+  mprotect(data_, bytes_, accessible || StateIs("eager") ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+void Pages::MapShared(int file) const {
+  if (mmap(data_, bytes_, PROT_NONE, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED) {
+    throw std::bad_alloc();
+  }
+  SetAccessible(false);
 }
 
 Allocation::Allocation(Kind kind, size_t bytes)

@@ -28,6 +28,9 @@ class Pages {
 
   char* data() const { return data_; }
   void SetAccessible(bool accessible) const;
+  // Puts a file in their place, which other processes may map too.
+  void MapShared(int file) const;
+  size_t bytes() const { return bytes_; }
 
  private:
   size_t bytes_;
@@ -62,6 +65,7 @@ class Allocation {
   // Makes shared memory as new, for the next block.
   void Recycle() const;
   void SetAccessible(bool accessible) const { pages_.SetAccessible(accessible); }
+  const Pages& pages() const { return pages_; }
 
  private:
   size_t Offset(const void* address) const {

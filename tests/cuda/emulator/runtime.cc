@@ -1,6 +1,9 @@
 // The runtime's calls for memory and launches, with the limits that a GPU sets on them.
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstring>
@@ -84,6 +87,7 @@ void Fault(cudaError_t error, const std::string& message) {
 
 cudaError_t Enqueue(Launch launch, cudaStream_t stream) {
   if (const cudaError_t error = CheckLimits(launch); error != cudaSuccess) return Report(error);
+  Trace(launch.name);
   return Submit(stream, [launch = std::move(launch)] { Run(launch); });
 }
 
@@ -123,10 +127,49 @@ cudaError_t cudaFree(void* address) {
   return Report(address == nullptr || Free(address) ? cudaSuccess : cudaErrorInvalidValue);
 }
 
+cudaError_t cudaHostRegister(void* /*address*/, size_t /*bytes*/, unsigned /*flags*/) {
+  return Report();
+}
+
+cudaError_t cudaHostUnregister(void* /*address*/) { return Report(); }
+
+// What the memory held is lost. The file stays open for as long as this process lives.
+cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t* handle, void* address) {
+  if (StateIs("no-sharing")) return Report(cudaErrorNotSupported);
+  const Allocation* allocation = FindAllocation(address, 1);
+  const int file = memfd_create("emulated-gpu", MFD_CLOEXEC);
+  if (ftruncate(file, allocation->pages().bytes()) != 0) return Report(cudaErrorMemoryAllocation);
+  allocation->pages().MapShared(file);
+  *handle = {};
+  fmt::format_to(handle->reserved, "{} /proc/{}/fd/{}", allocation->bytes(), getpid(), file);
+  return Report();
+}
+
+cudaError_t cudaIpcOpenMemHandle(void** address, cudaIpcMemHandle_t handle, unsigned /*flags*/) {
+  char* path = nullptr;
+  const size_t bytes = std::strtoull(handle.reserved, &path, 10);
+  const int file = open(path + 1, O_RDWR | O_CLOEXEC);
+  if (file < 0) return Report(cudaErrorInvalidValue);
+  *address = Allocate(Allocation::Kind::kDevice, bytes);
+  FindAllocation(*address, 1)->pages().MapShared(file);
+  close(file);
+  return Report();
+}
+
+cudaError_t cudaIpcCloseMemHandle(void* address) { return cudaFree(address); }
+
+cudaError_t cudaDeviceSetLimit(cudaLimit /*limit*/, size_t /*value*/) { return Report(); }
+
+cudaError_t cudaCtxResetPersistingL2Cache() {
+  Trace("forget persisting");
+  return Report();
+}
+
 cudaError_t cudaFreeHost(void* address) { return cudaFree(address); }
 
 cudaError_t cudaMemsetAsync(void* address, int value, size_t bytes, cudaStream_t stream) {
   if (!IsOnDevice(address, bytes)) return Report(cudaErrorInvalidValue);
+  Trace(fmt::format("fill {}", bytes));
   return Submit(stream, [=] {
     if (current_settings.coverage == Coverage::kAll) std::memset(address, value, bytes);
     Spend(bytes);
@@ -140,6 +183,7 @@ cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t bytes, cuda
   if (IsOnDevice(source, bytes) != from_device || IsOnDevice(target, bytes) != to_device) {
     return Report(cudaErrorInvalidValue);
   }
+  if (from_device != to_device) Trace(fmt::format("bus {}", bytes));
   if (from_device) FindAllocation(source, bytes)->Touch(source, bytes);
   if (to_device) FindAllocation(target, bytes)->Touch(target, bytes);
   Submit(stream, [=] {

@@ -54,6 +54,7 @@ struct Thread {
   void* context;
   bool in_kernel = false;
   bool done = false;
+  bool polled_in_vain = false;
   const Barrier* waits_at = nullptr;
   uint32_t waits_in_generation = 0;
   std::vector<PendingCopy> copies;
@@ -66,10 +67,20 @@ struct DeviceState {
   uint32_t time = 1;
   uint64_t accesses = 0;     // To device memory: the measure of how long work takes.
   bool polled_host = false;  // The work read the host's memory, and so may have waited for it.
+  uint64_t published = 0;
+  int64_t cycles = 0;
+  int64_t timer_nanoseconds = 0;
   cudaError_t sticky_error = cudaSuccess;
 };
 
 inline DeviceState device;
+
+// machine.cc lists the states.
+bool StateIs(std::string_view state);
+int CoreMegahertz();
+
+// Appends the process's id and `step` to the file that KERNELDB_EMULATOR_TRACE names, if it does.
+void Trace(const std::string& step);
 
 // Makes `error` sticky. Called by a kernel's thread, it ends the launch and does not return.
 void Fault(cudaError_t error, const std::string& message);

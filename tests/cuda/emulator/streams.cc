@@ -26,6 +26,7 @@ struct Work {
 struct CUstream_st {
   bool blocking = true;  // It and the default stream wait for each other.
   std::shared_ptr<kerneldb::emulator::Work> last;
+  cudaStreamAttrValue window = {};
 };
 
 struct CUevent_st {
@@ -99,8 +100,8 @@ std::shared_ptr<Work> Append(cudaStream_t handle, std::function<void()> run) {
 }  // namespace
 
 cudaError_t Submit(cudaStream_t stream, std::function<void()> work) {
-  Append(stream, std::move(work));
-  return Report();
+  const std::shared_ptr<Work> queued = Append(stream, std::move(work));
+  return StateIs("eager") ? WaitFor(queued) : Report();
 }
 
 void DropWork() {
@@ -139,7 +140,24 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return Report();
 }
 
-cudaError_t cudaStreamSynchronize(cudaStream_t stream) { return WaitFor(Append(stream, {})); }
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  Trace("wait");
+  return WaitFor(Append(stream, {}));
+}
+
+// The only attribute is the window of memory that persists in L2.
+cudaError_t cudaStreamGetAttribute(cudaStream_t stream, cudaStreamAttrID /*attribute*/,
+                                   cudaStreamAttrValue* value) {
+  *value = Resolve(stream).window;
+  return Report();
+}
+
+cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID /*attribute*/,
+                                   const cudaStreamAttrValue* value) {
+  Trace(value->accessPolicyWindow.num_bytes > 0 ? "window on" : "window off");
+  Resolve(stream).window = *value;
+  return Report();
+}
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
   const auto wait = Append(stream, {});
@@ -159,12 +177,26 @@ cudaError_t cudaEventCreate(cudaEvent_t* event) {
   return Report();
 }
 
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  return cudaEventCreate(event);
+}
+
+// These two are the driver's.
+int cuCtxGetCurrent(void** /*context*/) { return 0; }
+
+int cuCtxRecordEvent(void* /*context*/, cudaEvent_t event) {
+  event->point = std::make_shared<Work>(Work{{}, {queue.begin(), queue.end()}, host_time_us});
+  queue.push_back(event->point);
+  return 0;
+}
+
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
   delete event;
   return Report();
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  Trace("event");
   event->point = Append(stream, {});
   return Report();
 }

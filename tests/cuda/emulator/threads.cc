@@ -9,6 +9,7 @@
 #include <optional>
 #include <random>
 #include <span>
+#include <utility>
 
 #include "emulator.h"
 #include "state.h"
@@ -71,7 +72,7 @@ void RequireWholeWarp(unsigned mask) {
 }
 
 bool CanRun(const Thread& thread) {
-  return !thread.done && device.sticky_error == cudaSuccess &&
+  return !thread.done && !thread.polled_in_vain && device.sticky_error == cudaSuccess &&
          (thread.waits_at == nullptr || thread.waits_at->generation != thread.waits_in_generation);
 }
 
@@ -130,6 +131,25 @@ class Residents {
   }
 
   void RunToEnd(std::mt19937& random) {
+    // A poll is tried again once all have had a turn, for as long as that leads to anything.
+    constexpr int kMostVainTurns = 100;
+    for (int vain_turns = 0; vain_turns < kMostVainTurns; ++vain_turns) {
+      const uint64_t published = device.published;
+      RunUntilStuck(random);
+      bool has_polled = false;
+      for (Thread& thread : threads_) has_polled |= std::exchange(thread.polled_in_vain, false);
+      if (!has_polled) break;
+      if (device.published != published) vain_turns = 0;
+    }
+    // Where blocks are left out, those that poll are abandoned, and their fellows wait in vain.
+    if (CurrentSettings().coverage == Coverage::kCorners && launch_.cooperative) return;
+    if (!std::all_of(threads_.begin(), threads_.end(), [](auto& thread) { return thread.done; })) {
+      Fault(cudaErrorLaunchFailure, "deadlock: some threads never get past a barrier or a poll");
+    }
+  }
+
+ private:
+  void RunUntilStuck(std::mt19937& random) {
     for (bool progress = true; progress;) {
       progress = false;
       const std::vector<size_t> lanes = Turns(kLanes, random);
@@ -137,12 +157,7 @@ class Residents {
         progress |= RunWarp(warps_[warp], lanes);
       }
     }
-    if (!std::all_of(threads_.begin(), threads_.end(), [](auto& thread) { return thread.done; })) {
-      Fault(cudaErrorLaunchFailure, "deadlock: some threads never reach a barrier or a shuffle");
-    }
   }
-
- private:
   const Launch& launch_;
   size_t block_threads_;
   char* stacks_;
@@ -215,9 +230,19 @@ uint64_t Shuffle(unsigned mask, uint64_t value, int lane) {
   return static_cast<uint32_t>(lane) < kLanes ? values[lane] : value;
 }
 
-int64_t Cycles() {
-  static int64_t cycles = 0;
-  return cycles += 100'000;  // So that a kernel which waits on the clock soon ends.
+void AwaitOthers() {
+  if (!running->cooperative) Fault(cudaErrorLaunchFailure, "a poll outside a cooperative launch");
+  if (CurrentSettings().coverage == Coverage::kCorners) AbandonThread();
+  device.thread->polled_in_vain = true;
+  Yield();
 }
+
+int64_t Cycles() {
+  constexpr int kMicroseconds = 50;
+  device.timer_nanoseconds += kMicroseconds * int64_t{1000};
+  return device.cycles += kMicroseconds * int64_t{CoreMegahertz()};
+}
+
+int64_t GlobalTimer() { return device.timer_nanoseconds; }
 
 }  // namespace kerneldb::emulator

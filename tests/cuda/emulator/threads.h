@@ -16,6 +16,7 @@ struct Launch {
   size_t shared_bytes;
   bool cooperative;
   std::function<void()> body;  // Calls the kernel with its arguments.
+  const char* name = "kernel";
 };
 
 // Checks the launch against the device's limits and queues it.
@@ -51,6 +52,14 @@ void WaitForCopies(size_t groups_left);
 // Checked for its bounds, but not for races.
 unsigned long long AddAtomically(unsigned long long* address, unsigned long long value);
 
+// These are checked for their bounds alone too. A poll of a word that is all ones, which is how the
+// kernels mark one that is still to come, lets other threads run.
+void Publish(float* place, float value);
+float Poll(const float* place);
+void AwaitOthers();
+
+// Each reading of the cycles takes 50 µs, so that a kernel which waits on the clock soon ends.
 int64_t Cycles();
+int64_t GlobalTimer();
 
 }  // namespace kerneldb::emulator

@@ -20,9 +20,13 @@ def report_fatal_signals() -> None:
     library.KerneldbReportFatalSignals()
 
 
-def map_block(role: int, block: Message) -> dict[str, torch.Tensor]:
-    """Inputs are read-only. The tensors last until the next block of this role is mapped."""
-    address = library.KerneldbMapArena(role, block["path"].encode(), block["bytes"])
+def map_arena(role: int, block: Message) -> int:
+    """Its address. Inputs are read-only. It lasts until the next block of this role is mapped."""
+    address: int = library.KerneldbMapArena(role, block["path"].encode(), block["bytes"])
     if not address:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), block["path"])
-    return views((ctypes.c_byte * block["bytes"]).from_address(address), block)
+    return address
+
+
+def map_block(role: int, block: Message) -> dict[str, torch.Tensor]:
+    return views((ctypes.c_byte * block["bytes"]).from_address(map_arena(role, block)), block)

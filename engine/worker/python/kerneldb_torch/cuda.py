@@ -1,80 +1,95 @@
-"""Calls and clocks on a GPU. Each sample is:
+"""Calls and clocks on a GPU, with the native worker's timer: see engine/worker/cuda/timer.h.
 
-    upload, flush L2, wait | START, the module, STOP, snapshot of the outputs | wait
-
-The GPU is idle at START, so nothing can run ahead of it, and the time includes the launches. The
-snapshot follows STOP on the same stream. It lacks what another stream had still to write.
+A module returns tensors of its own. They are copied to the runner's straight after STOP, while the
+gate is still shut, and again when the GPU is idle. So the timer sees what another stream added.
 """
 
+import ctypes
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from kerneldb_torch.channel import Refusal
+from kerneldb_torch import arena
+from kerneldb_torch.channel import Message, Refusal
+from kerneldb_torch.cuda_library import Block, Timed, device_views, index_of, invoke
 from kerneldb_torch.finished import Helpers, outputs_of
+from kerneldb_torch.tensors import describe
 
 
-def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.contiguous().view(-1).view(torch.uint8)
+def native_block(role: int, block: Message) -> Block:
+    host = None if "twin" in block else arena.map_arena(role, block)
+    return Block(host, block.get("twin", "").encode(), block["used_bytes"])
+
+
+def copy_all(targets: list[torch.Tensor], sources: list[torch.Tensor]) -> None:
+    """In few launches, since the driver can queue only so many behind the gate."""
+    if targets:
+        torch._foreach_copy_(targets, sources)
 
 
 class Cuda:
-    def __init__(self, device: str) -> None:
-        self.device = device
+    def __init__(self, device: str, request: Message) -> None:
         self.helpers = Helpers()
         self.stream = torch.cuda.current_stream(device)
-        self.uploads: list[tuple[torch.Tensor, torch.Tensor]] = []
-        properties = torch.cuda.get_device_properties(device)
-        cache_bytes = getattr(properties, "L2_cache_size", 128 << 20)
-        self.filler = torch.empty(2 * cache_bytes, dtype=torch.uint8, device=device)
-        self.start = torch.cuda.Event(enable_timing=True)
-        self.stop = torch.cuda.Event(enable_timing=True)
+        addresses = (ctypes.c_void_p * 2)()
+        invoke(
+            "Attach",
+            index_of(device),
+            ctypes.c_void_p(self.stream.cuda_stream),
+            ctypes.byref(native_block(arena.INPUTS, request["inputs"])),
+            ctypes.byref(native_block(arena.OUTPUTS, request["outputs"])),
+            addresses,
+        )
+        self.inputs = device_views(device, addresses[0], request["inputs"])
+        self.destinations = list(device_views(device, addresses[1], request["outputs"]).values())
+        self.own_weights: list[torch.Tensor] = []
+        self.given_weights: list[torch.Tensor] = []
 
-    def place(self, values: torch.Tensor) -> torch.Tensor:
-        mirror = torch.empty_like(values, device=self.device)
-        self.uploads.append((mirror, values))
-        return mirror
+    def close(self) -> None:
+        invoke("Detach")
 
     def bind(self, target: torch.Tensor, values: torch.Tensor, held: list[torch.Tensor]) -> None:
         # The module keeps its own storage, which cuDNN wants in one piece for a recurrent layer.
-        self.uploads.append((target, values))
+        self.own_weights.append(target)
+        self.given_weights.append(values)
 
-    def checksums(self) -> list[float]:
-        """Of the inputs. A raw kernel can write to one without PyTorch's knowledge."""
-        return [mirror.sum(dtype=torch.float32).item() for mirror, _ in self.uploads]
-
-    def time(
-        self, call: Callable[[], Any], count: int, cold: bool
-    ) -> tuple[float, list[torch.Tensor]]:
+    def time(self, call: Callable[[], Any], request: Message) -> Message:
+        more = range(request["count"] - 1)
         torch.cuda.set_stream(self.stream)
-        for mirror, values in self.uploads:
-            mirror.copy_(values)
-        uploaded = self.checksums()
-        if cold:
-            self.filler.zero_()
-        torch.cuda.synchronize(self.device)
-
-        self.start.record(self.stream)
-        for _ in range(count - 1):
+        invoke("Hold", request["gated"])
+        copy_all(self.own_weights, self.given_weights)
+        invoke("Start", request["cold"])
+        for _ in more:
             call()
         result = call()
-        self.stop.record(self.stream)
+        invoke("Stop")
 
         torch.cuda.set_stream(self.stream)
         outputs = outputs_of(result)
-        snapshots = [output.clone() for output in outputs]
+        self.deliver(outputs)
         straggled = self.helpers.settle()
-        torch.cuda.synchronize(self.device)
-        for output, snapshot in zip(outputs, snapshots, strict=True):
-            if not output.is_cuda:
+        invoke("Release")
+        self.deliver(outputs)
+        copy_all(self.given_weights, self.own_weights)  # So that a write to one of them shows.
+        timed = Timed()
+        invoke("Finish", ctypes.byref(timed))
+        if timed.violation:
+            raise Refusal("violation", timed.violation.decode())
+        return {
+            "ns": timed.nanoseconds + straggled,
+            "disturbance": timed.disturbance,
+            "checksum": timed.checksum,
+            "outputs": [describe(each) for each in outputs],
+        }
+
+    def deliver(self, outputs: list[torch.Tensor]) -> None:
+        if list(map(describe, outputs)) != list(map(describe, self.destinations)):
+            return  # The runner will say what is wrong with them.
+        for destination, output in zip(self.destinations, outputs, strict=True):
+            if output.device != destination.device:
                 raise Refusal("error", f"returned a tensor on {output.device}, not on the GPU")
-            if not torch.equal(bytes_of(output), bytes_of(snapshot)):
-                raise Refusal(
-                    "violation",
-                    "left work running on another stream; the current stream must wait for it, "
-                    "with wait_stream",
-                )
-        if repr(self.checksums()) != repr(uploaded):  # As text, NaN equals NaN.
-            raise Refusal("violation", "wrote to an input or a weight; they are read-only")
-        return self.start.elapsed_time(self.stop) * 1e6 + straggled, snapshots
+            destination.copy_(output)
+
+    def forget_outputs(self) -> None:
+        pass

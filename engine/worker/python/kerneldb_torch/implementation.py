@@ -99,9 +99,9 @@ def build_by_names(settings: Settings, module: Any, sizes: Message) -> Built:
 
 class Implementation:
     def __init__(
-        self, settings: Settings, module: Any, request: Message, inputs: dict[str, torch.Tensor]
+        self, settings: Settings, module: Any, request: Message, device: Cpu | Cuda
     ) -> None:
-        self.device = Cpu() if settings.device == "cpu" else Cuda(settings.device)
+        self.device, inputs = device, device.inputs
         build = build_with_problem if settings.problem else build_by_names
         try:
             self.built = build(settings, module, request["parameters"])
@@ -160,12 +160,11 @@ class Implementation:
         for each in bindings:
             if each.target.untyped_storage().data_ptr() not in storages:
                 print(f"kerneldb: the time includes copying {each.weight} into ModelNew's layout")
-                self.rearranged.append((each, self.device.place(inputs[each.weight])))
+                self.rearranged.append((each, inputs[each.weight]))
         for each in direct:
             self.device.bind(each.target, each.arrange(inputs[each.weight]), held)
 
-    def place(self, item: Message, values: torch.Tensor) -> torch.Tensor:
-        tensor = self.device.place(values)
+    def place(self, item: Message, tensor: torch.Tensor) -> torch.Tensor:
         if item.get("overwritten"):  # By the problem's own Model, so the module may do it too.
             self.overwritten.append((torch.empty_like(tensor), tensor))
             tensor = self.overwritten[-1][0]

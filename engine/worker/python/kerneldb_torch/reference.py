@@ -8,7 +8,9 @@ from typing import NoReturn
 import torch
 
 from kerneldb_torch import channel
+from kerneldb_torch.agreement import agreement
 from kerneldb_torch.channel import Message, Refusal
+from kerneldb_torch.cuda_library import mapped_twin
 from kerneldb_torch.domains import domain_of
 from kerneldb_torch.problem import Problem
 from kerneldb_torch.settings import Settings
@@ -19,17 +21,15 @@ from kerneldb_torch.tolerance import floors, own_error, stated_tolerance
 from kerneldb_torch.workload import Tensors, Workload, bytes_needed
 
 
-def mapped(block: Message, writable: bool) -> Tensors:
-    with open(block["path"], "r+b" if writable else "rb") as file:
-        access = mmap.ACCESS_WRITE if writable else mmap.ACCESS_COPY
-        return views(mmap.mmap(file.fileno(), block["bytes"], access=access), block)
-
-
-def store(tensors: list[torch.Tensor], block: Message) -> None:
-    for (name, destination), tensor in zip(mapped(block, True).items(), tensors, strict=True):
-        if describe(tensor) != describe(destination):
-            raise Refusal("error", f"the shape or type of {name} changes from call to call")
+def store(tensors: list[torch.Tensor], destinations: Tensors) -> None:
+    for (name, destination), tensor in zip(destinations.items(), tensors, strict=True):
+        require_alike(name, tensor, destination)
         destination.copy_(tensor)
+
+
+def require_alike(name: str, tensor: torch.Tensor, usual: torch.Tensor) -> None:
+    if describe(tensor) != describe(usual):
+        raise Refusal("error", f"the shape or type of {name} changes from call to call")
 
 
 def has_nan(tensors: list[torch.Tensor]) -> bool:
@@ -43,6 +43,15 @@ class Reference:
         self.settings = settings
         self.key: object = None
         self.workload: Workload | None = None
+        self.mappings = contextlib.ExitStack()
+
+    def mapped(self, block: Message, writable: bool = False) -> Tensors:
+        """They last until the request has been answered."""
+        if "twin" in block:
+            return self.mappings.enter_context(mapped_twin(self.settings.device, block))
+        with open(block["path"], "r+b" if writable else "rb") as file:
+            access = mmap.ACCESS_WRITE if writable else mmap.ACCESS_COPY
+            return views(mmap.mmap(file.fileno(), block["bytes"], access=access), block)
 
     def constants(self, request: Message) -> Message:
         path = request["problem"]
@@ -95,16 +104,24 @@ class Reference:
                 signed = workload.draw(request["seed"], signed=True)
                 if all(each.isfinite().all() for each in workload.run(signed)):
                     inputs = signed
-        store(list((inputs or workload.draw(request["seed"])).values()), request["into"])
+        drawn = inputs or workload.draw(request["seed"])
+        store(list(drawn.values()), self.mapped(request["into"], writable=True))
         return {"signed": inputs is not None}
 
     def expect(self, request: Message) -> Message:
-        outputs = self.workload_for(request).run(mapped(request["inputs"], False))
-        store(outputs, request["into"])
+        outputs = self.workload_for(request).run(self.mapped(request["inputs"]))
+        store(outputs, self.mapped(request["into"], writable=True))
         return {}
 
+    def agree(self, request: Message) -> Message:
+        expected = self.workload_for(request).run(self.mapped(request["inputs"]))
+        outputs = self.mapped(request["outputs"])
+        for (name, output), right in zip(outputs.items(), expected, strict=True):
+            require_alike(name, right, output)
+        return agreement(expected, list(outputs.values()), request)
+
     def audit(self, request: Message) -> Message:
-        return {"error": own_error(self.workload_for(request), mapped(request["inputs"], False))}
+        return {"error": own_error(self.workload_for(request), self.mapped(request["inputs"]))}
 
     def study(self, request: Message) -> Message:
         workload = self.workload_for(request)
@@ -115,7 +132,8 @@ class Reference:
         }
 
     def answer(self, request: Message) -> Message:
-        reply: Message = getattr(self, request["do"])(request)
+        with self.mappings:
+            reply: Message = getattr(self, request["do"])(request)
         torch.cuda.empty_cache()  # The implementation needs the GPU's memory next.
         return reply
 
@@ -123,6 +141,6 @@ class Reference:
 def run(settings: Settings) -> NoReturn:
     settings.apply()
     reference = Reference(settings)
-    names = ("constants", "describe", "fill", "expect", "audit", "study")
+    names = ("constants", "describe", "fill", "expect", "agree", "audit", "study")
     verbs = dict.fromkeys(names, reference.answer)
     channel.serve({"idle": channel.idle, "load": lambda _: {}, **verbs})

@@ -26,6 +26,7 @@ class Settings:
     device: str
     dtype: str
     tf32: bool = False
+    cudnn_tf32: bool = False  # In convolutions and recurrent layers alone.
     problem: str = ""  # The file that defines Model, if the operation has one.
     module: str = ""  # The file that defines ModelNew. Without one, Model itself is run,
     compile: bool = False  # perhaps through torch.compile.
@@ -35,7 +36,7 @@ class Settings:
         if self.device != "cpu":
             torch.cuda.set_device(self.device)
             torch.backends.cuda.matmul.allow_tf32 = self.tf32
-            torch.backends.cudnn.allow_tf32 = self.tf32
+            torch.backends.cudnn.allow_tf32 = self.tf32 or self.cudnn_tf32
 
     def cast(self, value: Any) -> Any:
         """A floating-point tensor or a module, in the chosen precision."""

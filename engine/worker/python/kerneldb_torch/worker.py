@@ -10,11 +10,12 @@ import torch
 
 from kerneldb_torch import arena, channel
 from kerneldb_torch.channel import Message, Refusal
+from kerneldb_torch.cpu import Cpu
+from kerneldb_torch.cuda import Cuda
 from kerneldb_torch.guard import Guard
 from kerneldb_torch.implementation import Implementation
 from kerneldb_torch.problem import Problem, new_module
 from kerneldb_torch.settings import Settings, seed
-from kerneldb_torch.tensors import describe
 
 
 def load_module(path: str, problem: str) -> Any:
@@ -38,10 +39,9 @@ class Worker:
         self.settings = settings
         self.guard = Guard()
         self.module: Any = None
+        self.device: Cpu | Cuda | None = None
         self.implementation: Implementation | None = None
-        # Where the outputs are to be copied, unless the runner fetches them.
-        self.destinations: list[torch.Tensor] | None = None
-        self.outputs: list[torch.Tensor] = []
+        self.fetch = False
 
     def load(self, request: Message) -> Message:
         if self.settings.module:
@@ -51,10 +51,10 @@ class Worker:
 
     def set_up(self, request: Message) -> Message:
         torch.set_num_threads(request["threads"])
-        inputs = arena.map_block(arena.INPUTS, request["inputs"])
-        if not request["fetch"]:
-            self.destinations = list(arena.map_block(arena.OUTPUTS, request["outputs"]).values())
-        self.implementation = Implementation(self.settings, self.module, request, inputs)
+        self.fetch = request["fetch"]
+        name = self.settings.device
+        self.device = Cpu(request) if name == "cpu" else Cuda(name, request)
+        self.implementation = Implementation(self.settings, self.module, request, self.device)
         # A collection in mid-call then has none of PyTorch's many objects to visit.
         gc.collect()
         gc.freeze()
@@ -64,28 +64,10 @@ class Worker:
     def call(self, request: Message) -> Message:
         begin = time.monotonic_ns()
         assert self.implementation is not None
-        if request["count"] == 0:
-            return self.rehearse(begin)
-        nanoseconds, self.outputs = self.implementation.device.time(
-            self.implementation.call, request["count"], request["cold"]
-        )
-        outputs = [describe(each) for each in self.outputs]
-        if self.destinations is None:
-            for description, each in zip(outputs, self.outputs, strict=True):
-                description.update(address=each.data_ptr(), strides=each.stride())
-        else:
-            if outputs == [describe(each) for each in self.destinations]:
-                for destination, each in zip(self.destinations, self.outputs, strict=True):
-                    destination.copy_(each)
+        reply = self.implementation.device.time(self.implementation.call, request)
+        if not self.fetch or request["count"] == 0:
             self.between_calls()
-        return {"begin": begin, "end": time.monotonic_ns(), "ns": nanoseconds, "outputs": outputs}
-
-    def rehearse(self, begin: int) -> Message:
-        """What a call costs beside the module: copying outputs, and freeing them."""
-        for destination in self.destinations or []:
-            destination.copy_(torch.zeros_like(destination))
-        self.between_calls()
-        return {"begin": begin, "end": time.monotonic_ns(), "ns": 0}
+        return reply | {"begin": begin, "end": time.monotonic_ns()}
 
     def idle(self, request: Message) -> Message:
         """The runner asks this once it has fetched a call's outputs."""
@@ -100,12 +82,14 @@ class Worker:
     def between_calls(self) -> None:
         assert self.implementation is not None
         self.guard.check()
-        self.outputs = []
+        self.implementation.device.forget_outputs()
         self.implementation.prepare()
         seed()
 
     def tear_down(self, request: Message) -> Message:
-        self.implementation = self.destinations = None
+        if self.device is not None:
+            self.device.close()
+        self.implementation = self.device = None
         gc.unfreeze()
         return {}
 
