@@ -1,5 +1,5 @@
-// An NVIDIA GPU. What is known of it comes from the CUDA worker, and its memory is reached through a
-// library that is loaded only when it is needed. So the program itself needs no CUDA library.
+// An NVIDIA GPU. What is known of it comes from the CUDA worker, and its memory is reached through
+// a library that is loaded only when it is needed. So the program itself needs no CUDA library.
 
 #include <dlfcn.h>
 

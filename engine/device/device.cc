@@ -68,7 +68,8 @@ constexpr std::pair<const char*, double Ceilings::*> kCeilingNames[] = {
 
 Path CeilingsFile(const Device& device) {
   const Digest environment = RecordDigest(Kind::kEnvironment, CanonicalSpec(device.Describe()));
-  return CacheFolder() / ("ceilings-2-" + environment.Short());  // The number is the probes' version.
+  return CacheFolder() /
+         ("ceilings-2-" + environment.Short());  // The number is the probes' version.
 }
 
 }  // namespace

@@ -81,8 +81,8 @@ class Gallery {
   static void KeepInputInL2(cudaStream_t stream, const MeanProblem& job) {
     if (kerneldb::gpu::DeviceAttribute(cudaDevAttrMaxPersistingL2CacheSize) == 0) return;
     cudaStreamAttrValue window = {};
-    window.accessPolicyWindow = {const_cast<float*>(job.x), job.results * job.rows * sizeof(float), 1,
-                                 cudaAccessPropertyPersisting, cudaAccessPropertyStreaming};
+    window.accessPolicyWindow = {const_cast<float*>(job.x), job.results * job.rows * sizeof(float),
+                                 1, cudaAccessPropertyPersisting, cudaAccessPropertyStreaming};
     Check(cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &window));
   }
 

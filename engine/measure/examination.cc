@@ -210,9 +210,8 @@ CallTimes Examination::Call(uint64_t seed, int count, Caches caches, bool gated)
 
 // All of a run's samples are taken in one way, so the gate is given up only before the first.
 void Examination::NoteDisturbance(Disturbance disturbance) {
-  disturbed_in_a_row_ = std::exchange(disturbance_, disturbance) == disturbance
-                            ? disturbed_in_a_row_ + 1
-                            : 1;
+  disturbed_in_a_row_ =
+      std::exchange(disturbance_, disturbance) == disturbance ? disturbed_in_a_row_ + 1 : 1;
   const bool is_hopeless = disturbed_in_a_row_ >= kMostDisturbedInARow;
   if (disturbance == Disturbance::kFinishedLate && disturbed_in_a_row_ >= kLateCallsBeforeVerdict) {
     throw Failure{Status::kPolicyViolation, kLeftWorkRunning};
@@ -227,10 +226,11 @@ void Examination::NoteDisturbance(Disturbance disturbance) {
   }
   if (disturbance == Disturbance::kThrottled) {
     if (!is_hopeless) return std::this_thread::sleep_for(kCoolingPause);
-    throw Failure{Status::kIncompleteEvidence,
-                  fmt::format("the GPU was throttled during {} calls in a row; let it cool, or lock "
-                              "its clocks lower",
-                              disturbed_in_a_row_)};
+    throw Failure{
+        Status::kIncompleteEvidence,
+        fmt::format("the GPU was throttled during {} calls in a row; let it cool, or lock "
+                    "its clocks lower",
+                    disturbed_in_a_row_)};
   }
 }
 

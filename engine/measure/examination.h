@@ -57,7 +57,7 @@ class Examination {
   const std::vector<double>& waiting_shares() const { return waiting_shares_; }
 
   // Whether a GPU's gate held the timed calls back until the host had queued them.
-  bool is_gated() const { return setup_.job.protocol.kind == Protocol::kDefault && can_be_gated_; }
+  bool is_gated() const { return setup_.job.MayBeGated() && can_be_gated_; }
 
   // Whether several calls, and all so far, gave the very same outputs.
   bool HasConstantOutputs() const { return calls_ >= 3 && outputs_hash_; }

@@ -34,6 +34,10 @@ struct Job {
   std::string swept;             // The values that tell its workload from the others: "dim1=64".
   std::optional<uint64_t> seed;  // That of a failure which is to be replayed.
   Role role = kAsked;
+  // On a GPU, its samples are to count the host's launches even if a gate could hide them.
+  bool counts_launches = false;
+
+  bool MayBeGated() const { return !counts_launches && protocol.kind == Protocol::kDefault; }
 
   std::string WorkloadTitle() const;  // "mean-reduction dim1=64"
   std::string Title() const;          // "mean-reduction dim1=64 cpu-tuned"
@@ -56,7 +60,7 @@ struct Evaluation {
   std::vector<std::string> remarks;  // About how it was checked, for the user.
   std::optional<Correctness> correctness;
   Coverage coverage;
-  bool is_gated = true;  // On a GPU. Otherwise its times include the host's launches.
+  bool is_gated = true;      // On a GPU. Otherwise its times include the host's launches.
   std::optional<Seat> seat;  // A check has none.
 
   // These are set only if it was timed and passed.

@@ -126,10 +126,12 @@ void Participant::EndTurn(bool is_last) {
         "to depend on its inputs, so a kernel that computes nothing would pass");
   }
   evaluation_.is_gated &= examination_->is_gated();
-  if (!evaluation_.is_gated && job_.protocol.kind == Protocol::kDefault) {
+  if (!evaluation_.is_gated && job_.MayBeGated()) {
     Remark(
         "it waits for the GPU, or launches more than the driver can queue. So its times include "
-        "the host's launches, and it is ranked only among others whose times do");
+        "the host's launches, and it is ranked only among others whose times do; to time all "
+        "entrants so, "
+        "use --protocol kernelbench");
   }
   Append(waiting_shares_, examination_->waiting_shares());
   TearDown();

@@ -177,7 +177,7 @@ Batch StartBatch(const Job& job, const Provenance& provenance) {
                  .provenance = provenance}};
   batch.runs[0].provenance.source = {"kerneldb", "Measured by kerneldb"};
   batch.runs[0].sample = job.implementation->identity().sample;
-  SetProtocol(job, job.protocol.kind == Protocol::kDefault, batch);
+  SetProtocol(job, job.MayBeGated(), batch);
   return batch;
 }
 

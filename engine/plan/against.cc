@@ -91,7 +91,8 @@ class BaselinePlanner {
     return {.precision = request_.precision,
             .python = request_.python,
             .device = request_.device.value_or(job.device->kind()),
-            .threads = request_.threads};
+            .threads = request_.threads,
+            .protocol = job.protocol};
   }
 
   static PlannedRun InPlaceOf(Job job, std::shared_ptr<Runnable> implementation) {

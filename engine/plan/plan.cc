@@ -222,8 +222,8 @@ Runnables Planner::Implementations(const Operation& operation, const Request& re
 }
 
 TorchSetup Planner::Torch(const Request& request) {
-  return {probes_, request.python, request.device, request.threads, request.precision,
-          request.protocol.kind == Protocol::kKernelBench};
+  return {probes_,         request.python,    request.device,
+          request.threads, request.precision, request.protocol.kind == Protocol::kKernelBench};
 }
 
 Operations Planner::ChooseOperations(const Request& request) {
@@ -309,6 +309,8 @@ std::vector<Job> Planner::PlanLevel(const Request& request, Devices& devices) {
     }
     return modules;
   });
+  // A level is scored against its baselines, so all of it must be timed alike.
+  for (Job& job : jobs) job.counts_launches = true;
   if (jobs.empty()) throw Error("{}: none of its problems runs here", request.problems->string());
   return jobs;
 }

@@ -166,16 +166,31 @@ class RerunPlanner {
 
   // Throws an Error that says why the run cannot be repeated here.
   PlannedRerun Plan(const store::Result& original, const FullRun& stored) {
+    PlannedRerun planned = PlanUnder(RecordedProtocol(stored), original, stored);
+    // KernelBench's hundred samples serve a comparison, and there will be none. On a GPU the
+    // protocol also decides PyTorch's settings, which are fixed when the job is planned.
+    if (IsFromKernelBench(stored) && !planned.outlook.on_same_hardware) {
+      if (planned.job.device->kind() != "cpu") planned = PlanUnder({}, original, stored);
+      planned.job.protocol = {};
+    }
+    ShareWorkload(planned);
+    return planned;
+  }
+
+ private:
+  PlannedRerun PlanUnder(const Protocol& protocol, const store::Result& original,
+                         const FullRun& stored) {
     PlannedRerun planned{{original}};
     const WorkloadFacts workload = ReadWorkload(stored.workload);
     const EnvironmentFacts environment = ReadEnvironment(stored.environment);
     Request request{.trust_source = asked_.trust_source,
                     .python = asked_.python,
                     .device = asked_.device,
-                    .protocol = RecordedProtocol(stored),
+                    .protocol = protocol,
                     .timeout_seconds = asked_.timeout_seconds};
     request.precision = RecordedPrecision(workload);
-    if (SpecOf<ProtocolSpec>(stored.protocol).timer == kHostTimer) request.device = "cpu";
+    const std::string timer = SpecOf<ProtocolSpec>(stored.protocol).timer;
+    if (timer == kHostTimer) request.device = "cpu";
     if (environment.hardware == cpu_) request.threads = environment.threads;
     RequestStored(stored.implementation, request, planned);
     const std::shared_ptr<const Operation> operation = ChooseOperation(stored, request, planned);
@@ -183,16 +198,12 @@ class RerunPlanner {
       request.sweeps[name] = {value};
     }
 
-    Job& job = planned.job = planner_.Plan(request, operation).at(0);
+    planned.job = planner_.Plan(request, operation).at(0);
+    planned.job.counts_launches = timer == kEventsWithLaunchesTimer;
     RestoreIdentity(database_, stored.implementation.record, planned);
     CompareMachines(stored, planned);
-    // KernelBench's hundred samples serve a comparison, and there will be none.
-    if (IsFromKernelBench(stored) && !planned.outlook.on_same_hardware) job.protocol = {};
-    ShareWorkload(planned);
     return planned;
   }
-
- private:
   // Jobs sit together only if they have the very same Workload, whose tensors they then share.
   void ShareWorkload(PlannedRerun& planned) {
     Job& job = planned.job;

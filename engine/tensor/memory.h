@@ -1,8 +1,9 @@
 // What is done to a block's values between calls, by the processor in whose memory they lie.
 //
-// A GPU's memory is a hundred times as quick as the bus that leads to it. So on a GPU the inputs are
-// drawn there, the outputs are scanned there, and values cross only when they are to be compared.
-// Tensors are found by their offsets, and every method returns only when its work is done.
+// A GPU's memory is a hundred times as quick as the bus that leads to it. So on a GPU the inputs
+// are drawn there, the outputs are scanned there, and values cross only when they are to be
+// compared. Tensors are found by their offsets, and every method returns only when its work is
+// done.
 #pragma once
 
 #include <cstddef>
@@ -45,7 +46,8 @@ class TensorMemory {
   virtual void MakeUneven(const HostTensor& tensor, const Unevenness& unevenness) = 0;
 };
 
-// A twin of an arena on a GPU. It belongs to the runner, and workers map it as they would the arena.
+// A twin of an arena on a GPU. It belongs to the runner, and workers map it as they would the
+// arena.
 class DeviceMemory : public TensorMemory {
  public:
   // Returns the text by which another process can map it.

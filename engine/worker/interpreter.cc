@@ -33,7 +33,8 @@ const std::string& ProbePython(const std::string& program, Probes& probes) {
 
 }  // namespace
 
-Python::Python(const TorchSetup& setup) : precision_(setup.precision), cudnn_tf32_(setup.cudnn_tf32) {
+Python::Python(const TorchSetup& setup)
+    : precision_(setup.precision), cudnn_tf32_(setup.cudnn_tf32) {
   std::string facts, obstacle;
   for (const std::string& program : PythonsToTry(setup)) {
     try {

@@ -57,8 +57,8 @@ class Attention {
     const int64_t blocks = n_.batch * n_.heads * CeilDiv(n_.head_size, variant_.width) *
                            CeilDiv(n_.length, fused::kTile);
 
-    linear_.Run(stream, 3 * n_.embedding, call.Input("x").data,
-                 call.Input("c_attn.weight").data, qkv_.data());
+    linear_.Run(stream, 3 * n_.embedding, call.Input("x").data, call.Input("c_attn.weight").data,
+                qkv_.data());
     Launch(stream, {blocks, fused::kThreads, variant_.shared_bytes}, variant_.kernel,
            {.n = n_,
             .scale = static_cast<float>(std::numbers::log2e / std::sqrt(n_.head_size)),
@@ -67,8 +67,8 @@ class Attention {
             .out_bias = call.Input("c_proj.bias").data,
             .attended = attended_.data(),
             .out = out});
-    linear_.Run(stream, n_.embedding, attended_.data(),
-                 call.Input("c_proj.weight").data, out, /*keep=*/1);
+    linear_.Run(stream, n_.embedding, attended_.data(), call.Input("c_proj.weight").data, out,
+                /*keep=*/1);
   }
 
  private:

@@ -6,8 +6,8 @@
 //
 //   [x.low  x.high  x.high] · [w.high  w.low  w.high]ᵀ
 //
-// Tensor cores round their running sum towards zero. With the small terms first, only the last third
-// of the additions lose anything to that.
+// Tensor cores round their running sum towards zero. With the small terms first, only the last
+// third of the additions lose anything to that.
 #pragma once
 
 #include "blas.cuh"
@@ -66,8 +66,8 @@ class SplitLinear {
   }
 
  private:
-  // On the A100, H100 and B200, TF32 is seven times as quick as fp32 or more. On the others it is at
-  // most twice as quick, so three products would be a loss.
+  // On the A100, H100 and B200, TF32 is seven times as quick as fp32 or more. On the others it is
+  // at most twice as quick, so three products would be a loss.
   static bool HasQuickTf32() {
     const int major = DeviceAttribute(cudaDevAttrComputeCapabilityMajor);
     return major == 9 || major == 10 ||

@@ -4,9 +4,9 @@
 // for every tile, its weights stay in shared memory from the first step to the last, and a step
 // moves only hidden states. Otherwise blocks take several tiles and stream the weights.
 //
-// No barrier joins the blocks. Every hidden state has a place of its own, which starts out marked as
-// unwritten, and whoever needs it reads until it is there. A step takes the layer below first, which
-// is further ahead. By the time that is done, its own layer's last step has arrived too.
+// No barrier joins the blocks. Every hidden state has a place of its own, which starts out marked
+// as unwritten, and whoever needs it reads until it is there. A step takes the layer below first,
+// which is further ahead. By the time that is done, its own layer's last step has arrived too.
 #include <kerneldb/call.h>
 
 #include <algorithm>

@@ -1,55 +1,27 @@
 """The GPU path, from the command line down, with the emulator in place of NVIDIA's libraries."""
 
 import json
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from conftest import PROGRAM
+from cuda_support import (
+    DEVICE_FILES,
+    TINY_MEAN,
+    TINY_MEAN_RUN,
+    TINY_OTHERS,
+    Trace,
+    run_gallery,
+    steps_of_call,
+)
 from runner_support import copy_installation, sizes
 
-BUILD = PROGRAM.parents[1]
-OVERLAY = BUILD / "tests/cuda/overlay"
-TINY_MEAN = sizes(batch_size=2, dim1=40, dim2=21)
-TINY_MEAN_RUN = ["mean-reduction", *TINY_MEAN]
-TINY_OTHERS = [
-    *sizes(input_size=9, hidden_size=5, sequence_length=2, num_layers=1),
-    *sizes(seq_len=5, n_embd=8, n_head=1),
-    *sizes(seq_length=5, n_heads=1, d_head=3, d_state=2),
-]
-DEVICE_FILES = ["cpu_*.so", "cuda_*.so", "cuda-worker", "gallery.so"]
-
-
-@pytest.fixture(scope="session")
-def emulated_prefix(new_kerneldb):
-    if not OVERLAY.exists():
-        pytest.skip("built without CUDA")
-    kerneldb = new_kerneldb()
-    prefix = kerneldb.folder
-    copy_installation(kerneldb, prefix, *DEVICE_FILES)
-    ignore = shutil.ignore_patterns("starter.so")
-    shutil.copytree(OVERLAY, prefix / "lib/kerneldb", ignore=ignore, dirs_exist_ok=True)
-    return prefix
-
-
-@pytest.fixture
-def gpu(kerneldb, emulated_prefix, root):
-    kerneldb.program = emulated_prefix / "bin/kerneldb"
-    del kerneldb.env["CUDA_VISIBLE_DEVICES"]
-    kerneldb.env["XDG_CACHE_HOME"] = str(emulated_prefix / "cache")
-    nvcc = [sys.executable, root / "tests/cuda/emulating_nvcc.py", OVERLAY.parent]
-    kerneldb.env["CUDACXX"] = shlex.join(map(str, nvcc))
-    return kerneldb
-
-
-def run_gallery(gpu, name, *flags, status=0):
-    gpu.env["KERNELDB_GALLERY"] = name
-    library = gpu.program.parents[1] / "lib/kerneldb/gallery.so"
-    return gpu.json(
-        "run", *TINY_MEAN_RUN, "--kernel", library, "--device", "cuda", *flags, status=status
-    )
+pytest_plugins = ["cuda_fixtures"]
 
 
 def cuda_reason(kerneldb):
@@ -138,12 +110,128 @@ def test_a_gpu_that_admits_one_process_still_has_a_sitting(gpu):
     assert change["noise"] < 0.02
 
 
-def test_throttled_samples_are_not_kept(gpu):
+def test_throttled_samples_are_not_kept_and_fail_their_run_alone(gpu):
     gpu.env["KERNELDB_EMULATED_STATE"] = "overheated"
-    error = gpu("run", *TINY_MEAN_RUN, "--impl", "cuda-tuned", status=1).stderr
-    assert "throttled" in error
-    gpu.env["KERNELDB_EMULATED_STATE"] = "power-capped"
-    assert gpu.json("run", *TINY_MEAN_RUN, "--impl", "cuda-tuned")[0]["status"] == "passed"
+    rows = gpu.json("run", *TINY_MEAN_RUN, status=3)
+    assert [row["status"] for row in rows] == ["incomplete_evidence"] * 2
+    assert "throttled" in rows[0]["message"]
+    for state in ["power-capped", "locked-low"]:
+        gpu.env["KERNELDB_EMULATED_STATE"] = state
+        assert gpu.json("run", *TINY_MEAN_RUN, "--impl", "cuda-tuned")[0]["status"] == "passed"
+
+
+def test_a_sample_takes_its_steps_in_order(gpu):
+    trace = Trace(gpu)
+    run_gallery(gpu, "plain")
+    gated = steps_of_call("MeanKernel")
+    warm = {x.replace("ReadClocks, Read,", "Read, ReadClocks,") for x in gated}  # The small case.
+    assert gated <= trace.orders() <= gated | warm
+
+    trace = Trace(gpu)
+    run_gallery(gpu, "plain", "--protocol", "kernelbench")
+    assert steps_of_call("MeanKernel", gated=False) | gated <= trace.orders()
+    assert sum("Gate" not in own for own, _ in trace.calls()) == 5 + 1 + 100
+
+
+def test_a_kernels_window_on_l2_is_open_only_during_its_call(gpu):
+    trace = Trace(gpu)
+    run_gallery(gpu, "persists")
+    steps = ", ".join(trace.calls()[-1][0])
+    assert steps.startswith("window off, forget persisting, ")
+    assert "Read, window on, event, " in steps
+    assert steps.count("window on") == 2  # The other is the kernel's own.
+
+
+SLOW_MEAN = """
+#include <kerneldb/problem.h>
+#include <unistd.h>
+using namespace kerneldb;
+struct Mean : Problem {
+  Description Describe() const override { return {.parameters = {{"rows", 1100, 8, 8}}}; }
+  std::vector<InputSpec> InputSpecs(const Sizes& n) const override {
+    return {{"x", {1, n["rows"], 256}}};
+  }
+  std::vector<OutputSpec> OutputSpecs(const Sizes&) const override { return {{"out", {1, 256}}}; }
+  Cost LeastCost(const Sizes&) const override { return {}; }
+  int64_t SliceCount(const Sizes&) const override { return 1; }
+  void Reference(const Sizes& n, const Inputs& in, int64_t, Expected& expected) const override {
+    usleep(200'000);  // So that not every call is compared.
+    for (int column = 0; column < 256; ++column) {
+      double sum = 0;
+      for (int row = 0; row < n["rows"]; ++row) sum += in["x"][row * 256 + column];
+      expected.Set(column, sum / n["rows"]);
+    }
+  }
+};
+KERNELDB_PROBLEM(Mean)
+"""
+
+
+def test_only_what_is_compared_crosses_the_bus(gpu):
+    (gpu.folder / "mean.cc").write_text(SLOW_MEAN)
+    library = gpu.program.parents[1] / "lib/kerneldb/gallery.so"
+    trace = Trace(gpu)
+    gpu("run", "--problem", "mean.cc", "--kernel", library, "--device", "cuda")
+    moved = trace.bytes_over_the_bus()
+    assert min(moved) < 200
+    compared = gpu.value(
+        "SELECT sum(value) FROM run_measurements "
+        "WHERE metric IN ('check_whole_calls', 'check_sampled_calls')"
+    )
+    assert 0 < sum(each > 1e6 for each in moved) <= compared
+    assert max(moved) < 1.2 * 4 * 1100 * 256  # The inputs cross once.
+
+
+def test_without_shared_memory_a_worker_copies_the_tensors(gpu):
+    gpu.env["KERNELDB_EMULATED_STATE"] = "no-sharing"
+    assert run_gallery(gpu, "plain")[0]["status"] == "passed"
+    assert "read-only" in run_gallery(gpu, "changes-input", status=3)[0]["message"]
+    assert "past the end of out" in run_gallery(gpu, "overruns", status=3)[0]["message"]
+
+
+def test_the_roofline_takes_the_peak_of_the_precision(gpu):
+    (facts,) = gpu.json("env")
+    assert facts["fp16_gflop_per_s"] > facts["tf32_gflop_per_s"] > 3 * facts["gflop_per_s"]
+    gpu("run", *TINY_MEAN_RUN, "--impl", "cuda-tuned")
+    gpu("run", *TINY_MEAN_RUN, "--impl", "cuda-tuned", "--tf32")
+    peaks = gpu.sql(
+        "SELECT value FROM run_measurements WHERE metric = 'compute_ceiling' ORDER BY 1"
+    )
+    tf32 = 1e9 * facts["tf32_gflop_per_s"]
+    assert [row["value"] for row in peaks] == pytest.approx([tf32 / 3, tf32])
+
+
+def test_only_the_probe_may_gain_privileges(gpu, tmp_path):
+    prefix = shutil.copytree(gpu.program.parents[1], tmp_path / "prefix")
+    worker = prefix / "lib/kerneldb/cuda-worker"
+    worker.rename(worker.with_name("real"))
+    worker.write_text(
+        '#!/bin/sh\necho "$2" $(grep NoNewPrivs /proc/self/status) >>privileges\n'
+        'exec "${0%/*}/real" "$@"\n'
+    )
+    worker.chmod(0o755)
+    gpu.program = prefix / "bin/kerneldb"
+    gpu("check", *TINY_MEAN_RUN, "--impl", "cuda-tuned")
+    ours = Path("/proc/self/status").read_text().split("NoNewPrivs:")[1].split()[0]
+    lines = (gpu.folder / "privileges").read_text().splitlines()
+    assert lines == [f"describe NoNewPrivs: {ours}", "serve NoNewPrivs: 1"]
+
+
+@pytest.mark.parametrize("lack", ["exit 127", "echo has_cublas=0; exit"])
+def test_nvidias_libraries_are_found_beside_pytorch(gpu, tmp_path, lack):
+    prefix = shutil.copytree(gpu.program.parents[1], tmp_path / "prefix")
+    libraries = tmp_path / "site packages/nvidia/cu13/lib"
+    libraries.mkdir(parents=True)
+    worker = prefix / "lib/kerneldb/cuda-worker"
+    worker.rename(worker.with_name("real"))
+    worker.write_text(
+        f'#!/bin/sh\ncase "$LD_LIBRARY_PATH" in *"{libraries}"*) ;; *) {lack} ;; esac\n'
+        'exec "${0%/*}/real" "$@"\n'
+    )
+    worker.chmod(0o755)
+    gpu.program = prefix / "bin/kerneldb"
+    gpu.env |= {"KERNELDB_PYTHON": sys.executable, "PYTHONPATH": str(libraries.parents[2])}
+    assert [row["status"] for row in gpu.json("run", *TINY_MEAN_RUN)] == ["passed"] * 2
 
 
 def test_the_time_is_the_kernels_alone(gpu):
@@ -154,16 +242,38 @@ def test_the_time_is_the_kernels_alone(gpu):
         assert row["latency_ms"] * 1e6 == pytest.approx(2000 + 0.2 * accesses, abs=1)
 
 
-def test_a_kernel_that_waits_is_timed_with_its_wait(gpu):
+def test_a_kernel_that_waits_is_timed_with_its_wait_under_a_protocol_of_its_own(gpu):
     (plain,) = run_gallery(gpu, "plain")
     (waiting,) = run_gallery(gpu, "synchronizes")
     assert waiting["latency_ms"] > plain["latency_ms"]
+    assert (plain["protocol"], waiting["protocol"]) == (
+        "kerneldb-cold",
+        "kerneldb-cold-with-launches",
+    )
+    assert run_gallery(gpu, "synchronizes", "--resume") == []
+
+    library = gpu.program.parents[1] / "lib/kerneldb/gallery.so"
+    done = gpu(
+        "run", *TINY_MEAN_RUN, "--kernel", library, "--impl", "cuda-tuned", "--device", "cuda"
+    )
+    assert "it waits for the GPU" in done.stderr
+    assert re.search(r"cuda-tuned.*with the host's launches.*gallery", done.stdout, re.DOTALL)
+
+
+def test_a_rerun_counts_the_launches_if_the_run_did(gpu):
+    (run,) = gpu.json("run", *TINY_MEAN_RUN, "--impl", "cuda-tuned", "--protocol", "kernelbench")
+    (again,) = gpu.json("rerun", run["run_id"])
+    assert again["comparison_key"] == run["comparison_key"]
+    protocol = json.loads(gpu("export", run["run_id"]).stdout)["protocol"]["spec"]
+    assert protocol["measurement"]["timer"] == "cuda_events_with_launches"
+    assert "TF32 is allowed in cuDNN" in protocol["comparability"]["notes"]
 
 
 @pytest.mark.parametrize(
     ("name", "words"),
     [
         ("finishes-late", "left work running on another stream"),
+        ("leaves-a-tail", "left work running on another stream"),
         ("starts-early", "before the call's stream had reached the call"),
         ("changes-input", "inputs are read-only"),
         ("overruns", "just past the end of out"),
@@ -212,36 +322,32 @@ def test_an_nvcc_error_is_a_result(gpu):
     assert "$CUDACXX" in gpu("run", *TINY_MEAN_RUN, "--kernel", "bad.cu", status=1).stderr
 
 
-def test_gpu_check_passes_and_prints_its_table(gpu, data):
+def test_gpu_check_passes_and_prints_its_table(gpu, gpu_check, data):
     """Also the test of the whole gallery, and of every built-in kernel inside the worker."""
-    case = gpu.folder / "data/cases/mamba2/0"
-    shutil.copytree(data / "cases/mamba2/0", case)
-    done = subprocess.run(
-        [gpu.program.with_name("gpu-check"), "cuda:0", *TINY_MEAN, *TINY_OTHERS],
-        cwd=gpu.folder,
-        env=gpu.env | {"KERNELDB_TEST_DATA": str(gpu.folder / "data")},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
+    shutil.copytree(data / "cases/mamba2/0", gpu.folder / "data/cases/mamba2/0")
+    gpu.env |= {"KERNELDB_TEST_DATA": str(gpu.folder / "data"), "KERNELDB_PYTHON": "/bin/false"}
+    done = gpu_check("cuda:0", *TINY_MEAN, *TINY_OTHERS)
+    parts = ["benchmark", "gallery", "cases", "pytorch"]
+    assert re.findall(r"^(\w+) took", done.stdout, re.MULTILINE) == parts
     assert "ok: case mamba2/0" in done.stdout
-    assert done.stdout.count("ok: ") == 18
+    assert done.stdout.count("ok: ") == 20
     table = done.stdout.splitlines()[-5:]
     assert all(line.split()[-1] in ("met", "missed") for line in table), done.stdout
+    files = {file.name for file in (gpu.folder / "results").iterdir()}
+    assert files == {"gpu-check.sqlite", *(f"gpu-check-{part}.log" for part in parts)}
 
 
-def test_the_archive_runs_from_another_folder(kerneldb, root, tmp_path):
-    if not OVERLAY.exists():
-        pytest.skip("built without CUDA")
-    archive = tmp_path / "archive.tar.gz"
-    subprocess.run([root / "engine/gpu_check/make-archive", BUILD, archive], check=True)
-    assert archive.stat().st_size < 50e6
-    prefix = tmp_path / "another folder"
-    prefix.mkdir()
-    subprocess.run(["tar", "xf", archive, "-C", prefix], check=True)
+def test_gpu_check_skips_only_the_operation_that_does_not_fit(gpu_check):
+    done = gpu_check("--part", "benchmark", "cuda", "--set", "batch_size=2", *TINY_OTHERS)
+    verdicts = [line.split()[-1] for line in done.stdout.splitlines()[-5:]]
+    assert verdicts[0] == "skipped"
+    assert set(verdicts[1:]) <= {"met", "missed"}
+    assert "there is no part 'all'" in gpu_check("--part", "all", status=2).stderr
 
-    kerneldb.program = prefix / "kerneldb/bin/kerneldb"
+
+def test_the_archive_runs_from_another_folder(kerneldb, unpacked_archive):
+    kerneldb.program = unpacked_archive / "bin/kerneldb"
     assert [row["status"] for row in kerneldb.json("check", *TINY_MEAN_RUN)] == ["passed"] * 2
     assert "NVIDIA driver" in cuda_reason(kerneldb)
     libraries = subprocess.run(["ldd", kerneldb.program], capture_output=True, text=True).stdout
-    assert str(prefix) in next(line for line in libraries.splitlines() if "libfmt" in line)
+    assert str(unpacked_archive) in next(x for x in libraries.splitlines() if "libfmt" in x)

@@ -5,7 +5,7 @@ TORCH_PYTHON ?= $(BUILD)/torch/bin/python
 .PHONY: test-torch
 
 test-torch: configure-tests $(if $(filter file,$(origin TORCH_PYTHON)),$(BUILD)/torch/installed)
-	cmake --build $(BUILD) -j $(JOBS) --target kerneldb kerneldb_kernels
+	cmake --build $(BUILD) -j $(JOBS)
 	KERNELDB_TEST_PYTHON=$$(realpath -s $$(command -v $(TORCH_PYTHON))) \
 	  $(PYTHON) -m pytest -q -n $(JOBS) -m torch
 

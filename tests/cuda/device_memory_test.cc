@@ -59,8 +59,8 @@ TEST(DeviceMemory, DrawsWhatTheHostDraws) {
 TEST(DeviceMemory, MakesTheProbesThatTheHostMakes) {
   for (const DType dtype : {DType::kFp32, DType::kBf16}) {
     const auto operation = WithPrecision(FindOperation("mean-reduction"), {dtype});
-    const Workload workload = operation->Instantiate(
-        {{{"batch_size", 3}, {"dim1", 301}, {"dim2", 13}, {"dim", 1}}});
+    const Workload workload =
+        operation->Instantiate({{{"batch_size", 3}, {"dim1", 301}, {"dim2", 13}, {"dim", 1}}});
     const Tensors host(workload.inputs, workload.outputs);
     const Tensors device(workload.inputs, workload.outputs, Layout::kAligned, OnEmulator());
     const std::vector<Pattern> patterns = DerivedPatterns(workload, device);

@@ -20,7 +20,8 @@ using Values = std::map<std::string, double>;
 
 constexpr Order kOrders[] = {Order::kForward, Order::kBackward, Order::kShuffled};
 // Like a consumer GPU, but smaller still: it takes the paths for what does not fit.
-constexpr Settings kSmallGpu = {.multiprocessors = 2, .shared_bytes_per_block = 99 << 10, .major_capability = 12};
+constexpr Settings kSmallGpu = {
+    .multiprocessors = 2, .shared_bytes_per_block = 99 << 10, .major_capability = 12};
 
 struct Subject {
   // Random shapes take each parameter from its list: 1, primes, and tiles with one more or less.

@@ -26,8 +26,9 @@ class FakeSubject : public Subject {
     return is_dropped(samples++) ? std::nullopt : std::optional(each);
   }
 
-  void Fail(const Failure& /*failure*/) override {}
+  void Fail(const Failure& failure) override { status = failure.status; }
 
+  Status status = Status::kPassed;
   double now = 1000;
   int warm_ups = 0;
   int samples = 0;
@@ -92,7 +93,8 @@ TEST(Sampler, DroppedSamplesAreReplacedButNotForEver) {
   EXPECT_EQ(samples.nanoseconds.size(), 10);
   EXPECT_EQ(samples.dropped, 4);
   subject.is_dropped = [](int) { return true; };
-  EXPECT_THROW(CollectFrom(subject), Error);
+  EXPECT_THROW(CollectFrom(subject), std::bad_optional_access);
+  EXPECT_EQ(subject.status, Status::kIncompleteEvidence);
 }
 
 TEST(Sampler, OnlyShortWarmCallsAreBatched) {

@@ -3,7 +3,6 @@
 import argparse
 import importlib.util
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -27,6 +26,7 @@ GALLERY = {
     "changes_input": "policy_violation",
 }
 AGREEMENT = 0.05
+HAS_TOOLKIT = "from torch.utils.cpp_extension import CUDA_HOME; assert CUDA_HOME"
 
 
 class Checker:
@@ -56,8 +56,11 @@ class Checker:
     def exhibit(self, name: str, problem: Path) -> None:
         if name == "triton_kernel" and importlib.util.find_spec("triton") is None:
             return print(f"skipped: {name}, since there is no Triton")
-        if name == "load_inline" and shutil.which("nvcc") is None:
-            return print(f"skipped: {name}, since there is no nvcc")
+        if (
+            name == "load_inline"
+            and self.execute(sys.executable, "-c", HAS_TOOLKIT).returncode != 0
+        ):
+            return print(f"skipped: {name}, since PyTorch finds no CUDA toolkit")
         module = HERE / "modules" / f"{name}.py"
         entrant = ("--module", module) if module.exists() else ("--impl", name)
         row = self.kerneldb("check", "--problem", problem, *entrant)

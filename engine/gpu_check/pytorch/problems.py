@@ -25,7 +25,7 @@ def get_inputs():
 def get_init_inputs():
     return []
 """
-TINY = 24
+TINY = 12
 
 
 class Problem(NamedTuple):

@@ -14,8 +14,8 @@ namespace kerneldb::worker {
 // cannot share any.
 std::string HandleOf(void* memory);
 
-// As a rule it maps the runner's twin of the block. Where there is none, as on a GPU that admits one
-// process, it is a copy of the host's memory, and must cross the bus in every call.
+// As a rule it maps the runner's twin of the block. Where there is none, as on a GPU that admits
+// one process, it is a copy of the host's memory, and must cross the bus in every call.
 class DeviceBlock {
  public:
   explicit DeviceBlock(const Block& block);

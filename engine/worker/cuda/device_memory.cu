@@ -40,7 +40,8 @@ __global__ void ScaleUnevenly(T* values, size_t count, Unevenness how) {
        i += IndexStep()) {
     double value =
         how.Scaled(Wider<T>(values[i]), how.rows[i / how.width], how.columns[i % how.width]);
-    if (how.has_negative_lines && (i >= how.last_slab || i % how.row_length == how.MiddleColumn())) {
+    if (how.has_negative_lines &&
+        (i >= how.last_slab || i % how.row_length == how.MiddleColumn())) {
       value = how.Negative(value);
     }
     values[i] = T(Wider<T>(value));
@@ -54,7 +55,8 @@ __global__ void GatherValues(const T* from, const int64_t* indices, size_t count
 
 template <class T>
 __global__ void ScatterValues(T* to, const int64_t* indices, size_t count, const double* values) {
-  for (size_t i = FirstIndex(); i < count; i += IndexStep()) to[indices[i]] = T(Wider<T>(values[i]));
+  for (size_t i = FirstIndex(); i < count; i += IndexStep())
+    to[indices[i]] = T(Wider<T>(values[i]));
 }
 
 template <class T>
@@ -144,8 +146,8 @@ class GpuMemory : public engine::DeviceMemory {
     WithReals(tensor, [&]<class T>(T* from, size_t /*count*/) {
       const gpu::Buffer<int64_t> places = OnDevice(indices);
       const gpu::Buffer<double> found(values.size());
-      GatherValues<T>
-          <<<BlocksFor(values.size()), kThreads>>>(from, places.data(), values.size(), found.data());
+      GatherValues<T><<<BlocksFor(values.size()), kThreads>>>(from, places.data(), values.size(),
+                                                              found.data());
       gpu::Check(cudaMemcpy(values.data(), found.data(), values.size() * sizeof(double),
                             cudaMemcpyDeviceToHost));
     });
@@ -202,7 +204,8 @@ class GpuMemory : public engine::DeviceMemory {
     return total;
   }
 
-  // Pinned memory crosses the bus several times as quickly. If it cannot be pinned, it still crosses.
+  // Pinned memory crosses the bus several times as quickly. If it cannot be pinned, it still
+  // crosses.
   void Pin(std::span<std::byte> host) {
     if (std::exchange(has_tried_pinning_, true)) return;
     if (cudaHostRegister(host.data(), host.size(), 0) == cudaSuccess) pinned_ = host.data();

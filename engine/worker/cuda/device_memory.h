@@ -1,4 +1,5 @@
-// The GPU's side of engine/tensor/memory.h. This code runs in the runner, and never beside a kernel.
+// The GPU's side of engine/tensor/memory.h. This code runs in the runner, and never beside a
+// kernel.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,5 @@
-// The grid of the kernels that pass over whole tensors: it fills the GPU once, and each thread loops.
+// The grid of the kernels that pass over whole tensors: it fills the GPU once, and each thread
+// loops.
 #pragma once
 
 #include <kerneldb/cuda.h>
@@ -18,7 +19,8 @@ __device__ inline size_t FirstIndex() { return size_t{blockIdx.x} * kThreads + t
 __device__ inline size_t IndexStep() { return size_t{gridDim.x} * kThreads; }
 
 // Memory reaches its speed only with many loads in flight, and the compiler does not move a load
-// above the test of a loop's end. So a block takes a tile at a time, with one test for all its loads.
+// above the test of a loop's end. So a block takes a tile at a time, with one test for all its
+// loads.
 inline constexpr int kLoads = 8;
 inline constexpr size_t kTileItems = size_t{kLoads} * kThreads;
 

@@ -35,7 +35,8 @@ __global__ void Invert(uint4* words, size_t count) {
 // `sink` is null, but the compiler cannot know that, and so keeps the loads.
 __global__ void Read(const uint4* words, size_t count, unsigned* sink) {
   unsigned bits = 0;
-  ForEachLoaded(words, count, [&](size_t, uint4 word) { bits ^= word.x ^ word.y ^ word.z ^ word.w; });
+  ForEachLoaded(words, count,
+                [&](size_t, uint4 word) { bits ^= word.x ^ word.y ^ word.z ^ word.w; });
   if (bits == 1 && sink != nullptr) *sink = bits;
 }
 

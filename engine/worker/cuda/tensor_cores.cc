@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <kerneldb/cuda.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "engine/worker/cuda/gpu.h"
@@ -34,7 +35,8 @@ bool HasCublas() { return Cublas() != nullptr; }
 double TensorCoreFlops(cudaDataType type) {
   cublasHandle_t handle = nullptr;
   if (!HasCublas() || !CallCublas("cublasCreate_v2", &handle)) return 0;
-  const int side = 64 * gpu::Multiprocessors();  // Some whole number of tiles for each of them.
+  // This gives each multiprocessor a whole number of the usual tiles.
+  const int side = 64 * std::max(gpu::Multiprocessors(), 32);
   const int64_t elements = int64_t{side} * side;
   const gpu::Buffer<float> operand(elements), product(elements);
   gpu::Check(cudaMemsetAsync(operand.data(), 0, elements * sizeof(float), nullptr));

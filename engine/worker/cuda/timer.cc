@@ -10,7 +10,8 @@ namespace {
 constexpr int64_t kGateMilliseconds = 100;
 // Reading this many times the size of L2 leaves nothing else in it.
 constexpr size_t kCachesToFlush = 2;
-// On an H200 the wait for other streams takes 1.2 µs if they are idle. Older GPUs' events are coarser.
+// On an H200 the wait for other streams takes 1.2 µs if they are idle. Older GPUs' events are
+// coarser.
 constexpr double kLateNanoseconds = 5000;
 // The share of its usual clock under which a GPU counts as throttled. It is nvbench's.
 constexpr double kLeastClockShare = 0.75;
@@ -124,8 +125,9 @@ void Timer::SuspendPersistence() {
   gpu::Check(cudaCtxResetPersistingL2Cache());
 }
 
-// The clock is the average across the sample. One that is locked low is no throttling, so it is held
-// against the GPU's peak only if heat or power is to blame, and otherwise against earlier samples.
+// The clock is the average across the sample. One that is locked low is no throttling, so it is
+// held against the GPU's peak only if heat or power is to blame, and otherwise against earlier
+// samples.
 bool Timer::IsThrottled(const Readings& readings) {
   const auto& [sums, before, after] = readings;
   if (before.multiprocessor != after.multiprocessor) return false;  // Each counts its own cycles.

@@ -8,11 +8,11 @@
 //   Finish    sum them again
 //
 // The gate is a kernel that waits until the host has queued all the rest, so the time between START
-// and STOP is the GPU's alone. That time would miss work on another stream. But what such work reads
-// before the gate opens is hidden, what it writes before START or after STOP changes a checksum, and
-// a sample in which it is seen to outlast STOP is not used. The last two tests take turns, because
-// the wait for the other streams would hide their writes. The checksum sees work of a microsecond,
-// and the wait sees work that is so large that it keeps the checksum from running.
+// and STOP is the GPU's alone. That time would miss work on another stream. But what such work
+// reads before the gate opens is hidden, what it writes before START or after STOP changes a
+// checksum, and a sample in which it is seen to outlast STOP is not used. The last two tests take
+// turns, because the wait for the other streams would hide their writes. The checksum sees work of
+// a microsecond, and the wait sees work that is so large that it keeps the checksum from running.
 //
 // A sample that is not gated is taken as KernelBench takes one. The GPU is idle, a fill of 256 MiB
 // flushes L2, and the host's launches count for as long as they outlast that.

@@ -45,7 +45,8 @@ struct TensorList {
   TensorList(MappedArena::Role role, const Json& block)
       : twin(block.value("twin", "")), used_bytes(block["used_bytes"]) {
     if (twin.empty()) {
-      arena.emplace(role, block["path"], block["bytes"], block["fences"].get<std::vector<int64_t>>());
+      arena.emplace(role, block["path"], block["bytes"],
+                    block["fences"].get<std::vector<int64_t>>());
     }
     for (const Json& spec : block["tensors"]) {
       auto& [name, offset, shape, strides] = storage.emplace_back();

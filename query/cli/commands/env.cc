@@ -50,13 +50,16 @@ std::vector<ShownFact> ShownFacts(const engine::Device& device, const engine::Ce
                    fmt::format("{:.0f} GFLOP/s", ceilings.flops_per_second / 1e9)});
   const std::string digest = engine::EnvironmentRecord(device, {}).digest.Text();
   facts.push_back({"environment_digest", digest, "environment", digest});
-  const auto tensor_cores = [&](const char* column, const char* label, double flops) {
-    if (flops == 0) return facts.push_back({column, Cell(), label, ""});
-    facts.push_back({column, flops / 1e9, label, fmt::format("{:.0f} GFLOP/s", flops / 1e9)});
-  };
-  tensor_cores("tf32_gflop_per_s", "TF32 ceiling", ceilings.tf32_flops_per_second);
-  tensor_cores("fp16_gflop_per_s", "fp16 ceiling", ceilings.fp16_flops_per_second);
   return facts;
+}
+
+std::vector<ShownFact> TensorCoreFacts(const engine::Ceilings& ceilings) {
+  const auto fact = [](const char* column, const char* label, double flops) -> ShownFact {
+    if (flops == 0) return {column, Cell(), label, ""};
+    return {column, flops / 1e9, label, fmt::format("{:.0f} GFLOP/s", flops / 1e9)};
+  };
+  return {fact("tf32_gflop_per_s", "TF32 ceiling", ceilings.tf32_flops_per_second),
+          fact("fp16_gflop_per_s", "fp16 ceiling", ceilings.fp16_flops_per_second)};
 }
 
 void PrintForPeople(const std::vector<ShownFact>& facts,
@@ -70,6 +73,7 @@ void PrintForPeople(const std::vector<ShownFact>& facts,
 }
 
 void PrintAsRow(Format format, const std::vector<ShownFact>& facts,
+                const std::vector<ShownFact>& later_facts,
                 const std::vector<engine::NoiseSource>& noise) {
   std::vector<Column> columns;
   Row row;
@@ -84,6 +88,11 @@ void PrintAsRow(Format format, const std::vector<ShownFact>& facts,
   }
   columns.push_back({"noise"});
   row.emplace_back(Join(warnings, "\n"));
+  // A column keeps its place for good, so the newest come last.
+  for (const ShownFact& fact : later_facts) {
+    columns.push_back({fact.column});
+    row.push_back(fact.value);
+  }
   Table table(format, columns);
   table.Add(row);
   table.Print();
@@ -95,13 +104,16 @@ Exit ShowEnvironment(const Invocation& invocation) {
   const auto device = engine::OpenDevice(named ? *named : engine::UsualDevice(probes),
                                          ReadThreads(invocation), probes);
   const std::vector<engine::NoiseSource> noise = device->NoiseSources();
-  const std::vector<ShownFact> facts =
-      ShownFacts(*device, invocation.Has("measure") ? engine::MeasureAndKeepCeilings(*device)
-                                                    : engine::KeptCeilings(*device));
+  const engine::Ceilings ceilings = invocation.Has("measure")
+                                        ? engine::MeasureAndKeepCeilings(*device)
+                                        : engine::KeptCeilings(*device);
+  std::vector<ShownFact> facts = ShownFacts(*device, ceilings);
+  const std::vector<ShownFact> tensor_cores = TensorCoreFacts(ceilings);
   if (invocation.format() == Format::kTable) {
+    facts.insert(facts.end() - 1, tensor_cores.begin(), tensor_cores.end());
     PrintForPeople(facts, noise);
   } else {
-    PrintAsRow(invocation.format(), facts, noise);
+    PrintAsRow(invocation.format(), facts, tensor_cores, noise);
   }
   return Exit::kDone;
 }

@@ -23,10 +23,11 @@ struct RunRow {
   Change change;  // Against its baseline.
 
   const store::Result& run() const { return *result->run; }
-  bool IsInTableWith(const RunRow& other) const {
+  bool HasWorkloadOf(const RunRow& other) const {
     return run().workload_digest == other.run().workload_digest &&
            run().environment_digest == other.run().environment_digest;
   }
+  bool CountsLaunches() const { return run().protocol.ends_with("launches"); }
 };
 
 std::vector<RunRow> JudgedRows(std::span<const engine::JobResult> results, double threshold) {
@@ -64,13 +65,26 @@ class RunTable {
   // They are the rows of one workload on one machine. Programs get them in the order of the jobs.
   void AddWorkload(std::span<RunRow> rows) {
     const Format format = invocation_.format();
-    if (format == Format::kTable || format == Format::kMarkdown) PutInRankOrder(rows);
+    if (format != Format::kTable && format != Format::kMarkdown) return AddGroup(rows);
+    PutInRankOrder(rows);
+    const std::span<RunRow> with_launches =
+        std::ranges::stable_partition(rows, std::not_fn(&RunRow::CountsLaunches));
+    for (const auto group : {rows.first(rows.size() - with_launches.size()), with_launches}) {
+      if (!group.empty()) AddGroup(group);
+    }
+  }
+
+  void Print() { runs_.Print("No new runs."); }
+
+ private:
+  void AddGroup(std::span<const RunRow> rows) {
     const store::Result& first = rows.front().run();
     const std::string& swept = rows.front().result->swept;
     Table& table = runs_.table();
     table.AddHeading("");
     table.AddHeading(first.operation + (swept.empty() ? "" : ", ") + swept);
-    table.AddHeading(first.workload + " · " + MachineOf(first), Style::kDim);
+    const char* launches = rows.front().CountsLaunches() ? " · with the host's launches" : "";
+    table.AddHeading(first.workload + " · " + MachineOf(first) + launches, Style::kDim);
     if (is_against_) table.AddHeading(BaselineText(rows), Style::kDim);
     for (const RunRow& row : rows) {
       current_ = &row;
@@ -81,10 +95,6 @@ class RunTable {
         store::SelectResults(*database_, store::Listing::kRanked, {.group_row = first.group_row}),
         invocation_.Text("db"));
   }
-
-  void Print() { runs_.Print("No new runs."); }
-
- private:
   std::string BaselineText(std::span<const RunRow> rows) const {
     std::string text = "against " + *invocation_.Text("against");
     const std::optional<store::Result>& baseline = rows.front().result->baseline;
@@ -141,7 +151,7 @@ void PrintRuns(const Invocation& invocation, const engine::Response& response, d
   RunTable table(invocation, /*can_read_ranks=*/!response.side_file && !rows.empty());
   for (auto first = rows.begin(); first != rows.end();) {
     const auto end = std::find_if_not(first, rows.end(),
-                                      [&](const RunRow& row) { return row.IsInTableWith(*first); });
+                                      [&](const RunRow& row) { return row.HasWorkloadOf(*first); });
     table.AddWorkload({first, end});
     first = end;
   }

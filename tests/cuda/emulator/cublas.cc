@@ -45,7 +45,9 @@ struct Operand {
 };
 
 // The manual does not say how it rounds, so this takes the worse way.
-float AsTf32(float value) { return std::bit_cast<float>(std::bit_cast<uint32_t>(value) & ~0x1fffU); }
+float AsTf32(float value) {
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(value) & ~0x1fffU);
+}
 
 void Multiply(float alpha, const Operand& a, const Operand& b, float beta, const Operand& c,
               int64_t batches, bool in_tf32) {
@@ -97,12 +99,13 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
 }
 
 // Only the probe of the ceilings calls this, so it takes time and computes nothing. TF32 is given
-// 100 operations in the time of an access, and fp16 twice as many.
-cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t, cublasOperation_t, int m, int n,
-                            int k, const void*, const void*, cudaDataType type, int, const void*,
-                            cudaDataType, int, const void*, void*, cudaDataType, int,
+// 40,000 operations in the time of an access, and fp16 twice as many.
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t, cublasOperation_t, int m,
+                            int n, int k, const void*, const void*, cudaDataType type, int,
+                            const void*, cudaDataType, int, const void*, void*, cudaDataType, int,
                             cublasComputeType_t, cublasGemmAlgo_t) {
-  Submit(handle->stream, [=] { device.accesses += 2.0 * m * n * k / (type == CUDA_R_32F ? 100 : 200); });
+  Submit(handle->stream,
+         [=] { device.accesses += 2.0 * m * n * k / (type == CUDA_R_32F ? 4e4 : 8e4); });
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -124,9 +127,10 @@ cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_
       !product.HasValidLeading() || (batches > 1 && stride_c == 0)) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
-  const cudaError_t error = Submit(handle->stream, [=, scale = *alpha, keep = *beta, context = *handle] {
-    Multiply(scale, left, right, keep, product, batches, context.allows_tf32);
-  });
+  const cudaError_t error =
+      Submit(handle->stream, [=, scale = *alpha, keep = *beta, context = *handle] {
+        Multiply(scale, left, right, keep, product, batches, context.allows_tf32);
+      });
   return error == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 

@@ -15,6 +15,7 @@ namespace kerneldb::emulator {
 inline constexpr uint32_t kLanes = 32;
 inline constexpr uint32_t kMaxBlockThreads = 1024;
 inline constexpr size_t kStackBytes = 32 << 10;
+inline constexpr double kAccessMicroseconds = 0.0002;
 
 struct Barrier {
   size_t expected = 0;

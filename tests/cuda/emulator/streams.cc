@@ -38,7 +38,6 @@ namespace kerneldb::emulator {
 namespace {
 
 constexpr double kCallMicroseconds = 2;
-constexpr double kAccessMicroseconds = 0.0002;
 // A driver's queue is finite too, and makes the host wait when it is full.
 constexpr size_t kQueueDepth = 1024;
 

@@ -240,6 +240,7 @@ void AwaitOthers() {
 int64_t Cycles() {
   constexpr int kMicroseconds = 50;
   device.timer_nanoseconds += kMicroseconds * int64_t{1000};
+  device.accesses += kMicroseconds / kAccessMicroseconds;
   return device.cycles += kMicroseconds * int64_t{CoreMegahertz()};
 }
 

@@ -32,7 +32,7 @@ class Cuda:
     def __init__(self, device: str, request: Message) -> None:
         self.helpers = Helpers()
         self.stream = torch.cuda.current_stream(device)
-        addresses = (ctypes.c_void_p * 2)()
+        addresses = (ctypes.c_size_t * 2)()
         invoke(
             "Attach",
             index_of(device),
