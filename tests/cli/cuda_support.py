@@ -31,8 +31,8 @@ class Trace:
         gpu.env["KERNELDB_EMULATOR_TRACE"] = str(self.path)
 
     def calls(self):
-        """Each call begins when the worker shuts the window on L2. For each, the worker's own steps,
-        and those of all processes up to the next."""
+        """Each call begins when the worker shuts the window on L2. For each, the worker's own
+        steps, and those of all processes up to the next."""
         calls, worker = [], None
         for line in self.path.read_text().splitlines():
             process, step = line.split(" ", 1)

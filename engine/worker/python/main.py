@@ -1,4 +1,4 @@
-"""kerneldb's Python side: `main.py probe|libraries`, or `main.py worker|reference SETTINGS_JSON`."""
+"""kerneldb's Python side: `main.py probe|libraries`, or `main.py worker|reference JSON`."""
 
 import importlib.util
 import json
