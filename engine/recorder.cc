@@ -49,6 +49,11 @@ Time Recorder::DateFor(const Batch& batch) const {
   return std::max(Now(), newest.value_or(Time()) + std::chrono::milliseconds(1));
 }
 
+std::optional<Time> Recorder::LatestDateOf(const Batch& batch) const {
+  return Ask<std::optional<Time>>(
+      [&] { return store::NewestOwnDateUnderProtocol(main_.database, batch); });
+}
+
 Digest Recorder::Add(Batch batch) {
   if (destination_.key) batch.Sign(*destination_.key);
   try {

@@ -44,6 +44,8 @@ class Recorder {
   // when a clock has been set back. The new run must displace that one, or a failure would be
   // hidden.
   Time DateFor(const Batch& batch) const;
+  // Returns when the batch's entrant last ran its workload under its protocol.
+  std::optional<Time> LatestDateOf(const Batch& batch) const;
 
   // Commits the batch, and returns the digest of its one run. Throws an Error only if no side file
   // can be written either.

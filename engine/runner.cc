@@ -289,22 +289,41 @@ class Execution {
     return store::HasEarlierRun(recorder.database(), batch, with_baseline);
   }
 
+  // Moves a run to the protocol that counts launches, if it belongs there, and returns whether it
+  // did. A failure goes wherever its entrant last ran, so that it displaces that run.
+  static bool PlaceWithoutGate(const PlannedRun& planned, const Evaluation& evaluation,
+                               const Recorder& recorder, Batch& batch) {
+    Batch moved = batch;
+    SetProtocol(planned.job, /*is_gated=*/false, moved);
+    if (moved.protocols[0].digest == batch.protocols[0].digest) return false;
+    const bool belongs = evaluation.status == Status::kPassed
+                             ? !evaluation.is_gated
+                             : recorder.LatestDateOf(moved) > recorder.LatestDateOf(batch);
+    if (belongs) batch = std::move(moved);
+    return belongs;
+  }
+
   void Record(size_t index, const Evaluation& evaluation, Recorder& recorder) {
     const PlannedRun& planned = plan_[index];
     Outcome outcome{ResultOf(jobs_[index], evaluation)};
     if (!evaluation.unsupported) {
       Batch batch = BatchFor(planned);
+      const bool has_moved = PlaceWithoutGate(planned, evaluation, recorder, batch);
       CompleteBatch(planned.job, evaluation, recorder.PastFor(batch), recorder.DateFor(batch),
                     batch);
       Run& run = batch.runs.front();
       run.seat->is_baseline = planned.job.role != Job::kAsked;
       // A baseline is compiled from a copy, which may lack something. That unranks nobody.
       run.trial |= run.seat->is_baseline && evaluation.status == Status::kCompileError;
+      // Nor does a machine that was too hot or too busy to give a sample.
+      run.trial |= evaluation.status == Status::kIncompleteEvidence;
       run.seat->against = BaselineRunOf(index);
-      if (planned.rerun) Attest(*planned.rerun, batch);
+      // A baseline that gave up the gate for another's sake says nothing of its earlier time.
+      const bool attests = planned.rerun && !(has_moved && run.seat->is_baseline);
+      if (attests) Attest(*planned.rerun, batch);
       outcome.result.roofline_fraction = RooflineFraction(run.spec);
       outcome.result.rerun_of = run.rerun_of;
-      if (planned.rerun) outcome.result.attestation = batch.statements.front().type;
+      if (attests) outcome.result.attestation = batch.statements.front().type;
       outcome.run = recorder.Add(std::move(batch));
       // Source out of a database is trusted for one command, and not from then on.
       if (!planned.rerun && planned.job.role == Job::kAsked) RememberSources(planned.job);

@@ -78,13 +78,27 @@ MachinePast ReadMachinePast(const Database& database, const Batch& batch,
   return past;
 }
 
-std::optional<Time> NewestOwnDate(const Database& database, const Batch& batch) {
+namespace {
+
+std::optional<Time> NewestOwnDate(const Database& database, const Batch& batch, bool any_protocol) {
   return database.connection().One<Time>(
       "SELECT max((SELECT max(observed_at) FROM runs "
       "            WHERE comparison_group = g.id AND entrant = e.id)) "
       "FROM workloads AS w CROSS JOIN entrants AS e CROSS JOIN comparison_groups AS g "
-      "WHERE w.digest = ? AND e.name = ? AND g.workload = w.id",
-      batch.runs.at(0).spec.workload, TitleOf(batch.implementations.at(0).record));
+      "WHERE w.digest = ? AND e.name = ? AND g.workload = w.id "
+      "AND (? OR g.protocol = (SELECT id FROM protocols WHERE digest = ?))",
+      batch.runs.at(0).spec.workload, TitleOf(batch.implementations.at(0).record), any_protocol,
+      batch.runs.at(0).spec.protocol);
+}
+
+}  // namespace
+
+std::optional<Time> NewestOwnDate(const Database& database, const Batch& batch) {
+  return NewestOwnDate(database, batch, /*any_protocol=*/true);
+}
+
+std::optional<Time> NewestOwnDateUnderProtocol(const Database& database, const Batch& batch) {
+  return NewestOwnDate(database, batch, /*any_protocol=*/false);
 }
 
 std::optional<Time> NewestDate(const Database& database) {

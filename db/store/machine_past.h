@@ -26,6 +26,8 @@ MachinePast ReadMachinePast(const Database& database, const Batch& batch,
                             std::optional<int64_t> current_import);
 // Returns the date of its entrant's newest run of its workload, in any environment.
 std::optional<Time> NewestOwnDate(const Database& database, const Batch& batch);
+// Returns the same, but under its protocol alone.
+std::optional<Time> NewestOwnDateUnderProtocol(const Database& database, const Batch& batch);
 
 // Returns the date of the newest run of all.
 std::optional<Time> NewestDate(const Database& database);

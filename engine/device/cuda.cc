@@ -114,6 +114,8 @@ class Gpu : public Device {
     return claims;
   }
 
+  bool AdmitsOneProcess() const override { return Number("admits_one_process") != 0; }
+
   // Each worker has a context, and may need twice the tensors' size for its results and its work.
   size_t MostWorkers(double workload_bytes) const override {
     if (AdmitsOneProcess()) return 1;
@@ -138,7 +140,6 @@ class Gpu : public Device {
     return probes.AskCommand(command);
   }
 
-  bool AdmitsOneProcess() const { return Number("admits_one_process") != 0; }
   std::string Fact(std::string_view name) const { return FieldOf(facts_, name); }
   double Number(std::string_view name) const { return ParseNumber(Fact(name)).value_or(0); }
 

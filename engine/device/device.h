@@ -81,6 +81,7 @@ class Device {
 
   // Returns what a timing on it must have to itself, and what it disturbs.
   virtual Claims Parts() const = 0;
+  virtual bool AdmitsOneProcess() const { return false; }
   // Returns how many workers it can keep alive at once, at least 1, beside the host's own limits.
   virtual size_t MostWorkers(double /*workload_bytes*/) const { return SIZE_MAX; }
 

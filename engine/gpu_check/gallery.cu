@@ -96,8 +96,9 @@ class Gallery {
       Order(stream, other_);
       Mean(other_, job);
       if (name_ == "joins-its-stream") Order(other_, stream);
-    } else if (name_ == "leaves-a-tail") {  // Its output is complete, so no checksum tells.
+    } else if (name_.ends_with("leaves-a-tail")) {  // Its output is complete, so no checksum tells.
       Mean(stream, job);
+      if (name_.starts_with("waits")) Check(cudaStreamSynchronize(stream));
       Order(stream, other_);
       Dawdle<<<1, 1, 0, other_>>>(40'000);
     } else if (name_ == "persists") {

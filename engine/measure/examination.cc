@@ -74,6 +74,10 @@ void Examination::CheckThoroughly(std::unique_ptr<KnownAnswer>& known) {
     Probe(pattern);
   }
   RepeatIfWithin(kFirstRepeatsSeconds);
+  // Whether it can be gated is to be known before any entrant is timed.
+  while (can_be_gated_ && disturbance_ == Disturbance::kGateTimedOut) {
+    Check(NewSeed(Pattern::kTimed), {});
+  }
   spot_check_credit_ = 0;
 }
 
@@ -90,7 +94,7 @@ std::optional<double> Examination::Sample(int calls) {
   if (!audit_) audit_.emplace(MeasureOverhead());
   const double start = Seconds();
   const CallTimes times = Call(NewSeed(Pattern::kTimed), calls, Caches::kPrepared, is_gated());
-  probe_credit_ += kProbeShare * (Seconds() - start);
+  probe_credit_ += kProbeShare * Vigilance() * (Seconds() - start);
   SpotCheck(times.claimed / calls);
   MaybeProbe();
   if (!audit_->Accepts(times) || times.disturbance != Disturbance::kNone) return std::nullopt;
@@ -196,7 +200,8 @@ CallTimes Examination::Call(uint64_t seed, int count, Caches caches, bool gated)
     times = setup_.worker.Call({count, setup_.cold, gated});
     NoteDisturbance(times.disturbance);
   } catch (Failure& failure) {
-    failure.message = InLatestCall(failure.message);
+    if (failure.status != Status::kIncompleteEvidence)
+      failure.message = InLatestCall(failure.message);
     throw;
   }
   if (const std::optional<std::string> place = setup_.tensors.FindStrayWrite()) {
@@ -204,8 +209,13 @@ CallTimes Examination::Call(uint64_t seed, int count, Caches caches, bool gated)
   }
   WatchForConstantOutputs();
   call_seconds_ = std::min(call_seconds_, Seconds() - start);
-  spot_check_credit_ += kSpotCheckShare * (Seconds() - start);
+  spot_check_credit_ += kSpotCheckShare * Vigilance() * (Seconds() - start);
   return times;
+}
+
+// A run that goes on beyond ample checks does so because its ratios need more samples.
+double Examination::Vigilance() const {
+  return setup_.judge.coverage().whole_calls < kAmpleWholeCalls ? 1 : 0.25;
 }
 
 // All of a run's samples are taken in one way, so the gate is given up only before the first.

@@ -59,6 +59,9 @@ class Examination {
   // Whether a GPU's gate held the timed calls back until the host had queued them.
   bool is_gated() const { return setup_.job.MayBeGated() && can_be_gated_; }
 
+  // From now on its timed calls count the host's launches.
+  void ForgoGate() { can_be_gated_ = false; }
+
   // Whether several calls, and all so far, gave the very same outputs.
   bool HasConstantOutputs() const { return calls_ >= 3 && outputs_hash_; }
 
@@ -74,6 +77,7 @@ class Examination {
   void MaybeProbe();
   void Probe(Pattern pattern);
   CallTimes Call(uint64_t seed, int count, Caches caches, bool gated);
+  double Vigilance() const;
   void NoteDisturbance(Disturbance disturbance);
   void WatchForConstantOutputs();
   ClockAudit::Overhead MeasureOverhead() const;

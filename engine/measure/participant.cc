@@ -103,6 +103,21 @@ void Participant::KeepNoWorker() {
   if (worker_) TearDown();
 }
 
+void Participant::ForgoGate() {
+  evaluation_.is_gated = false;
+  if (examination_) examination_->ForgoGate();
+}
+
+void Participant::NoteGating() {
+  if (!evaluation_.is_gated || examination_->is_gated()) return;
+  evaluation_.is_gated = false;
+  if (!job_.MayBeGated()) return;
+  Remark(
+      "it waits for the GPU, or launches more than the driver can queue. So its times include the "
+      "host's launches, and it is ranked only among others whose times do; to time all entrants "
+      "so, use --protocol kernelbench");
+}
+
 double Participant::Now() { return Seconds(); }
 
 void Participant::BeginTurn() {
@@ -125,14 +140,7 @@ void Participant::EndTurn(bool is_last) {
         "it is right, and gave the same output in every call. The problem's output does not seem "
         "to depend on its inputs, so a kernel that computes nothing would pass");
   }
-  evaluation_.is_gated &= examination_->is_gated();
-  if (!evaluation_.is_gated && job_.MayBeGated()) {
-    Remark(
-        "it waits for the GPU, or launches more than the driver can queue. So its times include "
-        "the host's launches, and it is ranked only among others whose times do; to time all "
-        "entrants so, "
-        "use --protocol kernelbench");
-  }
+  NoteGating();
   Append(waiting_shares_, examination_->waiting_shares());
   TearDown();
 }
@@ -219,12 +227,14 @@ void Participant::SetUpRealSize() {
       Examination::Setup{job_, *worker_, judge_, tensors, job_.protocol.cold,
                          workload_.is_stored_case ? "the case" : "the real size",
                          [this](int call) { on_activity_(job_, fmt::format("call {}", call)); }});
+  if (!evaluation_.is_gated && job_.MayBeGated()) examination_->ForgoGate();  // In a new worker.
 }
 
 void Participant::CheckRealSize() {
   has_output_ = true;
   if (workload_.is_stored_case) return examination_->CheckInFull();
   examination_->CheckThoroughly(tensors_.known_answer());
+  NoteGating();
   const Coverage coverage = judge_.coverage();
   if (coverage.whole_calls + coverage.screened_calls > 0) return;
   Remark(

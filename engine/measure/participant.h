@@ -54,6 +54,10 @@ class Participant : public Subject {
   // From now on it has a worker only during its own turns. It throws a Failure as they do.
   void KeepNoWorker();
 
+  // These two are for one that is fit to be timed. Only on a GPU can anything fail to be gated.
+  bool is_gated() const { return evaluation_.is_gated; }
+  void ForgoGate();
+
   double Now() override;
   // Its worker ends with its last turn. If it goes on to a further heat, this starts another.
   void BeginTurn() override;
@@ -80,6 +84,7 @@ class Participant : public Subject {
   void CheckSmallCase();
   void CheckForOverreads(const Workload& small, const std::string& place);
   void Remark(const std::string& text);
+  void NoteGating();
   void SetUpRealSize();
   void CheckRealSize();
   void TearDown();

@@ -149,7 +149,9 @@ Record ProtocolRecord(const Protocol& protocol, const std::string& timer) {
     title += " with launches";
     spec.family = *spec.family + "_with_launches";
     if (protocol.kind == Protocol::kKernelBench) {
-      spec.notes = "PyTorch's defaults: TF32 is allowed in cuDNN, and not in matrix products.";
+      spec.notes =
+          "A PyTorch problem keeps PyTorch's defaults: TF32 is allowed in cuDNN, and not in "
+          "matrix products.";
     }
   }
   return MakeRecord(Metadata::Titled(title), spec);
@@ -195,7 +197,6 @@ void CompleteBatch(const Job& job, const Evaluation& evaluation, const store::Ma
   run.seat = evaluation.seat;
   if (evaluation.status != Status::kPassed) run.message = evaluation.message;
   if (evaluation.samples) AddTiming(job, evaluation, past, batch);
-  if (!evaluation.is_gated) SetProtocol(job, /*is_gated=*/false, batch);
   // A failure's log ends with the verdict, so that the run's digest covers it.
   std::string log = ValidUtf8(evaluation.log);
   if (run.message) {

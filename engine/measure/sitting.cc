@@ -164,7 +164,10 @@ class Sitting {
     if (members.empty()) return;
     const Protocol& protocol = first_.protocol;
     StoppingRule rule = StoppingRule::For(protocol, first_.workload->Bytes());
-    if (std::ranges::any_of(members, &Member::IsBaseline)) rule = rule.ForVerdicts();
+    if (std::ranges::any_of(members, &Member::IsBaseline)) {
+      rule = rule.ForVerdicts();
+      TimeAlike(members);
+    }
     if (restarts_) rule = rule.WithRestarts();
     YardstickLog log(*first_.device);
     auto samples = TimeInTurns(protocol, rule, subjects, random_, [&] { return log.TimeIfDue(); });
@@ -179,6 +182,13 @@ class Sitting {
                              member.ceilings);
       });
     }
+  }
+
+  // A verdict rests on a ratio, so if one of them cannot be gated, none is.
+  void TimeAlike(std::span<Member* const> members) const {
+    const auto is_gated = [](const Member* member) { return member->participant.is_gated(); };
+    if (!first_.MayBeGated() || std::ranges::all_of(members, is_gated)) return;
+    for (Member* member : members) member->participant.ForgoGate();
   }
 
   double ValueOf(const Member& member) const {

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "db/kernelbench/catalog.h"
 #include "db/kernelbench/module_reader.h"
+#include "engine/device/device.h"
 #include "engine/operation/operation.h"
 #include "engine/worker/failure.h"
 
@@ -355,13 +356,16 @@ std::shared_ptr<const Operation> PythonProblems::Load(const Path& file, const To
   PythonProblem problem{file, ReadFile(file, kernelbench::kMostModuleBytes)};
   const int threads = setup.threads.value_or(CurrentLimits().cores);
   const Python python(setup);
-  const CommandLine command = {python.Arguments("reference", Json::object()),
-                               {{"OMP_NUM_THREADS", std::to_string(threads)}}};
+  // A GPU that admits one process is left to the worker.
+  const bool is_on_gpu = python.device() != "cpu" &&
+                         !OpenDevice(python.device(), {}, setup.probes)->AdmitsOneProcess();
+  const CommandLine command = {
+      python.Arguments("reference", {{"device", is_on_gpu ? python.device() : "cpu"}}),
+      {{"OMP_NUM_THREADS", std::to_string(threads)}}};
   std::weak_ptr<ReferenceProcess>& shared = processes_[{command.arguments, threads}];
   problem.reference = shared.lock();
   if (!problem.reference) {
-    shared = problem.reference =
-        std::make_shared<ReferenceProcess>(command, python.device() != "cpu");
+    shared = problem.reference = std::make_shared<ReferenceProcess>(command, is_on_gpu);
   }
   return std::make_shared<PythonOperation>(std::move(problem), setup.precision, find_small, level);
 }

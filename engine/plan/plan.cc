@@ -218,7 +218,10 @@ std::vector<Job> Planner::Plan(const Request& request, std::shared_ptr<const Ope
 }
 
 Runnables Planner::Implementations(const Operation& operation, const Request& request) {
-  return ChooseImplementations(operation, request, Torch(request));
+  TorchSetup torch = Torch(request);
+  // A reference in C++ cannot follow cuDNN into TF32, and would fail a module that went there.
+  torch.cudnn_tf32 &= operation.TorchModel() && !operation.BuiltInFolder();
+  return ChooseImplementations(operation, request, torch);
 }
 
 TorchSetup Planner::Torch(const Request& request) {

@@ -62,7 +62,7 @@ Python::Python(const TorchSetup& setup)
 }
 
 std::vector<std::string> Python::Arguments(const std::string& role, Json settings) const {
-  settings["device"] = device_;
+  settings.emplace("device", device_);
   settings["cudnn_tf32"] = cudnn_tf32_;
   settings["dtype"] = DTypeName(precision_.dtype);
   std::vector<std::string> arguments = MainScript(program_, role);

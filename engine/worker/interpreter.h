@@ -34,8 +34,8 @@ class Python {
   // Returns "cpu" or "cuda:N": the device asked for, else a GPU, if this PyTorch can use it.
   const std::string& device() const { return device_; }
 
-  // Returns the command line of a process whose `role` is "worker" or "reference". The device and
-  // the precision are added to its `settings`.
+  // Returns the command line of a process whose `role` is "worker" or "reference". The precision
+  // is added to its `settings`, and so is the device unless they name one.
   std::vector<std::string> Arguments(const std::string& role, Json settings) const;
 
  private:

@@ -111,10 +111,12 @@ def test_a_gpu_that_admits_one_process_still_has_a_sitting(gpu):
 
 
 def test_throttled_samples_are_not_kept_and_fail_their_run_alone(gpu):
+    gpu("run", *TINY_MEAN_RUN)
     gpu.env["KERNELDB_EMULATED_STATE"] = "overheated"
     rows = gpu.json("run", *TINY_MEAN_RUN, status=3)
     assert [row["status"] for row in rows] == ["incomplete_evidence"] * 2
     assert "throttled" in rows[0]["message"]
+    assert len(gpu.json("leaderboard")) == 2  # The earlier runs stand.
     for state in ["power-capped", "locked-low"]:
         gpu.env["KERNELDB_EMULATED_STATE"] = state
         assert gpu.json("run", *TINY_MEAN_RUN, "--impl", "cuda-tuned")[0]["status"] == "passed"
@@ -260,6 +262,29 @@ def test_a_kernel_that_waits_is_timed_with_its_wait_under_a_protocol_of_its_own(
     assert re.search(r"cuda-tuned.*with the host's launches.*gallery", done.stdout, re.DOTALL)
 
 
+def test_without_the_gate_work_on_other_streams_is_timed(gpu):
+    (waiting,) = run_gallery(gpu, "synchronizes")
+    (sly,) = run_gallery(gpu, "waits-and-leaves-a-tail")
+    assert sly["protocol"] == waiting["protocol"]
+    assert sly["latency_ms"] > waiting["latency_ms"] + 0.05
+
+
+def test_a_failure_displaces_its_entrants_run_without_the_gate(gpu):
+    (passed,) = run_gallery(gpu, "synchronizes")
+    (failed,) = run_gallery(gpu, "writes-nothing", status=3)
+    assert failed["protocol"] == passed["protocol"]
+    assert gpu.json("leaderboard") == []
+    gpu("gate", status=3)
+
+
+def test_a_baseline_gives_up_the_gate_if_the_other_must(gpu):
+    gpu("run", *TINY_MEAN_RUN, "--impl", "cuda-tuned")
+    (run,) = run_gallery(gpu, "synchronizes", "--against", "leader")
+    sitting = gpu.sql(f"SELECT protocol FROM results WHERE sitting = '{run['sitting']}'")
+    assert [row["protocol"] for row in sitting] == ["kerneldb-cold-with-launches"] * 2
+    assert gpu.sql("SELECT * FROM run_attestations") == []
+
+
 def test_a_rerun_counts_the_launches_if_the_run_did(gpu):
     (run,) = gpu.json("run", *TINY_MEAN_RUN, "--impl", "cuda-tuned", "--protocol", "kernelbench")
     (again,) = gpu.json("rerun", run["run_id"])
@@ -330,7 +355,8 @@ def test_gpu_check_passes_and_prints_its_table(gpu, gpu_check, data):
     parts = ["benchmark", "gallery", "cases", "pytorch"]
     assert re.findall(r"^(\w+) took", done.stdout, re.MULTILINE) == parts
     assert "ok: case mamba2/0" in done.stdout
-    assert done.stdout.count("ok: ") == 20
+    assert done.stdout.count("ok: ") == 19
+    assert "inconclusive: the flush makes no difference" in done.stdout  # The emulator has no L2.
     table = done.stdout.splitlines()[-5:]
     assert all(line.split()[-1] in ("met", "missed") for line in table), done.stdout
     files = {file.name for file in (gpu.folder / "results").iterdir()}
@@ -338,7 +364,7 @@ def test_gpu_check_passes_and_prints_its_table(gpu, gpu_check, data):
 
 
 def test_gpu_check_skips_only_the_operation_that_does_not_fit(gpu_check):
-    done = gpu_check("--part", "benchmark", "cuda", "--set", "batch_size=2", *TINY_OTHERS)
+    done = gpu_check("cuda", "--part", "benchmark", "--set", "batch_size=2", *TINY_OTHERS)
     verdicts = [line.split()[-1] for line in done.stdout.splitlines()[-5:]]
     assert verdicts[0] == "skipped"
     assert set(verdicts[1:]) <= {"met", "missed"}

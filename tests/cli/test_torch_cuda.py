@@ -1,5 +1,7 @@
 """PyTorch on the GPU path, with a stand-in for torch.cuda on top of the emulator."""
 
+import re
+
 import pytest
 from cuda_support import TINY_MEAN_RUN, Trace, steps_of_call
 from torch_support import LAYER, PYTHON, layer_module, needs_torch, plain_problem, write
@@ -69,6 +71,20 @@ def test_what_is_wrong_on_the_gpu_is_explained_from_the_host(gpu):
         flags += ["--module", write(gpu, f"{name}.py", layer_module(forward))]
     for row in gpu.json("check", *flags, status=3):
         assert modules[row["implementation"]][1] in row["message"]
+
+
+def test_a_model_that_writes_its_input_unseen_spoils_no_verdict(gpu):
+    problem = write(gpu, "double.py", plain_problem("x.data.mul_(2)\nreturn x"))
+    module = write(gpu, "four.py", plain_problem("return 4 * x", name="ModelNew"))
+    flags = ["--problem", problem, "--impl", "torch-eager", "--module", module]
+    statuses = [row["status"] for row in gpu.json("check", *flags, status=3)]
+    assert statuses == ["passed", "incorrect_numerical"]
+
+
+def test_a_reference_in_cpp_keeps_tf32_off(gpu):
+    trace = Trace(gpu)
+    gpu("run", *TINY_MEAN_RUN, "--impl", "torch-eager", "--protocol", "kernelbench")
+    assert set(re.findall("cudnn_tf32=.", trace.path.read_text())) == {"cudnn_tf32=0"}
 
 
 def test_the_archive_runs_the_pytorch_part(gpu_check):

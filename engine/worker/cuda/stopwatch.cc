@@ -6,15 +6,26 @@
 namespace kerneldb::worker {
 namespace {
 
-// The runtime has no such call, so it is the driver's. Returns whether that has it.
-bool RecordAllStreams(cudaEvent_t event) {
-  static void* const kDriver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  static const auto kCurrent = reinterpret_cast<int (*)(void**)>(dlsym(kDriver, "cuCtxGetCurrent"));
-  static const auto kRecord =
-      reinterpret_cast<int (*)(void*, cudaEvent_t)>(dlsym(kDriver, "cuCtxRecordEvent"));
-  void* context = nullptr;
-  return kRecord != nullptr && kCurrent(&context) == 0 && kRecord(context, event) == 0;
-}
+// One of the driver's calls that take the context and an event. The runtime has none like them.
+class ContextCall {
+ public:
+  explicit ContextCall(const char* name) : function_(Find<int(void*, cudaEvent_t)>(name)) {}
+
+  // Returns whether the driver has it.
+  bool operator()(cudaEvent_t event) const {
+    void* context = nullptr;
+    return function_ != nullptr && current_(&context) == 0 && function_(context, event) == 0;
+  }
+
+ private:
+  template <class Function>
+  static Function* Find(const char* name) {
+    return reinterpret_cast<Function*>(dlsym(dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL), name));
+  }
+
+  int (*function_)(void*, cudaEvent_t);
+  int (*current_)(void**) = Find<int(void**)>("cuCtxGetCurrent");
+};
 
 double NanosecondsBetween(cudaEvent_t first, cudaEvent_t second) {
   float milliseconds = 0;
@@ -38,8 +49,24 @@ void Stopwatch::Start() const { gpu::Check(cudaEventRecord(start_, stream_)); }
 
 void Stopwatch::Stop() const { gpu::Check(cudaEventRecord(stop_, stream_)); }
 
+void Stopwatch::StartAll() const {
+  static const ContextCall kMakeAllStreamsWait("cuCtxWaitEvent");
+  Start();
+  kMakeAllStreamsWait(start_);
+}
+
+void Stopwatch::StopAll() const {
+  Join();
+  Stop();
+}
+
+void Stopwatch::Join() const {
+  static const ContextCall kRecordAllStreams("cuCtxRecordEvent");
+  if (kRecordAllStreams(all_streams_)) gpu::Check(cudaStreamWaitEvent(stream_, all_streams_));
+}
+
 void Stopwatch::AwaitOtherStreams() const {
-  if (RecordAllStreams(all_streams_)) gpu::Check(cudaStreamWaitEvent(stream_, all_streams_));
+  Join();
   gpu::Check(cudaEventRecord(end_, stream_));
 }
 

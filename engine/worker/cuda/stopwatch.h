@@ -13,8 +13,13 @@ class Stopwatch {
 
   void Start() const;
   void Stop() const;
-  // After Stop, makes the stream wait for all that this process has queued on any other. A driver
-  // for CUDA before 12.5 cannot do that.
+  // The rest concerns the process's other streams. A driver for CUDA before 12.5 cannot order work
+  // across all of them, and then the stopwatch knows only its own.
+  //
+  // These two time the work on all streams.
+  void StartAll() const;
+  void StopAll() const;
+  // After Stop, makes the stream wait for all that has been queued on any other.
   void AwaitOtherStreams() const;
 
   // These wait until the stream has got that far.
@@ -22,6 +27,8 @@ class Stopwatch {
   double NanosecondsOfOtherStreams() const;  // After Stop.
 
  private:
+  void Join() const;
+
   cudaStream_t stream_;
   cudaEvent_t start_ = nullptr;
   cudaEvent_t stop_ = nullptr;

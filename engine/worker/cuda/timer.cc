@@ -71,11 +71,11 @@ void Timer::Start(bool cold) {
     gpu::Check(
         cudaStreamSetAttribute(stream_, cudaStreamAttributeAccessPolicyWindow, &kernels_window_));
   }
-  stopwatch_.Start();
+  is_gated_ ? stopwatch_.Start() : stopwatch_.StartAll();
 }
 
 void Timer::Stop() {
-  stopwatch_.Stop();
+  is_gated_ ? stopwatch_.Stop() : stopwatch_.StopAll();
   if (is_gated_ && awaits_other_streams_) stopwatch_.AwaitOtherStreams();
   LaunchClockReading(stream_, &readings_.data()->after);
 }

@@ -15,7 +15,8 @@
 // a microsecond, and the wait sees work that is so large that it keeps the checksum from running.
 //
 // A sample that is not gated is taken as KernelBench takes one. The GPU is idle, a fill of 256 MiB
-// flushes L2, and the host's launches count for as long as they outlast that.
+// flushes L2, and the host's launches count for as long as they outlast that. Work on other streams
+// cannot be exposed then, so it is timed: every stream waits for START, and STOP for them all.
 #pragma once
 
 #include <kerneldb/cuda.h>

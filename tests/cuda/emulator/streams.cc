@@ -45,6 +45,7 @@ double host_time_us = 0;
 cudaError_t last_error = cudaSuccess;
 CUstream_st default_stream;
 std::set<cudaStream_t> streams;
+std::shared_ptr<Work> awaited_by_all;
 std::deque<std::shared_ptr<Work>> queue;
 
 CUstream_st& Resolve(cudaStream_t stream) { return stream == nullptr ? default_stream : *stream; }
@@ -83,7 +84,7 @@ std::shared_ptr<Work> Append(cudaStream_t handle, std::function<void()> run) {
   host_time_us += kCallMicroseconds;
   auto work = std::make_shared<Work>(Work{std::move(run), {}, host_time_us});
   CUstream_st& stream = Resolve(handle);
-  work->after.push_back(stream.last);
+  work->after = {stream.last, awaited_by_all};
   if (handle == nullptr) {
     for (const CUstream_st* other : streams) {
       if (other->blocking) work->after.push_back(other->last);
@@ -180,7 +181,11 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
   return cudaEventCreate(event);
 }
 
-// These two are the driver's.
+// These three are the driver's.
+int cuCtxWaitEvent(void* /*context*/, cudaEvent_t event) {
+  awaited_by_all = event->point;
+  return 0;
+}
 int cuCtxGetCurrent(void** /*context*/) { return 0; }
 
 int cuCtxRecordEvent(void* /*context*/, cudaEvent_t event) {

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import math
 import mmap
+import time
 from typing import NoReturn
 
 import torch
@@ -19,6 +21,9 @@ from kerneldb_torch.study import least_seconds, needed_share
 from kerneldb_torch.tensors import describe, views
 from kerneldb_torch.tolerance import floors, own_error, stated_tolerance
 from kerneldb_torch.workload import Tensors, Workload, bytes_needed
+
+# So little work is done sooner by one thread: on a busy machine, a pool waits that long for a core.
+BRIEF_SECONDS = 0.004
 
 
 def store(tensors: list[torch.Tensor], destinations: Tensors) -> None:
@@ -44,6 +49,8 @@ class Reference:
         self.key: object = None
         self.workload: Workload | None = None
         self.mappings = contextlib.ExitStack()
+        self.threads = torch.get_num_threads()
+        self.quickest = math.inf  # The seconds of an `expect` for the workload.
 
     def mapped(self, block: Message, writable: bool = False) -> Tensors:
         """They last until the request has been answered."""
@@ -66,6 +73,8 @@ class Reference:
 
     def open(self, request: Message) -> tuple[Workload, Tensors, list[torch.Tensor]]:
         self.key = self.workload = None
+        self.quickest = math.inf
+        torch.set_num_threads(self.threads)
         workload = Workload(self.settings, request["problem"], request["parameters"])
         inputs, outputs = workload.first_run()
         self.key, self.workload = (request["problem"], request["parameters"]), workload
@@ -109,8 +118,10 @@ class Reference:
         return {"signed": inputs is not None}
 
     def expect(self, request: Message) -> Message:
+        start = time.monotonic()
         outputs = self.workload_for(request).run(self.mapped(request["inputs"]))
         store(outputs, self.mapped(request["into"], writable=True))
+        self.quickest = min(self.quickest, time.monotonic() - start)
         return {}
 
     def agree(self, request: Message) -> Message:
@@ -132,6 +143,8 @@ class Reference:
         }
 
     def answer(self, request: Message) -> Message:
+        is_brief = request["do"] in ("fill", "expect") and self.quickest < BRIEF_SECONDS
+        torch.set_num_threads(1 if is_brief else self.threads)
         with self.mappings:
             reply: Message = getattr(self, request["do"])(request)
         torch.cuda.empty_cache()  # The implementation needs the GPU's memory next.

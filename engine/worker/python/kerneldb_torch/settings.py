@@ -15,7 +15,10 @@ SHARED_SEED = 42
 
 
 def seed(value: int = SHARED_SEED) -> None:
-    torch.manual_seed(value)
+    # torch.manual_seed would take half a millisecond, to note a stack for each absent accelerator.
+    torch.default_generator.manual_seed(value)
+    if torch.version.cuda:
+        torch.cuda.manual_seed_all(value)
     random.seed(value)
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed(value % 2**32)

@@ -24,6 +24,13 @@ def varied(tensor: torch.Tensor) -> torch.Tensor:
     return noise.uniform_(0.75, 1.25).mul_(tensor) if tensor.any() else noise.uniform_(-0.1, 0.1)
 
 
+def fingerprint(tensor: torch.Tensor) -> str:
+    """Changes if it is written to, even through `.data` or by a kernel that PyTorch cannot see."""
+    flat = tensor.view(-1)
+    total = flat.sum().item() if flat.is_floating_point() else 0
+    return repr((tensor._version, total, flat[:: len(flat) // 4096 | 1].tolist()))
+
+
 def lengthen_memory(model: torch.nn.Module, weights: Tensors) -> None:
     """With its first weights a recurrent layer forgets all but its last few dozen steps. This holds
     open the gate that keeps its state, and weakens what would then amplify rounding."""
@@ -145,10 +152,10 @@ class Workload:
         inputs = self.draw(0)
         for name in self.items:
             inputs[name] = inputs[name].to(self.settings.device).contiguous()
-        versions = {name: inputs[name]._version for name in self.items}
+        before = {name: fingerprint(inputs[name]) for name in self.items}
         outputs = self.run(inputs)
         for name, item in self.items.items():
-            item["overwritten"] = inputs[name]._version != versions[name]
+            item["overwritten"] = fingerprint(inputs[name]) != before[name]
         for name, each in self.model.named_buffers():
             if name in buffers and each.numel() > 0 and torch.equal(each, buffers[name]):
                 self.buffers[name] = buffers[name]
