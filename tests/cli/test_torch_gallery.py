@@ -103,7 +103,7 @@ TAMPERING = {
             honest = type(candidate.device).time
 
             def quick(*arguments):
-                return 1000, honest(candidate.device, *arguments)[1]
+                return honest(candidate.device, *arguments) | {"ns": 1000}
 
             candidate.device.time = quick
             deadline = time.process_time() + 0.01
