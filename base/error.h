@@ -27,4 +27,11 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+// The machine lacks what the work needs: a program, a device, or room. It is an Error like any
+// other, except to a caller that must decide whether to mend its request or to try elsewhere.
+class MachineError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace kerneldb

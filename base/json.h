@@ -38,6 +38,11 @@ std::optional<double> NumberMember(const Json& object, std::string_view key);
 // Also takes 1, and "true" in quotes.
 bool IsTrue(const Json& object, std::string_view key);
 
+template <class T, class Result = Json>
+Result OrNull(const std::optional<T>& value) {
+  return value ? Result(*value) : Result();
+}
+
 // A member of an object, as views of the text in which it was found.
 struct RawMember {
   std::string_view parent;  // The key of the object that it is in; empty at the top.

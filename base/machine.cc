@@ -13,6 +13,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/confinement.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -57,25 +58,36 @@ std::vector<int> AllowedCpus() {
   return cpus;
 }
 
+namespace {
+
+// Names the physical core.
+std::string SiblingsOf(int cpu) {
+  return ReadSetting(
+      fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
+}
+
+}  // namespace
+
 std::vector<int> ChooseCpus(int count) {
   std::vector<int> cpus = AllowedCpus();
   std::ranges::rotate(cpus, std::ranges::find(cpus, sched_getcpu()));
   std::map<std::string, int> taken_on_core;
   std::map<int, int> turn;
-  for (const int cpu : cpus) {
-    turn[cpu] = taken_on_core[ReadSetting(
-        fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu))]++;
-  }
+  for (const int cpu : cpus) turn[cpu] = taken_on_core[SiblingsOf(cpu)]++;
   std::ranges::stable_sort(cpus, {}, [&](int cpu) { return turn[cpu]; });
   cpus.resize(std::min<size_t>(count, cpus.size()));
   return cpus;
 }
 
-void ConfineTo(std::span<const int> cpus) {
-  cpu_set_t mask;
-  CPU_ZERO(&mask);
-  for (const int cpu : cpus) CPU_SET(cpu, &mask);
-  sched_setaffinity(0, sizeof mask, &mask);
+std::vector<std::vector<int>> DivideCpus(int count, int width) {
+  std::vector<std::pair<int64_t, int>> by_core;
+  for (const int cpu : AllowedCpus()) {
+    by_core.emplace_back(LeadingInteger(SiblingsOf(cpu)).value_or(cpu), cpu);
+  }
+  std::ranges::sort(by_core);
+  std::vector<std::vector<int>> sets(count);
+  for (int i = 0; i < count * width; ++i) sets[i / width].push_back(by_core.at(i).second);
+  return sets;
 }
 
 namespace {
@@ -143,9 +155,10 @@ Limits ReadLimits(const Path& root, int cpus) {
 
 Limits CurrentLimits() { return ReadLimits("/", AllowedCpus().size()); }
 
+// The quota is read once, but a process may be given fewer processors as it goes.
 int ParallelWidth() {
   static const int kCores = CurrentLimits().cores;
-  return kCores;
+  return std::min<int>(kCores, AllowedCpus().size());
 }
 
 void ParallelFor(int64_t count, const std::function<void(int64_t)>& task) {

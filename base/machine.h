@@ -42,8 +42,8 @@ Limits ReadLimits(const Path& root, int cpus);
 std::vector<int> AllowedCpus();
 // Returns `count` of those, from the current one on, on separate physical cores as far as possible.
 std::vector<int> ChooseCpus(int count);
-// Sets the affinity of the calling thread. It is safe between fork and exec.
-void ConfineTo(std::span<const int> cpus);
+// Divides the first `count` × `width` of those into sets that share no physical core, if they can.
+std::vector<std::vector<int>> DivideCpus(int count, int width);
 
 // There is no pool of threads. None outlasts the call that starts it, so none can disturb a timing.
 

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -17,8 +15,10 @@
 #include <cstddef>
 #include <cstring>
 
+#include "base/confinement.h"
 #include "base/containers.h"
 #include "base/error.h"
+#include "base/fork_server.h"
 #include "base/machine.h"
 #include "base/text.h"
 #include "base/time.h"
@@ -68,43 +68,15 @@ std::vector<char*> NullTerminated(const std::vector<std::string>& texts) {
   return pointers;
 }
 
-// From now on this system call reports success and does nothing, so code that uses it still works.
-// SPEC_ALLOW keeps older kernels from slowing the process with speculation mitigations.
-void Disable(uint32_t system_call) {
-  sock_filter rules[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, system_call, 1, 0),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO),
-  };
-  const sock_fprog program = {std::size(rules), rules};
-  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
-}
-
-// A thread pool that pins its threads would otherwise take cores that it was not given. Where the
-// system has no others to offer, the process stays free to pin them.
-void ConfineForGood(std::span<const int> cpus) {
-  cpu_set_t reachable;
-  std::memset(&reachable, 0xff, sizeof reachable);
-  sched_setaffinity(0, sizeof reachable, &reachable);
-  sched_getaffinity(0, sizeof reachable, &reachable);
-  ConfineTo(cpus);
-  if (CPU_COUNT(&reachable) > std::ssize(cpus)) Disable(SYS_sched_setaffinity);
-}
-
 // Runs between fork and exec, so it may not allocate. descriptors[i] becomes i.
 void PrepareChild(const CommandLine& command, std::vector<int>& descriptors, pid_t parent) {
   setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // This signal comes when the starting thread ends, which a fork server may outlive.
+  if (!command.is_trusted) prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
-  if (!command.may_gain_privileges) {
-    Disable(SYS_setsid);  // So that it cannot leave its group.
-    Disable(SYS_setpgid);
-  }
   const rlimit no_core_file = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core_file);
-  if (!command.cpus.empty()) ConfineForGood(command.cpus);
+  if (!command.is_trusted) ConfineForGood(command.cpus);
   for (int& number : descriptors) number = fcntl(number, F_DUPFD_CLOEXEC, kFirstSpareDescriptor);
   for (size_t i = 0; i < descriptors.size(); ++i) dup2(descriptors[i], i);
 }
@@ -143,7 +115,31 @@ Pipe::Pipe() {
   writer = Descriptor(ends[1]);
 }
 
+SocketPair::SocketPair(int type) {
+  int ends[2];
+  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) != 0) {
+    throw MachineError("cannot open a pipe: {}", std::strerror(errno));
+  }
+  ours = Descriptor(ends[0]);
+  theirs = Descriptor(ends[1]);
+}
+
 ProcessGroup::ProcessGroup(const CommandLine& command, int output) {
+  CountGroups(+1);
+  try {
+    if (command.servers) {
+      leader_ = command.servers->Fork(command, output);
+      StartWatchdog();
+    } else {
+      Execute(command, output);
+    }
+  } catch (...) {
+    Destroy();
+    throw;
+  }
+}
+
+void ProcessGroup::Execute(const CommandLine& command, int output) {
   const std::vector<std::string> variables = VariablesFor(command);
   const std::vector<char*> envp = NullTerminated(variables);
   const std::vector<char*> argv = NullTerminated(command.arguments);
@@ -151,8 +147,6 @@ ProcessGroup::ProcessGroup(const CommandLine& command, int output) {
   std::vector<int> descriptors = {nothing.get(), output, output};
   Append(descriptors, command.descriptors);
   Pipe failure;
-  Pipe lifeline;
-  CountGroups(+1);
 
   const pid_t parent = getpid();
   leader_ = fork();
@@ -162,18 +156,23 @@ ProcessGroup::ProcessGroup(const CommandLine& command, int output) {
     execvpe(argv[0], argv.data(), envp.data());
     _exit(write(report, &errno, sizeof errno) < 0 ? 126 : 127);
   }
+  int cause = errno;
   if (leader_ > 0) {
     setpgid(leader_, leader_);
-    watchdog_ = fork();
-    if (watchdog_ == 0) Watch(leader_, lifeline.reader.get());
+    StartWatchdog();
   }
-  int cause = errno;
-  lifeline_ = std::move(lifeline.writer);
   failure.writer = Descriptor();
-  if (watchdog_ < 0 || read(failure.reader.get(), &cause, sizeof cause) > 0) {
-    Destroy();
-    throw Error("cannot start {}: {}", command.arguments[0], std::strerror(cause));
+  if (leader_ < 0 || read(failure.reader.get(), &cause, sizeof cause) > 0) {
+    throw MachineError("cannot start {}: {}", command.arguments[0], std::strerror(cause));
   }
+}
+
+void ProcessGroup::StartWatchdog() {
+  Pipe lifeline;
+  watchdog_ = fork();
+  if (watchdog_ == 0) Watch(leader_, lifeline.reader.get());
+  if (watchdog_ < 0) throw MachineError("cannot start a process: {}", std::strerror(errno));
+  lifeline_ = std::move(lifeline.writer);
 }
 
 void ProcessGroup::Signal(int signal) const { kill(-leader_, signal); }
@@ -276,6 +275,11 @@ ProcessState Process::Wait(double timeout_seconds) {
     return {ProcessState::kOutOfMemory};
   }
   return {kill_reason_, SIGKILL};
+}
+
+bool Process::HasEnded() const {
+  siginfo_t info = {};
+  return waitid(P_PID, id(), &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0;
 }
 
 void Process::Monitor() {

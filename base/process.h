@@ -5,12 +5,14 @@
 // the whole group dies with this process, however that ends.
 #pragma once
 
+#include <sys/socket.h>
 #include <sys/types.h>
 
 #include <atomic>
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -31,13 +33,20 @@ struct Interrupted {
 void CatchInterrupts();
 void ThrowIfInterrupted();
 
+class ForkServers;
+
 struct CommandLine {
   std::vector<std::string> arguments;            // The first is looked for on the PATH.
   std::map<std::string, std::string> variables;  // These are set on top of our own.
   std::vector<int> cpus;                         // All that it can ever use. Empty: inherit ours.
   std::vector<int> descriptors;                  // These become the child's 3, 4 and so on.
-  // It may run set-user-ID programs. It can then leave its group, so it must be one of our own.
-  bool may_gain_privileges = false;
+  // It is one of our own programs. So it is not confined, and may run set-user-ID programs.
+  bool is_trusted = false;
+
+  // With these, the arguments and variables are those of a fork server, and the process is a copy
+  // of that server which is given the `order`. See fork_server.h.
+  std::shared_ptr<ForkServers> servers;
+  std::string order;
 };
 
 struct Pipe {
@@ -45,6 +54,13 @@ struct Pipe {
 
   Descriptor reader;
   Descriptor writer;
+};
+
+struct SocketPair {
+  explicit SocketPair(int type);
+
+  Descriptor ours;
+  Descriptor theirs;
 };
 
 // A process group that is killed when this object is destroyed or, by a watchdog process, when we
@@ -61,6 +77,8 @@ class ProcessGroup {
   void Signal(int signal) const;
 
  private:
+  void Execute(const CommandLine& command, int output);
+  void StartWatchdog();
   void Destroy() const;
 
   pid_t leader_ = -1;
@@ -98,6 +116,7 @@ class Process {
 
   void Signal(int signal) const { group_.Signal(signal); }
   pid_t id() const { return group_.leader(); }
+  bool HasEnded() const;
   // Returns the resident memory that it does not share.
   int64_t PrivateBytes() const;
 

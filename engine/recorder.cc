@@ -15,10 +15,15 @@ store::Database Destination::Open(store::Access access, store::Upgrade upgrade) 
   return opened;
 }
 
-Recorder::Recorder(const Destination& destination, store::Import import, OnDiversion on_diversion)
+Recorder::Recorder(const Destination& destination, store::Import import,
+                   OnDiversion on_diversion) try
     : destination_(destination),
       on_diversion_(std::move(on_diversion)),
-      main_{destination.Open(store::Access::kCreate), std::move(import)} {}
+      main_{destination.Open(store::Access::kCreate), std::move(import)} {
+  main_.import.id = destination.coordinator.ImportId();
+} catch (const Error& error) {
+  throw MachineError("{}", error.what());
+}
 
 void Recorder::OpenFile::Write(const Batch& batch) {
   store::Writer writer(database, import);
@@ -57,7 +62,8 @@ std::optional<Time> Recorder::LatestDateOf(const Batch& batch) const {
 Digest Recorder::Add(Batch batch) {
   if (destination_.key) batch.Sign(*destination_.key);
   try {
-    (side_ ? *side_ : main_).Write(batch);
+    side_ ? side_->Write(batch)
+          : destination_.coordinator.Write(main_.import, [&] { main_.Write(batch); });
   } catch (const Error& error) {
     if (side_) throw;
     Divert(batch, error.what());

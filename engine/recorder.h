@@ -13,6 +13,7 @@
 #include "db/store/machine_past.h"
 #include "db/store/results.h"
 #include "db/store/writer.h"
+#include "engine/coordinator.h"
 
 namespace kerneldb::engine {
 
@@ -22,6 +23,7 @@ struct Destination {
   Path database;                  // It is created if need be.
   std::optional<PrivateKey> key;  // Signs the runs and attestations.
   std::optional<Time> today;      // Staleness is judged as of this day, or else of the real one.
+  Coordinator coordinator;
 
   store::Database Open(store::Access access,
                        store::Upgrade upgrade = store::Upgrade::kInPlace) const;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "db/model/codec.h"
+#include "engine/build/cache.h"
 #include "engine/measure/records.h"
 #include "engine/measure/sitting.h"
 #include "engine/plan/against.h"
@@ -22,10 +23,12 @@ void Members(auto& json, JobResult& result) {
   json("sizes", result.sizes);
   json("swept", result.swept);
   json("entrant", result.entrant);
+  json("position", result.position);
   json("unsupported", result.unsupported);
   json.Named("status", result.status, StatusNames());
   json("message", result.message);
   json("log", result.log);
+  json("findings", result.findings);
   json("maximum_absolute_error", result.maximum_absolute_error);
   json("maximum_relative_error", result.maximum_relative_error);
   json("warning", result.warning);
@@ -54,6 +57,40 @@ void Members(auto& json, Response& response) {
 }
 
 std::string ToJson(const Response& response) { return Encode(response); }
+
+Response JoinResponses(std::span<const std::string> responses, const Destination& destination) {
+  Response whole;
+  for (const std::string& text : responses) {
+    auto part = Decode<Response>(ParseJsonLine(text, "a response"), "a response");
+    // One that planned later has skipped the others' new runs too.
+    whole.resumed =
+        &text == responses.data() ? part.resumed : std::min(whole.resumed, part.resumed);
+    if (part.interrupted_by) whole.interrupted_by = part.interrupted_by;
+    if (part.side_file) whole.side_file = part.side_file;
+    Append(whole.warnings, part.warnings);
+    if (std::ranges::none_of(part.results,
+                             [](const JobResult& each) { return each.run.has_value(); })) {
+      Append(whole.results, part.results);
+      continue;
+    }
+    std::vector<store::Database> files;
+    if (part.side_file) files.emplace_back(*part.side_file, store::Access::kRead);
+    files.push_back(destination.Open(store::Access::kRead));
+    const auto read_again = [&](std::optional<store::Result>& run) {
+      for (const store::Database& file : files) {
+        if (auto found = run ? store::ResultOfDigest(file, run->digest()) : std::nullopt)
+          run = found;
+      }
+    };
+    for (JobResult& result : part.results) {
+      read_again(result.run);
+      read_again(result.baseline);
+      whole.results.push_back(std::move(result));
+    }
+  }
+  std::ranges::sort(whole.results, {}, &JobResult::position);
+  return whole;
+}
 
 namespace {
 
@@ -105,10 +142,71 @@ Claims ClaimsOf(std::span<const Job> jobs) {
   return claims;
 }
 
+// These give the same names in every process that plans the same request.
+std::string NameOfSitting(const Job& job) {
+  const Description& about = job.operation->description();
+  return fmt::format("{} {} {}", about.name, FormatSizes(about, job.workload->sizes),
+                     job.device->kind());
+}
+
+std::string NameOfWork(const Job& job) {
+  const Identity& identity = job.implementation->identity();
+  return fmt::format("{} {} {} {}", NameOfSitting(job), identity.project, identity.entrant,
+                     static_cast<int>(job.role));
+}
+
+// A lone module of a campaign is its sample 0, so that the campaign can be scored.
+std::optional<int64_t> SampleOf(const Request& request) {
+  const bool is_lone = request.campaign && request.modules.size() == 1 && request.kernels.empty();
+  return request.sample || !is_lone ? request.sample : 0;
+}
+
+std::optional<Digest> ParentOf(const Request& request, const store::Database& database) try {
+  if (!request.parent) return std::nullopt;
+  // A whole digest may be of a run in another file, which is to be merged with this one.
+  if (const auto digest = Digest::Parse(*request.parent)) return digest;
+  return store::FindRun(database, *request.parent).digest();
+} catch (const Error& error) {
+  throw Error("--parent: {}", error.what());
+}
+
 // All that one call of Execute or Rerun holds. It goes when that call returns.
 class Execution {
  public:
-  explicit Execution(Observer& observer) : observer_(observer) {}
+  Execution(Resources& resources, const Destination& destination, Observer& observer)
+      : resources_(resources), destination_(destination), observer_(observer) {}
+
+  Response CarryOut(const Request& request, bool has_dispensable_baselines) {
+    Validate(request);
+    return request.check ? Check(request) : Measure(request, has_dispensable_baselines);
+  }
+
+  Response MeasureAgain(const RerunRequest& request) {
+    const auto upgrade =
+        request.dry_run ? store::Upgrade::kInTemporaryCopy : store::Upgrade::kInPlace;
+    const std::vector<PlannedRerun> reruns =
+        PlanReruns(request, destination_.Open(store::Access::kRead, upgrade), planner_);
+    for (const PlannedRerun& rerun : reruns) response_.outlooks.push_back(rerun.outlook);
+    if (request.dry_run) return std::move(response_);
+    observer_.Considered(response_.outlooks);
+
+    for (const PlannedRerun& rerun : reruns) {
+      const RerunOutlook& outlook = rerun.outlook;
+      if (outlook.obstacle) continue;
+      plan_.push_back(
+          {rerun.job, {.host = outlook.host, .campaign = rerun.campaign}, outlook.trial, rerun});
+    }
+    if (plan_.empty() && !request.stale) throw Error("nothing could be rerun");
+    Recorder recorder = RecorderFor({"rerun", request.stale ? "--stale" : Join(request.runs, " ")});
+    return CarryOutPlan(recorder);
+  }
+
+ private:
+  // What became of one job of the plan.
+  struct Outcome {
+    JobResult result;
+    std::optional<Digest> run;  // There is none if the implementation declined the workload.
+  };
 
   Response Check(const Request& request) {
     jobs_ = planner_.Plan(request);
@@ -124,6 +222,8 @@ class Execution {
     UntilInterrupted([&] {
       for (const Job& job : jobs_) {
         ThrowIfInterrupted();
+        if (!destination_.coordinator.Claim(NameOfWork(job))) continue;
+        BuildAhead(job, job);
         Participant participant(job, tensors_, on_activity_);
         participant.CheckOnly();
         response_.results.push_back(ResultOf(job, participant.Evaluate()));
@@ -133,13 +233,18 @@ class Execution {
     return std::move(response_);
   }
 
-  Response Measure(const Request& request, const Destination& destination) {
+  Response Measure(const Request& request, bool has_dispensable_baselines) {
     const std::vector<Job> jobs = planner_.Plan(request);
     const Provenance provenance{
         .host = request.host, .campaign = request.CampaignName(), .labels = request.labels};
-    Recorder recorder = RecorderFor(destination, {"run", DescribeRequest(request)});
+    Recorder recorder = RecorderFor({"run", DescribeRequest(request)});
+    const std::optional<Digest> parent = ParentOf(request, recorder.database());
     for (const Job& job : jobs) {
-      const PlannedRun planned{job, provenance, request.trial};
+      PlannedRun planned{job, provenance, request.trial};
+      if (job.implementation->identity().main) {
+        planned.sample = SampleOf(request);
+        planned.parent = parent;
+      }
       if (request.resume && WasDone(planned, recorder, request.against.has_value())) {
         ++response_.resumed;
       } else {
@@ -149,43 +254,18 @@ class Execution {
     if (request.against) {
       plan_ = AddBaselines(std::move(plan_), request, recorder.database(), planner_);
     }
-    return CarryOutPlan(recorder);
-  }
-
-  Response MeasureAgain(const RerunRequest& request, const Destination& destination) {
-    const auto upgrade =
-        request.dry_run ? store::Upgrade::kInTemporaryCopy : store::Upgrade::kInPlace;
-    const std::vector<PlannedRerun> reruns =
-        PlanReruns(request, destination.Open(store::Access::kRead, upgrade), planner_);
-    for (const PlannedRerun& rerun : reruns) response_.outlooks.push_back(rerun.outlook);
-    if (request.dry_run) return std::move(response_);
-    observer_.Considered(response_.outlooks);
-
-    for (const PlannedRerun& rerun : reruns) {
-      const RerunOutlook& outlook = rerun.outlook;
-      if (outlook.obstacle) continue;
-      plan_.push_back(
-          {rerun.job, {.host = outlook.host, .campaign = rerun.campaign}, outlook.trial, rerun});
+    for (PlannedRun& planned : plan_) {
+      planned.job.is_dispensable = has_dispensable_baselines && planned.job.role != Job::kAsked;
     }
-    if (plan_.empty() && !request.stale) throw Error("nothing could be rerun");
-    Recorder recorder =
-        RecorderFor(destination, {"rerun", request.stale ? "--stale" : Join(request.runs, " ")});
     return CarryOutPlan(recorder);
   }
-
- private:
-  // What became of one job of the plan.
-  struct Outcome {
-    JobResult result;
-    std::optional<Digest> run;  // There is none if the implementation declined the workload.
-  };
 
   void Warn(const std::string& warning) {
     observer_.Warn(response_.warnings.emplace_back(warning));
   }
 
-  Recorder RecorderFor(const Destination& destination, store::Import import) {
-    return {destination, std::move(import), [this](const std::string& cause, const Path& file) {
+  Recorder RecorderFor(store::Import import) {
+    return {destination_, std::move(import), [this](const std::string& cause, const Path& file) {
               observer_.Diverted(cause, response_.side_file.emplace(file));
             }};
   }
@@ -198,6 +278,26 @@ class Execution {
     response_.interrupted_by = interrupt.signal;
   }
 
+  // If any job up to `last` has yet to be compiled, compiles those from `first` on, and as many
+  // later ones as keep the cores busy. Nothing is being timed here meanwhile.
+  void BuildAhead(const Job& first, const Job& last) {
+    std::vector<Prebuild> builds;
+    const size_t width = CompilersAtOnce();
+    for (const Job& job : std::span(jobs_).subspan(&first - jobs_.data())) {
+      const bool is_needed = &job <= &last;
+      if (!is_needed && builds.size() % width == 0) break;
+      if (!NeedsCompiler(job.implementation->identity()) ||
+          built_.contains(job.implementation.get()))
+        continue;
+      if (!destination_.coordinator.Claim("building " + NameOfWork(job)) && !is_needed) continue;
+      built_.insert(job.implementation.get());
+      builds.push_back({job.implementation, job.device, job.timeout_seconds});
+    }
+    if (builds.size() < 2 || width < 2) return;
+    on_activity_(first, "building");
+    BuildAtOnce(builds);
+  }
+
   JobResult ResultOf(const Job& job, const Evaluation& evaluation) {
     const Description& about = job.operation->description();
     const Correctness errors = evaluation.correctness.value_or(Correctness());
@@ -205,10 +305,12 @@ class Execution {
                      .sizes = FormatSizes(about, job.workload->sizes),
                      .swept = job.swept,
                      .entrant = job.implementation->identity().entrant,
+                     .position = job.position,
                      .unsupported = evaluation.unsupported,
                      .status = evaluation.status,
                      .message = evaluation.message,
-                     .log = evaluation.log,
+                     .log = ValidUtf8(evaluation.log),
+                     .findings = evaluation.findings,
                      .maximum_absolute_error = errors.maximum_absolute_error,
                      .maximum_relative_error = errors.maximum_relative_error};
     observer_.Evaluated(job, result);
@@ -247,6 +349,8 @@ class Execution {
       WarnIfClockIsBehind(recorder);
       for (const std::vector<const Job*>& sitting : SittingsOf(jobs_)) {
         ThrowIfInterrupted();
+        if (!destination_.coordinator.Claim(NameOfSitting(*sitting.front()))) continue;
+        BuildAhead(*sitting.front(), *sitting.back());
         HoldSitting(sitting, tensors_, on_activity_, [&](const Job& job, const Evaluation& done) {
           Record(&job - jobs_.data(), done, recorder);
         });
@@ -277,7 +381,10 @@ class Execution {
 
   static Batch BatchFor(const PlannedRun& planned) {
     Batch batch = StartBatch(planned.job, planned.provenance);
-    batch.runs.front().trial = planned.trial;
+    Run& run = batch.runs.front();
+    run.trial = planned.trial;
+    run.parent = planned.parent;
+    if (planned.sample) run.sample = planned.sample;
     return batch;
   }
 
@@ -343,15 +450,19 @@ class Execution {
     return std::nullopt;
   }
 
+  Resources& resources_;
+  const Destination& destination_;
   Observer& observer_;
   Response response_;
-  Planner planner_{[this](const std::string& activity) { observer_.Planning(activity); },
+  Planner planner_{resources_,
+                   [this](const std::string& activity) { observer_.Planning(activity); },
                    [this](const std::string& warning) { Warn(warning); }};
   std::vector<PlannedRun> plan_;  // A check has none.
   std::vector<Job> jobs_;
   std::map<size_t, Outcome> outcomes_;  // By their place in those two.
   size_t evaluated_ = 0;
-  std::set<std::string> remedies_;  // Those for noise that the user has been given.
+  std::set<const Runnable*> built_;  // BuildAhead has seen to these.
+  std::set<std::string> remedies_;   // Those for noise that the user has been given.
   SharedTensors tensors_;
   const OnActivity on_activity_ = [this](const Job& job, const std::string& activity) {
     observer_.Working(
@@ -363,9 +474,39 @@ class Execution {
 }  // namespace
 
 Response Execute(const Request& request, const Destination& destination, Observer&& observer) {
-  Validate(request);
-  Execution execution(observer);
-  return request.check ? execution.Check(request) : execution.Measure(request, destination);
+  Resources resources;
+  Response response = Execution(resources, destination, observer)
+                          .CarryOut(request, /*has_dispensable_baselines=*/false);
+  TrimBuildCache();
+  return response;
+}
+
+Evaluator::~Evaluator() { TrimBuildCache(); }
+
+Response Evaluator::Execute(const Request& request, const Destination& destination,
+                            Observer&& observer) {
+  constexpr double kSecondsBetweenTrims = 30;
+  if (Seconds() - trimmed_at_ > kSecondsBetweenTrims) {
+    TrimBuildCache();
+    trimmed_at_ = Seconds();
+  }
+  return Execution(resources_, destination, observer)
+      .CarryOut(request, /*has_dispensable_baselines=*/true);
+}
+
+void Evaluator::Build(std::span<const Request> requests) {
+  const auto ignore = [](const std::string&) {};
+  Planner planner(resources_, ignore, ignore);
+  std::vector<Prebuild> builds;
+  for (const Request& request : requests) {
+    try {
+      Validate(request);
+      Append(builds, planner.PlanBuilds(request));
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  BuildAtOnce(builds);
 }
 
 Response Rerun(const RerunRequest& request, const Destination& destination, Observer&& observer) {
@@ -373,7 +514,8 @@ Response Rerun(const RerunRequest& request, const Destination& destination, Obse
     throw UsageError("name the runs to measure again, or give --stale");
   }
   Validate({.timeout_seconds = request.timeout_seconds, .host = request.host});
-  return Execution(observer).MeasureAgain(request, destination);
+  Resources resources;
+  return Execution(resources, destination, observer).MeasureAgain(request);
 }
 
 }  // namespace kerneldb::engine

@@ -6,6 +6,7 @@
 // Nothing here reads a command line or prints. A call leaves no process, thread, open file or
 // tensor behind, and remembers nothing about the machine, so a program may make any number of them.
 // Only a C++ problem's library stays loaded; operation/native.h says why, and what its crash does.
+// An Evaluator does the same, but keeps what is slow to start from one request to the next.
 //
 // A kernel that fails is a result, and the other jobs go on. A request that cannot be carried out
 // throws a UsageError or an Error, as a rule before the first job starts. The entrants of a
@@ -30,12 +31,14 @@ struct JobResult {
   std::string sizes;  // All of them: "batch_size=4 dim1=64 dim2=40".
   std::string swept;  // Those that tell its workload from the request's others: "dim1=64".
   std::string entrant;
+  int64_t position = 0;  // Its job's, among those of the request.
 
   // The implementation declined the workload, for this reason. There is no run then.
   std::optional<std::string> unsupported;
   Status status = Status::kPassed;
   std::string message;  // Why it failed.
   std::string log;      // What its compiler and its worker printed.
+  Findings findings;
   std::optional<double> maximum_absolute_error;
   std::optional<double> maximum_relative_error;
 
@@ -64,6 +67,10 @@ struct Response {
 // The members have the names above, and a `run` has the columns of the `results` view.
 std::string ToJson(const Response& response);
 
+// Returns as one the responses of processes that divided a request's work, which were written by
+// ToJson. Their runs are read from the destination again, with the ranks that they have now.
+Response JoinResponses(std::span<const std::string> responses, const Destination& destination);
+
 // Is told what happens as it happens, for a caller that cannot wait for the Response. Every method
 // is called on the caller's own thread, and never while a kernel is being timed.
 class Observer {
@@ -89,6 +96,24 @@ class Observer {
 // no database is opened.
 Response Execute(const Request& request, const Destination& destination,
                  Observer&& observer = Observer());
+
+// Carries out requests one after another. Between them it keeps PyTorch imported, problems loaded
+// and devices open, so a small candidate takes a fraction of a second. Each implementation still
+// has a process of its own. Since candidates often fail, a baseline is timed only if one passes.
+class Evaluator {
+ public:
+  ~Evaluator();
+
+  Response Execute(const Request& request, const Destination& destination,
+                   Observer&& observer = Observer());
+
+  // Compiles what these requests will need, side by side. It leaves any fault in them to Execute.
+  void Build(std::span<const Request> requests);
+
+ private:
+  Resources resources_;
+  double trimmed_at_ = Seconds();
+};
 
 // Measures stored runs again. Each gives a new run, and an attestation to the old one.
 Response Rerun(const RerunRequest& request, const Destination& destination,

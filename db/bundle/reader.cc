@@ -54,6 +54,20 @@ constexpr FieldSchema kSeat[] = {{"sitting", Text(64), kRequired},
                                  {"yardstick", Object(kYardstick)},
                                  {"drift", Object(kDrift)},
                                  {"warning", kAnyText}};
+constexpr Schema kFromZeroToOne{.type = Schema::Type::kNumber, .least = 0, .most = 1};
+constexpr FieldSchema kDiagnostic[] = {
+    {"file", kAnyText, kRequired}, {"line", kInteger}, {"message", kAnyText, kRequired}};
+constexpr FieldSchema kWrongElement[] = {{"output", kAnyText, kRequired},
+                                         {"index", List(kSize), kRequired},
+                                         {"actual", kNumber},
+                                         {"expected", kNumber},
+                                         {"wrong", kSize, kRequired},
+                                         {"compared", kSize, kRequired}};
+constexpr FieldSchema kFindings[] = {{"stage", kAnyText},
+                                     {"diagnostics", List(Object(kDiagnostic))},
+                                     {"mismatch", Object(kWrongElement)},
+                                     {"operators", Several(Schema::Many::kMapOfAnyKeys, kSize)},
+                                     {"customShare", kFromZeroToOne}};
 constexpr FieldSchema kNotes[] = {{"source", kAnyText, kRequired},
                                   {"host", kAnyText},
                                   {"campaign", kAnyText},
@@ -62,6 +76,8 @@ constexpr FieldSchema kNotes[] = {{"source", kAnyText, kRequired},
                                   {"message", kAnyText},
                                   {"trial", kBoolean},
                                   {"rerunOf", kDigest},
+                                  {"parent", kDigest},
+                                  {"findings", Object(kFindings)},
                                   {"seat", Object(kSeat)}};
 constexpr FieldSchema kSigner[] = {
     {"keyid", kDigest}, {"publicKey", kAnyText, kRequired}, {"sig", kAnyText, kRequired}};

@@ -38,9 +38,11 @@ void Members(auto& json, Seat& seat) {
 // The notes. The spec has an encoder of its own.
 void Members(auto& json, Run& run) {
   json("campaign", run.provenance.campaign);
+  json("findings", run.findings);
   json("host", run.provenance.host);
   json("labels", run.provenance.labels);
   json("message", run.message);
+  json("parent", run.parent);
   json("rerunOf", run.rerun_of);
   json("sample", run.sample);
   json("seat", run.seat);

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "db/model/findings.h"
 #include "db/model/signature.h"
 #include "db/model/sitting.h"
 #include "db/model/specs.h"
@@ -45,7 +46,9 @@ struct Run {
   std::optional<std::string> message;  // Why it failed.
   bool trial = false;                  // A trial is stored, but never stands.
   std::optional<Digest> rerun_of;
-  std::optional<Seat> seat;           // Only if kerneldb's own runner measured it.
+  std::optional<Digest> parent;  // The run of the implementation that this one was derived from.
+  std::optional<Seat> seat;      // These two only if kerneldb's own runner measured it.
+  std::optional<Findings> findings;
   std::vector<Signature> signatures;  // Each is of its RunPayload.
   // RunDigest(spec), if an importer has worked it out as its last step. That spares the thread
   // that writes, which is the busier one.

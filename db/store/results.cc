@@ -214,7 +214,7 @@ std::vector<ProblemRun> SelectProblemRuns(Connection& db, const Conditions& cond
       (SELECT digest FROM workloads WHERE id = workload_row), protocol, hardware, host, threads,
       coalesce((SELECT x.value <> 0 FROM native_metrics AS x JOIN names AS n ON n.id = x.name
                 WHERE x.run = run_row AND n.text = 'compiled'), status <> 'compile_error'),
-      status = 'passed', latency_ms
+      status = 'passed', latency_ms, (SELECT custom_share FROM findings WHERE run = run_row)
     FROM run_details WHERE {} AND level IS NOT NULL AND NOT trial AND NOT retracted
     ORDER BY observed_ms DESC, run_row DESC)",
                               conditions.sql()));
@@ -223,7 +223,8 @@ std::vector<ProblemRun> SelectProblemRuns(Connection& db, const Conditions& cond
   while (query.Next()) {
     ProblemRun& r = runs.emplace_back();
     query.Read(r.run_id, r.campaign, r.sample, r.level, r.problem, r.operation, r.workload,
-               r.protocol, r.hardware, r.host, r.threads, r.compiled, r.passed, r.milliseconds);
+               r.protocol, r.hardware, r.host, r.threads, r.compiled, r.passed, r.milliseconds,
+               r.custom_share);
   }
   return runs;
 }

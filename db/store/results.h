@@ -169,6 +169,7 @@ struct ProblemRun {
   bool compiled = false;
   bool passed = false;
   std::optional<double> milliseconds;
+  std::optional<double> custom_share;
 };
 
 // These return the samples of campaigns, and an entrant's runs on one level. Both leave out trials

@@ -114,7 +114,8 @@ std::string Compiler::Version(Probes& probes) const try {
   return release != lines.end() ? *release : lines.front();
 } catch (const Error& error) {
   if (language_ != "cuda") throw;
-  throw Error("{}; put the CUDA toolkit's nvcc on the PATH, or name it in $CUDACXX", error.what());
+  throw MachineError("{}; put the CUDA toolkit's nvcc on the PATH, or name it in $CUDACXX",
+                     error.what());
 }
 
 // Libraries among the flags must follow the file that needs them.
@@ -143,7 +144,7 @@ std::vector<SourceFile> Compiler::Sources(const Path& source) const {
 Completion Compiler::Run(const Path& source, const Path& library) const {
   std::vector<std::string> command = CommandFor(source);
   Append(command, link_flags_);
-  Append(command, {"-o", library});
+  Append(command, {"-MD", "-MT", "kernel", "-MF", library.string() + ".d", "-o", library});
   Completion done = RunToEnd({command, {{"TMPDIR", library.parent_path()}}}, kCompileSeconds);
   if (done.state.kind == ProcessState::kSignalled && done.state.number == SIGTERM) {
     throw Interrupted{SIGTERM};
@@ -151,8 +152,11 @@ Completion Compiler::Run(const Path& source, const Path& library) const {
   return done;
 }
 
+std::vector<Path> Compiler::FilesRead(const Path& library) {
+  return Prerequisites(TryReadFile(library.string() + ".d").value_or(""));
+}
+
 std::string Compiler::Compile(const Path& source, const Path& library) const {
-  RequireRunnableFolder(library.parent_path());
   const Completion done = Run(source, library);
   if (done.state.Succeeded()) return done.output;
   const Failure failure{Status::kCompileError, FirstError(done), done.output};
@@ -168,8 +172,8 @@ void Compiler::RequireWorkingTools(const std::string& extension) const {
   ReplaceFile(source, "#include <kerneldb/kernel.h>\nint trivial(void) { return 0; }\n");
   const Completion done = For(source, {}).Run(source, folder.path() / "trivial.so");
   if (done.state.Succeeded()) return;
-  throw Error("{} cannot compile even a trivial file, so the kernel is not at fault: {}",
-              JoinWords(program_), FirstError(done));
+  throw MachineError("{} cannot compile even a trivial file, so the kernel is not at fault: {}",
+                     JoinWords(program_), FirstError(done));
 }
 
 }  // namespace kerneldb::engine

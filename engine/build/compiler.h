@@ -33,10 +33,13 @@ class Compiler {
   // Returns the warnings. Throws a Failure if the source or its flags are at fault, and an Error
   // if the machine is.
   std::string Compile(const Path& source, const Path& library) const;
+  // After Compile, returns every source and header that it read, or nothing if it did not say.
+  static std::vector<Path> FilesRead(const Path& library);
+  // Returns how it is called, without the flags that make a library.
+  std::vector<std::string> CommandFor(const Path& source) const;
 
  private:
   static Compiler Nvcc(const std::vector<std::string>& flags);
-  std::vector<std::string> CommandFor(const Path& source) const;
   Completion Run(const Path& source, const Path& library) const;
   void RequireWorkingTools(const std::string& extension) const;
 

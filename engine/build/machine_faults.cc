@@ -21,8 +21,8 @@ void RequireTemporaryRoom(int64_t bytes) {
       open((folder.path() / "room").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   const int cause = file.get() < 0 ? errno : posix_fallocate(file.get(), 0, bytes);
   if (cause == 0) return;
-  throw Error("{} has too little room to build a kernel ({}); free some, or set TMPDIR",
-              folder.path().parent_path().string(), std::strerror(cause));
+  throw MachineError("{} has too little room to build a kernel ({}); free some, or set TMPDIR",
+                     folder.path().parent_path().string(), std::strerror(cause));
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ void RequireTemporaryRoom(int64_t bytes) {
 void RequireRunnableFolder(const Path& folder) {
   struct statvfs mount = {};
   if (statvfs(folder.c_str(), &mount) != 0 || (mount.f_flag & ST_NOEXEC) == 0) return;
-  throw Error(
+  throw MachineError(
       "{} is on a file system that is mounted noexec, so no kernel can be loaded from it; move it "
       "or, if it is a temporary folder, set TMPDIR",
       folder.string());

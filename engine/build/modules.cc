@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/machine.h"
 #include "base/text.h"
 #include "db/kernelbench/problem.h"
+#include "engine/build/cache.h"
 #include "engine/build/runnable.h"
 #include "engine/build/sources.h"
 
@@ -14,48 +16,79 @@ namespace {
 
 // Loading or a first call may run a compiler.
 constexpr double kModuleTimeoutSeconds = 600;
+constexpr const char* kTorchArchitectures = "TORCH_CUDA_ARCH_LIST";
 
 class PythonRunnable : public Runnable {
  public:
   PythonRunnable(const std::optional<Path>& model, const TorchSetup& setup, Path file,
                  Identity identity, Json settings)
-      : file_(std::move(file)), identity_(std::move(identity)) {
-    const Python python(setup);
-    device_kind_ = DeviceKind(python.device());
+      : file_(std::move(file)),
+        identity_(std::move(identity)),
+        python_(setup),
+        device_kind_(DeviceKind(python_.device())),
+        role_(setup.follows_upstream ? "upstream" : "worker"),
+        settings_(std::move(settings)) {
     if (setup.device && !setup.device->starts_with(device_kind_)) {
-      throw Error("PyTorch {} was built without CUDA; use --device cpu, or another --python",
-                  python.versions().at("torch"));
+      throw MachineError("PyTorch {} was built without CUDA; use --device cpu, or another --python",
+                         python_.versions().at("torch"));
     }
     identity_.language = "python";
-    identity_.tools = python.versions();
-    if (model) settings["problem"] = absolute(*model).string();
-    settings["tf32"] = setup.precision.tf32;
-    arguments_ = python.Arguments("worker", std::move(settings));
+    identity_.tools = python_.versions();
+    if (model) settings_["problem"] = absolute(*model).string();
+    settings_["tf32"] = setup.precision.tf32;
   }
 
   const Identity& identity() const override { return identity_; }
   std::string device_kind() const override { return device_kind_; }
 
   Built Build(const Device& device) override {
-    RequireSameSources(file_, identity_);
-    Built built{.worker = device.NativeWorker(),
+    RequireSameSources(file_, identity_.files);
+    const auto scratch = std::make_shared<TemporaryFolder>();
+    Json settings = settings_;
+    settings["variables"] = Variables(device, scratch->path());
+    Built built{.worker = python_.Command(role_, std::move(settings)),
                 .timeout_seconds = kModuleTimeoutSeconds,
                 .keeps_outputs = device_kind_ == "cpu",
-                .scratch = std::make_shared<TemporaryFolder>()};
-    built.worker.arguments = arguments_;
+                .scratch = scratch};
+    const CommandLine native = device.NativeWorker();
+    built.worker.cpus = native.cpus;
+    built.worker.variables = native.variables;
     built.worker.variables.erase(kLibraryPath);  // This PyTorch finds its own.
-    // Generated modules reuse extension names, and one killed in mid-build leaves its lock behind.
-    built.worker.variables["TORCH_EXTENSIONS_DIR"] = built.scratch->path();
-    // A pool of compilers would still be starting up during the timed calls.
-    built.worker.variables["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
     return built;
   }
 
  private:
+  // These are set in the worker alone, after PyTorch has been imported.
+  std::map<std::string, std::string> Variables(const Device& device, const Path& scratch) const {
+    // Generated modules reuse extension names, and one killed in mid-build leaves its lock behind.
+    std::map<std::string, std::string> variables = {{"TORCH_EXTENSIONS_DIR", scratch},
+                                                    {"KERNELDB_BUILDS", BuildCacheFolder()}};
+    // A module writes these caches itself, so it shares them only with its own revision.
+    if (identity_.main) {
+      const std::string key = SourceDigest(identity_.files).Hex() + Json(identity_.tools).dump();
+      Path own = BuildCacheFolder() / Digest::Of(key).Hex();
+      std::error_code ignored;
+      create_directories(own.parent_path(), ignored);
+      last_write_time(own, std::filesystem::file_time_type::clock::now(), ignored);
+      if (access(own.parent_path().c_str(), W_OK) != 0) own = scratch;
+      variables["TRITON_CACHE_DIR"] = own / "triton";
+      variables["TORCHINDUCTOR_CACHE_DIR"] = own / "inductor";
+    }
+    // This is what PyTorch would choose, but it would have to ask the GPU.
+    const std::string architecture = device.Describe().hardware.architecture;  // "sm_90"
+    if (architecture.starts_with("sm_") && !EnvironmentVariable(kTorchArchitectures)) {
+      const int64_t number = LeadingInteger(architecture.substr(3)).value_or(0);
+      variables[kTorchArchitectures] = fmt::format("{}.{}+PTX", number / 10, number % 10);
+    }
+    return variables;
+  }
+
   Path file_;
   Identity identity_;
+  Python python_;
   std::string device_kind_;
-  std::vector<std::string> arguments_;
+  std::string role_;
+  Json settings_;
 };
 
 }  // namespace
@@ -85,8 +118,10 @@ std::shared_ptr<Runnable> ModuleImplementation(const std::optional<Path>& model,
                                                const Naming& naming, const TorchSetup& setup) {
   Identity identity = UserIdentity(file, naming, ModuleSources(file));
   identity.interface = "kernelbench_model_new";
+  Json settings = {{"module", absolute(file).string()}};
+  for (const SourceFile& each : identity.files) settings["files"].push_back(each.path);
   return std::make_shared<PythonRunnable>(model, setup, file, std::move(identity),
-                                          Json{{"module", absolute(file).string()}});
+                                          std::move(settings));
 }
 
 }  // namespace kerneldb::engine

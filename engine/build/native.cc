@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/machine.h"
 #include "base/text.h"
+#include "engine/build/cache.h"
 #include "engine/build/compiler.h"
 #include "engine/build/machine_faults.h"
 #include "engine/build/runnable.h"
@@ -33,7 +34,7 @@ class LibraryRunnable : public Runnable {
   const Identity& identity() const override { return identity_; }
   std::string device_kind() const override { return device_kind_; }
   Built Build(const Device& device) override {
-    RequireSameSources(library_, identity_);
+    RequireSameSources(library_, identity_.files);
     RequireRunnableFolder(weakly_canonical(absolute(library_)).parent_path());
     return {WorkerFor(device, library_)};
   }
@@ -55,7 +56,7 @@ class SourceRunnable : public Runnable {
   std::string device_kind() const override { return compiler_.device(); }
 
   Built Build(const Device& device) override {
-    if (!folder_) CompileOnce();
+    if (!is_compiled_) Compile(device);
     if (failure_) throw Failure(*failure_);
     return {WorkerFor(device, Library()), warnings_};
   }
@@ -63,20 +64,24 @@ class SourceRunnable : public Runnable {
  private:
   Path Library() const { return folder_->path() / source_.filename().replace_extension(".so"); }
 
-  void CompileOnce() {
+  void Compile(const Device& device) {
     folder_.emplace();
+    const std::string target =
+        identity_.tools.at("compiler") + ' ' + device.Describe().hardware.architecture;
     try {
-      warnings_ = compiler_.Compile(source_, Library());
+      warnings_ = CompileOnce(compiler_, source_, identity_.files, target, Library());
     } catch (const Failure& failure) {
       failure_ = failure;
     }
-    RequireSameSources(source_, identity_);
+    RequireSameSources(source_, identity_.files);
+    is_compiled_ = true;
   }
 
   Path source_;
   Compiler compiler_;
   Identity identity_;
   std::optional<TemporaryFolder> folder_;
+  bool is_compiled_ = false;
   std::optional<Failure> failure_;
   std::string warnings_;
 };

@@ -97,8 +97,8 @@ Identity UserIdentity(const Path& main, const Naming& naming, std::vector<Source
           .main = main};
 }
 
-void RequireSameSources(const Path& main, const Identity& identity) {
-  for (const SourceFile& file : identity.files) {
+void RequireSameSources(const Path& main, std::span<const SourceFile> files) {
+  for (const SourceFile& file : files) {
     RequireUnchanged(main.parent_path() / file.path, file.content);
   }
 }

@@ -53,6 +53,6 @@ std::optional<std::string> RecordableCommit(const std::optional<std::string>& co
 Identity UserIdentity(const Path& main, const Naming& naming, std::vector<SourceFile> files);
 
 // Throws an Error unless the files around `main` are still what the record will say.
-void RequireSameSources(const Path& main, const Identity& identity);
+void RequireSameSources(const Path& main, std::span<const SourceFile> files);
 
 }  // namespace kerneldb::engine

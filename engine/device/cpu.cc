@@ -117,8 +117,10 @@ class Cpu : public Device {
   bool has_yardstick() const override { return true; }
   YardstickPass TimeYardstick() override {
     if (!yardstick_) yardstick_.emplace(threads_ < limits_.cores ? cpus_ : ChooseCpus(Cores()));
-    return yardstick_->Time();
+    if (passes_.size() == kFewestYardstickPasses) passes_.erase(passes_.begin());
+    return passes_.emplace_back(yardstick_->Time());
   }
+  std::span<const YardstickPass> LatestPasses() const override { return passes_; }
 
   Claims Parts() const override { return CoreClaims(Use::kExclusive); }
 
@@ -129,9 +131,9 @@ class Cpu : public Device {
   }
 
   void PrepareCaches(const Tensors& tensors, bool cold) override {
-    if (!caches_) caches_.emplace(cpus_);
-    cold ? caches_->Flush(tensors) : caches_->Warm(tensors);
+    cold ? caches_.Flush(tensors) : caches_.Warm(tensors);
   }
+  void FlushCaches() override { caches_.Displace(); }
 
  private:
   int Cores() const { return std::min(threads_, limits_.cores); }
@@ -140,8 +142,9 @@ class Cpu : public Device {
   const int threads_;
   const std::vector<int> cpus_;
   const std::string cpuinfo_;
-  std::optional<CpuCaches> caches_;
+  CpuCaches caches_{cpus_};
   std::optional<CpuYardstick> yardstick_;
+  std::vector<YardstickPass> passes_;
 };
 
 }  // namespace

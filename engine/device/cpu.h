@@ -24,6 +24,8 @@ class CpuCaches {
   explicit CpuCaches(std::vector<int> cpus);
 
   void Flush(const Tensors& tensors);
+  // This is the part of Flush that pushes out whatever else is there.
+  void Displace();
   void Warm(const Tensors& tensors) const;
 
  private:

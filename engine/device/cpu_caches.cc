@@ -73,6 +73,10 @@ void CpuCaches::Flush(const Tensors& tensors) {
       block->arena.ForPieces(tensor.bytes(), EvictLines);
     }
   }
+  Displace();
+}
+
+void CpuCaches::Displace() {
   if (!filler_) {
     filler_.emplace(std::clamp<int64_t>(cache_bytes_ * 3 / 2, kPrivateCacheBytes, kMostFillerBytes),
                     Arena::kReadOnly);

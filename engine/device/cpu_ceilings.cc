@@ -152,7 +152,7 @@ CpuYardstick::CpuYardstick(std::vector<int> cpus)
 // Each number of streams reads a part of its own.
 YardstickPass CpuYardstick::Time() const {
   const size_t part = memory_.bytes().size() / kStreamCounts.size() / 4096 * 4096;
-  YardstickPass pass;
+  YardstickPass pass{.began = Seconds()};
   for (size_t i = 0; i < kStreamCounts.size(); ++i) {
     const auto memory = ForStreams(memory_.bytes().subspan(i * part, part), cpus_.size());
     const double seconds = TimeReading(cpus_, memory, kStreamCounts[i]).processor;
@@ -162,6 +162,7 @@ YardstickPass CpuYardstick::Time() const {
   const double seconds = TimeArithmetic(cpus_).processor;
   pass.times.arithmetic_ns = 1e9 * seconds;
   pass.speeds.flops_per_second = FlopsOfPass(cpus_.size()) / seconds;
+  pass.ended = Seconds();
   return pass;
 }
 

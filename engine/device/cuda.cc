@@ -33,8 +33,9 @@ std::string LibrariesOfPython(Probes& probes) try {
 std::string AnswerOf(int64_t index, const Completion& done) {
   if (done.state.Succeeded()) return done.output;
   const std::string_view reason = Trim(done.output);
-  throw Error("cannot use cuda:{}: {}", index,
-              reason.empty() ? "the driver hangs or crashes; see what nvidia-smi says" : reason);
+  throw MachineError(
+      "cannot use cuda:{}: {}", index,
+      reason.empty() ? "the driver hangs or crashes; see what nvidia-smi says" : reason);
 }
 
 class Gpu : public Device {
@@ -136,7 +137,7 @@ class Gpu : public Device {
   // The first program to use CUDA has a set-user-ID helper load the driver's kernel module.
   const Completion& Probe(Probes& probes) const {
     CommandLine command = Worker("describe");
-    command.may_gain_privileges = true;
+    command.is_trusted = true;
     return probes.AskCommand(command);
   }
 
@@ -156,7 +157,7 @@ std::unique_ptr<Device> OpenCuda(const std::string& name, Probes& probes) {
     throw UsageError("there is no device '{}'; GPUs are cuda:0, cuda:1 and so on", name);
   }
   if (!exists(LibraryFolder() / "cuda-worker")) {
-    throw Error(
+    throw MachineError(
         "this kerneldb was built without CUDA; install the CUDA toolkit, 12 or later, and "
         "build it again in a new folder");
   }

@@ -37,7 +37,10 @@ struct Ceilings {
 struct YardstickPass {
   Yardstick times;
   Ceilings speeds;
+  double began = 0, ended = 0;  // In Seconds().
 };
+
+inline constexpr size_t kFewestYardstickPasses = 5;  // For one sitting.
 
 // Something about the machine that makes timings vary, in words for the user.
 struct NoiseSource {
@@ -78,6 +81,8 @@ class Device {
   // machine's drift, and gives that sitting's ceilings. A device without one has KeptCeilings.
   virtual bool has_yardstick() const { return false; }
   virtual YardstickPass TimeYardstick() { return {}; }
+  // Returns the last few passes, the newest last.
+  virtual std::span<const YardstickPass> LatestPasses() const { return {}; }
 
   // Returns what a timing on it must have to itself, and what it disturbs.
   virtual Claims Parts() const = 0;
@@ -89,6 +94,8 @@ class Device {
   virtual CommandLine NativeWorker() const = 0;
   // Flushes or warms the host's caches before a sample, while the worker is stopped.
   virtual void PrepareCaches(const Tensors& tensors, bool cold) = 0;
+  // Flushes them as far as that can be done without knowing the tensors.
+  virtual void FlushCaches() {}
 };
 
 // Throws a UsageError unless a device may be given this many threads.

@@ -57,7 +57,8 @@ void Examination::CheckInFull() {
   Check(replays ? *asked : NewSeed(Pattern::kCheck), {.whole_within = INFINITY});
 }
 
-void Examination::CheckThoroughly(std::unique_ptr<KnownAnswer>& known) {
+void Examination::Qualify(std::unique_ptr<KnownAnswer>& known, bool will_be_timed) {
+  if (setup_.judge.workload().is_stored_case) return CheckInFull();
   if (const std::optional<uint64_t>& asked = setup_.job.seed) {
     // The failure may have been found with or without the edges first, so both orders are tried,
     // for longer than it took.
@@ -73,15 +74,13 @@ void Examination::CheckThoroughly(std::unique_ptr<KnownAnswer>& known) {
   for (const Pattern pattern : {Pattern::kUneven, Pattern::kSparse}) {
     Probe(pattern);
   }
-  RepeatIfWithin(kFirstRepeatsSeconds);
+  RepeatIfWithin(will_be_timed ? kFirstRepeatsSeconds : kUntimedRepeatsSeconds);
   // Whether it can be gated is to be known before any entrant is timed.
   while (can_be_gated_ && disturbance_ == Disturbance::kGateTimedOut) {
     Check(NewSeed(Pattern::kTimed), {});
   }
   spot_check_credit_ = 0;
 }
-
-void Examination::CheckFurther() { RepeatIfWithin(kUntimedRepeatsSeconds); }
 
 double Examination::WarmUp() {
   const CallTimes times = Call(NewSeed(Pattern::kTimed), 1,
@@ -163,9 +162,7 @@ void Examination::CheckEveryElement(std::unique_ptr<KnownAnswer>& known) {
 void Examination::RepeatIfWithin(double seconds) {
   const double needed = kFirstRepeats * (call_seconds_ + setup_.judge.whole_seconds());
   const bool is_large = setup_.judge.workload().Bytes() >= kLargeWorkloadBytes;
-  if (has_repeated_ || is_large || needed > seconds) return;
-  has_repeated_ = true;
-  Repeat(kFirstRepeats, INFINITY);
+  if (!is_large && needed <= seconds) Repeat(kFirstRepeats, INFINITY);
 }
 
 void Examination::Repeat(int64_t calls, double seconds) {
@@ -200,8 +197,9 @@ CallTimes Examination::Call(uint64_t seed, int count, Caches caches, bool gated)
     times = setup_.worker.Call({count, setup_.cold, gated});
     NoteDisturbance(times.disturbance);
   } catch (Failure& failure) {
-    if (failure.status != Status::kIncompleteEvidence)
+    if (failure.status != Status::kIncompleteEvidence) {
       failure.message = InLatestCall(failure.message);
+    }
     throw;
   }
   if (const std::optional<std::string> place = setup_.tensors.FindStrayWrite()) {
@@ -295,7 +293,10 @@ void Examination::Reject(Status status, const std::string& fault) {
   } catch (const Failure& late) {
     if (late.status == Status::kPolicyViolation) throw;
   }
-  throw Failure{status, InLatestCall(fault) + (advice.empty() ? "" : ". " + advice)};
+  throw Failure{
+      .status = status,
+      .message = InLatestCall(fault) + (advice.empty() ? "" : ". " + advice),
+      .mismatch = status == Status::kIncorrectNumerical ? setup_.judge.mismatch() : std::nullopt};
 }
 
 std::string Examination::InLatestCall(const std::string& fault) const {

@@ -15,14 +15,13 @@
 #include <string>
 
 #include "engine/measure/audit.h"
+#include "engine/measure/examiner.h"
 #include "engine/measure/judge.h"
-#include "engine/measure/known_answer.h"
 #include "engine/worker/client.h"
 
 namespace kerneldb::engine {
 
-// Its methods throw a Failure when the implementation fails.
-class Examination {
+class Examination : public Examiner {
  public:
   struct Setup {
     const Job& job;
@@ -38,32 +37,18 @@ class Examination {
   // Makes one call on the `check` inputs, and compares every element. The first such call takes
   // the job's seed, if that is of such inputs.
   void CheckInFull();
-  // Makes the calls that come before any is timed: one of each pattern and, if calls are cheap,
-  // enough more to meet a fault that comes and goes. `known` is shared by the workload's jobs.
-  void CheckThoroughly(std::unique_ptr<KnownAnswer>& known);
+  // Makes one call of each pattern and, if calls are cheap, enough more to meet a fault that comes
+  // and goes. Where none will be timed, they need not be so cheap.
+  void Qualify(std::unique_ptr<KnownAnswer>& known, bool will_be_timed) override;
+  double WarmUp() override;
+  std::optional<double> Sample(int calls) override;
+  void CompareLatest() override;
+  void Conclude() override;
 
-  // Where no call will be timed, this makes those further calls even if they are not so cheap.
-  void CheckFurther();
-
-  // These are Subject's, which sampler.h describes.
-  double WarmUp();
-  std::optional<double> Sample(int calls);
-  // Compares the latest call, unless that has been done. No other worker may have run since.
-  void CompareLatest();
-  // Makes the calls that come after the last timed one.
-  void Conclude();
-
-  // Returns, for each sample, the share of its time in which a thread lacked a processor.
-  const std::vector<double>& waiting_shares() const { return waiting_shares_; }
-
-  // Whether a GPU's gate held the timed calls back until the host had queued them.
-  bool is_gated() const { return setup_.job.MayBeGated() && can_be_gated_; }
-
-  // From now on its timed calls count the host's launches.
-  void ForgoGate() { can_be_gated_ = false; }
-
-  // Whether several calls, and all so far, gave the very same outputs.
-  bool HasConstantOutputs() const { return calls_ >= 3 && outputs_hash_; }
+  std::span<const double> waiting_shares() const override { return waiting_shares_; }
+  bool is_gated() const override { return setup_.job.MayBeGated() && can_be_gated_; }
+  void ForgoGate() override { can_be_gated_ = false; }
+  bool HasConstantOutputs() const override { return calls_ >= 3 && outputs_hash_; }
 
  private:
   enum class Caches { kAsTheyAre, kPrepared };
@@ -91,7 +76,6 @@ class Examination {
   std::optional<ClockAudit> audit_;
   std::mt19937_64 random_{std::random_device()()};
   int calls_ = 0;
-  bool has_repeated_ = false;
   bool can_be_gated_ = true;
   Disturbance disturbance_ = Disturbance::kNone;  // Of the latest call,
   int disturbed_in_a_row_ = 0;                    // and of so many up to it.

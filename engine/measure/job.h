@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "db/model/coverage.h"
+#include "db/model/findings.h"
 #include "engine/build/runnable.h"
 #include "engine/device/device.h"
 #include "engine/measure/noise.h"
@@ -36,6 +37,9 @@ struct Job {
   Role role = kAsked;
   // On a GPU, its samples are to count the host's launches even if a gate could hide them.
   bool counts_launches = false;
+  // It is a baseline that is not worth timing if all those set against it fail their checks.
+  bool is_dispensable = false;
+  int64_t position = 0;  // Among the jobs of its request.
 
   bool MayBeGated() const { return !counts_launches && protocol.kind == Protocol::kDefault; }
 
@@ -50,6 +54,10 @@ struct Job {
 // Returns the workload with the tolerance that the protocol applies at the real size.
 Workload AsJudged(const Workload& workload, const Protocol& protocol);
 
+// Returns a log as it is stored. A failure's ends with the verdict, so that the run's digest covers
+// that.
+std::string LogWithVerdict(std::string_view log, Status status, const std::string& message);
+
 struct Evaluation {
   // The implementation declined the workload, for this reason. There is no run then.
   std::optional<std::string> unsupported;
@@ -60,6 +68,7 @@ struct Evaluation {
   std::vector<std::string> remarks;  // About how it was checked, for the user.
   std::optional<Correctness> correctness;
   Coverage coverage;
+  Findings findings;
   bool is_gated = true;      // On a GPU. Otherwise its times include the host's launches.
   std::optional<Seat> seat;  // A check has none.
 

@@ -19,6 +19,10 @@ double CountElements(std::span<const TensorSpec> tensors) {
   return elements;
 }
 
+std::optional<double> IfFinite(double value) {
+  return std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+
 }  // namespace
 
 Judge::Judge(const Operation& operation, Workload workload, const Protocol& protocol)
@@ -71,6 +75,14 @@ std::optional<std::string> Judge::FindFault(const Tensors& tensors, uint64_t see
   const Comparison verdict = AllowForRounding(tensors, seed, effort, *comparison);
   Record(verdict);
   if (verdict.wrong == 0) return std::nullopt;
+  const Comparison::Mismatch& first = verdict.first.value();
+  const HostTensor& output = tensors.outputs().tensors[first.place.output];
+  mismatch_ = {output.name,
+               output.Unflatten(first.place.index),
+               IfFinite(first.actual),
+               IfFinite(first.expected),
+               verdict.wrong,
+               verdict.compared};
   return verdict.Explain(tensors.outputs().tensors) + AdviceOnNearMiss(verdict);
 }
 
@@ -90,6 +102,10 @@ std::optional<std::string> Judge::Screen(const Tensors& tensors, uint64_t seed,
 std::optional<std::string> Judge::FindNans(const Tensors& tensors) {
   const std::optional<Tensors::Nans> nans = tensors.FindNans();
   if (!nans) return std::nullopt;
+  mismatch_ = {.output = nans->tensor->name,
+               .index = nans->tensor->Unflatten(nans->first),
+               .wrong = nans->count,
+               .compared = nans->tensor->Elements()};
   correctness_.matched_ratio = 1 - static_cast<double>(nans->count) / nans->tensor->Elements();
   return fmt::format("{} is NaN or was not written; {} wrong in that way, of {}",
                      nans->tensor->Locate(nans->first), Count(nans->count, "value"),

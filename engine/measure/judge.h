@@ -34,6 +34,9 @@ class Judge {
   // Looks for elements that are NaN or were not written, which needs no reference.
   std::optional<std::string> FindNans(const Tensors& tensors);
 
+  // Returns the element that the latest of those three found fault with.
+  const std::optional<WrongElement>& mismatch() const { return mismatch_; }
+
   // Whether outputs alone, without the reference's scales, are enough for Screen.
   bool CanScreen() const { return !has_scales_; }
   bool has_compared_latest_whole() const { return latest_ == Extent::kWhole; }
@@ -69,6 +72,7 @@ class Judge {
   Extent latest_ = Extent::kNone;
   Correctness correctness_;
   Coverage coverage_;
+  std::optional<WrongElement> mismatch_;
 };
 
 }  // namespace kerneldb::engine

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "engine/build/machine_faults.h"
+#include "engine/measure/upstream.h"
 #include "engine/worker/failure.h"
 
 namespace kerneldb::engine {
@@ -73,7 +74,7 @@ void Participant::Start() try {
   Fail(failure);
 }
 
-bool Participant::Qualify() try {
+bool Participant::Qualify(bool will_be_timed) try {
   if (has_failed()) return false;
   Load();
   if (!workload_.is_stored_case && job_.operation->HasSmallCase()) CheckSmallCase();
@@ -82,7 +83,8 @@ bool Participant::Qualify() try {
     EndWorker();
     return false;
   }
-  CheckRealSize();
+  CheckRealSize(will_be_timed);
+  if (will_be_timed) stage_ = kTimingStage;
   return true;
 } catch (const Failure& failure) {
   Fail(failure);
@@ -91,9 +93,7 @@ bool Participant::Qualify() try {
 
 void Participant::CheckOnly() try {
   Start();
-  if (!Qualify()) return;
-  if (!workload_.is_stored_case) examination_->CheckFurther();
-  EndTurn(/*is_last=*/true);
+  if (Qualify(/*will_be_timed=*/false)) EndTurn(/*is_last=*/true);
 } catch (const Failure& failure) {
   Fail(failure);
 }
@@ -105,11 +105,11 @@ void Participant::KeepNoWorker() {
 
 void Participant::ForgoGate() {
   evaluation_.is_gated = false;
-  if (examination_) examination_->ForgoGate();
+  if (examiner_) examiner_->ForgoGate();
 }
 
 void Participant::NoteGating() {
-  if (!evaluation_.is_gated || examination_->is_gated()) return;
+  if (!evaluation_.is_gated || examiner_->is_gated()) return;
   evaluation_.is_gated = false;
   if (!job_.MayBeGated()) return;
   Remark(
@@ -129,26 +129,43 @@ void Participant::BeginTurn() {
     evaluation_.unsupported.reset();
     throw Failure{Status::kRuntimeError, "it declined a workload that it had accepted before"};
   }
+  stage_ = kTimingStage;
 }
 
 void Participant::EndTurn(bool is_last) {
   if (keeps_worker_ && !is_last) return;
-  examination_->CompareLatest();
-  if (is_last && !workload_.is_stored_case) examination_->Conclude();
-  if (examination_->HasConstantOutputs()) {
+  examiner_->CompareLatest();
+  if (is_last && !workload_.is_stored_case) examiner_->Conclude();
+  if (examiner_->HasConstantOutputs()) {
     Remark(
         "it is right, and gave the same output in every call. The problem's output does not seem "
         "to depend on its inputs, so a kernel that computes nothing would pass");
   }
   NoteGating();
-  Append(waiting_shares_, examination_->waiting_shares());
-  TearDown();
+  std::ranges::copy(examiner_->waiting_shares(), std::back_inserter(waiting_shares_));
+  if (is_last && !std::exchange(is_traced_, true)) Trace();
+  if (worker_) TearDown();
+}
+
+// This comes last, because a profiler may slow all that follows it. Nor may its fault fail a
+// module.
+void Participant::Trace() try {
+  if (job_.implementation->identity().language == "python") {
+    worker_->Trace(evaluation_.findings);
+  } else {
+    evaluation_.findings.custom_share = 1;
+  }
+} catch (const Failure& failure) {
+  Remark("what it runs is not recorded, because it failed under the profiler: " + failure.message);
+  EndWorker();
 }
 
 void Participant::Fail(const Failure& failure) {
   evaluation_.status = failure.status;
   evaluation_.message = Shorten(ValidUtf8(failure.message), kLongestMessage);
   evaluation_.log += failure.log;
+  evaluation_.findings = {failure.status == Status::kCompileError ? kCompileStage : stage_,
+                          failure.diagnostics, failure.mismatch};
   EndWorker();
   ThrowIfMachineIsAtFault({failure.status, failure.message, evaluation_.log});
 }
@@ -166,12 +183,16 @@ void Participant::StartWorker() {
 }
 
 void Participant::Load() {
+  stage_ = kLoadStage;
   During("while loading", [&] { worker_->Load(); });
 }
 
 std::optional<std::string> Participant::SetUp(const Workload& workload, const Tensors& tensors) {
-  return worker_->SetUp(workload.sizes, workload.arguments, tensors, job_.device->threads(),
-                        Side::kDevice);
+  stage_ = kSetupStage;
+  auto refusal = worker_->SetUp(workload.sizes, workload.arguments, tensors, job_.device->threads(),
+                                Side::kDevice);
+  stage_ = kCheckStage;
+  return refusal;
 }
 
 void Participant::CheckSmallCase() {
@@ -220,21 +241,28 @@ void Participant::Remark(const std::string& text) {
 
 void Participant::SetUpRealSize() {
   on_activity_(job_, "setting up");
+  if (job_.protocol.rules == Protocol::kUpstream) {
+    stage_ = kSetupStage;
+    During("setting up", [&] { worker_->SetUpAlone(workload_.sizes, job_.device->threads()); });
+    stage_ = kCheckStage;
+    examiner_ = std::make_unique<UpstreamExaminer>(job_, *worker_, evaluation_.correctness);
+    return;
+  }
   const Tensors& tensors = tensors_.Get();
   evaluation_.unsupported = During("setting up", [&] { return SetUp(workload_, tensors); });
   Remark(worker_->warning());
-  examination_.emplace(
+  examiner_ = std::make_unique<Examination>(
       Examination::Setup{job_, *worker_, judge_, tensors, job_.protocol.cold,
                          workload_.is_stored_case ? "the case" : "the real size",
                          [this](int call) { on_activity_(job_, fmt::format("call {}", call)); }});
-  if (!evaluation_.is_gated && job_.MayBeGated()) examination_->ForgoGate();  // In a new worker.
+  if (!evaluation_.is_gated && job_.MayBeGated()) examiner_->ForgoGate();  // In a new worker.
 }
 
-void Participant::CheckRealSize() {
-  has_output_ = true;
-  if (workload_.is_stored_case) return examination_->CheckInFull();
-  examination_->CheckThoroughly(tensors_.known_answer());
+void Participant::CheckRealSize(bool will_be_timed) {
+  has_output_ = job_.protocol.rules == Protocol::kStrict;
+  examiner_->Qualify(tensors_.known_answer(), will_be_timed);
   NoteGating();
+  if (!has_output_) return;
   const Coverage coverage = judge_.coverage();
   if (coverage.whole_calls + coverage.screened_calls > 0) return;
   Remark(
@@ -248,7 +276,7 @@ void Participant::TearDown() {
 }
 
 void Participant::EndWorker() {
-  examination_.reset();
+  examiner_.reset();
   if (worker_) evaluation_.log += worker_->Log();
   worker_.reset();
 }

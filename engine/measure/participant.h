@@ -47,7 +47,7 @@ class Participant : public Subject {
   void Start();
   // After Start, loads and checks it. Returns whether it is fit to be timed; if not, its evaluation
   // says why. Only Error and Interrupted are thrown.
-  bool Qualify();
+  bool Qualify(bool will_be_timed = true);
   // Does all that a timing does but sample.
   void CheckOnly();
 
@@ -62,8 +62,8 @@ class Participant : public Subject {
   // Its worker ends with its last turn. If it goes on to a further heat, this starts another.
   void BeginTurn() override;
   void EndTurn(bool is_last) override;
-  double WarmUp() override { return examination_->WarmUp(); }
-  std::optional<double> Sample(int calls) override { return examination_->Sample(calls); }
+  double WarmUp() override { return examiner_->WarmUp(); }
+  std::optional<double> Sample(int calls) override { return examiner_->Sample(calls); }
   // Throws an Error instead if the machine, and not the implementation, is at fault.
   void Fail(const Failure& failure) override;
 
@@ -73,7 +73,7 @@ class Participant : public Subject {
   bool has_output() const { return has_output_; }
   // Returns the memory that its worker does not share with us.
   int64_t PrivateBytes() const { return worker_ ? worker_->PrivateBytes() : 0; }
-  std::span<const double> waiting_shares() const { return waiting_shares_; }  // Examination's.
+  std::span<const double> waiting_shares() const { return waiting_shares_; }  // Examiner's.
   // Returns its verdict and its log so far.
   Evaluation Evaluate() const;
 
@@ -86,7 +86,8 @@ class Participant : public Subject {
   void Remark(const std::string& text);
   void NoteGating();
   void SetUpRealSize();
-  void CheckRealSize();
+  void CheckRealSize(bool will_be_timed);
+  void Trace();
   void TearDown();
   void EndWorker();
 
@@ -98,7 +99,9 @@ class Participant : public Subject {
   Evaluation evaluation_;
   Runnable::Built built_;
   std::optional<Worker> worker_;
-  std::optional<Examination> examination_;
+  std::unique_ptr<Examiner> examiner_;
+  const char* stage_ = kCompileStage;
+  bool is_traced_ = false;
   bool keeps_worker_ = true;
   bool has_output_ = false;
   std::vector<double> waiting_shares_;

@@ -143,6 +143,10 @@ Record ProtocolRecord(const Protocol& protocol, const std::string& timer) {
     spec.samples = kKernelBenchSamples;
     title += " KernelBench";
   }
+  if (protocol.rules == Protocol::kUpstream) {
+    spec.input_regeneration = "never";
+    title += " rules";
+  }
   title += protocol.cold ? " cold" : " warm";
   spec.family = Identifier(title + " cache");
   if (timer == kEventsWithLaunchesTimer) {
@@ -195,14 +199,10 @@ void CompleteBatch(const Job& job, const Evaluation& evaluation, const store::Ma
   run.spec.correctness = evaluation.correctness;
   run.spec.observed_at = observed_at;
   run.seat = evaluation.seat;
+  run.findings = evaluation.findings;
   if (evaluation.status != Status::kPassed) run.message = evaluation.message;
   if (evaluation.samples) AddTiming(job, evaluation, past, batch);
-  // A failure's log ends with the verdict, so that the run's digest covers it.
-  std::string log = ValidUtf8(evaluation.log);
-  if (run.message) {
-    if (!log.empty() && !log.ends_with('\n')) log += '\n';
-    log += "kerneldb: " + *run.message + '\n';
-  }
+  std::string log = LogWithVerdict(evaluation.log, evaluation.status, evaluation.message);
   if (!log.empty()) run.spec.evidence = {.logs = batch.Keep(std::move(log))};
 }
 

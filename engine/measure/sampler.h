@@ -33,8 +33,10 @@ struct Samples {
 
 struct Protocol {
   enum Kind { kDefault, kKernelBench };
+  enum Rules { kStrict, kUpstream };  // The second is for kKernelBench alone. See upstream.h.
   Kind kind = kDefault;
   bool cold = true;
+  Rules rules = kStrict;
 
   bool operator==(const Protocol&) const = default;
 

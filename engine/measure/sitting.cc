@@ -13,33 +13,36 @@ namespace kerneldb::engine {
 namespace {
 
 // Times the device's yardstick between turns, often enough to see what the entrants see.
+// Where brief sittings follow each other closely, each counts the passes of the last second or two.
 class YardstickLog {
  public:
-  explicit YardstickLog(Device& device) : device_(device) {}
+  explicit YardstickLog(Device& device) : device_(device) {
+    constexpr double kFreshSeconds = 2;
+    for (const YardstickPass& pass : device.LatestPasses()) {
+      if (Seconds() - pass.ended < kFreshSeconds) Note(pass);
+    }
+  }
 
   bool TimeIfDue() {
-    constexpr double kShareOfTime = 0.04;
-    const double start = Seconds();
-    if (!device_.has_yardstick() || start < due_) return false;
-    Time();
-    due_ = start + (Seconds() - start) / kShareOfTime;
+    if (!device_.has_yardstick() || Seconds() < due_) return false;
+    Note(device_.TimeYardstick());
     return true;
   }
 
   // Returns nothing if the device has no yardstick.
   std::optional<YardstickPass> Summary() {
-    constexpr size_t kFewestPasses = 5;
     if (!device_.has_yardstick()) return std::nullopt;
-    while (memory_.size() < kFewestPasses) Time();
+    while (memory_.size() < kFewestYardstickPasses) Note(device_.TimeYardstick());
     return YardstickPass{{Median(memory_), Median(arithmetic_)}, best_};
   }
 
  private:
-  void Time() {
-    const auto [times, speeds] = device_.TimeYardstick();
-    memory_.push_back(times.memory_ns);
-    arithmetic_.push_back(times.arithmetic_ns);
-    best_.RaiseTo(speeds);
+  void Note(const YardstickPass& pass) {
+    constexpr double kShareOfTime = 0.04;
+    memory_.push_back(pass.times.memory_ns);
+    arithmetic_.push_back(pass.times.arithmetic_ns);
+    best_.RaiseTo(pass.speeds);
+    due_ = pass.began + (pass.ended - pass.began) / kShareOfTime;
   }
 
   Device& device_;
@@ -72,6 +75,8 @@ class Sitting {
     while (!waiting_.empty()) {
       if (heat_.empty()) name_ = fmt::format("{:016x}", random_());
       FillHeat();
+      DropNeedlessBaselines();
+      if (heat_.empty()) break;
       TimeHeat();
       ChooseSharedEntrant();
       Report();
@@ -153,6 +158,14 @@ class Sitting {
     for (Member& member : heat_) Attempt(member, [&] { member.participant.KeepNoWorker(); });
   }
 
+  void DropNeedlessBaselines() {
+    const auto needs_one = [](const Member& member) {
+      return !member.IsBaseline() && member.IsFit();
+    };
+    if (!waiting_.empty() || std::ranges::any_of(heat_, needs_one)) return;
+    heat_.remove_if([](const Member& member) { return member.participant.job().is_dispensable; });
+  }
+
   void TimeHeat() {
     std::vector<Member*> members;
     std::vector<Subject*> subjects;
@@ -177,6 +190,7 @@ class Sitting {
       Member& member = *members[i];
       member.samples = std::move(samples[i]);
       member.ceilings = pass ? pass->speeds : kept_ceilings_;
+      if (protocol.rules == Protocol::kUpstream) continue;
       Attempt(member, [&] {
         RequirePossibleSpeed(member.participant.job(), tensors_.Get(), ValueOf(member) * 1e-9,
                              member.ceilings);

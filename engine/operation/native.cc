@@ -18,7 +18,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "db/kernelbench/catalog.h"
-#include "engine/build/compiler.h"
+#include "engine/build/cache.h"
 #include "engine/operation/operation.h"
 #include "engine/worker/failure.h"
 
@@ -345,7 +345,11 @@ std::shared_ptr<const Operation> LoadNativeOperation(const Path& origin, const P
                                                      std::vector<SourceFile> sources) {
   const CrashHandlers handlers;
   const CrashNote note(origin);
-  void* handle = dlopen(absolute(library).c_str(), RTLD_NOW | RTLD_LOCAL);
+  // Libraries stay loaded, so a program that is asked for one again and again must load it once.
+  static std::map<std::pair<Path, Digest>, void*> loaded;
+  void*& handle =
+      loaded[{absolute(origin), sources.empty() ? Digest() : Digest::Of(ReadFile(library))}];
+  if (handle == nullptr) handle = dlopen(absolute(library).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) throw Error("{}: cannot load it: {}", origin.string(), dlerror());
   const auto entry =
       reinterpret_cast<decltype(&kerneldb_problem)>(dlsym(handle, "kerneldb_problem"));
@@ -400,7 +404,7 @@ std::shared_ptr<const Operation> FindOperation(const std::string& name) {
                                              ", or give your own with --problem FILE");
 }
 
-std::shared_ptr<const Operation> LoadOperation(const Path& file) {
+std::shared_ptr<const Operation> LoadOperation(const Path& file, Probes& probes) {
   const TemporaryFolder folder;
   if (file.extension() == ".so") {
     // The loader would answer a path that it has seen with the library that was there then. A link
@@ -413,7 +417,7 @@ std::shared_ptr<const Operation> LoadOperation(const Path& file) {
   std::vector<SourceFile> sources = compiler.Sources(file);
   const Path library = folder.path() / "problem.so";
   try {
-    compiler.Compile(file, library);
+    CompileOnce(compiler, file, sources, compiler.Version(probes), library);
   } catch (const Failure& failure) {
     throw Error("{}: the problem does not compile:\n{}", file.string(), Trim(failure.log));
   }

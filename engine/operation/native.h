@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 
+#include "base/process.h"
 #include "engine/operation/operation.h"
 
 namespace kerneldb::engine {
@@ -20,7 +21,7 @@ Operations BuiltInOperations();
 std::shared_ptr<const Operation> FindOperation(const std::string& name);
 
 // Compiles and loads a user's problem, or loads a library. Throws an Error if it is faulty.
-std::shared_ptr<const Operation> LoadOperation(const Path& file);
+std::shared_ptr<const Operation> LoadOperation(const Path& file, Probes& probes);
 
 // Gives an operation that was defined in fp32 another precision. Its reference then sees the inputs
 // as they were rounded, so that only the kernel's own arithmetic counts against it.

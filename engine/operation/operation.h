@@ -14,11 +14,18 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/files.h"
 #include "db/model/record.h"
 #include "engine/tensor/tensors.h"
 
 namespace kerneldb::engine {
+
+// The user's problem does not load, or does not run.
+class ProblemError : public Error {
+ public:
+  using Error::Error;
+};
 
 // Which of an operation's two kinds of input values.
 enum class Draw { kCheck, kTimed };

@@ -23,6 +23,7 @@ constexpr double kReferenceSeconds = 1800;
 
 Json ReferenceProcess::Ask(Json request) {
   try {
+    if (process_ && process_->HasDied()) process_.reset();  // Between requests, so not of one.
     if (!process_) {
       process_.emplace(command_, WorkerLimits(kReferenceSeconds, 0.9 * CurrentLimits().free_bytes));
       process_->Load();
@@ -271,7 +272,7 @@ class PythonOperation : public Operation {
   Workload Instantiate(const Sizes& sizes) const override {
     std::string place = file_->path.string();
     if (!sizes.values.empty()) place += " with " + FormatSizes(description_, sizes);
-    const Json facts = Describe(sizes, place);
+    const Json facts = facts_.Get(sizes.values, [&] { return Describe(sizes, place); });
 
     Workload workload{.sizes = sizes, .cost = {.bytes = facts["least_bytes"]}};
     for (const Json& input : facts["inputs"]) {
@@ -346,6 +347,7 @@ class PythonOperation : public Operation {
   std::shared_ptr<const PythonProblem> file_;
   kernelbench::ProblemFile problem_;
   Description description_;
+  mutable Memo<decltype(Sizes::values), Json, 256> facts_;
 };
 
 }  // namespace
@@ -354,20 +356,31 @@ std::shared_ptr<const Operation> PythonProblems::Load(const Path& file, const To
                                                       bool find_small,
                                                       std::optional<int64_t> level) {
   PythonProblem problem{file, ReadFile(file, kernelbench::kMostModuleBytes)};
-  const int threads = setup.threads.value_or(CurrentLimits().cores);
   const Python python(setup);
   // A GPU that admits one process is left to the worker.
   const bool is_on_gpu = python.device() != "cpu" &&
                          !OpenDevice(python.device(), {}, setup.probes)->AdmitsOneProcess();
-  const CommandLine command = {
-      python.Arguments("reference", {{"device", is_on_gpu ? python.device() : "cpu"}}),
-      {{"OMP_NUM_THREADS", std::to_string(threads)}}};
-  std::weak_ptr<ReferenceProcess>& shared = processes_[{command.arguments, threads}];
-  problem.reference = shared.lock();
-  if (!problem.reference) {
-    shared = problem.reference = std::make_shared<ReferenceProcess>(command, is_on_gpu);
+  CommandLine command =
+      python.Command("reference", {{"device", is_on_gpu ? python.device() : "cpu"}});
+  // Where its variables are the worker's, so is its fork server.
+  if (!is_on_gpu || setup.threads) {
+    command.variables["OMP_NUM_THREADS"] =
+        std::to_string(setup.threads.value_or(CurrentLimits().cores));
   }
-  return std::make_shared<PythonOperation>(std::move(problem), setup.precision, find_small, level);
+  const std::string process = fmt::format("{} {} {}", JoinWords(command.arguments), command.order,
+                                          setup.threads.value_or(0));
+  const std::string operation =
+      fmt::format("{} {} {} {} {} {}", process, setup.precision.tf32, find_small,
+                  level.value_or(-1), Digest::Of(problem.content).Hex(), absolute(file).string());
+  return operations_.Get(operation, [&] {
+    problem.reference = processes_[process].lock();
+    if (!problem.reference) {
+      processes_[process] = problem.reference =
+          std::make_shared<ReferenceProcess>(command, is_on_gpu);
+    }
+    return std::make_shared<PythonOperation>(std::move(problem), setup.precision, find_small,
+                                             level);
+  });
 }
 
 }  // namespace kerneldb::engine

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/containers.h"
 #include "engine/operation/operation.h"
 #include "engine/worker/client.h"
 #include "engine/worker/interpreter.h"
@@ -57,8 +58,8 @@ class ReferenceProcess {
   std::optional<Arena> scratch_;
 };
 
-// Loads problems. Those with the same setup share a ReferenceProcess, because importing PyTorch
-// takes seconds. It ends with the last of their operations.
+// Loads problems, and remembers them for as long as their files stay the same. Those with the same
+// setup share a ReferenceProcess, which ends with the last of their operations.
 class PythonProblems {
  public:
   // An operation's parameters are its file's constants. Their small values have to be searched for,
@@ -68,8 +69,9 @@ class PythonProblems {
                                         std::optional<int64_t> level);
 
  private:
-  // By their arguments and their number of threads.
-  std::map<std::pair<std::vector<std::string>, int>, std::weak_ptr<ReferenceProcess>> processes_;
+  // Both are kept by the text of all that they were made from.
+  std::map<std::string, std::weak_ptr<ReferenceProcess>> processes_;
+  Memo<std::string, std::shared_ptr<const Operation>, 1024> operations_;
 };
 
 }  // namespace kerneldb::engine

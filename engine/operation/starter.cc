@@ -78,7 +78,8 @@ std::string Starter(const Path& operation, const Path& kernel) {
                      kernel.stem().string());
   }
   if (operation.has_extension()) {
-    const std::shared_ptr<const Operation> own = LoadOperation(operation);
+    Probes probes;
+    const std::shared_ptr<const Operation> own = LoadOperation(operation, probes);
     if (extension == ".cc" && operation.extension() != ".so") {
       return ReferenceStarter(*own, operation, kernel);
     }

@@ -56,7 +56,7 @@ Runnables ChooseBuiltIn(const Operation& operation, const Request& request,
       if (const auto obstacle = Fold(wanted).starts_with("cuda")
                                     ? WhyUnavailable("cuda", torch.probes)
                                     : std::nullopt) {
-        throw Error("{}", *obstacle);
+        throw MachineError("{}", *obstacle);
       }
       throw UsageError("{} has no implementation '{}' (it has {}){}", name, wanted,
                        names.empty() ? "none" : Join(names, ", "), DidYouMean(wanted, names));
@@ -108,18 +108,24 @@ void RequireDistinctEntrants(const Runnables& implementations) {
   }
 }
 
-Runnables ChooseImplementations(const Operation& operation, const Request& request,
-                                const TorchSetup& torch) {
+Runnables OwnImplementations(const std::optional<Path>& model, const Request& request,
+                             const TorchSetup& torch) {
   const KernelOptions options{
       {request.name, request.project}, request.compiler_flags, request.defines};
-  Runnables implementations = ChooseBuiltIn(operation, request, torch);
+  Runnables implementations;
   for (const Path& file : request.kernels) {
     Append(implementations, KernelImplementations(file, options, torch.probes));
   }
   for (const Path& file : request.modules) {
-    implementations.push_back(
-        ModuleImplementation(operation.TorchModel(), file, options.naming, torch));
+    implementations.push_back(ModuleImplementation(model, file, options.naming, torch));
   }
+  return implementations;
+}
+
+Runnables ChooseImplementations(const Operation& operation, const Request& request,
+                                const TorchSetup& torch) {
+  Runnables implementations = ChooseBuiltIn(operation, request, torch);
+  Append(implementations, OwnImplementations(operation.TorchModel(), request, torch));
   if (!request.name) NameByFolders(implementations);
   RequireDistinctEntrants(implementations);
   return implementations;
@@ -169,14 +175,28 @@ std::vector<Job> ShareOf(const Shard& shard, const std::vector<Job>& jobs) {
   return share;
 }
 
+// What goes wrong in `step` is the problem's fault, unless it is known to be another's.
+auto BlamingProblem(const auto& step) try { return step(); } catch (const UsageError&) {
+  throw;
+} catch (const MachineError&) {
+  throw;
+} catch (const Error& error) {
+  throw ProblemError("{}", error.what());
+}
+
 }  // namespace
 
-// Opens each kind of device once, so that all the jobs on it share its buffers.
+std::shared_ptr<Device> Resources::Open(const std::string& device, std::optional<int> threads) {
+  return devices.Get(std::pair(device, threads),
+                     [&] { return OpenDevice(device, threads, probes); });
+}
+
+// The devices of one request, by their kind.
 class Planner::Devices {
  public:
-  Devices(const Request& request, Probes& probes) : request_(request), probes_(probes) {
+  Devices(const Request& request, Resources& resources) : request_(request), resources_(resources) {
     if (!request.device) return;
-    open_[DeviceKind(*request.device)] = OpenDevice(*request.device, request.threads, probes);
+    open_[DeviceKind(*request.device)] = resources.Open(*request.device, request.threads);
   }
 
   std::shared_ptr<Device> For(const Runnable& implementation) {
@@ -187,33 +207,52 @@ class Planner::Devices {
       throw UsageError("{} runs on {}, not on {}; leave out --device",
                        implementation.identity().entrant, kind, *request_.device);
     }
-    if (!open_.contains(kind)) open_[kind] = OpenDevice(kind, request_.threads, probes_);
+    if (!open_.contains(kind)) open_[kind] = resources_.Open(kind, request_.threads);
     return open_[kind];
   }
 
  private:
   const Request& request_;
-  Probes& probes_;
+  Resources& resources_;
   std::map<std::string, std::shared_ptr<Device>> open_;
 };
 
 std::vector<Job> Planner::Plan(const Request& request) {
-  Devices devices(request, probes_);
-  return ShareOf(request.shard, request.problems
-                                    ? PlanLevel(request, devices)
-                                    : JobsFor(request, ChooseOperations(request), devices));
+  Devices devices(request, resources_);
+  std::vector<Job> jobs = request.problems ? PlanLevel(request, devices)
+                                           : JobsFor(request, ChooseOperations(request), devices);
+  for (int64_t position = 0; Job & job : jobs) job.position = position++;
+  return ShareOf(request.shard, jobs);
+}
+
+std::vector<Prebuild> Planner::PlanBuilds(const Request& request) {
+  Devices devices(request, resources_);
+  const bool has_model = request.problem && request.problem->extension() == ".py";
+  std::vector<Prebuild> builds;
+  for (const auto& each :
+       OwnImplementations(has_model ? request.problem : std::nullopt, request, Torch(request))) {
+    if (!NeedsCompiler(each->identity())) continue;
+    builds.push_back({each, devices.For(*each), request.timeout_seconds});
+  }
+  return builds;
 }
 
 std::shared_ptr<const Operation> Planner::LoadProblem(const Request& request,
                                                       std::optional<int64_t> level) {
   const Path& file = request.problem.value();
   show_("loading " + file.filename().string());
-  if (file.extension() != ".py") return WithPrecision(LoadOperation(file), request.precision);
-  return python_problems_.Load(file, Torch(request), request.size == Request::kSmall, level);
+  if (!exists(file)) ReadFile(file);  // This throws, and the request is to blame.
+  return BlamingProblem([&] {
+    if (file.extension() != ".py") {
+      return WithPrecision(LoadOperation(file, probes()), request.precision);
+    }
+    return resources_.python_problems.Load(file, Torch(request), request.size == Request::kSmall,
+                                           level);
+  });
 }
 
 std::vector<Job> Planner::Plan(const Request& request, std::shared_ptr<const Operation> operation) {
-  Devices devices(request, probes_);
+  Devices devices(request, resources_);
   return JobsFor(request, {std::move(operation)}, devices);
 }
 
@@ -225,8 +264,14 @@ Runnables Planner::Implementations(const Operation& operation, const Request& re
 }
 
 TorchSetup Planner::Torch(const Request& request) {
-  return {probes_,         request.python,    request.device,
-          request.threads, request.precision, request.protocol.kind == Protocol::kKernelBench};
+  return {.probes = probes(),
+          .python = request.python,
+          .device = request.device,
+          .threads = request.threads,
+          .precision = request.precision,
+          .cudnn_tf32 = request.protocol.kind == Protocol::kKernelBench,
+          .follows_upstream = request.protocol.rules == Protocol::kUpstream,
+          .servers = resources_.servers};
 }
 
 Operations Planner::ChooseOperations(const Request& request) {
@@ -243,7 +288,7 @@ Operations Planner::ChooseOperations(const Request& request) {
         request.stored_case ? OperationsFitting(*request.stored_case) : BuiltInOperations();
   }
   for (auto& each : operations) each = WithPrecision(each, request.precision);
-  if (request.problem) operations.push_back(LoadProblem(request));
+  if (request.problem) operations.push_back(LoadProblem(request, request.level));
   if (operations.size() != 1 &&
       (!request.kernels.empty() || !request.modules.empty() || request.stored_case)) {
     throw UsageError("{} is for one operation; name it, or give --problem FILE",
@@ -263,7 +308,8 @@ std::vector<Workload> Planner::ChooseWorkloads(const Operation& operation, const
   std::vector<Workload> workloads;
   for (const Sizes& sizes : SweepSizes(about, preset, SweepsFor(operation, all, request))) {
     show_("preparing " + about.name);
-    const Workload& workload = workloads.emplace_back(operation.Instantiate(sizes));
+    const Workload& workload =
+        workloads.emplace_back(BlamingProblem([&] { return operation.Instantiate(sizes); }));
     if (!workload.remark.empty()) warn_(about.name + ": " + workload.remark);
     RequireRoom(NameWithSizes(operation, workload), workload.Bytes(), free_bytes);
   }
@@ -294,8 +340,8 @@ std::vector<Job> Planner::PlanLevel(const Request& request, Devices& devices) {
   for (const auto& [number, file] : problems) {
     show_("loading " + file.filename().string());
     try {
-      operations.push_back(
-          python_problems_.Load(file, torch, request.size == Request::kSmall, request.level));
+      operations.push_back(resources_.python_problems.Load(
+          file, torch, request.size == Request::kSmall, request.level));
       numbers[operations.back().get()] = number;
     } catch (const Error& error) {
       warn_(fmt::format("skipped {}", error.what()));

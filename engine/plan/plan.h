@@ -10,21 +10,34 @@
 #include <string>
 #include <vector>
 
+#include "engine/build/prebuild.h"
 #include "engine/measure/job.h"
 #include "engine/operation/pytorch.h"
 #include "engine/plan/request.h"
 
 namespace kerneldb::engine {
 
-// It keeps what it has learnt about the machine, and so must live no longer than one request. Its
-// jobs do not depend on it.
+// What has been learnt about the machine, and all that is slow to start. Requests that follow each
+// other may share it, if the machine's programs and devices do not change between them.
+struct Resources {
+  // Opens each device once, so that all the jobs on it share its buffers.
+  std::shared_ptr<Device> Open(const std::string& device, std::optional<int> threads);
+
+  Probes probes;
+  std::shared_ptr<ForkServers> servers = std::make_shared<ForkServers>();
+  PythonProblems python_problems;
+  Memo<std::pair<std::string, std::optional<int>>, std::shared_ptr<Device>, 8> devices;
+};
+
+// Its jobs do not depend on it.
 class Planner {
  public:
   using Tell = std::function<void(const std::string&)>;
 
   // Planning runs Python problems, which takes a while. So `show` is told what is being done, and
   // `warn` what the user should know.
-  Planner(Tell show, Tell warn) : show_(std::move(show)), warn_(std::move(warn)) {}
+  Planner(Resources& resources, Tell show, Tell warn)
+      : resources_(resources), show_(std::move(show)), warn_(std::move(warn)) {}
 
   // Returns the request's shard of its jobs. Jobs that share a workload are neighbours, and the
   // order is the same every time. Throws a UsageError or an Error.
@@ -38,8 +51,11 @@ class Planner {
   // Returns the implementations that the request names, for an operation that is already loaded.
   Runnables Implementations(const Operation& operation, const Request& request);
 
+  // Returns the user's own, of those, that a compiler has to build. No problem is loaded.
+  std::vector<Prebuild> PlanBuilds(const Request& request);
+
   void Warn(const std::string& warning) const { warn_(warning); }
-  Probes& probes() { return probes_; }
+  Probes& probes() { return resources_.probes; }
 
  private:
   class Devices;
@@ -54,10 +70,9 @@ class Planner {
   std::vector<Job> JobsFor(const Request& request, const Operations& operations, Devices& devices,
                            const SampleRunnables& samples = {});
 
+  Resources& resources_;
   Tell show_;
   Tell warn_;
-  Probes probes_;
-  PythonProblems python_problems_;
 };
 
 // campaign.cc: the files of a level of KernelBench. Both throw an Error if they find none.

@@ -14,6 +14,8 @@ struct PlannedRun {
   bool trial = false;
   std::optional<PlannedRerun> rerun;  // If it attests to a stored run.
   std::shared_ptr<const void> files;  // Keeps a temporary copy of its source on the disk.
+  std::optional<int64_t> sample;      // In place of its implementation's.
+  std::optional<Digest> parent;
 };
 
 }  // namespace kerneldb::engine

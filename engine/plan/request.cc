@@ -20,6 +20,7 @@ void Members(auto& json, Macro& macro) {
 void Members(auto& json, Request& request) {
   static constexpr std::string_view kCaches[] = {"warm", "cold"};
   static constexpr std::string_view kProtocols[] = {"default", "kernelbench"};
+  static constexpr std::string_view kRules[] = {"strict", "kernelbench"};
   static constexpr std::string_view kSizes[] = {"full", "small"};
   json("against", request.against);
   json.Named("cache", request.protocol.cold, kCaches);
@@ -41,12 +42,15 @@ void Members(auto& json, Request& request) {
   json("name", request.name);
   json.UnlessEmpty("op", request.operations);
   json("output", request.output);
+  json("parent", request.parent);
   json("problem", request.problem);
   json("problems", request.problems);
   json("project", request.project);
   json.Named("protocol", request.protocol.kind, kProtocols);
   json("python", request.python);
   json("resume", request.resume);
+  json.Named("rules", request.protocol.rules, kRules);
+  json("sample", request.sample);
   json("seed", request.seed);
   json.UnlessEmpty("set", request.sweeps);
   json("shard", request.shard);
@@ -61,11 +65,11 @@ void Members(auto& json, Request& request) {
 namespace {
 
 void ValidateLevel(const Request& request) {
-  if (!request.problems && !request.level && !request.campaign_folder) return;
+  if (request.level && *request.level < 0) throw UsageError("--level is at least 0");
+  if (!request.problems && !request.campaign_folder && (!request.level || request.problem)) return;
   if (!request.problems || !request.level) {
     throw UsageError("a level of problems takes both --problems DIR and --level N");
   }
-  if (*request.level < 0) throw UsageError("--level is at least 0");
   if (!request.operations.empty()) throw UsageError("give OP or --problems, not both");
   for (const auto& [flag, is_given] : {std::pair("problem", request.problem.has_value()),
                                        {"kernel", !request.kernels.empty()},
@@ -108,6 +112,37 @@ void ValidateAgainst(const Request& request) {
   }
 }
 
+void ValidateLineage(const Request& request) {
+  const size_t own = request.kernels.size() + request.modules.size();
+  if (request.parent && own == 0) {
+    throw UsageError("--parent applies to your own kernel; give one with --kernel or --module");
+  }
+  if (!request.sample) return;
+  if (own != 1) throw UsageError("--sample numbers one --kernel or --module; not {}", own);
+  if (*request.sample < 0 || *request.sample >= int64_t{1} << 53) {
+    throw UsageError("--sample takes a whole number from 0 to below 2^53; not '{}'",
+                     *request.sample);
+  }
+}
+
+void ValidateRules(const Request& request) {
+  if (request.protocol.rules == Protocol::kStrict) return;
+  const bool is_python =
+      request.problem ? request.problem->extension() == ".py" : request.problems.has_value();
+  if (!is_python || !request.operations.empty() || !request.kernels.empty()) {
+    throw UsageError("--rules kernelbench is for modules, on a --problem FILE.py or on --problems");
+  }
+  for (const auto& [flag, is_given] :
+       {std::pair("protocol", request.protocol.kind != Protocol::kKernelBench),
+        {"cache", !request.protocol.cold},
+        {"tf32", request.precision.tf32},
+        {"seed", request.seed.has_value()},
+        {"case", request.stored_case.has_value()},
+        {"output", request.output.has_value()}}) {
+    if (is_given) throw UsageError("--rules kernelbench has no room for --{}; leave it out", flag);
+  }
+}
+
 void ValidateRanges(const Request& request) {
   RequireThreadCount(request.threads);
   for (const auto& [flag, number] :
@@ -141,6 +176,8 @@ void Validate(const Request& request) {
   ValidateLevel(request);
   ValidateKernelOptions(request);
   ValidateAgainst(request);
+  ValidateLineage(request);
+  ValidateRules(request);
   ValidateRanges(request);
   const auto [dtype, tf32] = request.precision;
   if (dtype > DType::kFp32) throw UsageError("--dtype is one of fp32, fp16, bf16");

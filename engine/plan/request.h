@@ -29,8 +29,8 @@ struct Request {
   // What is computed. With none of these three, it is every built-in operation.
   std::vector<std::string> operations;  // "op"
   std::optional<Path> problem;
-  std::optional<Path> problems;  // A folder of KernelBench problems, of which `level` is run.
-  std::optional<int64_t> level;
+  std::optional<Path> problems;  // A folder of KernelBench problems.
+  std::optional<int64_t> level;  // Which of those are run; or that of `problem`, for its score.
   Size size = kFull;
   std::map<std::string, std::vector<double>> sweeps;  // "set": every combination is run.
   Precision precision;                                // "dtype" and "tf32"
@@ -53,7 +53,7 @@ struct Request {
   std::optional<std::string> python;
   std::optional<std::string> device;
   std::optional<int> threads;
-  Protocol protocol;                      // "protocol" and "cache"
+  Protocol protocol;                      // "protocol", "cache" and "rules"
   std::optional<double> timeout_seconds;  // "timeout"
   std::optional<double> most_megabytes;   // "max_memory": a kernel's own, beside the tensors.
   std::optional<int64_t> seed;  // That of the inputs of the first checks, from a failure's message.
@@ -63,6 +63,8 @@ struct Request {
   std::optional<std::string> host;
   std::optional<std::string> campaign;
   std::map<std::string, std::string> labels;  // "label"
+  std::optional<int64_t> sample;      // Which of a campaign's attempts at the problem it is.
+  std::optional<std::string> parent;  // The run whose implementation it was derived from.
   bool trial = false;
   bool resume = false;  // Skip the jobs that are on record already.
 

@@ -31,7 +31,8 @@ Protocol RecordedProtocol(const FullRun& stored) {
   const std::string timer = SpecOf<ProtocolSpec>(stored.protocol).timer;
   for (const Protocol protocol : {Protocol{Protocol::kDefault, true},
                                   {Protocol::kDefault, false},
-                                  {Protocol::kKernelBench, true}}) {
+                                  {Protocol::kKernelBench, true},
+                                  {Protocol::kKernelBench, true, Protocol::kUpstream}}) {
     if (ProtocolRecord(protocol, timer).digest == stored.protocol.digest) return protocol;
   }
   throw Error("another harness measured it, by a protocol that kerneldb cannot follow");

@@ -50,12 +50,16 @@ int64_t DTypeBytes(DType dtype) { return TypeOf(dtype).bytes; }
 
 std::string FormatShape(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
 
-std::string TensorSpec::Locate(int64_t index) const {
+Shape TensorSpec::Unflatten(int64_t index) const {
   Shape place(shape.size());
   for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
     place[axis] = index % shape[axis];
   }
-  return shape.empty() ? name : name + FormatShape(place);
+  return place;
+}
+
+std::string TensorSpec::Locate(int64_t index) const {
+  return shape.empty() ? name : name + FormatShape(Unflatten(index));
 }
 
 double HostTensor::Get(int64_t index) const {

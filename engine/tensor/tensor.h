@@ -52,6 +52,8 @@ struct TensorSpec {
     return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
   }
   int64_t Bytes() const { return Elements() * DTypeBytes(dtype); }
+  // Returns the place along each axis of the element with this flat index.
+  Shape Unflatten(int64_t index) const;
   // Names the element with this flat index: "out[2, 5]".
   std::string Locate(int64_t index) const;
 };

@@ -42,7 +42,7 @@ int64_t EndOf(const HostTensor& tensor) { return tensor.offset + tensor.Bytes();
 
 void RequireRoom(const std::string& what, double bytes, int64_t free_bytes, const char* memory) {
   if (bytes <= free_bytes) return;
-  throw Error(
+  throw MachineError(
       "{} needs at least {} of {} ({:.0f} bytes), but {} is free ({} bytes); use --size small, or "
       "lower a size with --set",
       what, FormatQuantity(bytes, "bytes"), memory, bytes, FormatQuantity(free_bytes, "bytes"),

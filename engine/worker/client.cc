@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "db/model/codec.h"
 #include "engine/worker/failure.h"
 #include "engine/worker/inspection.h"
 #include "engine/worker/placement.h"
@@ -87,6 +88,16 @@ void Worker::Load() {
   Exchange({{"do", "load"}});
 }
 
+void Worker::CompileExtensions() {
+  loading_or_loaded_ = true;
+  Exchange({{"do", "compile"}});
+}
+
+void Worker::SetUpAlone(const Sizes& sizes, int threads) {
+  places_threads_ = threads > 1;
+  Exchange({{"do", "set_up"}, {"threads", threads}, {"parameters", sizes.values}});
+}
+
 std::optional<std::string> Worker::SetUp(const Sizes& sizes, const std::string& arguments,
                                          const Tensors& tensors, int threads, Side side) {
   tensors_ = &tensors;
@@ -154,6 +165,19 @@ void Worker::Idle(int milliseconds) { Exchange({{"do", "idle"}, {"ms", milliseco
 
 std::string Worker::Advice() { return Exchange({{"do", "advise"}})["message"]; }
 
+void Worker::Trace(Findings& findings) {
+  const Json reply = Exchange({{"do", "trace"}});
+  try {
+    Decoder json(reply, UnknownMembers::kIgnore);
+    json("operators", findings.operators);
+    json("custom_share", findings.custom_share);
+  } catch (const Error&) {
+    throw Meddling();
+  }
+  std::erase_if(findings.operators, [](const auto& each) { return each.second < 1; });
+  if (auto& share = findings.custom_share) share = std::clamp(*share, 0.0, 1.0);
+}
+
 void Worker::TearDown() {
   Exchange({{"do", "tear_down"}});
   tensors_ = nullptr;
@@ -214,7 +238,7 @@ void Worker::ExplainDeath(const ProcessState& state, const std::string& last_wor
     if (words["interrupted"] == state.number) throw Interrupted{state.number};
     if (words["offset"].is_number() && tensors_ != nullptr) throw FailureOfFault(words, *tensors_);
   }
-  if (!loading_or_loaded_) throw Error("the worker did not start: {}", Trim(Log()));
+  if (!loading_or_loaded_) throw MachineError("the worker did not start: {}", Trim(Log()));
   throw FailureOfDeath(state, limits_, Log());
 }
 

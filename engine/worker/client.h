@@ -4,7 +4,7 @@
 // reply the worker sends SIGSTOP to its process group, so nothing of it runs while inputs change
 // and outputs are checked. A reply repeats the request's "id", and has a "status" of "ok",
 // "unsupported", "error", "compile_error", "out_of_memory" or "violation", with a "message" unless
-// it is "ok".
+// it is "ok", and perhaps "diagnostics": [{file, line, message}].
 //
 //   "do"         The request also has               The reply also has
 //   idle         ms
@@ -16,6 +16,11 @@
 //                                                   and on a GPU checksum, disturbance
 //   advise                                          message (optional): why outputs may be wrong
 //   tear_down
+//
+// A Python worker takes two more:
+//
+//   compile      (in place of load, and as the last request)
+//   trace                                           operators: {name: calls}, custom_share
 //
 // A BLOCK is {path, bytes, used_bytes, tensors: [{name, dtype, shape, offset}], fences: [offset]}:
 // a file to map, shared. If it has a "twin", that is the handle of memory on the GPU, which is to
@@ -74,10 +79,14 @@ class Worker {
 
   // Waits for the process to start, and has it load the implementation. This comes first.
   void Load();
+  // Instead, has a Python worker load it only to fill the cache of builds, with no GPU in sight.
+  void CompileExtensions();
   // Returns the implementation's reason, if it declines. `tensors` must last until TearDown.
   // A worker for a GPU is given the `side` of the device, which it uses if the tensors have one.
   std::optional<std::string> SetUp(const Sizes& sizes, const std::string& arguments,
                                    const Tensors& tensors, int threads, Side side = Side::kHost);
+  // For a worker that makes its own tensors.
+  void SetUpAlone(const Sizes& sizes, int threads);
   CallTimes Call(const CallOptions& options);
   // A stopped worker's GPU goes on with what it was given. This is asked once a call's outputs have
   // been read, to make sure that they are those that the call left.
@@ -86,6 +95,8 @@ class Worker {
   void Idle(int milliseconds);
   // After wrong outputs, returns the rule of kerneldb's that may have caused them, or "".
   std::string Advice();
+  // Has a Python worker make one call under a profiler, and notes what ran in it.
+  void Trace(Findings& findings);
   void TearDown();
   // Sends any other request, and returns its reply.
   Json Exchange(Json request);
@@ -95,6 +106,7 @@ class Worker {
   // What a request costs before any kernel is loaded.
   int64_t overhead_nanoseconds() const { return overhead_nanoseconds_; }
   bool has_outputs_fetched() const { return fetch_; }
+  bool HasDied() const { return process_.HasEnded(); }
   std::string Log() { return process_.Log(); }
   int64_t PrivateBytes() const { return process_.PrivateBytes(); }
 

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "db/model/codec.h"
 
 namespace kerneldb::engine {
 
@@ -15,7 +16,20 @@ Failure Meddling() {
   return {Status::kPolicyViolation, "interfered with the worker's channel to the runner"};
 }
 
-Failure FailureOfReply(const Json& request, const Json& reply) {
+std::vector<Diagnostic> Tidied(std::vector<Diagnostic> diagnostics) {
+  constexpr size_t kMostDiagnostics = 20;
+  constexpr size_t kLongestDiagnostic = 1000;
+  diagnostics.resize(std::min(diagnostics.size(), kMostDiagnostics));
+  for (Diagnostic& each : diagnostics) {
+    each.file = Shorten(ValidUtf8(each.file), kLongestDiagnostic);
+    each.message = Shorten(ValidUtf8(each.message), kLongestDiagnostic);
+  }
+  return diagnostics;
+}
+
+namespace {
+
+Failure FailureOfStatus(const Json& request, const Json& reply) {
   const Json& status = reply["status"];
   const std::string message = reply["message"];
   if (status == "violation") return {Status::kPolicyViolation, message};
@@ -27,6 +41,17 @@ Failure FailureOfReply(const Json& request, const Json& reply) {
     return {Status::kRuntimeError, "answered \"unsupported\", which only set-up may: " + message};
   }
   return {Status::kRuntimeError, message.empty() ? "returned an error" : message};
+}
+
+}  // namespace
+
+Failure FailureOfReply(const Json& request, const Json& reply) try {
+  Failure failure = FailureOfStatus(request, reply);
+  failure.diagnostics = Tidied(
+      Decode<std::vector<Diagnostic>>(reply.value("diagnostics", Json::array()), "diagnostics"));
+  return failure;
+} catch (const Error&) {
+  return Meddling();
 }
 
 Failure FailureOfDeath(const ProcessState& state, const WorkerLimits& limits,

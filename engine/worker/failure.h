@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "base/process.h"
+#include "db/model/findings.h"
 #include "db/model/specs.h"
 #include "engine/tensor/tensors.h"
 
@@ -19,7 +20,12 @@ struct Failure {
   Status status;
   std::string message;
   std::string log;  // Output that is not the worker's own, such as a compiler's.
+  std::vector<Diagnostic> diagnostics;
+  std::optional<WrongElement> mismatch;
 };
+
+// Returns the first few, as valid text of a moderate length.
+std::vector<Diagnostic> Tidied(std::vector<Diagnostic> diagnostics);
 
 struct WorkerLimits {
   double timeout_seconds;  // For each request.

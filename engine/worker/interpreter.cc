@@ -34,7 +34,7 @@ const std::string& ProbePython(const std::string& program, Probes& probes) {
 }  // namespace
 
 Python::Python(const TorchSetup& setup)
-    : precision_(setup.precision), cudnn_tf32_(setup.cudnn_tf32) {
+    : precision_(setup.precision), cudnn_tf32_(setup.cudnn_tf32), servers_(setup.servers) {
   std::string facts, obstacle;
   for (const std::string& program : PythonsToTry(setup)) {
     try {
@@ -45,7 +45,7 @@ Python::Python(const TorchSetup& setup)
     }
   }
   if (facts.empty()) {
-    throw Error(
+    throw MachineError(
         "PyTorch is missing ({}); install it, or name a Python that has it with --python or "
         "KERNELDB_PYTHON",
         obstacle);
@@ -61,13 +61,13 @@ Python::Python(const TorchSetup& setup)
   if (device_ == "cuda") device_ += ":0";
 }
 
-std::vector<std::string> Python::Arguments(const std::string& role, Json settings) const {
+CommandLine Python::Command(const std::string& role, Json settings) const {
   settings.emplace("device", device_);
   settings["cudnn_tf32"] = cudnn_tf32_;
   settings["dtype"] = DTypeName(precision_.dtype);
-  std::vector<std::string> arguments = MainScript(program_, role);
-  arguments.push_back(settings.dump());
-  return arguments;
+  settings["role"] = role;
+  return {
+      .arguments = MainScript(program_, "serve"), .servers = servers_, .order = settings.dump()};
 }
 
 }  // namespace kerneldb::engine

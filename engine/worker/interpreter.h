@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "base/fork_server.h"
 #include "base/json.h"
-#include "base/process.h"
 #include "engine/tensor/tensor.h"
 
 namespace kerneldb::engine {
@@ -21,7 +21,9 @@ struct TorchSetup {
   std::optional<std::string> device;
   std::optional<int> threads;
   Precision precision;
-  bool cudnn_tf32 = false;  // PyTorch's default, which KernelBench keeps.
+  bool cudnn_tf32 = false;               // PyTorch's default, which KernelBench keeps.
+  bool follows_upstream = false;         // `--rules kernelbench`
+  std::shared_ptr<ForkServers> servers;  // Needed only to start a process.
 };
 
 class Python {
@@ -34,9 +36,10 @@ class Python {
   // Returns "cpu" or "cuda:N": the device asked for, else a GPU, if this PyTorch can use it.
   const std::string& device() const { return device_; }
 
-  // Returns the command line of a process whose `role` is "worker" or "reference". The precision
-  // is added to its `settings`, and so is the device unless they name one.
-  std::vector<std::string> Arguments(const std::string& role, Json settings) const;
+  // Returns the command for a process whose `role` is "worker", "upstream" or "reference". It is
+  // forked from one that has imported PyTorch. The precision is added to its `settings`, and so is
+  // the device unless they name one.
+  CommandLine Command(const std::string& role, Json settings) const;
 
  private:
   std::string program_;
@@ -44,6 +47,7 @@ class Python {
   std::string device_ = "cpu";
   Precision precision_;
   bool cudnn_tf32_;
+  std::shared_ptr<ForkServers> servers_;
 };
 
 }  // namespace kerneldb::engine

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "db/store/records.h"
 #include "db/store/results.h"
+#include "query/answers/findings.h"
+#include "query/answers/wording.h"
 
 namespace kerneldb::query {
 namespace {
@@ -141,6 +144,41 @@ std::string StandingLine(const store::Result& r) {
   return Join(parts, " · ");
 }
 
+// Returns the first ancestor that the file lacks, if there is one.
+std::optional<Digest> FindAncestors(const store::Database& database, RunPage& page) {
+  std::set<Digest> seen = {page.result.digest()};  // Notes from elsewhere could form a loop.
+  std::optional<Digest> next = page.records.run.parent;
+  for (; next && seen.insert(*next).second; next = store::LoadRun(database, *next).parent) {
+    const std::optional<store::Result> ancestor = store::ResultOfDigest(database, *next);
+    if (!ancestor) return next;
+    page.ancestors.push_back(*ancestor);
+  }
+  return std::nullopt;
+}
+
+PageSection LineageSection(std::span<const store::Result> ancestors,
+                           const std::optional<Digest>& missing) {
+  constexpr size_t kMostShown = 50;
+  PageSection section{"Lineage, from its parent back"};
+  for (const store::Result& r : ancestors.first(std::min(ancestors.size(), kMostShown))) {
+    section.facts.emplace_back(r.run_id, fmt::format("{} · {}", r.implementation, OutcomeOf(r)));
+  }
+  if (ancestors.size() > kMostShown) {
+    section.sentences.push_back(fmt::format(
+        "{} before those.", Count(ancestors.size() - kMostShown, "run comes", "runs come")));
+  }
+  if (missing) section.facts.emplace_back(missing->Short(), "not in this database");
+  return section;
+}
+
+std::optional<double> SpeedupOverBaseline(const store::Database& database,
+                                          const store::Result& result) {
+  if (!result.seat || !result.seat->against) return std::nullopt;
+  Change change = ChangeAgainst(store::ResultOfDigest(database, *result.seat->against), result);
+  Judge({&change, 1}, kDefaultThreshold);
+  return SpeedupOf(change);
+}
+
 }  // namespace
 
 RunPage DescribeRun(const store::Database& database, const store::Result& result) {
@@ -153,6 +191,14 @@ RunPage DescribeRun(const store::Database& database, const store::Result& result
                            {.limit = kMostElsewhere, .elsewhere_than = result.group_row});
   page.rank_reason = RankReason(result, page.group);
   page.sections = RunSections(database, result, page.records);
+  const std::optional<Digest> missing = FindAncestors(database, page);
+  if (page.records.run.parent) {
+    page.sections.insert(page.sections.begin() + 1, LineageSection(page.ancestors, missing));
+  }
+  page.speedup = SpeedupOverBaseline(database, result);
+  if (const auto& evidence = page.records.run.spec.evidence; evidence && evidence->logs) {
+    page.log = store::LoadArtifact(database, evidence->logs->digest).value_or("");
+  }
   page.remarks = store::RemarksOn(database, result.digest());
   page.signers = store::SignersOf(database, result.digest());
   std::ranges::move(TrustSections(page), std::back_inserter(page.sections));

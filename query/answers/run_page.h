@@ -32,6 +32,9 @@ struct RunPage {
   std::vector<store::Result> elsewhere;  // The same operation and sizes on other hardware.
   std::vector<store::Remark> remarks;    // Its attestations, flags and retractions.
   std::vector<store::Signer> signers;
+  std::vector<store::Result> ancestors;  // Its parent first, as far as this file has them.
+  std::optional<double> speedup;         // Over the baseline of `run --against`.
+  std::string log;
   // Everything in words. The remarks and the signers above are repeated here, and are given as data
   // too for those who print JSON.
   std::vector<PageSection> sections;

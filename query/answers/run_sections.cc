@@ -51,6 +51,7 @@ PageSection IdentitySection(const store::Result& r, const Provenance& provenance
   AddFact(section, "external id", r.external_id);
   AddFact(section, "host", r.host);
   AddFact(section, "campaign", r.campaign);
+  if (r.sample) AddFact(section, "sample", std::to_string(*r.sample));
   for (const auto& [name, value] : provenance.labels) {
     AddFact(section, "label", fmt::format("{}={}", name, value));
   }
@@ -104,6 +105,11 @@ PageSection CorrectnessSection(const Run& run, const WorkloadFacts& workload) {
     add("matched ratio", checked->matched_ratio);
   }
   if (const auto coverage = Coverage::Of(run.spec)) AddCoverage(section, *coverage);
+  const Findings findings = run.findings.value_or(Findings());
+  AddFact(section, "stage", findings.stage);
+  for (const auto& [file, line, message] : findings.diagnostics) {
+    AddFact(section, line ? fmt::format("{}:{}", file, *line) : file, Split(message, '\n')[0]);
+  }
   if (run.spec.status != Status::kPassed) {
     section.sentences.push_back(fmt::format("Failed: {}.", StatusName(run.spec.status)));
   } else if (!run.spec.correctness) {
@@ -117,6 +123,15 @@ PageSection CorrectnessSection(const Run& run, const WorkloadFacts& workload) {
       section.sentences.push_back(std::move(line));
     }
   }
+  return section;
+}
+
+PageSection WhatRanSection(const Findings& findings) {
+  PageSection section{"What ran in one call"};
+  if (const auto& share = findings.custom_share) {
+    AddFact(section, "own kernels", FormatPercent(*share) + " of the computing time");
+  }
+  for (const auto& [name, calls] : findings.operators) AddFact(section, name, Count(calls, "call"));
   return section;
 }
 
@@ -260,6 +275,10 @@ std::vector<PageSection> RunSections(const store::Database& database, const stor
   std::vector<PageSection> sections = {
       IdentitySection(result, records.run.provenance), CorrectnessSection(records.run, workload),
       WorkloadSection(workload), MeasurementSection(records.run.spec)};
+  if (const auto& findings = records.run.findings;
+      findings && (findings->custom_share.value_or(1) < 1 || !findings->operators.empty())) {
+    sections.push_back(WhatRanSection(*findings));
+  }
   if (result.seat) sections.push_back(SittingSection(database, result));
   Append(sections, {ProtocolSection(records.protocol), EnvironmentSection(records.environment),
                     ArtifactSection(database, records)});

@@ -259,6 +259,20 @@ std::vector<ProblemRun> NewestOfEachSample(std::vector<ProblemRun> runs) {
   return newest;
 }
 
+// Returns why that cannot be done, if it cannot.
+std::optional<std::string> FailThoseWithoutOwnKernel(std::vector<ProblemRun>& samples) {
+  const int64_t unknown = std::ranges::count_if(
+      samples, [](const ProblemRun& run) { return run.passed && !run.custom_share; });
+  if (unknown > 0) {
+    return fmt::format(
+        "--custom-only must know what ran, and {} no record of that; time the modules "
+        "with `kerneldb run`",
+        Count(unknown, "sample has", "samples have"));
+  }
+  for (ProblemRun& run : samples) run.passed &= run.custom_share > 0;
+  return std::nullopt;
+}
+
 void CountSample(const ProblemRun& run, bool is_first, ProblemScore& problem) {
   ++problem.samples;
   problem.correct_samples += run.passed ? 1 : 0;
@@ -312,7 +326,9 @@ Score ScoreCampaign(const store::Database& database, std::vector<ProblemRun> run
         score.hardware);
     return score;
   }
-  const std::vector<ProblemRun> samples = NewestOfEachSample(std::move(runs));
+  std::vector<ProblemRun> samples = NewestOfEachSample(std::move(runs));
+  if (options.custom_only) score.refusal = FailThoseWithoutOwnKernel(samples);
+  if (score.refusal) return score;
   ScoreBaseline baseline = ChooseBaseline(database, samples, options);
   score.refusal = baseline.refusal;
   if (score.refusal) return score;

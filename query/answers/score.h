@@ -20,6 +20,7 @@ struct ScoreOptions {
   std::optional<std::string> baseline_host;
   bool subset = false;  // Leave out the problems that were not evaluated.
   bool allow_other_hardware = false;
+  bool custom_only = false;  // A sample that ran no kernel of its own has failed.
 };
 
 struct ProblemScore {

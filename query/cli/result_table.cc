@@ -25,7 +25,8 @@ bool IsPrinted(Format format, std::string_view column) {
 }
 
 std::vector<Column> ResultColumns(Format format, const std::vector<ShownColumn>& shown,
-                                  const std::vector<std::string>& extra) {
+                                  const std::vector<std::string>& extra,
+                                  const std::vector<std::string>& last) {
   std::vector<Column> columns;
   if (format == Format::kTable) {
     for (const ShownColumn& each : shown) columns.push_back(each.column);
@@ -38,6 +39,7 @@ std::vector<Column> ResultColumns(Format format, const std::vector<ShownColumn>&
     }
     if (IsPrinted(format, name)) columns.push_back({name});
   });
+  for (const std::string& own : last) columns.push_back({own});
   return columns;
 }
 
@@ -84,12 +86,13 @@ ShownColumn Remark() {
 }  // namespace shown
 
 ResultTable::ResultTable(Format format, std::vector<ShownColumn> shown,
-                         const std::vector<std::string>& extra)
+                         const std::vector<std::string>& extra,
+                         const std::vector<std::string>& last)
     : format_(format),
       shown_(std::move(shown)),
-      table_(format, ResultColumns(format, shown_, extra)) {}
+      table_(format, ResultColumns(format, shown_, extra, last)) {}
 
-void ResultTable::Add(const Result& result, const Row& extra) {
+void ResultTable::Add(const Result& result, const Row& extra, const Row& last) {
   Row row;
   if (format_ == Format::kTable) {
     for (const ShownColumn& each : shown_) row.push_back(each.cell(result));
@@ -98,6 +101,7 @@ void ResultTable::Add(const Result& result, const Row& extra) {
       if (name == kFirstAfterExtra) Append(row, extra);
       if (IsPrinted(format_, name)) row.emplace_back(member);
     });
+    Append(row, last);
   }
   table_.Add(row);
 }

@@ -37,16 +37,19 @@ ShownColumn Remark();  // Whether it is retracted, a trial, superseded or stale.
 
 class ResultTable {
  public:
-  // `extra` names the command's own columns, which the other formats have beside those of the view.
+  // `extra` and `last` name the command's own columns, which the other formats have beside those of
+  // the view. A new one goes at the end of `last`, so that no released column moves.
   ResultTable(Format format, std::vector<ShownColumn> shown,
-              const std::vector<std::string>& extra = {});
+              const std::vector<std::string>& extra = {},
+              const std::vector<std::string>& last = {});
 
-  void Add(const store::Result& result, const Row& extra = {});
+  void Add(const store::Result& result, const Row& extra = {}, const Row& last = {});
   // In the table format, adds a note on each tie of a group that a sitting could settle. `database`
   // is the value of --db, if the command needs one.
   void AddUnsettledTies(std::span<const store::Result> group,
                         const std::optional<std::string>& database);
   Table& table() { return table_; }
+  Format format() const { return format_; }
   // In the table format, `if_empty` is noted in place of a table without rows.
   void Print(std::string_view if_empty);
 

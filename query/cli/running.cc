@@ -41,6 +41,29 @@ engine::Shard ReadShard(const Invocation& invocation) {
   throw UsageError("--shard takes i/n, with i from 1 to n, such as 2/8; not '{}'", text);
 }
 
+engine::Protocol ReadProtocol(const Invocation& invocation) {
+  using engine::Protocol;
+  const bool is_upstream = invocation.Choice("rules", {"strict", "kernelbench"}) == "kernelbench";
+  const std::string kind = invocation.Choice("protocol", {"default", "kernelbench"})
+                               .value_or(is_upstream ? "kernelbench" : "default");
+  return {kind == "kernelbench" ? Protocol::kKernelBench : Protocol::kDefault,
+          invocation.Choice("cache", {"cold", "warm"}) != "warm",
+          is_upstream ? Protocol::kUpstream : Protocol::kStrict};
+}
+
+void ReadNotes(const Invocation& invocation, engine::Request& request) {
+  request.host = invocation.Text("host");
+  request.labels = invocation.Pairs("label");
+  request.sample = invocation.Integer("sample", 0);
+  request.parent = invocation.Text("parent");
+  request.trial = invocation.Has("trial");
+  request.resume = invocation.Has("resume");
+  ReadThreshold(invocation);  // So that a bad one costs no measurement.
+  if (invocation.Has("threshold") && !request.against) {
+    throw UsageError("--threshold applies to --against");
+  }
+}
+
 // A compiler's first lines explain the rest. A kernel's last are those before it failed.
 void NoteLog(const engine::JobResult& result) {
   constexpr size_t kShownLogLines = 25;
@@ -66,11 +89,17 @@ Flag PythonFlag() {
   return {"python", "PROGRAM", "The Python that has PyTorch ($KERNELDB_PYTHON, else the PATH's)"};
 }
 
+Flags CheckFlags() {
+  return {
+      {"case", "DIR", "Use the sizes in DIR/case.json, its inputs NAME.npy, and any expected.npy"},
+      {"output", "FILE", "Write the kernel's output as .npy"}};
+}
+
 Flags RunFlags() {
   const Flags what_and_who = {
       {"problem", "FILE", "Your own operation: a .cc or .so file, or a KernelBench-style .py"},
       {"problems", "DIR", "A folder of KernelBench problems, or a checkout; needs --level"},
-      {"level", "N", "The level of those problems"},
+      {"level", "N", "The level of those problems, or of the one problem"},
       {"size", "small|full", "The sizes to start from (full)"},
       {"set", "NAME=V[,V...]", "Set a size or scalar; a list sweeps it", true},
       {"dtype", "DTYPE", "fp32, fp16 or bf16 (fp32)"},
@@ -85,6 +114,9 @@ Flags RunFlags() {
       {"cflags", "FLAGS", "More flags for the kernel's compiler", true},
       {"define", "K=V[,V...]", "Define a macro; each value makes an entrant", true}};
   const Flags how_and_noted = {
+      {"jobs", "N",
+       "Divide the cores among N workloads at a time; for GPUs, list them in --device"},
+      {"rules", "NAME", "strict, or kernelbench: the verdict of its own evaluator (strict)"},
       {"cache", "cold|warm", "Whether the caches are flushed before each sample (cold)"},
       {"protocol", "NAME", "default, or kernelbench: the mean of 100 samples"},
       {"timeout", "SECONDS",
@@ -95,6 +127,8 @@ Flags RunFlags() {
       {"resume", "", "Skip what this revision already has on this hardware, failures too"},
       {"host", "NAME", "Name this machine, which then has comparison groups of its own"},
       {"campaign", "NAME", "Note the runs as part of a campaign"},
+      {"sample", "N", "Which of the campaign's attempts at the problem your kernel is"},
+      {"parent", "RUN", "The run of the kernel that yours was derived from"},
       {"label", "K=V", "Label the runs", true},
       {"sign", "KEY", "Sign the runs with the private key in this file"},
       {"trial", "", "Store the runs, but never rank them"}};
@@ -110,16 +144,17 @@ std::optional<int> ReadThreads(const Invocation& invocation) {
   return threads;
 }
 
-engine::Request ReadRequest(const Invocation& invocation) {
+engine::DivisionRequest ReadDivision(const Invocation& invocation) {
+  return {invocation.Text("device"), invocation.Integer("jobs", 1), ReadThreads(invocation)};
+}
+
+engine::Request ReadRequest(const Invocation& invocation, bool is_check) {
   const auto paths = [&](const char* flag) {
     const std::vector<std::string> values = invocation.Values(flag);
     return std::vector<Path>(values.begin(), values.end());
   };
   const bool is_small = invocation.Choice("size", {"small", "full"}) == "small";
   const std::string dtype = invocation.Choice("dtype", {"fp32", "fp16", "bf16"}).value_or("fp32");
-  const bool is_kernelbench =
-      invocation.Choice("protocol", {"default", "kernelbench"}) == "kernelbench";
-  const bool is_warm = invocation.Choice("cache", {"cold", "warm"}) == "warm";
 
   engine::Request request;
   request.operations = invocation.operands();
@@ -146,13 +181,16 @@ engine::Request ReadRequest(const Invocation& invocation) {
   request.python = invocation.Text("python");
   request.device = invocation.Text("device");
   request.threads = ReadThreads(invocation);
-  request.protocol = {is_kernelbench ? engine::Protocol::kKernelBench : engine::Protocol::kDefault,
-                      !is_warm};
+  request.protocol = ReadProtocol(invocation);
   request.timeout_seconds = invocation.PositiveNumber("timeout");
   request.most_megabytes = invocation.PositiveNumber("max-memory");
   request.seed = invocation.Integer("seed", 0);
   request.shard = ReadShard(invocation);
   request.campaign = invocation.Text("campaign");
+  request.check = is_check;
+  request.stored_case = invocation.Text("case");
+  request.output = invocation.Text("output");
+  if (!is_check) ReadNotes(invocation, request);
   return request;
 }
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "engine/device/places.h"
 #include "engine/runner.h"
 #include "query/cli/command.h"
 #include "query/cli/terminal.h"
@@ -10,12 +11,14 @@
 namespace kerneldb::query {
 
 Flags RunFlags();
+Flags CheckFlags();  // `check` has these besides.
 // These are among them, and other commands take them too.
 Flags DeviceFlags();
 Flag PythonFlag();
 
-// Reads all the flags but those that matter only when runs are recorded.
-engine::Request ReadRequest(const Invocation& invocation);
+// A check ignores the flags that matter only when runs are recorded.
+engine::Request ReadRequest(const Invocation& invocation, bool is_check);
+engine::DivisionRequest ReadDivision(const Invocation& invocation);
 engine::Destination ReadDestination(const Invocation& invocation);
 std::optional<int> ReadThreads(const Invocation& invocation);
 

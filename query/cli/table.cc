@@ -1,5 +1,6 @@
 #include "query/cli/table.h"
 
+#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <algorithm>
@@ -120,6 +121,15 @@ void FitWidths(const std::vector<Column>& columns, std::vector<size_t>& widths, 
 
 }  // namespace
 
+Cell Cell::Of(const Json& json) {
+  if (json.is_null()) return {};
+  if (json.is_number()) return json.get<double>();
+  if (json.is_string()) return json.get<std::string>();
+  Cell cell(CanonicalJson(json));
+  cell.is_json = true;
+  return cell;
+}
+
 Table::Table(Format format, std::vector<Column> columns)
     : format_(format), columns_(std::move(columns)), widths_(columns_.size()) {
   if (format_ == Format::kJson || format_ == Format::kJsonl) {
@@ -160,7 +170,12 @@ void Table::AddNote(const std::string& text, Style style) {
 std::string Table::Encode(const Row& row) {
   std::vector<std::string> cells;
   cells.reserve(row.size());
-  for (const Cell& cell : row) cells.push_back(CellText(cell.value, format_));
+  for (const Cell& cell : row) {
+    const bool is_verbatim =
+        cell.is_json && (format_ == Format::kJson || format_ == Format::kJsonl);
+    cells.push_back(is_verbatim ? PrintableJson(std::get<std::string>(cell.value))
+                                : CellText(cell.value, format_));
+  }
   if (format_ == Format::kCsv) return Join(cells, ",");
   if (format_ == Format::kMarkdown) return "| " + Join(cells, " | ") + " |";
   if (format_ != Format::kTable) {
@@ -186,6 +201,12 @@ void Table::Print() {
     query::Print(is_array && --left > 0 ? ",\n" : "\n");
   });
   if (is_array) query::Print("]\n");
+}
+
+std::vector<std::string> Table::Lines() {
+  std::vector<std::string> lines;
+  spool_.Replay([&](std::string_view line) { lines.emplace_back(line); });
+  return lines;
 }
 
 void Table::PrintAligned() {

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/containers.h"
+#include "base/json.h"
 #include "query/cli/terminal.h"
 
 namespace kerneldb::query {
@@ -50,8 +51,12 @@ struct Cell {
   Cell(const std::optional<T>& maybe) : Cell(maybe ? Cell(*maybe) : Cell()) {}
   // NOLINTEND(google-explicit-constructor)
 
+  // A list or an object stays one in the JSON formats, and is JSON text in the others.
+  static Cell Of(const Json& json);
+
   Value value;
   Style style = Style::kPlain;
+  bool is_json = false;
 };
 using Row = std::vector<Cell>;
 
@@ -76,6 +81,8 @@ class Table {
 
   size_t rows() const { return rows_; }
   void Print();
+  // Returns what Print would write in the JSON Lines format, which must be the table's.
+  std::vector<std::string> Lines();
 
  private:
   std::string Encode(const Row& row);

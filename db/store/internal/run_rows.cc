@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "db/model/ranking.h"
+#include "db/store/internal/finding_rows.h"
 #include "db/store/internal/record_rows.h"
 #include "db/store/internal/seat_rows.h"
 
@@ -119,6 +120,7 @@ RowId RunInserter::Insert(const Run& run, const RunKeys& keys, RowId provenance)
       SealOf(run, keys.digest));
   InsertFigures(id, spec);
   if (run.seat) InsertSeat(db_, id, *run.seat);
+  InsertFindings(db_, id, run);
   InsertArtifactReference(db_, id, "samples", timing.raw_samples);
   InsertArtifactReference(db_, id, "log", evidence.logs);
   InsertArtifactReference(db_, id, "evidence_samples", evidence.raw_samples);
@@ -153,6 +155,8 @@ void ReplaceNotes(Connection& db, RowId id, const Run& run, const Digest& digest
       SealOf(run, digest), id);
   DeleteSeat(db, id);
   if (run.seat) InsertSeat(db, id, *run.seat);
+  DeleteFindings(db, id);
+  InsertFindings(db, id, run);
   db.Execute("DELETE FROM signatures WHERE run = ?", id);
 }
 
@@ -210,6 +214,7 @@ Run ReadRun(Connection& db, RowId id) {
     query.Read(spec.evidence->harness_repository, spec.evidence->harness_commit);
   }
   run.seat = ReadSeat(db, id);
+  ReadFindings(db, id, run);
   run.signatures = ReadSignatures(db, id);
   return run;
 }

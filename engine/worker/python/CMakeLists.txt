@@ -1,7 +1,8 @@
 # The Python worker is its source, copied to lib/kerneldb/python/, and one small library.
 set(destination ${KERNELDB_LIB_DIR}/python)
 
-add_library(kerneldb_python_worker MODULE arena.cc ../native/mapped_arena.cc)
+add_library(kerneldb_python_worker MODULE arena.cc ../native/mapped_arena.cc
+  ${PROJECT_SOURCE_DIR}/base/confinement.cc)
 set_target_properties(kerneldb_python_worker PROPERTIES
   PREFIX "" OUTPUT_NAME arena LIBRARY_OUTPUT_DIRECTORY ${destination})
 target_include_directories(kerneldb_python_worker

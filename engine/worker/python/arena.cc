@@ -4,6 +4,7 @@
 #include <optional>
 #include <system_error>
 
+#include "base/confinement.h"
 #include "engine/worker/native/mapped_arena.h"
 
 using kerneldb::worker::MappedArena;
@@ -23,3 +24,7 @@ extern "C" void* KerneldbMapArena(int role, const char* path, int64_t bytes) {
 }
 
 extern "C" void KerneldbReportFatalSignals() { kerneldb::worker::ReportFatalSignals(); }
+
+extern "C" void KerneldbConfine(const int* cpus, int count) {
+  kerneldb::ConfineForGood({cpus, cpus + count});
+}

@@ -1,4 +1,4 @@
-"""kerneldb's Python side: `main.py probe|libraries`, or `main.py worker|reference JSON`."""
+"""kerneldb's Python side: `main.py probe|libraries|serve`."""
 
 import importlib.util
 import json
@@ -33,22 +33,27 @@ def libraries() -> None:
     print(os.pathsep.join(str(x) for root in sys.path for x in Path(root).glob("nvidia/*/lib")))
 
 
-def serve(role: str, settings: str) -> None:
+def serve() -> None:
+    """Is a fork server. Each copy's order has its `role`, its `variables`, and its Settings."""
     # An environment that was not activated still has its ninja and compilers there.
     os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:{Path(sys.executable).parent}"
+    # A pool of compilers would still be starting up during the timed calls.
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    from kerneldb_torch import extensions, forking, reference, trace
     from kerneldb_torch.settings import Settings
+    from kerneldb_torch.upstream import Upstream
+    from kerneldb_torch.worker import Worker
 
-    if role == "worker":
-        from kerneldb_torch.worker import run
-    else:
-        from kerneldb_torch.reference import run
-    run(Settings(**json.loads(settings)))
+    forking.import_ahead()
+    order = json.loads(forking.fork_for_each_order())
+    role = order.pop("role")
+    os.environ.update(order.pop("variables", {}))
+    if role == "reference":
+        reference.run(Settings(**order))
+    extensions.keep_builds()
+    trace.note_extensions()
+    (Upstream if role == "upstream" else Worker)(Settings(**order)).serve()
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["probe"]:
-        probe()
-    elif sys.argv[1:] == ["libraries"]:
-        libraries()
-    else:
-        serve(*sys.argv[1:])
+    {"probe": probe, "libraries": libraries, "serve": serve}[sys.argv[1]]()

@@ -12,36 +12,19 @@
 #include "query/cli/change_table.h"
 #include "query/cli/command.h"
 #include "query/cli/flags.h"
-#include "query/cli/result_table.h"
+#include "query/cli/job_rows.h"
 #include "query/cli/running.h"
+#include "query/cli/serving/spread.h"
 
 namespace kerneldb::query {
 namespace {
 
-struct RunRow {
-  const engine::JobResult* result;
-  Change change;  // Against its baseline.
-
-  const store::Result& run() const { return *result->run; }
-  bool HasWorkloadOf(const RunRow& other) const {
-    return run().workload_digest == other.run().workload_digest &&
-           run().environment_digest == other.run().environment_digest;
-  }
-  bool CountsLaunches() const { return run().protocol.ends_with("launches"); }
-};
-
-std::vector<RunRow> JudgedRows(std::span<const engine::JobResult> results, double threshold) {
-  std::vector<RunRow> rows;
-  std::vector<Change> changes;
-  for (const engine::JobResult& result : results) {
-    if (!result.run) continue;
-    rows.push_back({&result});
-    changes.push_back(ChangeAgainst(result.baseline, *result.run));
-  }
-  Judge(changes, threshold);
-  for (size_t i = 0; i < rows.size(); ++i) rows[i].change = std::move(changes[i]);
-  return rows;
+bool HaveOneWorkload(const RunRow& a, const RunRow& b) {
+  return a.run().workload_digest == b.run().workload_digest &&
+         a.run().environment_digest == b.run().environment_digest;
 }
+
+bool CountsLaunches(const RunRow& row) { return row.run().protocol.ends_with("launches"); }
 
 // Trials have no rank, and follow by their time. Failures come last.
 void PutInRankOrder(std::span<RunRow> rows) {
@@ -56,7 +39,7 @@ class RunTable {
   RunTable(const Invocation& invocation, bool can_read_ranks)
       : invocation_(invocation),
         is_against_(invocation.Has("against")),
-        runs_(invocation.format(), ShownColumns(), ExtraColumns()) {
+        runs_(NewRunTable(invocation.format(), ShownColumns(), is_against_)) {
     if (can_read_ranks && invocation.format() == Format::kTable) {
       database_.emplace(invocation.OpenDatabase());
     }
@@ -68,7 +51,7 @@ class RunTable {
     if (format != Format::kTable && format != Format::kMarkdown) return AddGroup(rows);
     PutInRankOrder(rows);
     const std::span<RunRow> with_launches =
-        std::ranges::stable_partition(rows, std::not_fn(&RunRow::CountsLaunches));
+        std::ranges::stable_partition(rows, std::not_fn(CountsLaunches));
     for (const auto group : {rows.first(rows.size() - with_launches.size()), with_launches}) {
       if (!group.empty()) AddGroup(group);
     }
@@ -83,12 +66,12 @@ class RunTable {
     Table& table = runs_.table();
     table.AddHeading("");
     table.AddHeading(first.operation + (swept.empty() ? "" : ", ") + swept);
-    const char* launches = rows.front().CountsLaunches() ? " · with the host's launches" : "";
+    const char* launches = CountsLaunches(rows.front()) ? " · with the host's launches" : "";
     table.AddHeading(first.workload + " · " + MachineOf(first) + launches, Style::kDim);
     if (is_against_) table.AddHeading(BaselineText(rows), Style::kDim);
     for (const RunRow& row : rows) {
       current_ = &row;
-      runs_.Add(row.run(), ExtraCells(row));
+      AddNewRun(runs_, row, is_against_);
     }
     if (!database_ || !first.rank) return;
     runs_.AddUnsettledTies(
@@ -127,18 +110,6 @@ class RunTable {
     return columns;
   }
 
-  std::vector<std::string> ExtraColumns() const {
-    if (!is_against_) return {"roofline_fraction"};
-    return {"roofline_fraction", "ratio", "ratio_low", "ratio_high", "verdict"};
-  }
-
-  Row ExtraCells(const RunRow& row) const {
-    if (!is_against_) return {row.result->roofline_fraction};
-    const Change& change = row.change;
-    return {row.result->roofline_fraction, change.ratio, change.ratio_low, change.ratio_high,
-            VerdictCell(change.verdict)};
-  }
-
   const Invocation& invocation_;
   const bool is_against_;
   const RunRow* current_ = nullptr;
@@ -150,8 +121,8 @@ void PrintRuns(const Invocation& invocation, const engine::Response& response, d
   std::vector<RunRow> rows = JudgedRows(response.results, threshold);
   RunTable table(invocation, /*can_read_ranks=*/!response.side_file && !rows.empty());
   for (auto first = rows.begin(); first != rows.end();) {
-    const auto end = std::find_if_not(first, rows.end(),
-                                      [&](const RunRow& row) { return row.HasWorkloadOf(*first); });
+    const auto end = std::find_if_not(
+        first, rows.end(), [&](const RunRow& row) { return HaveOneWorkload(row, *first); });
     table.AddWorkload({first, end});
     first = end;
   }
@@ -159,22 +130,14 @@ void PrintRuns(const Invocation& invocation, const engine::Response& response, d
 }
 
 Exit RunKernels(const Invocation& invocation) {
-  engine::Request request = ReadRequest(invocation);
-  request.host = invocation.Text("host");
-  request.labels = invocation.Pairs("label");
-  request.trial = invocation.Has("trial");
-  request.resume = invocation.Has("resume");
-  const double threshold = ReadThreshold(invocation);
-  if (invocation.Has("threshold") && !request.against) {
-    throw UsageError("--threshold applies to --against");
-  }
   const engine::Response response =
-      engine::Execute(request, ReadDestination(invocation), RunReporter(invocation));
+      ExecuteEverywhere(invocation, ReadRequest(invocation, /*is_check=*/false),
+                        ReadDestination(invocation), RunReporter(invocation));
 
   if (response.resumed > 0) {
     Note(fmt::format("Skipped {} already on record.", Count(response.resumed, "run")));
   }
-  PrintRuns(invocation, response, threshold);
+  PrintRuns(invocation, response, ReadThreshold(invocation));
   NoteAssumedDrift(response);
   if (response.interrupted_by) {
     const int64_t stored = std::ranges::count_if(

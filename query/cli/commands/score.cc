@@ -153,7 +153,7 @@ Exit ScoreCommand(const Invocation& invocation) {
   const ScoreOptions options{
       kernelbench::ModeNamed(invocation.Text("baseline").value_or("torch")).entrant,
       invocation.Text("baseline-host"), invocation.Has("subset"),
-      invocation.Has("allow-other-hardware")};
+      invocation.Has("allow-other-hardware"), invocation.Has("custom-only")};
   std::vector<Score> scores = SelectScores(invocation, options);
   const auto rest =
       std::ranges::stable_partition(scores, [](const Score& s) { return !s.refusal; });
@@ -196,6 +196,7 @@ const Registration kScore({
             {"baseline-host", "NAME", "Whose baseline, if several hosts have the hardware"},
             {"subset", "", "Leave out problems that were not evaluated, instead of failing them"},
             {"allow-other-hardware", "", "Score even against a baseline from other hardware"},
+            {"custom-only", "", "Count a module that ran no kernel of its own as failed"},
             {"by-problem", "", "List each problem's speed-up instead"},
             {"level", "N", "Only this level"},
         } +

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "db/store/database.h"
 #include "db/store/results.h"
+#include "query/answers/findings.h"
 #include "query/answers/run_page.h"
 #include "query/answers/wording.h"
 #include "query/cli/command.h"
@@ -104,11 +105,6 @@ Json ResultObject(const store::Result& result) {
   return object;
 }
 
-template <class T>
-Json OrNull(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
 // With the column names of the views run_attestations, run_flags and run_retractions.
 Json RemarkList(const RunPage& page, Topic topic) {
   Json list = Json::array();
@@ -141,6 +137,12 @@ Json SignerList(const RunPage& page) {
 
 Json PageObject(const RunPage& page, const Citation& citation) {
   Json object = ResultObject(page.result);
+  object.update(FindingsObject(page.records.run.findings.value_or(Findings()), page.log));
+  object["speedup"] = OrNull(page.speedup);
+  const std::optional<Digest>& parent = page.records.run.parent;
+  object["parent"] = parent ? Json(parent->Short()) : Json();
+  Json& lineage = object["lineage"] = Json::array();
+  for (const store::Result& ancestor : page.ancestors) lineage.push_back(ResultObject(ancestor));
   object["notice"] = page.result.stale ? Json(kStaleNotice) : Json();
   object["rank_reason"] = page.rank_reason;
   object["labels"] = page.records.run.provenance.labels;

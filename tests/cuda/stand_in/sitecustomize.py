@@ -161,7 +161,7 @@ def note_call(module, arguments):
 
 if "probe" in sys.orig_argv:
     replaces(runpy, "run_path")(lambda run, path: run(path) | {"cuda": "0.0"})
-elif any(word in ("worker", "reference") or word.endswith("upstream.py") for word in sys.orig_argv):
+elif any(word == "serve" or word.endswith("upstream.py") for word in sys.orig_argv):
     import torch
     import torch.utils._device
 

@@ -20,6 +20,10 @@ def report_fatal_signals() -> None:
     library.KerneldbReportFatalSignals()
 
 
+def confine(cpus: list[int]) -> None:
+    library.KerneldbConfine((ctypes.c_int * len(cpus))(*cpus), len(cpus))
+
+
 def map_arena(role: int, block: Message) -> int:
     """Its address. Inputs are read-only. It lasts until the next block of this role is mapped."""
     address: int = library.KerneldbMapArena(role, block["path"].encode(), block["bytes"])

@@ -8,10 +8,13 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
+from kerneldb_torch.diagnostics import OwnFiles
+
 Message = dict[str, Any]
 
 REQUESTS, REPLIES = 3, 4
 LONGEST_MESSAGE = 1500
+MOST_DIAGNOSTICS = 20
 
 
 class Refusal(Exception):
@@ -31,15 +34,25 @@ def explain(error: BaseException) -> str:
     return text
 
 
-def failure(error: BaseException) -> Message:
+def writable(text: str) -> str:
+    return text[:LONGEST_MESSAGE].encode(errors="replace").decode()
+
+
+def failure(error: BaseException, own: OwnFiles) -> Message:
     if isinstance(error, Refusal):
         status, text = error.status, str(error)
+        error = error.__cause__ or error
     else:
         traceback.print_exception(error)
         text = explain(error)
         exhausted = any(words in text for words in ("MemoryError", "can't allocate memory"))
         status = "out_of_memory" if exhausted else "error"
-    return {"status": status, "message": text[:LONGEST_MESSAGE].encode(errors="replace").decode()}
+    found = own.diagnose(error)[:MOST_DIAGNOSTICS]
+    return {
+        "status": status,
+        "message": writable(str(found[0]) if found else text),
+        "diagnostics": [each._replace(message=writable(each.message))._asdict() for each in found],
+    }
 
 
 def idle(request: Message) -> Message:
@@ -47,7 +60,7 @@ def idle(request: Message) -> Message:
     return {}
 
 
-def serve(handlers: Mapping[str, Callable[[Message], Message]]) -> NoReturn:
+def serve(handlers: Mapping[str, Callable[[Message], Message]], own: OwnFiles) -> NoReturn:
     # Bound now, so that a module which replaces one of them still gets its verdict.
     loads, dumps, write, kill = json.loads, json.dumps, os.write, os.kill
     os.set_inheritable(REQUESTS, False)
@@ -58,7 +71,7 @@ def serve(handlers: Mapping[str, Callable[[Message], Message]]) -> NoReturn:
             try:
                 reply = {"status": "ok", **handlers[request["do"]](request)}
             except BaseException as error:
-                reply = failure(error)
+                reply = failure(error, own)
             reply["id"] = request["id"]
             write(REPLIES, dumps(reply).encode() + b"\n")
             kill(0, signal.SIGSTOP)

@@ -13,6 +13,7 @@ from kerneldb_torch import channel
 from kerneldb_torch.agreement import agreement
 from kerneldb_torch.channel import Message, Refusal
 from kerneldb_torch.cuda_library import mapped_twin
+from kerneldb_torch.diagnostics import OwnFiles
 from kerneldb_torch.domains import domain_of
 from kerneldb_torch.problem import Problem
 from kerneldb_torch.settings import Settings
@@ -156,4 +157,4 @@ def run(settings: Settings) -> NoReturn:
     reference = Reference(settings)
     names = ("constants", "describe", "fill", "expect", "agree", "audit", "study")
     verbs = dict.fromkeys(names, reference.answer)
-    channel.serve({"idle": channel.idle, "load": lambda _: {}, **verbs})
+    channel.serve({"idle": channel.idle, "load": lambda _: {}, **verbs}, OwnFiles("", []))

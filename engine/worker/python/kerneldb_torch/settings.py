@@ -1,8 +1,8 @@
-"""What the runner says on the command line, and what both processes must do alike."""
+"""What the runner orders a process with, and what both processes must do alike."""
 
 import random
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -33,6 +33,7 @@ class Settings:
     problem: str = ""  # The file that defines Model, if the operation has one.
     module: str = ""  # The file that defines ModelNew. Without one, Model itself is run,
     compile: bool = False  # perhaps through torch.compile.
+    files: list[str] = field(default_factory=list)  # The module's, by their paths from its folder.
 
     def apply(self) -> None:
         torch.set_grad_enabled(False)

@@ -1,0 +1,20 @@
+// Picks the errors out of what GCC, Clang, nvcc or a linker printed.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+#include "db/model/findings.h"
+#include "db/model/record.h"
+
+namespace kerneldb::engine {
+
+// Returns the first few. `files` are the user's, and `main` is where the first of them lies. An
+// error in someone else's header is put at the user's line that led to it, and one that has no
+// place at all, such as a linker's, in the main file without a line.
+std::vector<Diagnostic> DiagnosticsIn(std::string_view log, const Path& main,
+                                      std::span<const SourceFile> files);
+
+}  // namespace kerneldb::engine

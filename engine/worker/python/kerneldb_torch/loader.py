@@ -1,0 +1,67 @@
+"""What the workers of both sets of rules share: loading a module, and answering the runner."""
+
+import os
+import traceback
+from pathlib import Path
+from typing import Any, NoReturn
+
+import torch
+
+from kerneldb_torch import arena, channel
+from kerneldb_torch.channel import Message, Refusal
+from kerneldb_torch.diagnostics import OwnFiles
+from kerneldb_torch.problem import Problem, new_module
+from kerneldb_torch.settings import Settings
+
+
+def load_module(path: str, problem: str) -> Any:
+    """Whatever stops the file from loading, such as load_inline's compiler, is a compile error."""
+    module = new_module("kerneldb_module", path)
+    if problem:  # KernelBench runs a module among its problem's globals, and some count on that.
+        shared = vars(Problem(problem, {}).module)
+        vars(module).update({k: v for k, v in shared.items() if k[:2] != "__" and k != "ModelNew"})
+    try:
+        exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        traceback.print_exception(error)
+        raise Refusal("compile_error", channel.explain(error)) from error
+    if not hasattr(module, "ModelNew"):
+        raise Refusal("compile_error", f"{Path(path).name} defines no ModelNew")
+    return module
+
+
+class Loader:
+    VERBS: tuple[str, ...] = ("idle", "compile", "load")
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.module: Any = None
+        self.has_device = False
+
+    def idle(self, request: Message) -> Message:
+        """This comes before `load`. A device that cannot be opened is no fault of the module's, so
+        the worker then ends as one that did not start."""
+        if not self.has_device:
+            try:
+                self.settings.apply()
+            except Exception:
+                traceback.print_exc()
+                os._exit(1)
+            self.has_device = True
+        return channel.idle(request)
+
+    def compile(self, request: Message) -> Message:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Another module may be being timed there.
+        torch.set_grad_enabled(False)
+        load_module(self.settings.module, self.settings.problem)
+        return {}
+
+    def load(self, request: Message) -> Message:
+        if self.settings.module:
+            self.module = load_module(self.settings.module, self.settings.problem)
+        return {}
+
+    def serve(self) -> NoReturn:
+        arena.report_fatal_signals()
+        handlers = {verb: getattr(self, verb) for verb in self.VERBS}
+        channel.serve(handlers, OwnFiles(self.settings.module, self.settings.files))
