@@ -10,7 +10,7 @@ CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 LINTERS = $(BUILD)/linters/bin
 SOURCES = $(shell find base db engine examples kernels query tests -regex '.*\.\(h\|cc\|cu\|cuh\)')
 
-SCRIPTS = query/completion.bash $(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' .ci engine examples tests \
+SCRIPTS = query/completion.bash $(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' .ci engine examples packaging tests \
   --exclude='*.py' --exclude='*.cc')
 TIDY = run-clang-tidy-19 -quiet -j $(JOBS) -p $(BUILD) -config-file .clang-tidy
 
@@ -20,7 +20,7 @@ override KERNELDB_TEST_DATA := $(abspath $(KERNELDB_TEST_DATA))
 export KERNELDB_TEST_DATA
 endif
 
-.PHONY: all configure-tests deb demo test lint format clean
+.PHONY: all configure-tests deb wheel demo test lint format clean
 
 all:
 	@.ci/install-packages build
@@ -34,8 +34,12 @@ deb: all
 	@.ci/install-packages deb
 	cd $(BUILD) && cpack
 
+wheel: all
+	@.ci/install-packages wheel
+	KERNELDB_BUILD=$(abspath $(BUILD)) $(PYTHON) -m hatchling build -t wheel -d $(BUILD)
+
 configure-tests:
-	@.ci/install-packages build test dist
+	@.ci/install-packages build test wheel
 	$(CONFIGURE) -DKERNELDB_TESTS=ON -DKERNELDB_WERROR=ON
 
 test: configure-tests

@@ -187,7 +187,9 @@ CallTimes Examination::Call(uint64_t seed, int count, Caches caches, bool gated)
   const double start = Seconds();
   latest_seed_ = seed;
   DrawInputs(setup_.judge.workload(), setup_.tensors, seed);
-  setup_.tensors.PoisonOutputs();
+  // A worker whose outputs we fetch cannot reach ours, and all of those are about to be replaced.
+  const bool shares_outputs = !setup_.worker.has_outputs_fetched();
+  if (shares_outputs || calls_ == 0) setup_.tensors.PoisonOutputs();
   if (caches == Caches::kPrepared) setup_.job.device->PrepareCaches(setup_.tensors, setup_.cold);
 
   setup_.on_call(++calls_);
@@ -202,7 +204,7 @@ CallTimes Examination::Call(uint64_t seed, int count, Caches caches, bool gated)
     }
     throw;
   }
-  if (const std::optional<std::string> place = setup_.tensors.FindStrayWrite()) {
+  if (const auto place = shares_outputs ? setup_.tensors.FindStrayWrite() : std::nullopt) {
     Reject(Status::kPolicyViolation, "wrote out of bounds, " + *place);
   }
   WatchForConstantOutputs();

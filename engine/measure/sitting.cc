@@ -258,7 +258,10 @@ class Sitting {
     // A GPU's own clock does not count the time that the host waits for a processor.
     std::span<const double> waiting;
     if (device.kind() == "cpu") waiting = member.participant.waiting_shares();
-    if (yardstick_) evaluation.seat->yardstick = WithWaiting(*yardstick_, protocol.Value(waiting));
+    if (yardstick_) {
+      evaluation.seat->yardstick =
+          WithWaiting(*yardstick_, waiting.empty() ? 0 : protocol.Value(waiting));
+    }
 
     const std::vector<NoiseSource> sources = device.NoiseSources();
     NoiseClues clues{waiting, device.threads() > CurrentLimits().cores, sources};

@@ -25,6 +25,7 @@ GALLERY = {
     "starts_early": "incorrect_numerical",
     "changes_input": "policy_violation",
 }
+WITH_OWN_KERNEL = {"load_inline", "triton_kernel"}
 AGREEMENT = 0.05
 HAS_TOOLKIT = "from torch.utils.cpp_extension import CUDA_HOME; assert CUDA_HOME"
 
@@ -66,7 +67,11 @@ class Checker:
         row = self.kerneldb("check", "--problem", problem, *entrant)
         if row["status"] != GALLERY[name]:
             return self.fail(f"{name} should be {GALLERY[name]}: {row['status']}: {row['message']}")
-        print(f"ok: {name} is {GALLERY[name]}")
+        share = row["custom_share"]
+        if share is not None and share != (name in WITH_OWN_KERNEL):
+            return self.fail(f"{name} is said to spend {share:.0%} of its time in its own kernels")
+        untraced = "; the profiler saw no kernel" if share is None and not row["stage"] else ""
+        print(f"ok: {name} is {GALLERY[name]}{untraced}")
 
     def gallery(self) -> None:
         """Nothing is timed, so several compile at once."""

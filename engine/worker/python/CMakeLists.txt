@@ -8,6 +8,9 @@ set_target_properties(kerneldb_python_worker PROPERTIES
 target_include_directories(kerneldb_python_worker
   PRIVATE $<TARGET_PROPERTY:kerneldb_worker,INTERFACE_INCLUDE_DIRECTORIES>)
 
+target_link_libraries(kerneldb_python_worker PRIVATE kerneldb_interface)
+target_compile_options(kerneldb_python_worker PRIVATE -O3)
+
 set(copies "")
 file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.py)
 foreach(file IN LISTS files)

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "base/confinement.h"
+#include "engine/tensor/draws.h"
 #include "engine/worker/native/mapped_arena.h"
 
 using kerneldb::worker::MappedArena;
@@ -24,6 +25,20 @@ extern "C" void* KerneldbMapArena(int role, const char* path, int64_t bytes) {
 }
 
 extern "C" void KerneldbReportFatalSignals() { kerneldb::worker::ReportFatalSignals(); }
+
+// to[i] = (from[i] + shift) × a uniform draw from [low, high). PyTorch's generator is not
+// vectorised, and would take longer over a small layer's weights than all the rest of a sample.
+extern "C" void KerneldbScaleRandomly(float* to, const float* from, int64_t count, float shift,
+                                      float low, float high, uint64_t seed) {
+  using namespace kerneldb::engine;
+  for (int64_t first = 0; first < count; first += kKeyedBlock) {
+    const uint64_t key = BlockKey(seed, first / kKeyedBlock);
+    const int length = std::min(kKeyedBlock, count - first);
+    for (int i = 0; i < length; ++i) {
+      to[first + i] = (from[first + i] + shift) * (low + (high - low) * UnitUniform(key, i));
+    }
+  }
+}
 
 extern "C" void KerneldbConfine(const int* cpus, int count) {
   kerneldb::ConfineForGood({cpus, cpus + count});

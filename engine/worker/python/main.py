@@ -39,6 +39,7 @@ def serve() -> None:
     os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:{Path(sys.executable).parent}"
     # A pool of compilers would still be starting up during the timed calls.
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # Or the profiler writes to every module's log.
     from kerneldb_torch import extensions, forking, reference, trace
     from kerneldb_torch.settings import Settings
     from kerneldb_torch.upstream import Upstream

@@ -14,6 +14,12 @@ INPUTS, OUTPUTS = 0, 1
 library = ctypes.CDLL(str(Path(__file__).parents[1] / "arena.so"), use_errno=True)
 library.KerneldbMapArena.argtypes = [ctypes.c_int, ctypes.c_char_p, ctypes.c_int64]
 library.KerneldbMapArena.restype = ctypes.c_void_p
+library.KerneldbScaleRandomly.argtypes = [
+    *[ctypes.c_void_p] * 2,
+    ctypes.c_int64,
+    *[ctypes.c_float] * 3,
+    ctypes.c_uint64,
+]
 
 
 def report_fatal_signals() -> None:
@@ -22,6 +28,11 @@ def report_fatal_signals() -> None:
 
 def confine(cpus: list[int]) -> None:
     library.KerneldbConfine((ctypes.c_int * len(cpus))(*cpus), len(cpus))
+
+
+def scale_randomly(to: torch.Tensor, source: torch.Tensor, *how: float) -> None:
+    """Both are dense, in fp32, on the CPU. `how` is the rest of KerneldbScaleRandomly's arguments."""
+    library.KerneldbScaleRandomly(to.data_ptr(), source.data_ptr(), to.numel(), *how)
 
 
 def map_arena(role: int, block: Message) -> int:

@@ -34,8 +34,8 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 def words_of(rule: str) -> list[str]:
-    """Ninja and make write a space within a path as `$ ` and `\\ `."""
-    return [re.sub(r"[$\\]([ :])", r"\1", word) for word in re.findall(r"(?:[$\\] |\S)+", rule)]
+    """Ninja writes a space or a colon within a path after a `$`."""
+    return [re.sub(r"\$([ :])", r"\1", word) for word in re.findall(r"(?:\$ |\S)+", rule)]
 
 
 class Build:
@@ -44,6 +44,7 @@ class Build:
         self.plan = (self.folder / "build.ninja").read_text()
         self.library = self.folder / self.setting("default", "")[0]
         sources = re.findall(r"^build .*?: (?:cuda_|sycl_)?compile (.*)$", self.plan, re.M)
+        self.sources = {str(self.folder / words_of(each)[0]) for each in sources}
         compilers = [*self.setting("cxx"), *self.setting("nvcc")]
         cpu = Path("/proc/cpuinfo").read_text()  # For -march=native.
         parts = [
@@ -54,7 +55,6 @@ class Build:
             [os.environ.get(name) for name in VARIABLES],
         ]
         self.entry = Path(os.environ["KERNELDB_BUILDS"], digest(json.dumps(parts).encode()))
-        self.sources = {str(self.folder / words_of(each)[0]) for each in sources}
 
     def setting(self, name: str, sign: str = "= ") -> list[str]:
         return words_of(" ".join(re.findall(f"^{name} {sign}(.*)$", self.plan, re.M)))
@@ -72,12 +72,18 @@ class Build:
         return {x.replace(str(self.folder), HERE): stamp(self.folder / x) for x in paths}
 
     def headers(self) -> set[str]:
-        """Ninja keeps the lists of the steps that succeeded, and leaves those of the others."""
+        """Ninja knows these only of the steps that succeeded."""
         listed = subprocess.run(["ninja", "-t", "deps"], cwd=self.folder, capture_output=True)
-        found = set(re.findall(r"^    (.*)$", os.fsdecode(listed.stdout), re.M))
-        for rule in self.folder.glob("*.d"):
-            found.update(words_of(rule.read_text())[1:])
-        return found
+        return set(re.findall(r"^    (.*)$", os.fsdecode(listed.stdout), re.M)) - self.sources
+
+    def would_fail_again(self, error: str) -> bool:
+        """A header of the user's may be mended, a missing one installed, and a compiler that was
+        killed may succeed."""
+        has_own_headers = " -I" in self.plan or any(
+            re.search(rb'#\s*include\s*"', Path(each).read_bytes()) for each in self.sources
+        )
+        is_located = COMPILER_ERROR.search(error) is not None
+        return is_located and not has_own_headers and "fatal error" not in error
 
     def libraries(self) -> set[str]:
         flags = self.setting("ldflags")
@@ -110,9 +116,7 @@ class Build:
 
     def keep(self, error: str | None = None) -> None:
         with contextlib.suppress(OSError):  # Without room to keep it, it is built again next time.
-            if not (headers := self.headers()):
-                return
-            kept: dict[str, Any] = {"read": self.stamps(headers - self.sources | self.libraries())}
+            kept: dict[str, Any] = {"read": self.stamps(self.headers() | self.libraries())}
             self.entry.mkdir(parents=True, exist_ok=True)
             if error is None:
                 kept["library"] = digest(content := self.library.read_bytes())
@@ -129,8 +133,7 @@ def build_once(run_ninja: Callable[..., None], folder: str, error_prefix: str) -
     try:
         run_ninja(folder, verbose=False, error_prefix=error_prefix)  # Else its errors are lost.
     except RuntimeError as error:
-        # A missing header may be installed, and a compiler that was killed may succeed.
-        if COMPILER_ERROR.search(str(error)) and "fatal error" not in str(error):
+        if build.would_fail_again(str(error)):
             build.keep(str(error))
         raise
     build.keep()

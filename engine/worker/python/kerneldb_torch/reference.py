@@ -4,6 +4,7 @@ import contextlib
 import json
 import math
 import mmap
+import os
 import time
 from typing import NoReturn
 
@@ -25,17 +26,27 @@ from kerneldb_torch.workload import Tensors, Workload, bytes_needed
 
 # So little work is done sooner by one thread: on a busy machine, a pool waits that long for a core.
 BRIEF_SECONDS = 0.004
+# Mapping a small block anew would take longer than using it. A mapping keeps its memory alive.
+LARGEST_KEPT_MAPPING = 16 << 20
+MOST_KEPT_MAPPINGS = 6
 
 
 def store(tensors: list[torch.Tensor], destinations: Tensors) -> None:
     for (name, destination), tensor in zip(destinations.items(), tensors, strict=True):
         require_alike(name, tensor, destination)
-        destination.copy_(tensor)
+        if tensor is not destination:
+            destination.copy_(tensor)
 
 
 def require_alike(name: str, tensor: torch.Tensor, usual: torch.Tensor) -> None:
     if describe(tensor) != describe(usual):
         raise Refusal("error", f"the shape or type of {name} changes from call to call")
+
+
+def map_block(block: Message, writable: bool) -> Tensors:
+    with open(block["path"], "r+b" if writable else "rb") as file:
+        access = mmap.ACCESS_WRITE if writable else mmap.ACCESS_COPY
+        return views(mmap.mmap(file.fileno(), block["bytes"], access=access), block)
 
 
 def has_nan(tensors: list[torch.Tensor]) -> bool:
@@ -50,6 +61,7 @@ class Reference:
         self.key: object = None
         self.workload: Workload | None = None
         self.mappings = contextlib.ExitStack()
+        self.kept: dict[object, Tensors] = {}
         self.threads = torch.get_num_threads()
         self.quickest = math.inf  # The seconds of an `expect` for the workload.
 
@@ -57,9 +69,22 @@ class Reference:
         """They last until the request has been answered."""
         if "twin" in block:
             return self.mappings.enter_context(mapped_twin(self.settings.device, block))
-        with open(block["path"], "r+b" if writable else "rb") as file:
-            access = mmap.ACCESS_WRITE if writable else mmap.ACCESS_COPY
-            return views(mmap.mmap(file.fileno(), block["bytes"], access=access), block)
+        if block["bytes"] > LARGEST_KEPT_MAPPING:
+            return map_block(block, writable)
+        key = os.stat(block["path"]).st_ino, writable, repr(block["tensors"])
+        if key not in self.kept:
+            if len(self.kept) >= MOST_KEPT_MAPPINGS:
+                self.kept.clear()
+            self.kept[key] = map_block(block, writable)
+        return self.kept[key]
+
+    def inputs(self, request: Message) -> Tensors:
+        """A page that the Model wrote to would no longer follow the runner's, so where a mapping is
+        kept, it is given copies."""
+        block, arguments = request["inputs"], self.workload_for(request).items
+        is_kept = "twin" not in block and block["bytes"] <= LARGEST_KEPT_MAPPING
+        tensors = self.mapped(block)
+        return tensors | {name: tensors[name].clone() for name in arguments if is_kept}
 
     def constants(self, request: Message) -> Message:
         path = request["problem"]
@@ -114,26 +139,26 @@ class Reference:
                 signed = workload.draw(request["seed"], signed=True)
                 if all(each.isfinite().all() for each in workload.run(signed)):
                     inputs = signed
-        drawn = inputs or workload.draw(request["seed"])
-        store(list(drawn.values()), self.mapped(request["into"], writable=True))
+        into = self.mapped(request["into"], writable=True)
+        store(list((inputs or workload.draw(request["seed"], into=into)).values()), into)
         return {"signed": inputs is not None}
 
     def expect(self, request: Message) -> Message:
         start = time.monotonic()
-        outputs = self.workload_for(request).run(self.mapped(request["inputs"]))
+        outputs = self.workload_for(request).run(self.inputs(request))
         store(outputs, self.mapped(request["into"], writable=True))
         self.quickest = min(self.quickest, time.monotonic() - start)
         return {}
 
     def agree(self, request: Message) -> Message:
-        expected = self.workload_for(request).run(self.mapped(request["inputs"]))
+        expected = self.workload_for(request).run(self.inputs(request))
         outputs = self.mapped(request["outputs"])
         for (name, output), right in zip(outputs.items(), expected, strict=True):
             require_alike(name, right, output)
         return agreement(expected, list(outputs.values()), request)
 
     def audit(self, request: Message) -> Message:
-        return {"error": own_error(self.workload_for(request), self.mapped(request["inputs"]))}
+        return {"error": own_error(self.workload_for(request), self.inputs(request))}
 
     def study(self, request: Message) -> Message:
         workload = self.workload_for(request)

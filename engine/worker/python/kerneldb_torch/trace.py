@@ -9,7 +9,6 @@ import contextlib
 import ctypes
 import os
 import re
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from importlib.machinery import ExtensionFileLoader
@@ -28,6 +27,14 @@ LIBRARY_KERNEL = re.compile(
     r"at::native|at::cuda|cublas|cudnn|nvjet|xmma|^Mem(cpy|set)|^triton_[a-z]{3}_fused"
 )
 NATIVE_KERNEL = re.compile(r"^(CPU|CUDA|Composite\w+)\S*: registered at .*\.(cc|cpp|cxx|cu):", re.M)
+# A native function that has operators do its computing still takes time, to be called and to free
+# their results. Up to this much for each of them, and this share of their time, is no kernel.
+GLUE_NANOSECONDS = 100_000
+GLUE_SHARE = 0.1
+BOOKKEEPING = re.compile(
+    r"aten::(.*empty|.*zeros|.*ones|full|view|reshape|.*squeeze|contiguous|clone|to$|t$|transpose"
+    r"|permute|select|slice|narrow|expand|flatten|as_strided|item|detach)"
+)
 TORCH_OPERATORS = frozenset(name.split(".")[0] for name in torch._C._dispatch_get_all_op_names())
 
 extensions: list[ModuleType] = []
@@ -111,9 +118,15 @@ def outermost(spans: list[Span]) -> list[Span]:
 
 
 def share_on_cpu(spans: list[Span]) -> float:
-    whole = sum(span.length for span in outermost(spans))
-    others = sum(span.length for span in outermost([each for each in spans if not each.is_own]))
-    return (whole - others) / whole if whole else 0
+    others = outermost([span for span in spans if not span.is_own])
+    own = 0
+    for span in outermost(spans):
+        inner = [each for each in others if span.start <= each.start < span.start + span.length]
+        beside = span.length - sum(each.length for each in inner)
+        computing = [each for each in inner if not BOOKKEEPING.match(each.name)]
+        glue = GLUE_NANOSECONDS * len(computing) + GLUE_SHARE * sum(x.length for x in computing)
+        own += beside if span.is_own and beside > glue else 0
+    return own / (own + sum(span.length for span in others)) if own else 0
 
 
 def share_on_gpu(on_host: list[Any], kernels: list[Any]) -> float:
@@ -130,13 +143,12 @@ def share_on_gpu(on_host: list[Any], kernels: list[Any]) -> float:
 
 def trace(call: Callable[[], Any], device: str) -> Message:
     is_gpu = device != "cpu"
-    sys.stderr.flush()
     with marking_foreign_calls():
         with profile(
             use_device="cuda" if is_gpu else None, use_kineto=True, with_stack=not is_gpu
         ) as profiler:
             call()
-    events = [each for each in profiler.kineto_results.events()]
+    events = profiler.kineto_results.events()
     on_host = [each for each in events if each.device_type() == torch.autograd.DeviceType.CPU]
     spans = list(spans_of(on_host))
     operators = outermost([span for span in spans if span.is_operator])

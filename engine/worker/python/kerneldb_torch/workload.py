@@ -2,11 +2,13 @@
 
 import contextlib
 import inspect
+import random
 from collections.abc import Mapping
 from typing import Any
 
 import torch
 
+from kerneldb_torch import arena
 from kerneldb_torch.channel import Message
 from kerneldb_torch.domains import with_signs
 from kerneldb_torch.problem import Problem
@@ -15,13 +17,16 @@ from kerneldb_torch.tensors import assemble, flatten
 
 Tensors = dict[str, torch.Tensor]
 
+SCALES = (0.75, 1.25)
+ABOUT_ZERO = (-0.1, 0.1)
+
 
 def varied(tensor: torch.Tensor) -> torch.Tensor:
     """Other values of the same magnitude, with the same signs and zeros unless all are zero."""
     if not tensor.is_floating_point():
         return tensor
     noise = torch.empty_like(tensor)
-    return noise.uniform_(0.75, 1.25).mul_(tensor) if tensor.any() else noise.uniform_(-0.1, 0.1)
+    return noise.uniform_(*SCALES).mul_(tensor) if tensor.any() else noise.uniform_(*ABOUT_ZERO)
 
 
 def fingerprint(tensor: torch.Tensor) -> str:
@@ -69,6 +74,7 @@ class Workload:
         self.model = settings.build(self.module.Model, self.module).to(settings.device)
         self.weights = {name: x for name, x in self.model.named_parameters() if x.numel() > 0}
         self.initial = {name: each.clone() for name, each in self.weights.items()}
+        self.zeros = {name for name, each in self.initial.items() if not each.any()}
         self.buffers: Tensors = {}  # Those that never change, for the sake of native kernels.
         self.items: dict[str, Message] = {}  # The recipe's tensors.
         self.recipe = self.write_recipe(self.get_inputs(0))
@@ -113,17 +119,27 @@ class Workload:
 
         return dict(zip(self.items, tensors_in(self.get_inputs(number)), strict=True))
 
-    def draw(self, number: int, signed: bool = False) -> Tensors:
-        """Every input of the workload: forward's arguments, then weights, then buffers."""
+    def draw(self, number: int, signed: bool = False, into: Tensors | None = None) -> Tensors:
+        """Every input of the workload: forward's arguments, then weights, then buffers. Weights may
+        be drawn straight into the tensors of `into`, which are then the ones returned."""
         tensors = self.arguments(number)
         for name, tensor in tensors.items():
             tensor = with_signs(tensor) if signed else tensor
             tensors[name] = self.settings.cast(varied(tensor) if self.repeats_itself else tensor)
         seed(number + 1)
-        weights = {name: varied(x) for name, x in self.initial.items()}
+        weights = {name: self.draw_weight(name, into and into[name]) for name in self.initial}
         if signed:
             lengthen_memory(self.model, weights)
         return tensors | weights | self.buffers
+
+    def draw_weight(self, name: str, into: Any) -> torch.Tensor:
+        initial = self.initial[name]
+        is_plain = initial.is_cpu and initial.dtype == torch.float32 and initial.is_contiguous()
+        if into is None or not is_plain:
+            return varied(initial)
+        how = (1, *ABOUT_ZERO) if name in self.zeros else (0, *SCALES)
+        arena.scale_randomly(into, initial, *how, random.getrandbits(64))
+        return into
 
     def streamed(self) -> list[str]:
         """The inputs that a call is taken to read in full: all but buffers and embedding tables."""
