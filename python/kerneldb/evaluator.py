@@ -5,6 +5,7 @@ import itertools
 import json
 import logging
 import os
+import socket
 import subprocess
 import threading
 from collections import deque
@@ -46,12 +47,15 @@ class Evaluator:
         ) = {}  # None once the server has ended.
         self._pending_lock, self._writing_lock = threading.Lock(), threading.Lock()
         flags: dict[str, object] = {"db": db, "device": device, "jobs": jobs, "threads": threads}
-        self._server = subprocess.Popen(
-            command_line("serve", flags),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment(),
-        )
+        # A pipe would not end for as long as a fork of this process, such as a data loader, held it.
+        self._requests, theirs = socket.socketpair()
+        with theirs:
+            self._server = subprocess.Popen(
+                command_line("serve", flags),
+                stdin=theirs.fileno(),
+                stdout=subprocess.PIPE,
+                env=environment(),
+            )
         self._reader = threading.Thread(target=self._read_replies, daemon=True)
         self._reader.start()
 
@@ -75,11 +79,9 @@ class Evaluator:
             if self._pending is None:
                 raise self._ended()
             self._pending[number] = future
-        assert self._server.stdin is not None
-        # If the server has died, the reader fails the future.
-        with self._writing_lock, contextlib.suppress(BrokenPipeError, ValueError):
-            self._server.stdin.write(line.encode(errors="replace") + b"\n")
-            self._server.stdin.flush()
+        # If the server has ended, the reader fails the future.
+        with self._writing_lock, contextlib.suppress(OSError):
+            self._requests.sendall(line.encode(errors="replace") + b"\n")
         return future
 
     def evaluate(self, source: str | None = None, **options: Any) -> list[Result]:
@@ -103,9 +105,8 @@ class Evaluator:
         """Ends the server, once it has answered all that was submitted unless `wait` is False."""
         if not wait:
             self._server.terminate()
-        assert self._server.stdin is not None
-        with self._writing_lock, contextlib.suppress(BrokenPipeError):
-            self._server.stdin.close()
+        with self._writing_lock, contextlib.suppress(OSError), self._requests:
+            self._requests.shutdown(socket.SHUT_WR)
         self._reader.join()
 
     def __enter__(self) -> "Evaluator":

@@ -20,6 +20,7 @@ from cuda_support import (
     steps_of_call,
 )
 from runner_support import copy_installation, sizes
+from serve_support import results
 
 pytest_plugins = ["cuda_fixtures"]
 
@@ -377,3 +378,18 @@ def test_the_archive_runs_from_another_folder(kerneldb, unpacked_archive):
     assert "NVIDIA driver" in cuda_reason(kerneldb)
     libraries = subprocess.run(["ldd", kerneldb.program], capture_output=True, text=True).stdout
     assert str(unpacked_archive) in next(x for x in libraries.splitlines() if "libfmt" in x)
+
+
+@pytest.mark.parametrize("devices", ["cuda:all", "cuda:1, cuda:0"])
+def test_several_gpus_share_a_queue(gpu, devices):
+    flags = [*TINY_MEAN_RUN[:3], "--set", "dim2=4", "--impl", "cuda-tuned", "--device", devices]
+    rows = gpu.json("run", *flags, "--set", "dim1=2,3,4,5,6,7")
+    assert [row["workload"][:8] for row in rows] == [f"dim1 = {n}" for n in range(2, 8)]
+    assert gpu.value("SELECT count(*) FROM imports") == 1
+
+    tiny = {"set": {"batch_size": 1, "dim1": 2, "dim2": 4}}
+    found = results(gpu, {n: tiny | {"device": f"cuda:{n}"} for n in (0, 1)}, *flags)
+    assert [found[n]["hardware"] for n in (0, 1)] == ["Emulated Alpha", "Emulated Beta"]
+    found = results(gpu, dict.fromkeys("ab", tiny), *flags)
+    assert len({result["hardware"] for result in found.values()}) == 2
+    assert "names cuda:0 twice" in gpu("run", "--device", "cuda,cuda:0", status=2).stderr

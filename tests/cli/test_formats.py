@@ -13,6 +13,7 @@ NEWEST = len(list(ROOT.glob("migrations/*.sql")))
 OLDER = range(1, NEWEST)
 VIEWS = ["results", "leaderboard", "stale_results", "run_axes", "run_labels", "run_measurements"]
 VIEWS += ["run_attestations", "run_flags", "run_retractions", "run_signatures"]
+FINDING_VIEWS = ["run_findings", "run_diagnostics", "run_operators", "run_lineage"]
 
 
 def unpack(version, path):
@@ -43,7 +44,8 @@ def test_it_opens_whole_and_takes_more(kerneldb, version):
     unpack(version, kerneldb.db)
     assert version_of(kerneldb.db) == version
     stored = tables(kerneldb.db)
-    shown = {view: rows(kerneldb.db, f"SELECT * FROM {view}") for view in VIEWS}
+    views = VIEWS + FINDING_VIEWS * (version >= 4)
+    shown = {view: rows(kerneldb.db, f"SELECT * FROM {view}") for view in views}
     assert [name for name, content in (stored | shown).items() if not content] == []
 
     assert_sound(kerneldb)

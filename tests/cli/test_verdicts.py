@@ -54,7 +54,8 @@ def test_one_wrong_value_in_millions_is_found(borrowed):
 
 def test_one_wrong_call_in_twenty_is_found(borrowed):
     row = borrowed("mamba2", "race", *sizes(batch_size=4))
-    assert re.search("is 0, expected .*call 10 of", row["message"])
+    # The first of its wrong calls may be a probe that is mostly zeros, and then zeros are right.
+    assert re.search("is 0, expected .*call [1357]0 of", row["message"])
 
 
 def test_tiny_outputs_are_held_to_their_own_size(own):
@@ -108,6 +109,7 @@ def test_a_bad_temporary_folder_is_an_error_and_stores_nothing(kerneldb, options
         pytest.skip("this system allows no mount namespace")
     run = ["run", *MEAN, *write_kernel(kerneldb), *QUICK]
     kerneldb(*run)
+    kerneldb.env["XDG_CACHE_HOME"] = str(kerneldb.folder / "empty")  # So that it must be compiled.
     (kerneldb.folder / "bad").mkdir()
     script = f'mount -t tmpfs -o {options} none bad && TMPDIR=$PWD/bad exec "$@"'
     done = kerneldb.execute([*private, "sh", "-c", script, "sh", kerneldb.program, *run])

@@ -148,8 +148,9 @@ TEST(Request, ReadsBackEveryMember) {
       R"("define":[{"name":"T","values":["8","16"]},{"name":"U"}],"device":"cuda:1","dtype":"bf16",)"
       R"("host":"h","impl":["cpu-tuned"],"kernel":["a.cc"],"label":{"pr":"7"},"level":2,)"
       R"("max_memory":0.5,"module":["m.py"],"modules":"samples","name":"n","op":["lstmcn"],)"
-      R"("output":"o.npy","problem":"p.cc","problems":"kb","project":"x","protocol":"kernelbench",)"
-      R"("python":"py","resume":true,"set":{"rows":[1,2.5]},"shard":{"count":8,"number":2},)"
+      R"("output":"o.npy","parent":"ab12","problem":"p.cc","problems":"kb","project":"x",)"
+      R"("protocol":"kernelbench","python":"py","resume":true,"rules":"kernelbench","sample":3,)"
+      R"("set":{"rows":[1,2.5]},"shard":{"count":8,"number":2},)"
       R"("size":"small","tf32":true,"threads":3,"timeout":9,"trial":true,"trust_source":true})";
   const Request request = ParseRequest(text);
   EXPECT_EQ(ToJson(request), text);

@@ -18,6 +18,16 @@ cp -r "$here/../../../examples/demo/timings" .
 "$kerneldb" run mean-reduction --kernel mine.cc --project lab --host lab --campaign nightly \
   --set batch_size=2 --set dim1=16 --set dim2=8,9 --protocol kernelbench --sign lab.key --against cpu-tuned
 
+# Lineage, and each kind of finding. The module needs a Python with PyTorch.
+tiny="mean-reduction --project lab --set batch_size=2 --set dim1=16 --set dim2=8 --protocol kernelbench"
+"$kerneldb" new mean-reduction module.py
+sed 's/= sum/= 2 * sum/' mine.cc >wrong.cc
+echo 'no C++' >broken.cc
+# shellcheck disable=SC2086
+parent=$("$kerneldb" run $tiny --module module.py --format json | jq -r '.[0].run_id')
+# shellcheck disable=SC2086
+"$kerneldb" run $tiny --kernel wrong.cc --kernel broken.cc --parent "$parent" || [ $? -eq 3 ]
+
 run=H100_Modal/torch/level1/48_Mean_reduction_over_a_dimension.py
 "$kerneldb" attest $run --type reproduced --measured 2.9ms --note 'Same here' --author lab --sign lab.key
 "$kerneldb" flag $run --reason comparability --note 'Which driver?' --author lab
