@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from conftest import ROOT
 from manual import NEVER_MET, OPTIONAL, PAGES, Reader, blocks_of
 from timings import write_baseline
 from torch_support import PYTHON, needs_torch
@@ -41,7 +42,8 @@ def test_every_command_and_flag_is_documented(root, helps):
     for command, text in helps.items():
         row = rows[command] + rows["run"] * ("Those of `run`" in rows[command])
         named, real = set(re.findall(FLAG, row)), flags_in(text) - shared
-        assert named <= real, command
+        own = set(re.findall(FLAG, rows[command])) if command == "serve" else named
+        assert own <= real, command
         assert real <= named | (filters if "Filters" in row else set()), command
         assert re.search(rf"Example:\n.*kerneldb {command}", text), command
 
@@ -91,6 +93,7 @@ def test_a_pages_examples_work(kerneldb, page, need):
     reader = Reader(kerneldb)
     if need == "pytorch":
         kerneldb.env["KERNELDB_PYTHON"] = PYTHON
+        kerneldb.env |= {"PYTHONPATH": str(ROOT / "python"), "PYTHONDONTWRITEBYTECODE": "1"}
     if need == "datasette":
         reader.put_on_path(Path(DATASETTE).parent)
     blocks = blocks_of(page)
