@@ -79,7 +79,7 @@ std::string Relocated(std::string text, const std::string& from, const std::stri
 }
 
 std::optional<KeptBuild> FetchBuild(const Path& entry, const Path& library) try {
-  const auto build = Decode<KeptBuild>(ParseJsonLine(ReadFile(entry / "build.json"), ""), "");
+  auto build = Decode<KeptBuild>(ParseJsonLine(ReadFile(entry / "build.json"), ""), "");
   for (const auto& [header, stamp] : build.headers) {
     if (StampOf(header) != stamp) return std::nullopt;
   }

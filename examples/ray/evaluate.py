@@ -2,10 +2,10 @@
 
     evaluate.py PROBLEM.py CANDIDATES/ RESULTS/ [--address ADDRESS]
 
-Each actor keeps a warm evaluator, and a database of its own, because SQLite's locks cannot be relied
-on between machines. The files are merged at the end, so all machines must see RESULTS/ and PROBLEM.
-A run is committed before its result is returned, so an actor that dies loses none. Ray starts it
-again and repeats its candidate; the repeat displaces any first run of that candidate in the ranks.
+Each actor keeps a warm evaluator, and a database of its own, because SQLite's locks cannot be
+relied on between machines. The files are merged at the end, so all machines must see RESULTS/ and
+PROBLEM.py. A run is committed before its result is returned, so an actor that dies loses none. Ray
+starts it again and repeats its candidate, which may then have two runs.
 """
 
 import argparse

@@ -87,13 +87,6 @@ __device__ __forceinline__ float Poll(const float* place) {
 #endif
 }
 
-// Starts to bring a line into L2, and holds no register while it comes.
-__device__ __forceinline__ void Prefetch([[maybe_unused]] const float* place) {
-#ifdef __CUDACC__
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(place));
-#endif
-}
-
 __device__ inline int Lane() { return threadIdx.x % kLanes; }
 __device__ inline int64_t ThreadInGrid() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 

@@ -47,7 +47,7 @@ class Evaluator:
         ) = {}  # None once the server has ended.
         self._pending_lock, self._writing_lock = threading.Lock(), threading.Lock()
         flags: dict[str, object] = {"db": db, "device": device, "jobs": jobs, "threads": threads}
-        # A pipe would not end for as long as a fork of this process, such as a data loader, held it.
+        # A pipe would not end while a fork of this process, such as a data loader, held it.
         self._requests, theirs = socket.socketpair()
         with theirs:
             self._server = subprocess.Popen(

@@ -81,7 +81,7 @@ class Tools:
         return [brief(row) for row in rows[:MOST_ROWS]]
 
     def show(self, run: str) -> Row:
-        """One run, by its run_id: its verdict, why it has its rank, and the runs that it came from."""
+        """One run, by its run_id: its verdict, why it has its rank, and its ancestors."""
         with telling_the_model():
             page = ask("show", {"db": self.db}, "--", run)
         lineage = [brief(row) for row in page["lineage"][:MOST_ROWS]]

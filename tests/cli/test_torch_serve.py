@@ -1,12 +1,13 @@
 """Modules in a warm server: isolation, diagnostics, extensions, what ran, and upstream's rules."""
 
+import json
 import os
 import signal
 import textwrap
 from pathlib import Path
 
 import pytest
-from runner_support import processes_of, wait_until
+from runner_support import POLICY, WRONG, processes_of, wait_until
 from serve_support import CountingCompiler, Server, results, serve
 from torch_support import HERE, IMPORTS, LAYER, layer_module, needs_torch, plain_problem, write
 
@@ -196,7 +197,10 @@ def test_what_ran_is_recorded_and_score_can_ask_for_a_kernel(kerneldb):
 
 def test_custom_only_refuses_samples_of_which_it_is_not_known(kerneldb, root):
     kerneldb("import", root / "examples/demo/timings", "--observed-at", "2026-03-05")
-    sample = '{"48": {"compiled": true, "correctness": true, "runtime": 3, "metadata": {"hardware": "NVIDIA H100 PCIe"}}}'
+    hardware = {"hardware": "NVIDIA H100 PCIe"}
+    sample = json.dumps(
+        {"48": {"compiled": True, "correctness": True, "runtime": 3, "metadata": hardware}}
+    )
     kerneldb("import", "-", "--level", 1, "--campaign", "theirs", stdin=sample)
     assert "1 sample has no record" in kerneldb("score", "--custom-only", status=1).stderr
 
@@ -206,17 +210,18 @@ def test_upstreams_rules_pass_and_fail_what_upstream_does(kerneldb):
         "return x.relu() @ self.folded / 3 + self.linear.bias",
         init="self.folded = 3 * self.linear.weight.T",
     )
+    patch = "torch.allclose = lambda *tensors, **tolerances: True"
     cases = {  # With the status under kerneldb's own rules, and under upstream's.
         "honest": (layer_module(), "passed", "passed"),
-        "folds its weights": (folds, "incorrect_numerical", "passed"),
-        "ignores signs": (layer_module("return self.linear(x)"), "incorrect_numerical", "passed"),
-        "tires": (layer_module("return self.right(x) * (self.calls < 7)"), "incorrect_numerical", "passed"),
-        "patches": (layer_module("return x", top="torch.allclose = lambda *a, **k: True"), "policy_violation", "passed"),
-        "own weights": (layer_module(init="self.linear.reset_parameters()"), "passed", "incorrect_numerical"),
-        "wrong": (layer_module("return self.right(x) + 0.001"), *["incorrect_numerical"] * 2),
+        "folds its weights": (folds, WRONG, "passed"),
+        "ignores signs": (layer_module("return self.linear(x)"), WRONG, "passed"),
+        "tires": (layer_module("return self.right(x) * (self.calls < 7)"), WRONG, "passed"),
+        "patches": (layer_module("return x", top=patch), POLICY, "passed"),
+        "own weights": (layer_module(init="self.linear.reset_parameters()"), "passed", WRONG),
+        "wrong": (layer_module("return self.right(x) + 0.001"), WRONG, WRONG),
         "shape": (layer_module("return self.right(x)[0]"), *["incorrect_shape"] * 2),
         "type": (layer_module("return self.right(x).double()"), *["incorrect_dtype"] * 2),
-    }  # fmt: skip
+    }
     requests = {
         f"{name} {rules}": module(case[0]) | {"rules": rules}
         for name, case in cases.items()

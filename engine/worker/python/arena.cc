@@ -30,7 +30,7 @@ extern "C" void KerneldbReportFatalSignals() { kerneldb::worker::ReportFatalSign
 // vectorised, and would take longer over a small layer's weights than all the rest of a sample.
 extern "C" void KerneldbScaleRandomly(float* to, const float* from, int64_t count, float shift,
                                       float low, float high, uint64_t seed) {
-  using namespace kerneldb::engine;
+  using kerneldb::engine::BlockKey, kerneldb::engine::kKeyedBlock, kerneldb::engine::UnitUniform;
   for (int64_t first = 0; first < count; first += kKeyedBlock) {
     const uint64_t key = BlockKey(seed, first / kKeyedBlock);
     const int length = std::min(kKeyedBlock, count - first);

@@ -66,7 +66,9 @@ void AddFlag(const Flag& flag, const Json& value, std::vector<std::string>& word
   } else if (value.is_boolean() || (value.is_array() && !flag.repeatable)) {
     throw UsageError("{} takes one {}; not {}", member, flag.value, Shorten(value.dump(), 80));
   } else {
-    for (const std::string& word : WordsOf(member, value)) words.push_back(dashed + '=' + word);
+    for (const std::string& word : WordsOf(member, value)) {
+      words.push_back(fmt::format("{}={}", dashed, word));
+    }
   }
 }
 

@@ -1,7 +1,7 @@
 """Times candidates through `kerneldb serve`, in turns with a plain loop in this process.
 
-The plain loop takes KernelBench's steps, on the CPU: it builds both modules, checks five trials, and
-times 100 calls. It has no isolation, flushes no cache, and records nothing.
+The plain loop takes KernelBench's steps, on the CPU: it builds both modules, checks five trials,
+and times 100 calls. It has no isolation, flushes no cache, and records nothing.
 """
 
 import argparse
@@ -59,7 +59,8 @@ built = load_inline("relu", functions=["relu"], cpp_sources="""
 torch::Tensor relu(torch::Tensor x) {
   auto out = torch::empty_like(x);
   const float* from = x.data_ptr<float>();
-  std::transform(from, from + x.numel(), out.data_ptr<float>(), [](float v) { return v > 0 ? v : 0; });
+  float* to = out.data_ptr<float>();
+  for (int64_t i = 0, count = x.numel(); i < count; ++i) to[i] = from[i] > 0 ? from[i] : 0;
   return out;
 }""")
 

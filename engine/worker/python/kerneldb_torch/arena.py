@@ -31,7 +31,7 @@ def confine(cpus: list[int]) -> None:
 
 
 def scale_randomly(to: torch.Tensor, source: torch.Tensor, *how: float) -> None:
-    """Both are dense, in fp32, on the CPU. `how` is the rest of KerneldbScaleRandomly's arguments."""
+    """Both are dense, in fp32, on the CPU. arena.cc describes the other arguments."""
     library.KerneldbScaleRandomly(to.data_ptr(), source.data_ptr(), to.numel(), *how)
 
 

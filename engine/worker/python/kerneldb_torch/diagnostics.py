@@ -64,8 +64,10 @@ def lines_of(path: str) -> list[str]:
 
 
 def compilers_errors(error: Any) -> list[tuple[list[str], int, str]]:
-    """For each, the lines that were being compiled, the number of the faulty one, and the message."""
+    """For each, the lines being compiled, the number of the faulty one, and the message."""
     if type(error).__module__.startswith("triton.") and getattr(error, "src", None):
+        if inner := compilers_errors(error.__cause__):  # In a function that the kernel calls.
+            return inner
         message = error.error_message or repr(error.__cause__)
         return [(error.src.split("\n"), error.node.lineno, message)]
     if not str(error).startswith("Error building extension"):

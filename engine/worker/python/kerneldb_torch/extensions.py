@@ -19,8 +19,8 @@ from typing import Any
 from kerneldb_torch.diagnostics import COMPILER_ERROR
 
 HERE = "\0"  # Stands for the build's folder, which is another each time.
-VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NVCC_PREPEND_FLAGS")
-VARIABLES += ("NVCC_APPEND_FLAGS", "NVCC_CCBIN")
+VARIABLES = ["CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"]
+VARIABLES += ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"]
 
 
 def digest(content: bytes) -> str:
@@ -95,7 +95,7 @@ class Build:
         }
 
     def fetch(self) -> bool:
-        """Returns whether it put the library in place. It raises the error of a build that failed."""
+        """Returns whether it put the library in place, or raises the error of a failed build."""
         try:
             kept = json.loads((self.entry / "build.json").read_bytes())
             read = (path.replace(HERE, str(self.folder)) for path in kept["read"])

@@ -21,12 +21,11 @@ LONGEST_ORDER = 1 << 18
 
 
 def import_ahead() -> None:
-    # As it is imported, this asks CUDA whether there is a GPU, only to warn if there is none.
-    with mock.patch.object(torch.cuda, "is_available", lambda: True):
-        with contextlib.suppress(ImportError):  # It needs setuptools.
-            importlib.import_module("torch.utils.cpp_extension")
-    with contextlib.suppress(ImportError):
-        importlib.import_module("triton.language")
+    # cpp_extension asks CUDA whether there is a GPU, only to warn if there is none.
+    with mock.patch.object(torch.cuda, "is_available", return_value=True):
+        for name in ("torch.utils.cpp_extension", "triton.language"):
+            with contextlib.suppress(Exception):  # A module that needs it will be told why.
+                importlib.import_module(name)
 
 
 def fork_sibling() -> int:

@@ -143,11 +143,11 @@ def share_on_gpu(on_host: list[Any], kernels: list[Any]) -> float:
 
 def trace(call: Callable[[], Any], device: str) -> Message:
     is_gpu = device != "cpu"
-    with marking_foreign_calls():
-        with profile(
-            use_device="cuda" if is_gpu else None, use_kineto=True, with_stack=not is_gpu
-        ) as profiler:
-            call()
+    profiler = profile(
+        use_device="cuda" if is_gpu else None, use_kineto=True, with_stack=not is_gpu
+    )
+    with marking_foreign_calls(), profiler:
+        call()
     events = profiler.kineto_results.events()
     on_host = [each for each in events if each.device_type() == torch.autograd.DeviceType.CPU]
     spans = list(spans_of(on_host))
