@@ -3,95 +3,13 @@
 #include <map>
 #include <set>
 
-#include "db/model/codec.h"
 #include "engine/build/cache.h"
 #include "engine/measure/records.h"
 #include "engine/measure/sitting.h"
 #include "engine/plan/against.h"
 #include "engine/tensor/npy.h"
 
-namespace kerneldb::store {
-
-void Members(auto& json, Result& result) { ForEachColumn(result, std::ref(json)); }
-
-}  // namespace kerneldb::store
-
 namespace kerneldb::engine {
-
-void Members(auto& json, JobResult& result) {
-  json("operation", result.operation);
-  json("sizes", result.sizes);
-  json("swept", result.swept);
-  json("entrant", result.entrant);
-  json("position", result.position);
-  json("unsupported", result.unsupported);
-  json.Named("status", result.status, StatusNames());
-  json("message", result.message);
-  json("log", result.log);
-  json("findings", result.findings);
-  json("maximum_absolute_error", result.maximum_absolute_error);
-  json("maximum_relative_error", result.maximum_relative_error);
-  json("warning", result.warning);
-  json("roofline_fraction", result.roofline_fraction);
-  json("run", result.run);
-  json("baseline", result.baseline);
-  json("rerun_of", result.rerun_of);
-  json("attestation", result.attestation);
-}
-
-void Members(auto& json, RerunOutlook& outlook) {
-  json("original", outlook.original);
-  json("obstacle", outlook.obstacle);
-  json("on_same_hardware", outlook.on_same_hardware);
-  json("trial", outlook.trial);
-  json("host", outlook.host);
-}
-
-void Members(auto& json, Response& response) {
-  json("results", response.results);
-  json("resumed", response.resumed);
-  json("warnings", response.warnings);
-  json("side_file", response.side_file);
-  json("interrupted_by", response.interrupted_by);
-  json.UnlessEmpty("outlooks", response.outlooks);
-}
-
-std::string ToJson(const Response& response) { return Encode(response); }
-
-Response JoinResponses(std::span<const std::string> responses, const Destination& destination) {
-  Response whole;
-  for (const std::string& text : responses) {
-    auto part = Decode<Response>(ParseJsonLine(text, "a response"), "a response");
-    // One that planned later has skipped the others' new runs too.
-    whole.resumed =
-        &text == responses.data() ? part.resumed : std::min(whole.resumed, part.resumed);
-    if (part.interrupted_by) whole.interrupted_by = part.interrupted_by;
-    if (part.side_file) whole.side_file = part.side_file;
-    Append(whole.warnings, part.warnings);
-    if (std::ranges::none_of(part.results,
-                             [](const JobResult& each) { return each.run.has_value(); })) {
-      Append(whole.results, part.results);
-      continue;
-    }
-    std::vector<store::Database> files;
-    if (part.side_file) files.emplace_back(*part.side_file, store::Access::kRead);
-    files.push_back(destination.Open(store::Access::kRead));
-    const auto read_again = [&](std::optional<store::Result>& run) {
-      for (const store::Database& file : files) {
-        if (auto found = run ? store::ResultOfDigest(file, run->digest()) : std::nullopt)
-          run = found;
-      }
-    };
-    for (JobResult& result : part.results) {
-      read_again(result.run);
-      read_again(result.baseline);
-      whole.results.push_back(std::move(result));
-    }
-  }
-  std::ranges::sort(whole.results, {}, &JobResult::position);
-  return whole;
-}
-
 namespace {
 
 // Names what was run, for the list of imports.
@@ -140,19 +58,6 @@ Claims ClaimsOf(std::span<const Job> jobs) {
     for (const auto& [part, use] : job.device->Parts()) claims[part] = std::max(claims[part], use);
   }
   return claims;
-}
-
-// These give the same names in every process that plans the same request.
-std::string NameOfSitting(const Job& job) {
-  const Description& about = job.operation->description();
-  return fmt::format("{} {} {}", about.name, FormatSizes(about, job.workload->sizes),
-                     job.device->kind());
-}
-
-std::string NameOfWork(const Job& job) {
-  const Identity& identity = job.implementation->identity();
-  return fmt::format("{} {} {} {}", NameOfSitting(job), identity.project, identity.entrant,
-                     static_cast<int>(job.role));
 }
 
 // A lone module of a campaign is its sample 0, so that the campaign can be scored.
@@ -208,8 +113,25 @@ class Execution {
     std::optional<Digest> run;  // There is none if the implementation declined the workload.
   };
 
+  std::vector<Job> Plan(const Request& request) {
+    std::vector<Job> jobs = planner_.Plan(request);
+    for (const Job& job : jobs) workload_numbers_.try_emplace(job.workload.get(), job.position);
+    return jobs;
+  }
+
+  // These give the same names in every process that plans the same request.
+  std::string NameOfSitting(const Job& job) {
+    return fmt::format("{} {}", workload_numbers_[job.workload.get()], job.device->kind());
+  }
+
+  std::string NameOfWork(const Job& job) {
+    const Identity& identity = job.implementation->identity();
+    return fmt::format("{} {} {} {}", NameOfSitting(job), identity.project, identity.entrant,
+                       static_cast<int>(job.role));
+  }
+
   Response Check(const Request& request) {
-    jobs_ = planner_.Plan(request);
+    jobs_ = Plan(request);
     std::optional<OutputFile> output;
     if (request.output && jobs_.empty()) {
       Warn("--output was not written, because this shard has nothing to check");
@@ -234,7 +156,7 @@ class Execution {
   }
 
   Response Measure(const Request& request, bool has_dispensable_baselines) {
-    const std::vector<Job> jobs = planner_.Plan(request);
+    const std::vector<Job> jobs = Plan(request);
     const Provenance provenance{
         .host = request.host, .campaign = request.CampaignName(), .labels = request.labels};
     Recorder recorder = RecorderFor({"run", DescribeRequest(request)});
@@ -286,9 +208,8 @@ class Execution {
     for (const Job& job : std::span(jobs_).subspan(&first - jobs_.data())) {
       const bool is_needed = &job <= &last;
       if (!is_needed && builds.size() % width == 0) break;
-      if (!NeedsCompiler(job.implementation->identity()) ||
-          built_.contains(job.implementation.get()))
-        continue;
+      if (!NeedsCompiler(job.implementation->identity())) continue;
+      if (built_.contains(job.implementation.get())) continue;
       if (!destination_.coordinator.Claim("building " + NameOfWork(job)) && !is_needed) continue;
       built_.insert(job.implementation.get());
       builds.push_back({job.implementation, job.device, job.timeout_seconds});
@@ -349,7 +270,7 @@ class Execution {
       WarnIfClockIsBehind(recorder);
       for (const std::vector<const Job*>& sitting : SittingsOf(jobs_)) {
         ThrowIfInterrupted();
-        if (!destination_.coordinator.Claim(NameOfSitting(*sitting.front()))) continue;
+        if (!destination_.coordinator.Claim(NameOfSitting(*sitting.back()))) continue;
         BuildAhead(*sitting.front(), *sitting.back());
         HoldSitting(sitting, tensors_, on_activity_, [&](const Job& job, const Evaluation& done) {
           Record(&job - jobs_.data(), done, recorder);
@@ -460,6 +381,7 @@ class Execution {
   std::vector<PlannedRun> plan_;  // A check has none.
   std::vector<Job> jobs_;
   std::map<size_t, Outcome> outcomes_;  // By their place in those two.
+  std::map<const Workload*, int64_t> workload_numbers_;
   size_t evaluated_ = 0;
   std::set<const Runnable*> built_;  // BuildAhead has seen to these.
   std::set<std::string> remedies_;   // Those for noise that the user has been given.

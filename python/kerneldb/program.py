@@ -58,6 +58,9 @@ def ask(command: str, flags: dict[str, object], *words: str, text: str = "") -> 
 
 def query(sql: str, db: StrPath | None = None, **parameters: str | float) -> list[dict[str, Any]]:
     """Returns the rows of read-only SQL, in which `:name` stands for a parameter."""
-    words = [f"--param={name}={value}" for name, value in parameters.items()]
+    words = [
+        f"--text={name}={value}" if isinstance(value, str) else f"--param={name}={value}"
+        for name, value in parameters.items()
+    ]
     rows: list[dict[str, Any]] = ask("sql", {"db": db}, *words, text=sql)
     return rows

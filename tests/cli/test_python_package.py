@@ -52,6 +52,8 @@ def test_evaluate_submit_map_and_query(here):
 
     rows = query("SELECT status FROM results WHERE run_id = :run", db, run=first["run_id"])
     assert rows == [{"status": "passed"}]
+    given = {"digits": "123456789012", "whole": 3, "real": 0.5}
+    assert query("SELECT " + ", ".join(f":{x} AS {x}" for x in given), db, **given) == [given]
     with pytest.raises(Error, match="no such table"):
         query("SELECT * FROM nowhere", db)
 

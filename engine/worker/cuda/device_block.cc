@@ -13,8 +13,9 @@ using HandleBytes = std::array<uint8_t, sizeof(cudaIpcMemHandle_t)>;
 
 std::byte* OpenHandle(const std::string& text) {
   HandleBytes bytes;
-  for (size_t i = 0; i < bytes.size(); ++i)
+  for (size_t i = 0; i < bytes.size(); ++i) {
     bytes[i] = std::stoi(text.substr(2 * i, 2), nullptr, 16);
+  }
   void* memory = nullptr;
   gpu::Check(cudaIpcOpenMemHandle(&memory, std::bit_cast<cudaIpcMemHandle_t>(bytes),
                                   cudaIpcMemLazyEnablePeerAccess));

@@ -30,6 +30,7 @@ Exit Sql(const Invocation& invocation) {
   for (const auto& [name, text] : invocation.Pairs("param")) {
     parameters[name] = ParameterValue(text);
   }
+  for (const auto& [name, text] : invocation.Pairs("text")) parameters[name] = text;
   const bool is_given = !invocation.operands().empty() && invocation.operands().front() != "-";
   if (!is_given && isatty(STDIN_FILENO) == 1) Note("Type a query, then Ctrl-D.");
   const std::string sql =
@@ -56,7 +57,8 @@ const Registration kSql({
     .example = "kerneldb sql 'SELECT operation, latency_ms FROM leaderboard WHERE level = :n' "
                "--param n=3",
     .operands = {"[QUERY]", 0, 1},
-    .flags = {{"param", "NAME=VALUE", "Bind :NAME in the query", true}},
+    .flags = {{"param", "NAME=VALUE", "Bind :NAME in the query", true},
+              {"text", "NAME=VALUE", "Bind :NAME as text, even if it reads as a number", true}},
     .run = Sql,
 });
 

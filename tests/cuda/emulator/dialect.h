@@ -54,11 +54,6 @@ T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
 }
 
 template <class T>
-T __ldcg(const T* address) {
-  return *address;
-}
-
-template <class T>
 T __ldcs(const T* address) {
   return *address;
 }
