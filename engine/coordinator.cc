@@ -12,6 +12,14 @@ bool Coordinator::Claim(const std::string& name) const {
   return !divides_work || create_directory(folder.value() / Digest::Of(name).Hex());
 }
 
+bool Coordinator::Reserve(const std::string& name, const std::string& owner) const {
+  if (!folder) return true;
+  const Path link = *folder / Digest::Of(name).Hex(), target = Digest::Of(owner).Hex();
+  std::error_code exists;
+  create_symlink(target, link, exists);
+  return read_symlink(link) == target;
+}
+
 std::optional<int64_t> Coordinator::ImportId() const {
   return folder ? ParseInteger(ReadSetting(*folder / "import")) : std::nullopt;
 }

@@ -23,6 +23,9 @@ struct Coordinator {
   // Returns whether the piece of work with this name falls to the caller.
   bool Claim(const std::string& name) const;
 
+  // Returns whether the name is `owner`'s, which it is if no other has asked for it before.
+  bool Reserve(const std::string& name, const std::string& owner) const;
+
   // Returns the id of the import, once any of them has committed a run.
   std::optional<int64_t> ImportId() const;
   // Calls `write` in its turn, with that id in `import`.

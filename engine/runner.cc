@@ -60,12 +60,6 @@ Claims ClaimsOf(std::span<const Job> jobs) {
   return claims;
 }
 
-// A lone module of a campaign is its sample 0, so that the campaign can be scored.
-std::optional<int64_t> SampleOf(const Request& request) {
-  const bool is_lone = request.campaign && request.modules.size() == 1 && request.kernels.empty();
-  return request.sample || !is_lone ? request.sample : 0;
-}
-
 std::optional<Digest> ParentOf(const Request& request, const store::Database& database) try {
   if (!request.parent) return std::nullopt;
   // A whole digest may be of a run in another file, which is to be merged with this one.
@@ -164,10 +158,11 @@ class Execution {
     for (const Job& job : jobs) {
       PlannedRun planned{job, provenance, request.trial};
       if (job.implementation->identity().main) {
-        planned.sample = SampleOf(request);
+        planned.sample = SampleOf(request, planned, recorder);
         planned.parent = parent;
       }
-      if (request.resume && WasDone(planned, recorder, request.against.has_value())) {
+      const bool has_baseline = request.against && !IsOwnBaseline(request, job);
+      if (request.resume && WasDone(planned, recorder, has_baseline)) {
         ++response_.resumed;
       } else {
         plan_.push_back(planned);
@@ -177,9 +172,25 @@ class Execution {
       plan_ = AddBaselines(std::move(plan_), request, recorder.database(), planner_);
     }
     for (PlannedRun& planned : plan_) {
-      planned.job.is_dispensable = has_dispensable_baselines && planned.job.role != Job::kAsked;
+      planned.job.is_dispensable = has_dispensable_baselines && planned.job.role != Job::kAsked &&
+                                   (!provenance.campaign || WasDone(planned, recorder, false));
     }
     return CarryOutPlan(recorder);
+  }
+
+  // A lone module of a campaign is one of its samples, so that the campaign can be scored.
+  std::optional<int64_t> SampleOf(const Request& request, const PlannedRun& planned,
+                                  const Recorder& recorder) const {
+    const bool is_lone = request.campaign && request.modules.size() == 1 && request.kernels.empty();
+    if (request.sample || !is_lone) return request.sample;
+    const Batch batch = BatchFor(planned);
+    const std::string& entrant = planned.job.implementation->identity().entrant;
+    // Another process may have taken a number, and not yet recorded its run.
+    for (int64_t sample = store::SampleNumberFor(recorder.database(), batch, entrant);; ++sample) {
+      const std::string name =
+          fmt::format("{} {} {}", batch.operations[0].digest.Hex(), sample, *request.campaign);
+      if (request.trial || destination_.coordinator.Reserve(name, entrant)) return sample;
+    }
   }
 
   void Warn(const std::string& warning) {
@@ -396,20 +407,23 @@ class Execution {
 }  // namespace
 
 Response Execute(const Request& request, const Destination& destination, Observer&& observer) {
+  const double cache_bytes = BuildCacheLimit();
   Resources resources;
   Response response = Execution(resources, destination, observer)
                           .CarryOut(request, /*has_dispensable_baselines=*/false);
-  TrimBuildCache();
+  TrimBuildCache(cache_bytes);
   return response;
 }
 
-Evaluator::~Evaluator() { TrimBuildCache(); }
+Evaluator::Evaluator() : cache_bytes_(BuildCacheLimit()) {}
+
+Evaluator::~Evaluator() { TrimBuildCache(cache_bytes_); }
 
 Response Evaluator::Execute(const Request& request, const Destination& destination,
                             Observer&& observer) {
   constexpr double kSecondsBetweenTrims = 30;
   if (Seconds() - trimmed_at_ > kSecondsBetweenTrims) {
-    TrimBuildCache();
+    TrimBuildCache(cache_bytes_);
     trimmed_at_ = Seconds();
   }
   return Execution(resources_, destination, observer)

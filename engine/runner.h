@@ -52,9 +52,11 @@ Response Execute(const Request& request, const Destination& destination,
 
 // Carries out requests one after another. Between them it keeps PyTorch imported, problems loaded
 // and devices open, so a small candidate takes a fraction of a second. Each implementation still
-// has a process of its own. Since candidates often fail, a baseline is timed only if one passes.
+// has a process of its own. Since candidates often fail, a baseline is timed only if one passes,
+// or if a campaign has none yet to be scored against.
 class Evaluator {
  public:
+  Evaluator();
   ~Evaluator();
 
   Response Execute(const Request& request, const Destination& destination,
@@ -64,7 +66,8 @@ class Evaluator {
   void Build(std::span<const Request> requests);
 
  private:
-  Resources resources_;
+  Resources resources_{.limits_problems = true};
+  double cache_bytes_;
   double trimmed_at_ = Seconds();
 };
 

@@ -183,6 +183,21 @@ bool HasEarlierRun(const Database& database, const Batch& batch, bool with_basel
       .Next();
 }
 
+int64_t SampleNumberFor(const Database& database, const Batch& batch, const std::string& entrant) {
+  Query query = database.connection().Select(
+      "SELECT coalesce(max(r.sample) FILTER (WHERE e.name = ?), max(r.sample) + 1, 0) "
+      "FROM operations o CROSS JOIN workloads w ON w.operation = o.id "
+      "CROSS JOIN comparison_groups g ON g.workload = w.id "
+      "CROSS JOIN runs r ON r.comparison_group = g.id JOIN entrants e ON e.id = r.entrant "
+      "JOIN provenances p ON p.id = r.provenance "
+      "WHERE o.digest = ? AND p.campaign = ? AND NOT r.trial "
+      "AND NOT EXISTS (SELECT 1 FROM retracted_runs WHERE run = r.id)",
+      entrant, batch.operations.at(0).digest, batch.runs.at(0).provenance.campaign);
+  int64_t sample = 0;
+  if (query.Next()) query.Read(sample);
+  return sample;
+}
+
 namespace {
 
 template <class Key>

@@ -145,6 +145,10 @@ std::optional<Result> LeaderOf(const Database& database, const Batch& batch);
 // If `with_baseline`, only a run that `run --against` gave one counts.
 bool HasEarlierRun(const Database& database, const Batch& batch, bool with_baseline);
 
+// Returns the sample that the entrant already is of the batch's operation in the batch's campaign,
+// or else the number after the highest so far.
+int64_t SampleNumberFor(const Database& database, const Batch& batch, const std::string& entrant);
+
 // Returns whether two workloads did the same work, though they be different records. An import
 // knows only the sizes of a problem's inputs, while the runner lists them all, so only the sizes
 // that both name are compared.

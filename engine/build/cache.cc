@@ -166,9 +166,14 @@ std::string CompileOnce(const Compiler& compiler, const Path& source,
   }
 }
 
-void TrimBuildCache() {
-  const auto limit = EnvironmentVariable("KERNELDB_BUILD_CACHE_MB");
-  double room = 1e6 * ParseNumber(limit.value_or("")).value_or(kUsualCacheMegabytes);
+double BuildCacheLimit() {
+  const auto text = EnvironmentVariable("KERNELDB_BUILD_CACHE_MB");
+  const std::optional<double> megabytes = text ? ParseNumber(*text) : kUsualCacheMegabytes;
+  if (megabytes >= 0) return 1e6 * megabytes.value();
+  throw UsageError("KERNELDB_BUILD_CACHE_MB must be a number of megabytes; not '{}'", *text);
+}
+
+void TrimBuildCache(double room) {
   std::vector<std::pair<fs::file_time_type, Path>> entries;
   std::error_code gone;
   for (const Path& entry : fs::directory_iterator(BuildCacheFolder(), gone)) {

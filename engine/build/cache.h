@@ -23,7 +23,9 @@ std::string CompileOnce(const Compiler& compiler, const Path& source,
                         std::span<const SourceFile> files, const std::string& target,
                         const Path& library);
 
-// Removes the entries that were used longest ago, until the rest fit in $KERNELDB_BUILD_CACHE_MB.
-void TrimBuildCache();
+// Returns $KERNELDB_BUILD_CACHE_MB, or its default, in bytes. Throws a UsageError if it is no size.
+double BuildCacheLimit();
+// Removes the entries that were used longest ago, until the rest fit in so many bytes.
+void TrimBuildCache(double room);
 
 }  // namespace kerneldb::engine

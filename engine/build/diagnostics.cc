@@ -1,5 +1,7 @@
 #include "engine/build/diagnostics.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -64,6 +66,23 @@ std::vector<Diagnostic> DiagnosticsIn(std::string_view log, const Path& main,
     }
   }
   return Tidied(std::move(diagnostics));
+}
+
+std::vector<Diagnostic> DiagnosticsOfCrash(std::string_view log,
+                                           std::span<const SourceFile> files) {
+  constexpr std::string_view kHeading = "Fatal Python error: ";
+  const size_t start = log.rfind(kHeading);
+  if (start == log.npos) return {};
+  const std::vector<std::string> lines = Split(log.substr(start + kHeading.size()), '\n');
+  for (const std::string& line : lines) {
+    for (const SourceFile& file : files) {
+      const std::string mark = fmt::format("/{}\", line ", file.path);
+      const size_t at = line.find(mark);
+      if (at == line.npos || line.find("-packages/") != line.npos) continue;
+      return Tidied({{file.path, LeadingInteger(line.substr(at + mark.size())), lines.front()}});
+    }
+  }
+  return {};
 }
 
 }  // namespace kerneldb::engine

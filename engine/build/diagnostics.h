@@ -1,4 +1,4 @@
-// Picks the errors out of what GCC, Clang, nvcc or a linker printed.
+// Picks the errors out of what GCC, Clang, nvcc, a linker or a crashing Python printed.
 #pragma once
 
 #include <span>
@@ -16,5 +16,8 @@ namespace kerneldb::engine {
 // place at all, such as a linker's, in the main file without a line.
 std::vector<Diagnostic> DiagnosticsIn(std::string_view log, const Path& main,
                                       std::span<const SourceFile> files);
+
+// Returns the innermost of the user's lines in what Python printed of a fatal signal, if it did.
+std::vector<Diagnostic> DiagnosticsOfCrash(std::string_view log, std::span<const SourceFile> files);
 
 }  // namespace kerneldb::engine

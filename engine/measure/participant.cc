@@ -8,6 +8,7 @@
 #include "base/machine.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "engine/build/diagnostics.h"
 #include "engine/build/machine_faults.h"
 #include "engine/measure/upstream.h"
 #include "engine/worker/failure.h"
@@ -167,6 +168,10 @@ void Participant::Fail(const Failure& failure) {
   evaluation_.findings = {failure.status == Status::kCompileError ? kCompileStage : stage_,
                           failure.diagnostics, failure.mismatch};
   EndWorker();
+  if (const Identity& identity = job_.implementation->identity();
+      identity.main && failure.status == Status::kRuntimeError && failure.diagnostics.empty()) {
+    evaluation_.findings.diagnostics = DiagnosticsOfCrash(evaluation_.log, identity.files);
+  }
   ThrowIfMachineIsAtFault({failure.status, failure.message, evaluation_.log});
 }
 

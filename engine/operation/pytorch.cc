@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "db/kernelbench/catalog.h"
 #include "db/kernelbench/module_reader.h"
+#include "engine/build/sources.h"
 #include "engine/device/device.h"
 #include "engine/operation/operation.h"
 #include "engine/worker/failure.h"
@@ -21,6 +22,11 @@ constexpr double kReferenceSeconds = 1800;
 
 }  // namespace
 
+void ReferenceProcess::MoveOnTo(const std::string& imports, double timeout_seconds) {
+  if (std::exchange(imports_, imports) != imports) process_.reset();
+  timeout_seconds_ = timeout_seconds;
+}
+
 Json ReferenceProcess::Ask(Json request) {
   try {
     if (process_ && process_->HasDied()) process_.reset();  // Between requests, so not of one.
@@ -28,6 +34,7 @@ Json ReferenceProcess::Ask(Json request) {
       process_.emplace(command_, WorkerLimits(kReferenceSeconds, 0.9 * CurrentLimits().free_bytes));
       process_->Load();
     }
+    process_->SetTimeout(timeout_seconds_);
     return process_->Exchange(std::move(request));
   } catch (const Failure& failure) {
     const std::string log = process_ ? process_->Log() : "";
@@ -57,15 +64,28 @@ constexpr int64_t kSliceElements = 4096;
 
 // A file that the reference process reads by its path.
 struct PythonProblem {
-  Path path;
-  std::string content;
-  std::shared_ptr<ReferenceProcess> reference;
+  PythonProblem(const Path& file, double seconds)
+      : path(file),
+        files(ModuleSources(file)),
+        digest(SourceDigest(files)),
+        timeout_seconds(seconds) {}
 
-  // Starts a request. Throws an Error if the file is no longer what the records will say.
+  const std::string& content() const { return files.front().content; }
+
+  // Starts a request. Throws an Error if the files are no longer what the records will say.
   Json Request(const char* verb, const Sizes& sizes) const {
-    RequireUnchanged(path, content);
-    return {{"do", verb}, {"problem", absolute(path).string()}, {"parameters", sizes.values}};
+    RequireSameSources(path, files);
+    const std::string place = absolute(path);
+    reference->MoveOnTo(files.size() > 1 ? digest.Hex() + place : "", timeout_seconds);
+    return {
+        {"do", verb}, {"problem", place}, {"revision", digest.Hex()}, {"parameters", sizes.values}};
   }
+
+  Path path;
+  std::vector<SourceFile> files;  // It, and those that it imports from its own folder.
+  Digest digest;
+  double timeout_seconds;
+  std::shared_ptr<ReferenceProcess> reference;
 };
 
 int64_t SlicesOf(const TensorSpec& output) {
@@ -209,23 +229,25 @@ constexpr int kCopies = 3;
 // An integer up to this may be an axis, a stride or a padding, and so be set to 0 or less.
 constexpr int kLargestSetting = 7;
 
-// As `import --problems` identifies the same file.
+// As `import --problems` identifies the same file, unless it imports others.
 kernelbench::ProblemFile IdentifyProblem(const PythonProblem& file, std::optional<int64_t> level) {
-  const Digest digest = Digest::Of(file.content);
-  if (const auto* pinned = kernelbench::FindPinned(digest)) return pinned->problem;
+  if (const auto* pinned = kernelbench::FindPinned(Digest::Of(file.content())))
+    return pinned->problem;
 
   kernelbench::ProblemFile problem{.file = ValidUtf8(file.path.filename().string())};
   const std::string folder = absolute(file.path).lexically_normal().parent_path().filename();
   if (!level) level = kernelbench::LevelOfFolder(folder);
   if (level) problem.level = fmt::format("level{}", *level);
+  kernelbench::Module module;
   try {
-    problem.module = std::make_shared<kernelbench::Module>(kernelbench::ReadModule(file.content));
+    module = kernelbench::ReadModule(file.content());
   } catch (const Error&) {
     // Only running it tells its inputs, which the workload's record will list.
     const kernelbench::Input unknown{"unknown", "unknown", {{0, "unknown"}}};
-    problem.module = std::make_shared<kernelbench::Module>(
-        kernelbench::Module{digest, std::ssize(file.content), {unknown}});
+    module = {file.digest, std::ssize(file.content()), {unknown}};
   }
+  if (file.files.size() > 1) module.digest = file.digest;
+  problem.module = std::make_shared<kernelbench::Module>(std::move(module));
   return problem;
 }
 
@@ -261,9 +283,7 @@ class PythonOperation : public Operation {
 
   const Description& description() const override { return description_; }
   Record MakeRecord() const override { return kernelbench::OperationRecord(problem_); }
-  std::vector<SourceFile> Sources() const override {
-    return {{file_->path.filename(), file_->content}};
-  }
+  std::vector<SourceFile> Sources() const override { return file_->files; }
   std::optional<Path> BuiltInFolder() const override { return std::nullopt; }
   std::optional<Path> TorchModel() const override { return file_->path; }
   // Modules are written for the problem's own sizes, and have no way to decline others.
@@ -355,7 +375,7 @@ class PythonOperation : public Operation {
 std::shared_ptr<const Operation> PythonProblems::Load(const Path& file, const TorchSetup& setup,
                                                       bool find_small,
                                                       std::optional<int64_t> level) {
-  PythonProblem problem{file, ReadFile(file, kernelbench::kMostModuleBytes)};
+  PythonProblem problem(file, setup.problem_seconds.value_or(kReferenceSeconds));
   const Python python(setup);
   // A GPU that admits one process is left to the worker.
   const bool is_on_gpu = python.device() != "cpu" &&
@@ -369,9 +389,9 @@ std::shared_ptr<const Operation> PythonProblems::Load(const Path& file, const To
   }
   const std::string process = fmt::format("{} {} {}", JoinWords(command.arguments), command.order,
                                           setup.threads.value_or(0));
-  const std::string operation =
-      fmt::format("{} {} {} {} {} {}", process, setup.precision.tf32, find_small,
-                  level.value_or(-1), Digest::Of(problem.content).Hex(), absolute(file).string());
+  const std::string operation = fmt::format("{} {} {} {} {} {} {}", process, setup.precision.tf32,
+                                            find_small, level.value_or(-1), problem.timeout_seconds,
+                                            problem.digest.Hex(), absolute(file).string());
   return operations_.Get(operation, [&] {
     problem.reference = processes_[process].lock();
     if (!problem.reference) {

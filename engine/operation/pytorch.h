@@ -16,7 +16,7 @@ namespace kerneldb::engine {
 // a call's expected values only after that call, so a module has nothing to find.
 //
 // It speaks the workers' protocol, with other requests. Each names the `problem`, and all but the
-// first its `parameters`.
+// first its `parameters`. The `revision` is another whenever the problem's text is.
 //
 //   "do"        The request also has        The reply also has
 //   constants   shrink                      constants: [{name, full, small, integer}]
@@ -44,6 +44,10 @@ class ReferenceProcess {
   // Brings a block's values to that side, and returns its BLOCK.
   Json Offer(const TensorBlock& block) const;
 
+  // Python imports a file only once. So the process starts afresh if the next problem's `imports`,
+  // which stand for the other files that it brings, are not the last one's.
+  void MoveOnTo(const std::string& imports, double timeout_seconds);
+
   // Throws a Failure, an invalid_reference, and then starts afresh with the next request.
   Json Ask(Json request);
 
@@ -54,6 +58,8 @@ class ReferenceProcess {
  private:
   CommandLine command_;
   bool is_on_gpu_;
+  std::string imports_;
+  double timeout_seconds_ = 0;  // For each request.
   std::optional<Worker> process_;
   std::optional<Arena> scratch_;
 };

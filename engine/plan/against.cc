@@ -48,8 +48,12 @@ class BaselinePlanner {
                          asked.front().job.implementation->identity().entrant,
                          run.job.implementation->identity().entrant);
       }
-      Add(what_ == "leader" ? Leader(asked.front()) : BuiltInOrRun(asked.front()),
-          Job::kBaselineOfAll, asked);
+      if (IsOwnBaseline(request_, asked.front().job)) {
+        asked.front().job.role = Job::kBaselineOfAll;
+      } else {
+        Add(what_ == "leader" ? Leader(asked.front()) : BuiltInOrRun(asked.front()),
+            Job::kBaselineOfAll, asked);
+      }
     }
     for (PlannedRun& run : asked) {
       if (old_files_) Add(AtRevision(run.job), Job::kBaselineOfNext, {&run, 1});
@@ -212,6 +216,12 @@ class BaselinePlanner {
 };
 
 }  // namespace
+
+bool IsOwnBaseline(const Request& request, const Job& job) {
+  return request.campaign_folder && request.implementations.empty() &&
+         !job.implementation->identity().main &&
+         TorchModeNamed(request.against.value_or("")) == kTorchModes[0];
+}
 
 std::vector<PlannedRun> AddBaselines(std::vector<PlannedRun> asked, const Request& request,
                                      const store::Database& database, Planner& planner) {

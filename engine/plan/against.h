@@ -15,4 +15,8 @@ namespace kerneldb::engine {
 std::vector<PlannedRun> AddBaselines(std::vector<PlannedRun> asked, const Request& request,
                                      const store::Database& database, Planner& planner);
 
+// Returns whether the job is the baseline that a folder of modules brings to be scored against, and
+// is also WHAT. It is then timed once, for both ends.
+bool IsOwnBaseline(const Request& request, const Job& job);
+
 }  // namespace kerneldb::engine

@@ -264,6 +264,11 @@ Runnables Planner::Implementations(const Operation& operation, const Request& re
 }
 
 TorchSetup Planner::Torch(const Request& request) {
+  // A reference is slower than a good kernel, and also runs in float64.
+  std::optional<double> problem_seconds;
+  if (resources_.limits_problems && request.timeout_seconds) {
+    problem_seconds = 10 * std::max(1.0, *request.timeout_seconds);
+  }
   return {.probes = probes(),
           .python = request.python,
           .device = request.device,
@@ -271,7 +276,8 @@ TorchSetup Planner::Torch(const Request& request) {
           .precision = request.precision,
           .cudnn_tf32 = request.protocol.kind == Protocol::kKernelBench,
           .follows_upstream = request.protocol.rules == Protocol::kUpstream,
-          .servers = resources_.servers};
+          .servers = resources_.servers,
+          .problem_seconds = problem_seconds};
 }
 
 Operations Planner::ChooseOperations(const Request& request) {

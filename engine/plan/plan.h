@@ -23,6 +23,8 @@ struct Resources {
   // Opens each device once, so that all the jobs on it share its buffers.
   std::shared_ptr<Device> Open(const std::string& device, std::optional<int> threads);
 
+  // Whether a request's timeout also bounds its Python problem, which would else hold up the next.
+  bool limits_problems = false;
   Probes probes;
   std::shared_ptr<ForkServers> servers = std::make_shared<ForkServers>();
   PythonProblems python_problems;

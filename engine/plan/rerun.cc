@@ -152,6 +152,7 @@ std::map<Digest, Path> ProblemsByDigest(const Path& folder) {
     if (file.path().extension() == ".py" && file.is_regular_file() &&
         file.file_size() <= kernelbench::kMostModuleBytes) {
       problems.emplace(Digest::Of(ReadFile(file)), file);
+      problems.emplace(SourceDigest(ModuleSources(file)), file);
     }
   }
   if (error) throw Error("{}: cannot read this folder: {}", folder.string(), error.message());

@@ -100,6 +100,7 @@ class Worker {
   void TearDown();
   // Sends any other request, and returns its reply.
   Json Exchange(Json request);
+  void SetTimeout(double seconds) { limits_.timeout_seconds = seconds; }
 
   // What the user should know about the latest set-up, or "".
   const std::string& warning() const { return warning_; }
@@ -116,7 +117,7 @@ class Worker {
   [[noreturn]] void ExplainDeath(const ProcessState& state, const std::string& last_words);
   void FetchOutputs(const Json& reply) const;
 
-  const WorkerLimits limits_;
+  WorkerLimits limits_;
   Pipe requests_;
   Pipe replies_;
   Process process_;

@@ -21,9 +21,10 @@ struct TorchSetup {
   std::optional<std::string> device;
   std::optional<int> threads;
   Precision precision;
-  bool cudnn_tf32 = false;               // PyTorch's default, which KernelBench keeps.
-  bool follows_upstream = false;         // `--rules kernelbench`
-  std::shared_ptr<ForkServers> servers;  // Needed only to start a process.
+  bool cudnn_tf32 = false;                // PyTorch's default, which KernelBench keeps.
+  bool follows_upstream = false;          // `--rules kernelbench`
+  std::shared_ptr<ForkServers> servers;   // Needed only to start a process.
+  std::optional<double> problem_seconds;  // How long one step of a problem's own code may take.
 };
 
 class Python {

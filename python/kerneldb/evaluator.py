@@ -1,7 +1,6 @@
 """The client of `kerneldb serve`."""
 
 import contextlib
-import itertools
 import json
 import logging
 import os
@@ -23,6 +22,15 @@ logger = logging.getLogger("kerneldb")
 logger.addHandler(logging.NullHandler())
 
 
+def plain(value: Any) -> object:
+    """Returns what JSON can hold of a path, or of one of NumPy's or PyTorch's numbers or arrays."""
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a request cannot hold a {type(value).__name__}")
+
+
 class Evaluator:
     """Keeps one server running, until it is closed. Any thread may use it.
 
@@ -41,10 +49,8 @@ class Evaluator:
         **defaults: Any,
     ) -> None:
         self._defaults = defaults
-        self._ids = itertools.count()
-        self._pending: (
-            dict[int, Future[list[Result]]] | None
-        ) = {}  # None once the server has ended.
+        self._lines = 0  # How many have been sent. A request's id is the number of its line.
+        self._pending: dict[int, Future[list[Result]]] | None = {}  # None once it has ended.
         self._pending_lock, self._writing_lock = threading.Lock(), threading.Lock()
         flags: dict[str, object] = {"db": db, "device": device, "jobs": jobs, "threads": threads}
         # A pipe would not end while a fork of this process, such as a data loader, held it.
@@ -55,12 +61,15 @@ class Evaluator:
                 stdin=theirs.fileno(),
                 stdout=subprocess.PIPE,
                 env=environment(),
+                start_new_session=True,  # Ctrl-C is for the caller, who may want to go on.
             )
         self._reader = threading.Thread(target=self._read_replies, daemon=True)
         self._reader.start()
 
     def submit(self, source: str | None = None, **options: Any) -> Future[list[Result]]:
         """Queues a request, and returns at once. `source` is Python, unless `language` is given."""
+        if not isinstance(source, str | None):
+            raise TypeError("source is the text of a kernel; give a file as module= or kernel=")
         request = dict(self._defaults)
         if any(name in options for name in OPERATION):
             request = {name: x for name, x in request.items() if name not in OPERATION}
@@ -69,19 +78,17 @@ class Evaluator:
             request = {"language": "py"} | request | {"source": source}
         elif "language" not in options:
             request.pop("language", None)
-        number = next(self._ids)
-        request["id"] = number
-        line = json.dumps(request, default=os.fspath, allow_nan=False, ensure_ascii=False)
-
         future: Future[list[Result]] = Future()
         future.set_running_or_notify_cancel()
-        with self._pending_lock:
-            if self._pending is None:
-                raise self._ended()
-            self._pending[number] = future
-        # If the server has ended, the reader fails the future.
-        with self._writing_lock, contextlib.suppress(OSError):
-            self._requests.sendall(line.encode(errors="replace") + b"\n")
+        with self._writing_lock:
+            request["id"] = number = self._lines + 1
+            line = json.dumps(request, default=plain, allow_nan=False, ensure_ascii=False)
+            with self._pending_lock:
+                if self._pending is None:
+                    raise self._ended()
+                self._pending[number], self._lines = future, number
+            with contextlib.suppress(OSError):  # If the server has ended, the reader fails it.
+                self._requests.sendall(line.encode(errors="replace") + b"\n")
         return future
 
     def evaluate(self, source: str | None = None, **options: Any) -> list[Result]:
@@ -91,7 +98,8 @@ class Evaluator:
     def map(
         self, candidates: Iterable[str | Mapping[str, Any]], **options: Any
     ) -> Iterator[list[Result]]:
-        """Yields the results of each, in order. A candidate is its source, or its own options."""
+        """Yields the results of each, in order, until one raises an Error. A candidate is its
+        source, or its own options."""
         waiting: deque[Future[list[Result]]] = deque()
         for each in candidates:
             own = {"source": each} if isinstance(each, str) else dict(each)
@@ -137,7 +145,7 @@ class Evaluator:
     def _settle(self, reply: dict[str, Any]) -> None:
         assert self._pending is not None
         with self._pending_lock:
-            future = self._pending.pop(reply["id"])
+            future = self._pending.pop(reply["id"] or reply["line"])
         for warning in reply.get("warnings", []):
             logger.warning("%s", warning)
         if "error" in reply:

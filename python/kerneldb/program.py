@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -56,11 +57,14 @@ def ask(command: str, flags: dict[str, object], *words: str, text: str = "") -> 
     return json.loads(done.stdout)
 
 
+def binding(name: str, value: str | float) -> str:
+    if isinstance(value, str):
+        return f"--text={name}={value}"
+    return f"--param={name}={int(value) if isinstance(value, Integral) else float(value)}"
+
+
 def query(sql: str, db: StrPath | None = None, **parameters: str | float) -> list[dict[str, Any]]:
     """Returns the rows of read-only SQL, in which `:name` stands for a parameter."""
-    words = [
-        f"--text={name}={value}" if isinstance(value, str) else f"--param={name}={value}"
-        for name, value in parameters.items()
-    ]
+    words = [binding(name, value) for name, value in parameters.items()]
     rows: list[dict[str, Any]] = ask("sql", {"db": db}, *words, text=sql)
     return rows

@@ -171,12 +171,12 @@ PageSection LineageSection(std::span<const store::Result> ancestors,
   return section;
 }
 
-std::optional<double> SpeedupOverBaseline(const store::Database& database,
-                                          const store::Result& result) {
+std::optional<Change> ChangeFromBaseline(const store::Database& database,
+                                         const store::Result& result) {
   if (!result.seat || !result.seat->against) return std::nullopt;
   Change change = ChangeAgainst(store::ResultOfDigest(database, *result.seat->against), result);
   Judge({&change, 1}, kDefaultThreshold);
-  return SpeedupOf(change);
+  return change;
 }
 
 }  // namespace
@@ -195,7 +195,7 @@ RunPage DescribeRun(const store::Database& database, const store::Result& result
   if (page.records.run.parent) {
     page.sections.insert(page.sections.begin() + 1, LineageSection(page.ancestors, missing));
   }
-  page.speedup = SpeedupOverBaseline(database, result);
+  page.change = ChangeFromBaseline(database, result);
   if (const auto& evidence = page.records.run.spec.evidence; evidence && evidence->logs) {
     page.log = store::LoadArtifact(database, evidence->logs->digest).value_or("");
   }

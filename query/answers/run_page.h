@@ -13,6 +13,7 @@
 #include "db/store/database.h"
 #include "db/store/results.h"
 #include "db/store/trust.h"
+#include "query/answers/verdict.h"
 
 namespace kerneldb::query {
 
@@ -33,7 +34,7 @@ struct RunPage {
   std::vector<store::Remark> remarks;    // Its attestations, flags and retractions.
   std::vector<store::Signer> signers;
   std::vector<store::Result> ancestors;  // Its parent first, as far as this file has them.
-  std::optional<double> speedup;         // Over the baseline of `run --against`.
+  std::optional<Change> change;  // From the baseline of `run --against`, by the usual threshold.
   std::string log;
   // Everything in words. The remarks and the signers above are repeated here, and are given as data
   // too for those who print JSON.

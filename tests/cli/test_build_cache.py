@@ -62,6 +62,9 @@ def test_the_entries_used_longest_ago_go_first(kerneldb, compiler):
     for flags in ["-DA", "-DB", "-DA"]:
         passes(kerneldb, f"-DFLAG=0 {flags}")
     total = sum(path.stat().st_size for path in compiler.cache.glob("*/*"))
+    kerneldb.env["KERNELDB_BUILD_CACHE_MB"] = "4 GB"
+    for command in ("check", "serve"):
+        assert "a number of megabytes" in kerneldb(command, status=2).stderr
     kerneldb.env["KERNELDB_BUILD_CACHE_MB"] = str(1.25 * total / 1e6)
     passes(kerneldb, "-DFLAG=0 -DC")
     assert len(list(compiler.cache.iterdir())) == 2

@@ -8,6 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy
 import pytest
 from conftest import ROOT, SANITIZED
 from runner_support import processes_of, wait_until
@@ -56,6 +57,38 @@ def test_evaluate_submit_map_and_query(here):
     assert query("SELECT " + ", ".join(f":{x} AS {x}" for x in given), db, **given) == [given]
     with pytest.raises(Error, match="no such table"):
         query("SELECT * FROM nowhere", db)
+
+
+def test_odd_arguments_fail_their_own_request_alone(here):
+    with Evaluator(language="cc", check=True, **TINY_REQUEST) as evaluator:
+        for members in ({"source": ROOT}, {"source": b"int x;"}, {"seed": object()}):
+            with pytest.raises(TypeError):
+                evaluator.submit(**members)
+        unreadable = evaluator.submit(RIGHT, label={1: "a", "1": "b"})
+        assert unreadable.exception(timeout=60).kind == "request"
+        assert evaluator.evaluate(RIGHT, seed=numpy.int64(1))[0]["status"] == "passed"
+
+
+def test_ctrl_c_leaves_the_server_to_the_caller(kerneldb):
+    script = f"""
+import kerneldb, os, signal, time
+with kerneldb.Evaluator(impl="cpu-tuned", check=True, **{TINY_REQUEST}) as evaluator:
+    evaluator.evaluate()
+    try:
+        os.killpg(0, signal.SIGINT)
+        time.sleep(60)
+    except KeyboardInterrupt:
+        print(evaluator.evaluate()[0]["status"])
+"""
+    env = {"PYTHONPATH": str(ROOT / "python"), "KERNELDB_PROGRAM": str(kerneldb.program)}
+    words = [
+        sys.executable,
+        "-B",
+        "-c",
+        "import signal; signal.signal(2, signal.default_int_handler)" + script,
+    ]
+    done = kerneldb.execute(words, env=kerneldb.env | env, start_new_session=True)
+    assert done.stdout == "passed\n", done.stderr
 
 
 def test_a_fork_of_the_client_does_not_keep_it_from_closing(here):

@@ -90,7 +90,7 @@ def test_a_bad_request_gets_an_error_and_the_next_is_served(kerneldb):
     (kerneldb.folder / "problem.cc").write_text("this is no C++")
     cases = {
         "misspelt": (RIGHT | {"thread": 1}, "request", "did you mean 'threads'"),
-        "database": (RIGHT | {"db": "other.sqlite"}, "request", "no member 'db'"),
+        "database": (RIGHT | {"db": "other.sqlite"}, "request", "db belongs to the server"),
         "nothing": ({}, "request", "op or problem"),
         "list": (RIGHT | {"name": ["a", "b"]}, "request", "name takes one"),
         "object": (RIGHT | {"threads": {}}, "request", "threads takes text or a number"),
@@ -120,6 +120,7 @@ def test_lines_that_are_no_requests(kerneldb):
     done = kerneldb("serve", stdin=text.replace("\n", "\r\n"))
     *errors, reply = map(json.loads, done.stdout.splitlines())
     assert [(x["id"], x["error"]["kind"]) for x in errors] == [(None, "request")] * 4
+    assert sorted({x["line"] for x in errors}) == [x["line"] for x in errors]
     assert [x["error"]["message"][:6] for x in errors] == [f"line {n}" for n in (1, 3, 4, 5)]
     assert (reply["id"], reply["results"][0]["status"]) == ({"any": [2**62]}, "passed")
 

@@ -70,6 +70,73 @@ def test_it_goes_on_when_its_helpers_are_killed_or_the_problem_is_edited(kerneld
         assert server.result(candidate)["status"] == "passed"
 
 
+def test_a_problem_is_judged_by_its_files_as_they_are_now(kerneldb):
+    with Server(kerneldb, *QUICK) as server:
+
+        def ask(problem, function):
+            source = plain_problem(f"return x.{function}()", name="ModelNew")
+            result = server.result(module(source) | {"problem": problem})
+            return result["status"], result["operation_digest"]
+
+        def edit_problem(function):
+            write(kerneldb, "p.py", plain_problem(f"return x.{function}()"))
+            return ask("p.py", function)
+
+        def edit_helper(function, folder="a"):
+            write(kerneldb, f"{folder}/helper.py", f"f = torch.{function}")
+            write(kerneldb, f"{folder}/p.py", "import helper" + plain_problem("return helper.f(x)"))
+            return ask(f"{folder}/p.py", function)
+
+        for edit in (edit_problem, edit_helper):
+            first, other, again = map(edit, ["relu", "sin", "relu"])
+            assert (first[0], other[0]) == ("passed", "passed")
+            assert first == again != other
+        assert edit_helper("cos", "b")[0] == "passed"
+    (run,) = kerneldb.json("sql", "SELECT run_id FROM results ORDER BY observed_at DESC LIMIT 1")
+    (again,) = kerneldb.json("rerun", run["run_id"], "--problems", "b", "--python", HERE[1])
+    assert again["status"] == "passed"
+
+
+def test_a_problem_that_hangs_does_not_hold_up_the_next(kerneldb):
+    write(kerneldb, "hangs.py", plain_problem("while True: pass"))
+    write(kerneldb, "relu.py", RELU)
+    requests = {name: {"problem": f"{name}.py", "check": True} for name in ("hangs", "relu")}
+    requests["hangs"]["timeout"] = 1
+    replies = serve(kerneldb, requests, *HERE)
+    assert replies["hangs"]["error"]["kind"] == "problem"
+    assert replies["relu"]["results"][0]["status"] == "passed"
+
+
+def test_a_campaigns_samples_are_numbered_and_have_a_baseline(kerneldb):
+    write(kerneldb, "19_ReLU.py", RELU)
+    wrong, right = (
+        module(plain_problem(f"return x.{f}()", name="ModelNew")) for f in ("sin", "relu")
+    )
+    with Server(kerneldb, "--problem", "19_ReLU.py", "--against", "torch-eager", *QUICK) as server:
+        result = server.result(right)  # The problem has no level yet.
+        shown = kerneldb.json("show", result["run_id"])
+        assert {name: shown[name] for name in result} == result
+
+        def sample(members, campaign):
+            return server.result(members | {"campaign": campaign, "level": 1})["sample"]
+
+        assert [sample(x, "both") for x in (wrong, right, wrong)] == [0, 1, 0]
+        assert sample(wrong | {"set": {"rows": 9}}, "fails") == 0
+    scores = {row["campaign"]: row["pass@1"] for row in kerneldb.json("score")}
+    assert scores == {"both": 0.5, "fails": 0}
+
+
+def test_a_folder_of_modules_has_one_baseline_for_its_speedups_and_its_score(kerneldb):
+    write(kerneldb, "level1/19_ReLU.py", RELU)
+    source = plain_problem("return x.relu()", name="ModelNew")
+    write(kerneldb, "mine/level_1_problem_19_sample_0_kernel.py", source)
+    flags = ["--problems", ".", "--level", 1, "--modules", "mine", "--against", "torch-eager"]
+    (result,) = kerneldb.json("run", *flags, *QUICK)
+    assert kerneldb.json("run", *flags, *QUICK, "--resume") == []
+    assert kerneldb.value("SELECT count(*) FROM results") == 2
+    assert kerneldb.json("score", "--by-problem")[0]["run_id"] == result["run_id"]
+
+
 def test_an_error_has_its_stage_and_the_users_own_line(kerneldb):
     write(kerneldb, "helper.py", "def fails(x):\n    return x.view(7)  # here\n")
     write(kerneldb, "uses.py", layer_module("return helper.fails(x)", top="import helper"))
@@ -80,10 +147,21 @@ def test_an_error_has_its_stage_and_the_users_own_line(kerneldb):
         "init": (layer_module(init="nn.Linear()  # here"), "setup", "TypeError"),
         "forward": (layer_module("return self.linear(x.T)  # here"), "check", "RuntimeError"),
         "late": (layer_module(late), "timing", "AssertionError"),
+        "signature": (
+            layer_module().replace("forward(self, x):", "forward(self):  # here"),
+            "check",
+            "TypeError",
+        ),
+        "crash": (layer_module("import ctypes\nctypes.string_at(0)  # here"), "check", "Segm"),
     }
     requests = {name: module(case[0]) for name, case in cases.items()}
     flags = ["--problem", write(kerneldb, "layer.py", LAYER), *QUICK]
-    found = results(kerneldb, requests | {"helper": {"module": "uses.py"}}, *flags)
+    found = results(
+        kerneldb, requests | {"helper": {"module": "uses.py"}, "empty": module("")}, *flags
+    )
+    (diagnostic,) = found["empty"]["diagnostics"]
+    assert (diagnostic["line"], diagnostic["message"]) == (None, "candidate.py defines no ModelNew")
+    assert "kerneldb_torch" not in found["forward"]["log"].split("candidate.py")[0]
     for name, (_, stage, kind) in cases.items():
         (diagnostic,) = found[name]["diagnostics"]
         place = found[name]["stage"], diagnostic["file"], diagnostic["line"]
@@ -105,7 +183,7 @@ def extension(value="x[i] > 0 ? x[i] : 0", forward="return self.own(x)", after="
         }}
         static PyObject* call(PyObject*, PyObject* arguments) {{
           long x, out, count;
-          PyArg_ParseTuple(arguments, "lll", &x, &out, &count);
+          if (!PyArg_ParseTuple(arguments, "lll", &x, &out, &count)) return nullptr;
           relu((float*)x, (float*)out, count);
           Py_RETURN_NONE;
         }}
@@ -130,6 +208,11 @@ def extension(value="x[i] > 0 ? x[i] : 0", forward="return self.own(x)", after="
 
 
 RELU = plain_problem("return torch.relu(x)")
+EITHER = """def either(own, x):
+            try:
+                return own()
+            except TypeError:
+                return torch.relu(x)"""
 
 
 def test_an_extension_is_built_once_and_cannot_be_spoilt(kerneldb):
@@ -169,6 +252,7 @@ def test_what_ran_is_recorded_and_score_can_ask_for_a_kernel(kerneldb):
     candidates = {
         "plain": module(plain_problem("return torch.relu(x)", name="ModelNew")),
         "falls back": extension(forward=fallback),
+        "raises": extension(forward="return either(lambda: built.relu(None), x)", after=EITHER),
         "extension": extension(),
         "ctypes": extension(forward="return self.own(x, foreign)"),
         "mixed": extension(forward="return self.own(x).relu().relu()"),
@@ -180,6 +264,7 @@ def test_what_ran_is_recorded_and_score_can_ask_for_a_kernel(kerneldb):
     assert [name for name, share in shares.items() if share == 0] == [
         "plain",
         "falls back",
+        "raises",
         "eager",
     ]
     assert all(0 < shares[name] < 1 for name in ("extension", "ctypes", "mixed"))

@@ -50,9 +50,20 @@ RowId RecordTables::Require(Kind kind, const Digest& digest) {
               KindName(kind), digest.Text());
 }
 
+// A problem's number is no part of its digest, and may be told only later, as by `run --level`.
 void RecordTables::AddOperation(const Record& record) {
-  if (Find(Kind::kOperation, record.digest)) return;
+  const std::optional<RowId> id = Find(Kind::kOperation, record.digest);
+  if (id && !db_.Select("SELECT 1 FROM operations WHERE id = ? AND problem IS NULL", *id).Next()) {
+    return;
+  }
   const OperationFacts facts = ReadOperation(record);
+  if (id) {
+    if (!facts.problem) return;
+    db_.Execute(
+        "UPDATE operations SET title = ?, problem = ?, level = ?, metadata = ? WHERE id = ?",
+        facts.title, facts.problem, facts.level, record.metadata, *id);
+    return;
+  }
   db_.Execute(
       "INSERT INTO operations (digest, title, family, problem, level, metadata, spec) "
       "VALUES (?, ?, ?, ?, ?, ?, ?)",

@@ -24,6 +24,7 @@ struct Watched {
 };
 
 std::array<Watched, 2> watched = {{{"inputs"}, {"outputs"}}};
+std::array<struct sigaction, NSIG> next_actions = {};  // The default, unless they are filled in.
 
 template <class... Arguments>
 void Tell(const char* format, Arguments... arguments) {
@@ -42,7 +43,7 @@ void OnFault(int signal, siginfo_t* info, void* /*context*/) {
   }
   std::array<void*, 32> frames;
   backtrace_symbols_fd(frames.data(), backtrace(frames.data(), frames.size()), STDERR_FILENO);
-  std::signal(signal, SIG_DFL);
+  sigaction(signal, &next_actions[signal], nullptr);
   std::raise(signal);
 }
 
@@ -86,7 +87,7 @@ void MappedArena::Close() const {
   mprotect(data_, bytes_, PROT_NONE);
 }
 
-void ReportFatalSignals() {
+void ReportFatalSignals(bool passes_faults_on) {
   // The first backtrace loads a library, which a signal handler must not do.
   void* frame;
   backtrace(&frame, 1);
@@ -98,7 +99,7 @@ void ReportFatalSignals() {
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   action.sa_sigaction = OnFault;
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
-    sigaction(signal, &action, nullptr);
+    sigaction(signal, &action, passes_faults_on ? &next_actions[signal] : nullptr);
   }
   action.sa_sigaction = OnTermination;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);

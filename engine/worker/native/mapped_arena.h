@@ -34,7 +34,7 @@ class MappedArena {
 };
 
 // Makes a fatal signal log a backtrace, and tell the runner if it concerns an arena or came from
-// another process.
-void ReportFatalSignals();
+// another process. A fault then goes to the handler that it had before, if `passes_faults_on`.
+void ReportFatalSignals(bool passes_faults_on = false);
 
 }  // namespace kerneldb::worker

@@ -24,7 +24,9 @@ extern "C" void* KerneldbMapArena(int role, const char* path, int64_t bytes) {
   }
 }
 
-extern "C" void KerneldbReportFatalSignals() { kerneldb::worker::ReportFatalSignals(); }
+extern "C" void KerneldbReportFatalSignals() {
+  kerneldb::worker::ReportFatalSignals(/*passes_faults_on=*/true);
+}
 
 // to[i] = (from[i] + shift) × a uniform draw from [low, high). PyTorch's generator is not
 // vectorised, and would take longer over a small layer's weights than all the rest of a sample.

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "db/store/database.h"
 #include "db/store/results.h"
+#include "engine/measure/records.h"
 #include "query/answers/findings.h"
 #include "query/answers/run_page.h"
 #include "query/answers/wording.h"
@@ -138,7 +139,13 @@ Json SignerList(const RunPage& page) {
 Json PageObject(const RunPage& page, const Citation& citation) {
   Json object = ResultObject(page.result);
   object.update(FindingsObject(page.records.run.findings.value_or(Findings()), page.log));
-  object["speedup"] = OrNull(page.speedup);
+  object["roofline_fraction"] = OrNull(engine::RooflineFraction(page.records.run.spec));
+  const Change change = page.change.value_or(Change());
+  object["speedup"] = OrNull(SpeedupOf(change));
+  object["ratio"] = OrNull(change.ratio);
+  object["ratio_low"] = OrNull(change.ratio_low);
+  object["ratio_high"] = OrNull(change.ratio_high);
+  object["verdict"] = change.verdict != Verdict::kNone ? Json(VerdictName(change.verdict)) : Json();
   const std::optional<Digest>& parent = page.records.run.parent;
   object["parent"] = parent ? Json(parent->Short()) : Json();
   Json& lineage = object["lineage"] = Json::array();

@@ -59,9 +59,9 @@ void AddFlag(const Flag& flag, const Json& value, std::vector<std::string>& word
     if (value == true) words.push_back(dashed);
   } else if (value.is_object() && flag.value.find('=') != std::string_view::npos) {
     for (const auto& [name, each] : value.items()) {
-      words.push_back(each.is_null()
-                          ? fmt::format("{}={}", dashed, name)
-                          : fmt::format("{}={}={}", dashed, name, Join(WordsOf(name, each), ",")));
+      words.push_back(each.is_null() ? fmt::format("{}={}", dashed, name)
+                                     : fmt::format("{}={}={}", dashed, name,
+                                                   Join(WordsOf(member + ' ' + name, each), ",")));
     }
   } else if (value.is_boolean() || (value.is_array() && !flag.repeatable)) {
     throw UsageError("{} takes one {}; not {}", member, flag.value, Shorten(value.dump(), 80));
@@ -119,6 +119,7 @@ class ServedRequest {
     }
     for (const auto& [name, value] : members.items()) {
       if (std::ranges::count(known, name) > 0) continue;
+      if (name == "db" || name == "jobs") throw UsageError("{} belongs to the server alone", name);
       throw UsageError("a request has no member '{}'{}", name, DidYouMean(name, known));
     }
     words.emplace_back("--");
@@ -232,6 +233,10 @@ std::string Responder::Reply(const Json& request) {
     engine::Response response = evaluator_.Execute(served.request(), destination,
                                                    static_cast<engine::Observer&&>(observer));
     if (response.interrupted_by) throw Interrupted{*response.interrupted_by};
+    if (response.resumed > 0) {
+      response.warnings.push_back(
+          fmt::format("skipped {} already on record", Count(response.resumed, "run")));
+    }
     if (observer.diversion) response.warnings.push_back(*observer.diversion);
     return fmt::format(R"({{"id": {}, "results": [{}], "warnings": {}}})", OneLine(id),
                        Join(ReplyRows(served, response), ", "), OneLine(response.warnings));

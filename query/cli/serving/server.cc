@@ -11,6 +11,7 @@
 #include <list>
 
 #include "base/text.h"
+#include "engine/build/cache.h"
 #include "query/cli/running.h"
 #include "query/cli/serving/lane.h"
 #include "query/cli/serving/requests.h"
@@ -23,6 +24,7 @@ class Dispatcher {
   explicit Dispatcher(const Invocation& invocation)
       : invocation_(invocation), destination_(ReadDestination(invocation)) {
     ReadRequest(invocation, /*is_check=*/false);  // A bad default is refused now, and once.
+    engine::BuildCacheLimit();
     engine::DivisionRequest wanted = ReadDivision(invocation);
     wanted.wants_spare_cpus = true;
     const engine::Division division = engine::DivideMachine(wanted);
@@ -112,7 +114,10 @@ class Dispatcher {
     const Queued::State state = MayNeedCompiler(request) ? Queued::kToBuild : Queued::kReady;
     queue_.push_back({std::move(request), state, device});
   } catch (const Error& error) {
-    unsent_.push_back(ErrorReply(nullptr, "request", error.what()) + '\n');
+    // Its id is unknown, so the reply says which line it answers.
+    std::string reply = ErrorReply(nullptr, "request", error.what());
+    unsent_.push_back(reply.insert(reply.size() - 1, fmt::format(R"(, "line": {})", lines_read_)) +
+                      '\n');
   }
 
   // The oldest request that the station can take decides whether it builds or times.

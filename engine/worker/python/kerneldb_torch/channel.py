@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
-from kerneldb_torch.diagnostics import OwnFiles
+from kerneldb_torch.diagnostics import OwnFiles, print_error
 
 Message = dict[str, Any]
 
@@ -43,14 +43,18 @@ def failure(error: BaseException, own: OwnFiles) -> Message:
         status, text = error.status, str(error)
         error = error.__cause__ or error
     else:
-        traceback.print_exception(error)
+        print_error(error)
         text = explain(error)
         exhausted = any(words in text for words in ("MemoryError", "can't allocate memory"))
         status = "out_of_memory" if exhausted else "error"
     found = own.diagnose(error)[:MOST_DIAGNOSTICS]
+    if found:
+        text = str(found[0])
+    elif own.names and status in ("error", "compile_error"):
+        found = own.without_frame(text)
     return {
         "status": status,
-        "message": writable(str(found[0]) if found else text),
+        "message": writable(text),
         "diagnostics": [each._replace(message=writable(each.message))._asdict() for each in found],
     }
 

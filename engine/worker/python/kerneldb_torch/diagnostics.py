@@ -43,6 +43,17 @@ class OwnFiles:
                     places.append((-sum(a == b for a, b in pairs), name, index + 1))
         return Diagnostic(*min(places)[1:], message) if places else None
 
+    def without_frame(self, message: str) -> list[Diagnostic]:
+        """For an error outside their code, as when a method cannot take its arguments."""
+        path, name = next(iter(self.names.items()))
+        if "ModelNew" not in message:
+            return [Diagnostic(name, None, message)]
+        lines = list(enumerate(lines_of(path), 1))
+        line = next((n for n, x in lines if re.match(r"class ModelNew\b", x)), None)
+        if line and (method := re.search(r"ModelNew\.(\w+)\(\)", message)):
+            line = next((n for n, x in lines[line:] if f"def {method[1]}(" in x), line)
+        return [Diagnostic(name, line, message)]
+
     def diagnose(self, error: BaseException) -> list[Diagnostic]:
         kind = type(error).__name__
         if isinstance(error, SyntaxError) and (name := self.name_of(error.filename)):
@@ -56,6 +67,14 @@ class OwnFiles:
             for lines, number, message in compilers_errors(error)
         ]
         return found or [Diagnostic(*places[-1], f"{kind}: {str(error).strip()}")]
+
+
+def print_error(error: BaseException) -> None:
+    """The frames of kerneldb's that lead to the user's would tell them nothing."""
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_globals.get("__package__") == __package__:
+        trace = trace.tb_next
+    traceback.print_exception(type(error), error, trace or error.__traceback__)
 
 
 def lines_of(path: str) -> list[str]:

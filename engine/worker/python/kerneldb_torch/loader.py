@@ -1,5 +1,6 @@
 """What the workers of both sets of rules share: loading a module, and answering the runner."""
 
+import faulthandler
 import os
 import traceback
 from pathlib import Path
@@ -9,7 +10,7 @@ import torch
 
 from kerneldb_torch import arena, channel
 from kerneldb_torch.channel import Message, Refusal
-from kerneldb_torch.diagnostics import OwnFiles
+from kerneldb_torch.diagnostics import OwnFiles, print_error
 from kerneldb_torch.problem import Problem, new_module
 from kerneldb_torch.settings import Settings
 
@@ -23,7 +24,7 @@ def load_module(path: str, problem: str) -> Any:
     try:
         exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        traceback.print_exception(error)
+        print_error(error)
         raise Refusal("compile_error", channel.explain(error)) from error
     if not hasattr(module, "ModelNew"):
         raise Refusal("compile_error", f"{Path(path).name} defines no ModelNew")
@@ -62,6 +63,7 @@ class Loader:
         return {}
 
     def serve(self) -> NoReturn:
+        faulthandler.enable(all_threads=False)  # This logs the line of Python that crashed.
         arena.report_fatal_signals()
         handlers = {verb: getattr(self, verb) for verb in self.VERBS}
         channel.serve(handlers, OwnFiles(self.settings.module, self.settings.files))

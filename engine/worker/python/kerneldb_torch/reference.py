@@ -53,6 +53,10 @@ def has_nan(tensors: list[torch.Tensor]) -> bool:
     return any(each.is_floating_point() and each.max().isnan() for each in tensors)
 
 
+def key_of(request: Message) -> object:
+    return request["problem"], request["revision"], request["parameters"]
+
+
 class Reference:
     """Holds one workload at a time, and builds another when a request names one."""
 
@@ -103,11 +107,11 @@ class Reference:
         torch.set_num_threads(self.threads)
         workload = Workload(self.settings, request["problem"], request["parameters"])
         inputs, outputs = workload.first_run()
-        self.key, self.workload = (request["problem"], request["parameters"]), workload
+        self.key, self.workload = key_of(request), workload
         return workload, inputs, outputs
 
     def workload_for(self, request: Message) -> Workload:
-        if self.workload is not None and self.key == (request["problem"], request["parameters"]):
+        if self.workload is not None and self.key == key_of(request):
             return self.workload
         return self.open(request)[0]
 

@@ -9,10 +9,11 @@ import contextlib
 import ctypes
 import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from importlib.machinery import ExtensionFileLoader
-from types import BuiltinFunctionType, ModuleType
+from types import BuiltinFunctionType, FrameType, ModuleType
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -109,6 +110,29 @@ def spans_of(events: list[Any]) -> Iterator[Span]:
             yield Span(*times, name, is_own=True)
 
 
+def without_failures(spans: list[Span], call: Callable[[], Any]) -> list[Span]:
+    """Leaves out the functions that only raise an error, as one for a GPU does before its module
+    falls back to PyTorch. That takes time too, and the profiler does not tell it from computing."""
+    seen: dict[str, dict[str, str]] = {"c_return": {}, "c_exception": {}}
+
+    def note(frame: FrameType, event: str, function: Any) -> None:
+        if event in seen:
+            seen[event][repr(function)] = function.__name__
+
+    sys.setprofile(note)
+    try:
+        call()
+    finally:
+        sys.setprofile(None)
+    failed = {x: name for x, name in seen["c_exception"].items() if x not in seen["c_return"]}
+    return [
+        span
+        for span in spans
+        if not span.is_own
+        or (span.name not in failed and span.name.partition("::")[2] not in failed.values())
+    ]
+
+
 def outermost(spans: list[Span]) -> list[Span]:
     found: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.length)):
@@ -159,7 +183,7 @@ def trace(call: Callable[[], Any], device: str) -> Message:
     ]
     reply: Message = {"operators": Counter(span.name for span in operators)}
     if not is_gpu:
-        reply["custom_share"] = share_on_cpu(spans)
+        reply["custom_share"] = share_on_cpu(spans) and share_on_cpu(without_failures(spans, call))
     elif kernels:  # There are none where the profiler is not allowed to watch the GPU.
         reply["custom_share"] = share_on_gpu(on_host, kernels)
     return reply
