@@ -231,8 +231,9 @@ constexpr int kLargestSetting = 7;
 
 // As `import --problems` identifies the same file, unless it imports others.
 kernelbench::ProblemFile IdentifyProblem(const PythonProblem& file, std::optional<int64_t> level) {
-  if (const auto* pinned = kernelbench::FindPinned(Digest::Of(file.content())))
+  if (const auto* pinned = kernelbench::FindPinned(Digest::Of(file.content()))) {
     return pinned->problem;
+  }
 
   kernelbench::ProblemFile problem{.file = ValidUtf8(file.path.filename().string())};
   const std::string folder = absolute(file.path).lexically_normal().parent_path().filename();

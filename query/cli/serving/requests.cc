@@ -59,9 +59,10 @@ void AddFlag(const Flag& flag, const Json& value, std::vector<std::string>& word
     if (value == true) words.push_back(dashed);
   } else if (value.is_object() && flag.value.find('=') != std::string_view::npos) {
     for (const auto& [name, each] : value.items()) {
-      words.push_back(each.is_null() ? fmt::format("{}={}", dashed, name)
-                                     : fmt::format("{}={}={}", dashed, name,
-                                                   Join(WordsOf(member + ' ' + name, each), ",")));
+      const std::string part = fmt::format("{} {}", member, name);
+      words.push_back(each.is_null()
+                          ? fmt::format("{}={}", dashed, name)
+                          : fmt::format("{}={}={}", dashed, name, Join(WordsOf(part, each), ",")));
     }
   } else if (value.is_boolean() || (value.is_array() && !flag.repeatable)) {
     throw UsageError("{} takes one {}; not {}", member, flag.value, Shorten(value.dump(), 80));
