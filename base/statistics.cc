@@ -58,16 +58,64 @@ Estimate WithStudentInterval(double ratio, std::span<const double> errors) {
   return {ratio, ratio / factor, ratio * factor};
 }
 
+double LowerQuartile(std::span<const double> values) {
+  std::vector<double> copy(values.begin(), values.end());
+  const auto quartile = copy.begin() + copy.size() / 4;
+  std::ranges::nth_element(copy, quartile);
+  return *quartile;
+}
+
+struct WeightedRatio {
+  double ratio, weight;
+};
+
+// A pair's weight is one over the most by which it, or a neighbour, was slowed. Only what slowed
+// both sides counts, so a side that is often slow by itself gains nothing.
+std::vector<WeightedRatio> WeighRatios(std::span<const double> a, std::span<const double> b) {
+  const double quiet_a = LowerQuartile(a), quiet_b = LowerQuartile(b);
+  std::vector<WeightedRatio> pairs;
+  for (size_t i = 0; i < a.size(); ++i) {
+    double slowing = 1;
+    for (size_t j = std::max<size_t>(i, 1) - 1; j < std::min(i + 2, a.size()); ++j) {
+      slowing = std::max(slowing, std::min(a[j] / quiet_a, b[j] / quiet_b));
+    }
+    pairs.push_back({a[i] / b[i], 1 / slowing});
+  }
+  std::ranges::sort(pairs, {}, &WeightedRatio::ratio);
+  return pairs;
+}
+
+// Each ratio stands at the middle of its own weight.
+double RatioAtWeight(std::span<const WeightedRatio> sorted, double weight) {
+  weight = std::max(0.0, weight - sorted.front().weight / 2);
+  for (size_t i = 1; i < sorted.size(); ++i) {
+    const double step = std::midpoint(sorted[i - 1].weight, sorted[i].weight);
+    if (weight < step) return std::lerp(sorted[i - 1].ratio, sorted[i].ratio, weight / step);
+    weight -= step;
+  }
+  return sorted.back().ratio;
+}
+
 }  // namespace
 
+// The interval is the sign test's, for as many equal pairs as would tell as much as these.
 Estimate MedianOfRatios(std::span<const double> a, std::span<const double> b) {
-  std::vector<double> ratios(a.size());
-  std::ranges::transform(a, b, ratios.begin(), std::divides());
-  std::ranges::sort(ratios);
-  const Estimate median = MedianOfSorted(ratios);
-  if (ratios.size() >= kFewestForInterval) return median;
-  for (double& ratio : ratios) ratio = std::log(ratio);
-  return WithStudentInterval(median.value, ratios);
+  const std::vector<WeightedRatio> pairs = WeighRatios(a, b);
+  double sum = 0, squares = 0;
+  for (const WeightedRatio& pair : pairs) {
+    sum += pair.weight;
+    squares += pair.weight * pair.weight;
+  }
+  const double median = RatioAtWeight(pairs, sum / 2);
+  if (pairs.size() >= kFewestForInterval) {
+    const size_t count = std::lround(sum * sum / squares);
+    const double outside =
+        count < kFewestForInterval ? 0 : sum * (SamplesOutsideInterval(count) + 0.5) / count;
+    return {median, RatioAtWeight(pairs, outside), RatioAtWeight(pairs, sum - outside)};
+  }
+  std::vector<double> errors(pairs.size());
+  std::ranges::transform(pairs, errors.begin(), [](const auto& x) { return std::log(x.ratio); });
+  return WithStudentInterval(median, errors);
 }
 
 Estimate RatioOfMeans(std::span<const double> a, std::span<const double> b) {

@@ -37,6 +37,8 @@ Estimate MedianOfSorted(std::span<const double> sorted);
 // These estimate how many times as large the `a` are as the `b`, where a[i] and b[i] were taken
 // together, so that what disturbed both alike cancels. All must be positive.
 inline constexpr size_t kFewestPairs = 3;
+// The pairs are in the order in which they were taken. Those from a busy spell count for less,
+// since waiting adds alike to both sides, and so draws their ratio towards 1.
 Estimate MedianOfRatios(std::span<const double> a, std::span<const double> b);
 Estimate RatioOfMeans(std::span<const double> a, std::span<const double> b);
 

@@ -69,8 +69,8 @@ bool StoppingRule::IsSettled(const Estimate& ratio, double elapsed_seconds) cons
 // The question is put after every round, so luck has many chances to answer it. That is why a
 // difference must be surer here than ranks require.
 bool StoppingRule::IsInDoubt(const Estimate& ratio) const {
-  constexpr double kSurelyApart = 1 + 1.5 * kLeastDifference;
-  constexpr double kWorthKnowing = 1.04;
+  constexpr double kSurelyApart = 1 + 1.25 * kLeastDifference;
+  constexpr double kWorthKnowing = 1.03;  // With a call's fixed costs, 5% more work may be no more.
 
   const auto [value, low, high] = ratio.value < 1 ? ratio.Inverse() : ratio;
   const double arm = std::log(std::max(high / value, value / low));

@@ -24,6 +24,32 @@ TEST(Statistics, WhatDisturbsBothSidesOfAPairCancels) {
   }
 }
 
+TEST(Statistics, ABusySpellDoesNotDrawARatioTowardsOne) {
+  std::vector<double> a(100, 11), b(100, 10);
+  for (int i = 20; i < 75; ++i) {
+    a[i] += 40;
+    b[i] += 40;
+  }
+  EXPECT_NEAR(MedianOfRatios(a, b).low, 1.1, 1e-12);
+  EXPECT_NEAR(MedianOfRatios(b, a).high, 1 / 1.1, 1e-12);
+}
+
+TEST(Statistics, ASideThatIsOftenSlowByItselfIsNotExcused) {
+  std::vector<double> a(100, 10);
+  std::fill_n(a.begin() + 20, 55, 50);
+  EXPECT_EQ(MedianOfRatios(a, std::vector<double>(100, 10)).value, 5);
+}
+
+TEST(Statistics, UndisturbedPairsHaveThePlainMedianAndItsInterval) {
+  for (const int count : {6, 7, 20, 101}) {
+    const Estimate plain = MedianOfSorted(OneTo(count));
+    const Estimate ratio = MedianOfRatios(OneTo(count), std::vector<double>(count, 1));
+    EXPECT_NEAR(ratio.value, plain.value, 1e-9);
+    EXPECT_NEAR(ratio.low, plain.low, 1e-9);
+    EXPECT_NEAR(ratio.high, plain.high, 1e-9);
+  }
+}
+
 // The factors are those of the t distribution's tables.
 TEST(Statistics, AFewPairsGetStudentsInterval) {
   for (const auto& [count, t] : {std::pair(3, 4.303), {4, 3.182}, {5, 2.776}}) {
