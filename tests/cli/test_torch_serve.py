@@ -19,6 +19,13 @@ def module(text):
     return {"source": IMPORTS + textwrap.dedent(text), "language": "py"}
 
 
+def rerun(kerneldb, run, *flags):
+    """Its exit status is left aside, since that depends on how long the calls took."""
+    words = ["rerun", run["run_id"], "--python", HERE[1], "--format", "json", *flags]
+    (again,) = json.loads(kerneldb.execute([kerneldb.program, *words]).stdout)
+    return again
+
+
 def line_of(members, words):
     (number,) = (n for n, x in enumerate(members["source"].splitlines(), 1) if words in x)
     return number
@@ -93,8 +100,7 @@ def test_a_problem_is_judged_by_its_files_as_they_are_now(kerneldb):
             assert first == again != other
         assert edit_helper("cos", "b")[0] == "passed"
     (run,) = kerneldb.json("sql", "SELECT run_id FROM results ORDER BY observed_at DESC LIMIT 1")
-    (again,) = kerneldb.json("rerun", run["run_id"], "--problems", "b", "--python", HERE[1])
-    assert again["status"] == "passed"
+    assert rerun(kerneldb, run, "--problems", "b")["status"] == "passed"
 
 
 def test_a_problem_that_hangs_does_not_hold_up_the_next(kerneldb):
@@ -328,9 +334,7 @@ def test_upstreams_rules_pass_and_fail_what_upstream_does(kerneldb):
     mismatch = found["wrong kernelbench"]["mismatch"]
     assert (mismatch["index"], mismatch["wrong"]) == ([0, 0], 24 * 48)
     assert mismatch["actual"] - mismatch["expected"] == pytest.approx(0.001, rel=0.01)
-    (again,) = kerneldb.json(
-        "rerun", found["folds its weights kernelbench"]["run_id"], "--python", HERE[1]
-    )
+    again = rerun(kerneldb, found["folds its weights kernelbench"])
     assert (again["status"], again["comparison_key"]) == ("passed", upstream["comparison_key"])
 
 
