@@ -55,8 +55,9 @@ __global__ void GatherValues(const T* from, const int64_t* indices, size_t count
 
 template <class T>
 __global__ void ScatterValues(T* to, const int64_t* indices, size_t count, const double* values) {
-  for (size_t i = FirstIndex(); i < count; i += IndexStep())
+  for (size_t i = FirstIndex(); i < count; i += IndexStep()) {
     to[indices[i]] = T(Wider<T>(values[i]));
+  }
 }
 
 template <class T>
