@@ -21,6 +21,7 @@ struct Watched {
   std::atomic<intptr_t> address = 0;
   std::atomic<int64_t> bytes = 0;
   std::atomic<bool> open = false;
+  std::atomic<bool> has_fences = false;
 };
 
 std::array<Watched, 2> watched = {{{"inputs"}, {"outputs"}}};
@@ -33,13 +34,24 @@ void Tell(const char* format, Arguments... arguments) {
   std::ignore = write(kReplyDescriptor, line.data(), size);
 }
 
-void OnFault(int signal, siginfo_t* info, void* /*context*/) {
+bool MayBeWrite([[maybe_unused]] const void* context) {
+#if defined(__x86_64__)
+  return (static_cast<const ucontext_t*>(context)->uc_mcontext.gregs[REG_ERR] & 2) != 0;
+#else
+  return true;
+#endif
+}
+
+void OnFault(int signal, siginfo_t* info, void* context) {
   for (const Watched& arena : watched) {
     const int64_t offset = reinterpret_cast<intptr_t>(info->si_addr) - arena.address;
     if (signal != SIGSEGV || info->si_code <= 0 || arena.address == 0) continue;
     if (offset < -engine::kGuardBytes || offset >= arena.bytes + engine::kGuardBytes) continue;
+    // A read that an open arena allows came before the call, though this handler may run within it.
+    const bool is_allowed =
+        offset >= 0 && offset < arena.bytes && !arena.has_fences && !MayBeWrite(context);
     Tell("{\"fault\":\"%s\",\"offset\":%lld,\"in_call\":%s}\n", arena.name,
-         static_cast<long long>(offset), arena.open ? "true" : "false");
+         static_cast<long long>(offset), arena.open && !is_allowed ? "true" : "false");
   }
   std::array<void*, 32> frames;
   backtrace_symbols_fd(frames.data(), backtrace(frames.data(), frames.size()), STDERR_FILENO);
@@ -67,6 +79,7 @@ MappedArena::MappedArena(Role role, const std::string& path, int64_t bytes,
   engine::Collapse(data_, bytes);
   engine::TouchPages(data_, bytes);
   watched[role].bytes = bytes;
+  watched[role].has_fences = !fences_.empty();
   watched[role].address = reinterpret_cast<intptr_t>(data_);
   Close();
 }
