@@ -391,8 +391,8 @@ class Execution {
                    [this](const std::string& warning) { Warn(warning); }};
   std::vector<PlannedRun> plan_;  // A check has none.
   std::vector<Job> jobs_;
-  std::map<size_t, Outcome> outcomes_;  // By their place in those two.
-  std::map<const Workload*, int64_t> workload_numbers_;
+  std::map<size_t, Outcome> outcomes_;                   // By their place in those two.
+  std::map<const Workload*, int64_t> workload_numbers_;  // The position of each one's first job.
   size_t evaluated_ = 0;
   std::set<const Runnable*> built_;  // BuildAhead has seen to these.
   std::set<std::string> remedies_;   // Those for noise that the user has been given.

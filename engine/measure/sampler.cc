@@ -70,7 +70,8 @@ bool StoppingRule::IsSettled(const Estimate& ratio, double elapsed_seconds) cons
 // difference must be surer here than ranks require.
 bool StoppingRule::IsInDoubt(const Estimate& ratio) const {
   constexpr double kSurelyApart = 1 + 1.25 * kLeastDifference;
-  constexpr double kWorthKnowing = 1.03;  // With a call's fixed costs, 5% more work may be no more.
+  // A call has fixed costs, so 5% more work may take only this many times as long.
+  constexpr double kWorthKnowing = 1.03;
 
   const auto [value, low, high] = ratio.value < 1 ? ratio.Inverse() : ratio;
   const double arm = std::log(std::max(high / value, value / low));

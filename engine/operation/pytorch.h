@@ -16,7 +16,8 @@ namespace kerneldb::engine {
 // a call's expected values only after that call, so a module has nothing to find.
 //
 // It speaks the workers' protocol, with other requests. Each names the `problem`, and all but the
-// first its `parameters`. The `revision` is another whenever the problem's text is.
+// first its `parameters`. Each also has a `revision`, the digest of the problem's files, so that a
+// workload built from an earlier text at the same path is not used again.
 //
 //   "do"        The request also has        The reply also has
 //   constants   shrink                      constants: [{name, full, small, integer}]

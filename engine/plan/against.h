@@ -15,8 +15,8 @@ namespace kerneldb::engine {
 std::vector<PlannedRun> AddBaselines(std::vector<PlannedRun> asked, const Request& request,
                                      const store::Database& database, Planner& planner);
 
-// Returns whether the job is the baseline that a folder of modules brings to be scored against, and
-// is also WHAT. It is then timed once, for both ends.
+// `--modules` times PyTorch eager for `score`. Returns whether this is that job, and `--against`
+// names PyTorch eager too. One run then serves as the baseline of both.
 bool IsOwnBaseline(const Request& request, const Job& job);
 
 }  // namespace kerneldb::engine

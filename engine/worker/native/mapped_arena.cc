@@ -34,6 +34,7 @@ void Tell(const char* format, Arguments... arguments) {
   std::ignore = write(kReplyDescriptor, line.data(), size);
 }
 
+// Bit 1 of an x86 page fault's error code is set for a write.
 bool MayBeWrite([[maybe_unused]] const void* context) {
 #if defined(__x86_64__)
   return (static_cast<const ucontext_t*>(context)->uc_mcontext.gregs[REG_ERR] & 2) != 0;

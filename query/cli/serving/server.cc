@@ -24,7 +24,7 @@ class Dispatcher {
   explicit Dispatcher(const Invocation& invocation)
       : invocation_(invocation), destination_(ReadDestination(invocation)) {
     ReadRequest(invocation, /*is_check=*/false);  // A bad default is refused now, and once.
-    engine::BuildCacheLimit();
+    engine::BuildCacheLimit();                    // So is a bad limit, for which this throws.
     engine::DivisionRequest wanted = ReadDivision(invocation);
     wanted.wants_spare_cpus = true;
     const engine::Division division = engine::DivideMachine(wanted);
