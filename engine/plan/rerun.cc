@@ -152,7 +152,11 @@ std::map<Digest, Path> ProblemsByDigest(const Path& folder) {
     if (file.path().extension() == ".py" && file.is_regular_file() &&
         file.file_size() <= kernelbench::kMostModuleBytes) {
       problems.emplace(Digest::Of(ReadFile(file)), file);
-      problems.emplace(SourceDigest(ModuleSources(file)), file);
+      try {
+        problems.emplace(SourceDigest(ModuleSources(file)), file);
+      } catch (const Error&) {
+        continue;  // It imports a file that is too large, and so was never recorded as a problem.
+      }
     }
   }
   if (error) throw Error("{}: cannot read this folder: {}", folder.string(), error.message());

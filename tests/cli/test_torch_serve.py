@@ -100,6 +100,8 @@ def test_a_problem_is_judged_by_its_files_as_they_are_now(kerneldb):
             assert first == again != other
         assert edit_helper("cos", "b")[0] == "passed"
     (run,) = kerneldb.json("sql", "SELECT run_id FROM results ORDER BY observed_at DESC LIMIT 1")
+    write(kerneldb, "b/table.py", "#" * (2 << 20))
+    write(kerneldb, "b/unrelated.py", "import table")
     assert rerun(kerneldb, run, "--problems", "b")["status"] == "passed"
 
 
