@@ -1,5 +1,6 @@
 find_package(ICU REQUIRED COMPONENTS uc)
 find_package(simdjson REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(zstd REQUIRED)
 # Loading a shared C++ library delays every command, so these two are linked statically. Of ICU's
@@ -11,4 +12,4 @@ kerneldb_library(kerneldb_base STATIC)
 target_link_libraries(kerneldb_base
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE ${ICU_DETECTOR} ICU::uc OpenSSL::Crypto simdjson::simdjson ${YAML_CPP} ZLIB::ZLIB
-          zstd::libzstd_shared)
+          zstd::libzstd_shared ${CSV_LIBRARY})

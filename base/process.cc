@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -335,6 +336,33 @@ Completion RunToEnd(const CommandLine& command, double timeout_seconds) {
     process.Signal(SIGCONT);
   }
   return {state, process.Log()};
+}
+
+ProcessState RunInForeground(const CommandLine& command) {
+  const std::vector<std::string> variables = VariablesFor(command);
+  const std::vector<char*> envp = NullTerminated(variables);
+  const std::vector<char*> argv = NullTerminated(command.arguments);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  pid_t child = 0;
+  const int cause = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), envp.data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (cause != 0) throw MachineError("cannot start {}: {}", argv[0], std::strerror(cause));
+
+  struct sigaction ignore = {}, earlier = {};
+  ignore.sa_handler = SIG_IGN;
+  sigaction(SIGINT, &ignore, &earlier);
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    if (pending_signal != 0) kill(child, pending_signal);
+    std::this_thread::sleep_for(std::chrono::milliseconds(kTickMilliseconds));
+  }
+  sigaction(SIGINT, &earlier, nullptr);
+  ThrowIfInterrupted();
+  if (WIFEXITED(status)) return {ProcessState::kExited, WEXITSTATUS(status)};
+  if (WTERMSIG(status) == SIGINT) throw Interrupted{SIGINT};
+  return {ProcessState::kSignalled, WTERMSIG(status)};
 }
 
 const Completion& Probes::AskCommand(const CommandLine& command) {

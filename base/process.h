@@ -155,6 +155,10 @@ struct Completion {
 // Throws an Error only if the program cannot start.
 Completion RunToEnd(const CommandLine& command, double timeout_seconds);
 
+// Runs a program that the user named and works with, such as a debugger. It has our terminal, with
+// Ctrl-C, and none of a Process's limits. What it prints goes to standard error.
+ProcessState RunInForeground(const CommandLine& command);
+
 // Remembers the answers of programs that describe the machine: a compiler's version, what a Python
 // has installed, a GPU's free memory. Asking can take seconds and a sweep asks again and again, but
 // the answers change with time. So each request has a Probes of its own, which goes with it.

@@ -1,13 +1,11 @@
-find_package(Eigen3 REQUIRED NO_MODULE GLOBAL)
-
 # The folders in worker/ run beside the kernel, in another process, and are built apart.
 kerneldb_library(kerneldb_engine STATIC)
 get_target_property(sources kerneldb_engine SOURCES)
 list(FILTER sources EXCLUDE REGEX "/engine/worker/[a-z]+/")
 set_target_properties(kerneldb_engine PROPERTIES SOURCES "${sources}")
 target_link_libraries(kerneldb_engine
-  PUBLIC kerneldb_store kerneldb_interface
-  PRIVATE kerneldb_kernelbench Eigen3::Eigen ${CMAKE_DL_LIBS})
+  PUBLIC kerneldb_store kerneldb_trace kerneldb_interface
+  PRIVATE kerneldb_kernelbench ${CMAKE_DL_LIBS})
 add_dependencies(kerneldb_engine kerneldb_kernel_files)
 
 # The loops over whole tensors must vectorise in every build type.

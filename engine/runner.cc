@@ -4,9 +4,11 @@
 #include <set>
 
 #include "engine/build/cache.h"
+#include "engine/measure/plain_check.h"
 #include "engine/measure/records.h"
 #include "engine/measure/sitting.h"
 #include "engine/plan/against.h"
+#include "engine/profile/profile.h"
 #include "engine/tensor/npy.h"
 
 namespace kerneldb::engine {
@@ -77,6 +79,7 @@ class Execution {
 
   Response CarryOut(const Request& request, bool has_dispensable_baselines) {
     Validate(request);
+    takes_profiles_ = request.profile;
     return request.check ? Check(request) : Measure(request, has_dispensable_baselines);
   }
 
@@ -140,13 +143,23 @@ class Execution {
         ThrowIfInterrupted();
         if (!destination_.coordinator.Claim(NameOfWork(job))) continue;
         BuildAhead(job, job);
-        Participant participant(job, tensors_, on_activity_);
-        participant.CheckOnly();
-        response_.results.push_back(ResultOf(job, participant.Evaluate()));
-        if (output && &job == &jobs_.back()) WriteOutput(participant, *output);
+        const auto [evaluation, has_output] = CheckOne(job);
+        response_.results.push_back(ResultOf(job, evaluation));
+        if (output && &job == &jobs_.back()) WriteOutput(has_output, *output);
       }
     });
     return std::move(response_);
+  }
+
+  // Also returns whether the shared outputs are those of a call of the job's at the real size.
+  std::pair<Evaluation, bool> CheckOne(const Job& job) {
+    if (job.NeedsPlainProcess()) {
+      const Evaluation evaluation = CheckUnderTool(job, tensors_);
+      return {evaluation, !evaluation.unsupported};
+    }
+    Participant participant(job, tensors_, on_activity_);
+    participant.CheckOnly();
+    return {participant.Evaluate(), participant.has_output()};
   }
 
   Response Measure(const Request& request, bool has_dispensable_baselines) {
@@ -260,10 +273,10 @@ class Execution {
     return result;
   }
 
-  void WriteOutput(const Participant& participant, OutputFile& output) {
+  void WriteOutput(bool has_output, OutputFile& output) {
     const Status status = response_.results.back().status;
     const bool has_values = status == Status::kPassed || status == Status::kIncorrectNumerical;
-    if (!has_values || !participant.has_output()) {
+    if (!has_values || !has_output) {
       return Warn("--output was not written, because the kernel gave no result at this size");
     }
     const TensorBlock& outputs = tensors_.Get().outputs();
@@ -283,7 +296,11 @@ class Execution {
         ThrowIfInterrupted();
         if (!destination_.coordinator.Claim(NameOfSitting(*sitting.back()))) continue;
         BuildAhead(*sitting.front(), *sitting.back());
-        HoldSitting(sitting, tensors_, on_activity_, [&](const Job& job, const Evaluation& done) {
+        HoldSitting(sitting, tensors_, on_activity_, [&](const Job& job, Evaluation done) {
+          if (takes_profiles_ && done.samples && job.role == Job::kAsked) {
+            on_activity_(job, "profiling");
+            done.findings.profile = TakeProfile(job, tensors_, done);
+          }
           Record(&job - jobs_.data(), done, recorder);
         });
       }
@@ -393,6 +410,7 @@ class Execution {
   std::vector<Job> jobs_;
   std::map<size_t, Outcome> outcomes_;                   // By their place in those two.
   std::map<const Workload*, int64_t> workload_numbers_;  // The position of each one's first job.
+  bool takes_profiles_ = false;
   size_t evaluated_ = 0;
   std::set<const Runnable*> built_;  // BuildAhead has seen to these.
   std::set<std::string> remedies_;   // Those for noise that the user has been given.

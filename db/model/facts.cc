@@ -15,6 +15,7 @@ std::optional<std::string> LabelOf(const Metadata& metadata, const std::string& 
 
 // Where no tensor shows the precision, the scalar `precision` or the label `dtype` gives it.
 std::optional<std::string> WorkloadDtype(const WorkloadSpec& spec, const Metadata& metadata) {
+  if (auto stated = LabelOf(metadata, kLargestTypeLabel)) return stated;
   const auto precision = spec.scalars.find("precision");
   if (precision != spec.scalars.end() && IsFloatingPoint(precision->second.dtype)) {
     return precision->second.dtype;
@@ -27,6 +28,18 @@ std::optional<std::string> WorkloadDtype(const WorkloadSpec& spec, const Metadat
     return std::pair(IsFloatingPoint(named.second.dtype), elements);
   };
   return std::ranges::max_element(spec.tensors, {}, weight)->second.dtype;
+}
+
+// Moves the axes that `names` has to the front, in that order.
+void SpellAxes(const std::string& names, std::vector<WorkloadFacts::NamedValue>& axes) {
+  auto next = axes.begin();
+  for (const std::string& name : Split(names, ' ')) {
+    const auto found =
+        std::ranges::find(next, axes.end(), Identifier(name), &WorkloadFacts::NamedValue::name);
+    if (name.empty() || found == axes.end()) continue;
+    found->spelling = name;
+    std::rotate(next++, found, found + 1);
+  }
 }
 
 }  // namespace
@@ -70,14 +83,22 @@ WorkloadFacts ReadWorkload(const Record& workload) {
     facts.parameters.push_back({name, static_cast<double>(size)});
   }
   std::ranges::stable_sort(facts.parameters, {}, [](const auto& axis) { return axis.name.size(); });
+  SpellAxes(LabelOf(metadata, kAxisNamesLabel).value_or(""), facts.parameters);
   std::vector<std::string> label;
   label.reserve(facts.parameters.size() + 1);
   for (const auto& axis : facts.parameters) {
-    label.push_back(axis.name + " = " + CanonicalNumber(axis.value));
+    label.push_back(axis.spelling.value_or(axis.name) + " = " + CanonicalNumber(axis.value));
   }
   if (!spec.cases.empty()) label.push_back("suite of " + Count(spec.cases.size(), "case"));
   if (LabelOf(metadata, "sizes") == "unknown") label.emplace_back("unknown sizes");
   if (facts.dtype) label.push_back(*facts.dtype);
+  std::vector<std::string> constants;
+  for (const auto& [name, tensor] : spec.tensors) {
+    if (tensor.generator == kConstantGenerator) constants.push_back(name);
+  }
+  if (!constants.empty()) {
+    label.push_back("constant " + (constants.size() > 2 ? "weights" : Join(constants, ", ")));
+  }
   facts.label = Join(label, " · ");
 
   for (const auto& [name, scalar] : spec.scalars) {

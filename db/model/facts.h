@@ -33,6 +33,7 @@ struct WorkloadFacts {
     std::string name;
     double value = 0;
     bool is_scalar = false;
+    std::optional<std::string> spelling;  // The problem's own, where the record has it.
   };
 
   Digest operation;

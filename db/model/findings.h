@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "db/model/profile.h"
+
 namespace kerneldb {
 
 // The steps at which an implementation can fail, in their order.
@@ -48,6 +50,7 @@ struct Findings {
   // These tell what ran in one call, and only an implementation that passed has them.
   std::map<std::string, int64_t> operators;  // How often it called each of PyTorch's.
   std::optional<double> custom_share;        // Of its computing time, that in kernels of its own.
+  std::optional<Profile> profile;
 };
 
 // These are for codec.h.
@@ -72,6 +75,7 @@ void Members(auto& json, Findings& findings) {
   json.UnlessEmpty("diagnostics", findings.diagnostics);
   json("mismatch", findings.mismatch);
   json.UnlessEmpty("operators", findings.operators);
+  json("profile", findings.profile);
   json("stage", findings.stage);
 }
 

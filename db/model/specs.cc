@@ -39,6 +39,7 @@ void Members(auto& json, ProjectSpec& spec) {
 void Members(auto& json, OperationSpec::Axis& axis) {
   json("role", axis.role);
   json("type", axis.type);
+  json("value", axis.value);
 }
 
 void Members(auto& json, OperationSpec::Argument& argument) {
@@ -76,8 +77,13 @@ void Members(auto& json, CorrectnessPolicy& policy) {
 }
 
 void Members(auto& json, WorkloadSpec::Tensor& tensor) {
+  json.GroupUnlessEmpty("data", [&](auto& data) {
+    data("artifact", tensor.artifact);
+    data("generator", tensor.generator);
+  });
   json("dtype", tensor.dtype);
   json("shape", tensor.shape);
+  json.UnlessEmpty("strides", tensor.strides);
 }
 
 void Members(auto& json, WorkloadSpec::Scalar& scalar) {

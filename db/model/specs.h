@@ -57,6 +57,7 @@ struct OperationSpec {
   struct Axis {
     std::string role = "variable";
     std::string type = "integer";
+    std::optional<int64_t> value;  // Of a constant.
   };
   struct Argument {
     std::string name;
@@ -88,6 +89,13 @@ struct CorrectnessPolicy {
   std::optional<std::string> description;
 };
 
+inline constexpr const char* kConstantGenerator = "constant_per_setup";
+inline constexpr const char* kStoredGenerator = "safetensors";
+// A workload's label of this name has its axes in the problem's order and spelling: "M N K".
+inline constexpr const char* kAxisNamesLabel = "axis_names";
+// And this one has the type of its largest input, where its problem chose the types.
+inline constexpr const char* kLargestTypeLabel = "largest_input_dtype";
+
 // An operation at fixed sizes and types. A suite of workloads reads as one that has only `cases`.
 struct WorkloadSpec {
   static constexpr Kind kKind = Kind::kWorkload;
@@ -95,6 +103,11 @@ struct WorkloadSpec {
   struct Tensor {
     std::vector<int64_t> shape;
     std::string dtype;
+    std::vector<int64_t> strides;  // Unless it is dense and row-major.
+    // Where its values come from, if they are not drawn for every call: kConstantGenerator, or
+    // kStoredGenerator with a reference to their bytes.
+    std::optional<std::string> generator;
+    std::optional<ArtifactReference> artifact;
   };
   struct Scalar {
     std::string dtype;
@@ -109,7 +122,7 @@ struct WorkloadSpec {
 
   Digest operation;
   std::map<std::string, int64_t> axes;
-  std::map<std::string, Tensor> tensors;  // The inputs.
+  std::map<std::string, Tensor> tensors;  // The inputs, and outputs that they do not imply.
   std::map<std::string, Scalar> scalars;
   CorrectnessPolicy correctness;
   std::vector<SuiteCase> cases;

@@ -56,6 +56,7 @@ bool ReadsOtherFiles(const std::string& flag) {
 Path EntryFor(const Compiler& compiler, std::span<const SourceFile> files,
               const std::string& target) {
   std::vector<std::string> parts = compiler.CommandFor(files.front().path);
+  Append(parts, compiler.flags());  // These name any further sources.
   Append(parts, {SourceDigest(files).Text(), target});
   const std::string cpu = ReadSetting("/proc/cpuinfo");  // For -march=native.
   for (const char* name : {"model name", "flags", "CPU part", "Features"}) {

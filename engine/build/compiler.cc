@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "engine/build/machine_faults.h"
 #include "engine/build/sources.h"
+#include "engine/worker/disturbance.h"
 #include "engine/worker/failure.h"
 
 namespace kerneldb::engine {
@@ -67,6 +68,11 @@ std::string FirstError(const Completion& done) {
 
 }  // namespace
 
+bool IsSourceFile(const Path& word) {
+  constexpr std::array kExtensions = {".c", ".cc", ".cpp", ".cxx", ".cu"};
+  return !word.string().starts_with('-') && std::ranges::count(kExtensions, word.extension()) > 0;
+}
+
 Compiler Compiler::For(const Path& source, const std::vector<std::string>& flags) {
   const std::string extension = source.extension();
   if (extension == ".cu") return Nvcc(flags);
@@ -82,7 +88,7 @@ Compiler Compiler::For(const Path& source, const std::vector<std::string>& flags
   compiler.flags_ = {is_c ? "-std=gnu17" : "-std=gnu++20", "-O3", "-march=native", "-fopenmp",
                      "-fPIC"};
   compiler.link_flags_ = {"-shared", "-Wl,--no-undefined", "-lm"};
-  Append(compiler.flags_, flags);
+  Append(compiler.flags_, compiler.own_flags_ = flags);
   return compiler;
 }
 
@@ -101,7 +107,7 @@ Compiler Compiler::Nvcc(const std::vector<std::string>& flags) {
   compiler.flags_ = {"-std=c++20", "-O3", "--extended-lambda", "-lineinfo", "-Xcompiler=-fPIC"};
   if (std::ranges::none_of(flags, NamesGpus)) compiler.flags_.emplace_back("-arch=native");
   compiler.link_flags_ = {"-shared", "-cudart=shared", "-Xlinker=--no-undefined"};
-  Append(compiler.flags_, flags);
+  Append(compiler.flags_, compiler.own_flags_ = flags);
   return compiler;
 }
 
@@ -124,11 +130,64 @@ std::vector<std::string> Compiler::CommandFor(const Path& source) const {
   // Naming the compiler's own folder would move it ahead of libstdc++'s, and break #include_next.
   if (IncludeFolder() != "/usr/include") Append(command, {"-isystem", IncludeFolder()});
   command.push_back(source.string().starts_with('-') ? "." / source : source);
-  Append(command, flags_);
+  // Lines, for crashes and profiles. They change no instruction, and so are no part of the record.
+  command.emplace_back(language_ == "cuda" ? "-Xcompiler=-g1" : "-g1");
+  std::ranges::remove_copy_if(flags_, back_inserter(command),
+                              [](const std::string& flag) { return flag.starts_with(kSourceFlag); });
   return command;
 }
 
+// The map changes nothing, but keeps the cache from giving a build that names another folder.
+std::vector<std::string> Compiler::DebuggingFlags(const Path& source, bool sanitizes) const {
+  if (language_ == "cuda") return {"-g"};
+  const std::string folder = absolute(source).parent_path();
+  std::vector<std::string> flags = {"-g", fmt::format("-fdebug-prefix-map={0}={0}", folder)};
+  if (!sanitizes) return flags;
+  Append(flags, {"-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-fno-omit-frame-pointer"});
+  return flags;
+}
+
+std::map<std::string, std::string> Compiler::SanitizerVariables(Probes& probes) const {
+  std::vector<std::string> command = program_;
+  command.emplace_back("-print-file-name=libasan.so");
+  const std::string runtime(Trim(probes.Ask(command).output));
+  if (!runtime.starts_with('/') || Version(probes).find("clang") != std::string::npos) {
+    throw MachineError("--sanitize needs GCC and its libasan, and {} has none; name another in $CXX",
+                       JoinWords(program_));
+  }
+  const std::string options = fmt::format("exitcode={}:print_stacktrace=1", kSanitizerStatus);
+  // Without C++'s library beside it, the runtime finds no function to throw exceptions with.
+  return {{"LD_PRELOAD", runtime + ":libstdc++.so.6"},
+          {"ASAN_OPTIONS", options + ":detect_leaks=0:print_legend=0:allocator_may_return_null=1"},
+          {"UBSAN_OPTIONS", options},
+          {kSanitizesVariable, "1"}};
+}
+
+std::vector<std::pair<Path, Compiler>> Compiler::FurtherSources(const Path& main) const {
+  std::vector<std::pair<Path, Compiler>> sources;
+  for (const std::string& flag : flags_) {
+    if (!flag.starts_with(kSourceFlag)) continue;
+    const Path source = main.parent_path() / flag.substr(kSourceFlag.size());
+    const Compiler compiler = language_ == "cuda" ? *this : For(source, own_flags_);
+    if (compiler.language_ != language_ && compiler.language_ != "c") {
+      throw UsageError("name {} first: the first file's compiler links them all", source.string());
+    }
+    sources.emplace_back(source, compiler);
+  }
+  return sources;
+}
+
 std::vector<SourceFile> Compiler::Sources(const Path& source) const {
+  std::vector<Path> files = PrerequisitesOf(source);
+  for (const auto& [further, compiler] : FurtherSources(source)) {
+    files.push_back(further);
+    // In a copy of an old revision it may be missing, which is then a compile error.
+    if (exists(further)) Append(files, compiler.PrerequisitesOf(further));
+  }
+  return ReadSources(source, files);
+}
+
+std::vector<Path> Compiler::PrerequisitesOf(const Path& source) const {
   ReadFile(source);  // A missing file is the user's mistake, and no run.
   const TemporaryFolder folder;
   const Path rule = folder.path() / "rule";
@@ -138,22 +197,40 @@ std::vector<SourceFile> Compiler::Sources(const Path& source) const {
   RunToEnd({command}, kCompileSeconds);  // If it fails, Compile will say why.
   std::vector<Path> files = Prerequisites(TryReadFile(rule).value_or(""));
   if (language_ == "cuda") DropToolkitHeaders(files);
-  return ReadSources(source, files);
+  return files;
 }
 
+// Each step lists the files that it read in a rule of its own, beside the library.
 Completion Compiler::Run(const Path& source, const Path& library) const {
-  std::vector<std::string> command = CommandFor(source);
-  Append(command, link_flags_);
-  Append(command, {"-MD", "-MT", "kernel", "-MF", library.string() + ".d", "-o", library});
-  Completion done = RunToEnd({command, {{"TMPDIR", library.parent_path()}}}, kCompileSeconds);
-  if (done.state.kind == ProcessState::kSignalled && done.state.number == SIGTERM) {
-    throw Interrupted{SIGTERM};
+  Completion all{{ProcessState::kExited}};
+  const auto run = [&](std::vector<std::string> command, const std::string& output) {
+    Append(command, {"-MD", "-MT", "kernel", "-MF", output + ".d", "-o", output});
+    const Completion done = RunToEnd({command, {{"TMPDIR", library.parent_path()}}}, kCompileSeconds);
+    if (done.state.kind == ProcessState::kSignalled && done.state.number == SIGTERM) {
+      throw Interrupted{SIGTERM};
+    }
+    all = {done.state, all.output + done.output};
+  };
+  std::vector<std::string> objects;
+  for (const auto& [further, compiler] : FurtherSources(source)) {
+    std::vector<std::string> command = compiler.CommandFor(further);
+    command.emplace_back("-c");
+    run(command, objects.emplace_back(fmt::format("{}.{}.o", library.string(), objects.size())));
+    if (!all.state.Succeeded()) return all;
   }
-  return done;
+  std::vector<std::string> command = CommandFor(source);
+  command.insert(command.begin() + program_.size(), objects.begin(), objects.end());
+  Append(command, link_flags_);
+  run(command, library);
+  return all;
 }
 
 std::vector<Path> Compiler::FilesRead(const Path& library) {
-  return Prerequisites(TryReadFile(library.string() + ".d").value_or(""));
+  std::vector<Path> files = Prerequisites(TryReadFile(library.string() + ".d").value_or(""));
+  for (int i = 0; const auto rule = TryReadFile(fmt::format("{}.{}.o.d", library.string(), i)); ++i) {
+    Append(files, Prerequisites(*rule));
+  }
+  return files;
 }
 
 std::string Compiler::Compile(const Path& source, const Path& library) const {

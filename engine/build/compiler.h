@@ -13,6 +13,13 @@
 
 namespace kerneldb::engine {
 
+// A flag of our own. It names a further source by its path from the main one's folder, so that a
+// record's flags can build it again anywhere.
+inline constexpr std::string_view kSourceFlag = "--source=";
+
+// Whether a word names a file that a compiler takes.
+bool IsSourceFile(const Path& word);
+
 class Compiler {
  public:
   // Chooses by the file's extension, or throws a UsageError. `flags` follow the usual ones, and so
@@ -28,7 +35,13 @@ class Compiler {
   // Returns the line of `--version` that names the release. Throws an Error if it is not installed.
   std::string Version(Probes& probes) const;
 
-  // Returns the file, and the headers that it includes other than the system's and kerneldb's.
+  // Returns the flags that give a debugger its symbols, and those that add the sanitizers.
+  std::vector<std::string> DebuggingFlags(const Path& source, bool sanitizes) const;
+  // Returns what a worker's environment needs in order to load a library with the sanitizers.
+  std::map<std::string, std::string> SanitizerVariables(Probes& probes) const;
+
+  // Returns the file, any further ones, and the headers that they include other than the system's
+  // and kerneldb's.
   std::vector<SourceFile> Sources(const Path& source) const;
   // Returns the warnings. Throws a Failure if the source or its flags are at fault, and an Error
   // if the machine is.
@@ -40,6 +53,9 @@ class Compiler {
 
  private:
   static Compiler Nvcc(const std::vector<std::string>& flags);
+  // Returns each further source, with the compiler for its language.
+  std::vector<std::pair<Path, Compiler>> FurtherSources(const Path& main) const;
+  std::vector<Path> PrerequisitesOf(const Path& source) const;
   Completion Run(const Path& source, const Path& library) const;
   void RequireWorkingTools(const std::string& extension) const;
 
@@ -47,6 +63,7 @@ class Compiler {
   std::string device_;
   std::vector<std::string> program_;
   std::vector<std::string> flags_;
+  std::vector<std::string> own_flags_;
   std::vector<std::string> link_flags_;
 };
 

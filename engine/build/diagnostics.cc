@@ -68,6 +68,46 @@ std::vector<Diagnostic> DiagnosticsIn(std::string_view log, const Path& main,
   return Tidied(std::move(diagnostics));
 }
 
+// A build that was kept may have been made in another folder, so only the ends of paths count.
+std::optional<std::string> OwnFileAt(const std::string& path, const Identity& identity) {
+  const std::string normal = "/" / Path(path).lexically_normal();
+  if (normal.starts_with("/usr/include/") || normal.starts_with("/usr/lib/") ||
+      normal.starts_with("/usr/local/cuda") || normal.find("/include/kerneldb/") != normal.npos) {
+    return std::nullopt;
+  }
+  if (identity.is_binary) return Path(path).filename();
+  std::optional<std::string> found;
+  for (const SourceFile& file : identity.files) {
+    const std::string tail = ("/" / Path(file.path)).lexically_normal();
+    if (normal.ends_with(tail) && file.path.size() > found.value_or("").size()) found = file.path;
+  }
+  return found;
+}
+
+// A frame is "#0 in FUNCTION FILE:LINE", "#0 in FUNCTION (LIBRARY)", or compute-sanitizer's
+// "at FUNCTION+0x70 in FILE:LINE". A sanitizer puts an address after the number, and may add a column.
+std::optional<SourcePlace> PlaceOfCrash(std::string_view log, const Identity& identity) {
+  const std::string library = identity.is_binary ? " (" + identity.files.front().path + ")" : "\n";
+  for (const std::string& line : Split(log, '\n')) {
+    const size_t in = line.find(" in "), at = line.find(" at ");
+    const bool is_gpus = line.starts_with("=========") && at < in;
+    if (in == line.npos || !(is_gpus || Trim(line).starts_with('#'))) continue;
+    const std::string rest = line.substr(in + 4);
+    if (rest.ends_with(library)) {
+      return SourcePlace{rest.substr(0, rest.size() - library.size()), identity.files.front().path};
+    }
+    const size_t space = is_gpus ? rest.npos : rest.find(" /") != rest.npos ? rest.find(" /") : rest.rfind(' ');
+    const size_t colon = rest.find(':', space + 1);
+    const auto number = LeadingInteger(rest.substr(colon + 1));
+    const auto file = OwnFileAt(rest.substr(space + 1, colon - space - 1), identity);
+    if (colon == rest.npos || !number || !file) continue;
+    const std::string function =
+        is_gpus ? line.substr(at + 4, std::min(in, line.find("+0x")) - at - 4) : rest.substr(0, space);
+    return SourcePlace{function, *file, number};
+  }
+  return std::nullopt;
+}
+
 std::vector<Diagnostic> DiagnosticsOfCrash(std::string_view log,
                                            std::span<const SourceFile> files) {
   constexpr std::string_view kHeading = "Fatal Python error: ";

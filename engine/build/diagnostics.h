@@ -7,7 +7,8 @@
 
 #include "base/files.h"
 #include "db/model/findings.h"
-#include "db/model/record.h"
+#include "engine/build/sources.h"
+#include "engine/worker/symbols.h"
 
 namespace kerneldb::engine {
 
@@ -16,6 +17,13 @@ namespace kerneldb::engine {
 // place at all, such as a linker's, in the main file without a line.
 std::vector<Diagnostic> DiagnosticsIn(std::string_view log, const Path& main,
                                       std::span<const SourceFile> files);
+
+// Takes a path from debugging information, and returns the record's name for that file if it is the
+// user's own. Of a library that they built, any file is that is not the system's or kerneldb's.
+std::optional<std::string> OwnFileAt(const std::string& path, const Identity& identity);
+
+// Returns the innermost of the user's places among the frames of a crash, or of a sanitizer's report.
+std::optional<SourcePlace> PlaceOfCrash(std::string_view log, const Identity& identity);
 
 // Returns the innermost of the user's lines in what Python printed of a fatal signal, if it did.
 std::vector<Diagnostic> DiagnosticsOfCrash(std::string_view log, std::span<const SourceFile> files);

@@ -6,7 +6,9 @@
 #include "base/files.h"
 #include "base/machine.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "db/kernelbench/problem.h"
+#include "db/trace/files.h"
 #include "engine/build/cache.h"
 #include "engine/build/runnable.h"
 #include "engine/build/sources.h"
@@ -21,8 +23,9 @@ constexpr const char* kTorchArchitectures = "TORCH_CUDA_ARCH_LIST";
 class PythonRunnable : public Runnable {
  public:
   PythonRunnable(const std::optional<Path>& model, const TorchSetup& setup, Path file,
-                 Identity identity, Json settings)
+                 Identity identity, Json settings, std::vector<SourceFile> packed = {})
       : file_(std::move(file)),
+        packed_(std::move(packed)),
         identity_(std::move(identity)),
         python_(setup),
         device_kind_(DeviceKind(python_.device())),
@@ -45,6 +48,7 @@ class PythonRunnable : public Runnable {
     RequireSameSources(file_, identity_.files);
     const auto scratch = std::make_shared<TemporaryFolder>();
     Json settings = settings_;
+    if (!packed_.empty()) settings["module"] = Unpack(scratch->path() / "solution");
     settings["variables"] = Variables(device, scratch->path());
     Built built{.worker = python_.Command(role_, std::move(settings)),
                 .timeout_seconds = kModuleTimeoutSeconds,
@@ -58,6 +62,16 @@ class PythonRunnable : public Runnable {
   }
 
  private:
+  // Returns where the first of the files now lies.
+  std::string Unpack(const Path& folder) const {
+    for (const auto& [path, content] : packed_) {
+      std::error_code error;  // Writing reports it.
+      create_directories((folder / path).parent_path(), error);
+      ReplaceFile(folder / path, content);
+    }
+    return folder / packed_.front().path;
+  }
+
   // These are set in the worker alone, after PyTorch has been imported.
   std::map<std::string, std::string> Variables(const Device& device, const Path& scratch) const {
     // Generated modules reuse extension names, and one killed in mid-build leaves its lock behind.
@@ -84,12 +98,40 @@ class PythonRunnable : public Runnable {
   }
 
   Path file_;
+  std::vector<SourceFile> packed_;  // The sources within a solution.
   Identity identity_;
   Python python_;
   std::string device_kind_;
   std::string role_;
   Json settings_;
 };
+
+// Its record has the one file, so its sources are stored as they came.
+std::shared_ptr<Runnable> SolutionImplementation(const std::optional<Path>& model, const Path& file,
+                                                 Naming naming, const TorchSetup& setup) {
+  const trace::Solution solution = trace::ParseSolution(ReadTextFile(file), file.string());
+  if (!model || model->extension() != ".json") {
+    throw UsageError("{} is a solution; give its definition, {}, with --problem FILE.json",
+                     file.string(), solution.definition);
+  }
+  const std::string definition = trace::ParseDefinition(ReadTextFile(*model), model->string()).name;
+  if (solution.definition != definition) {
+    throw UsageError("{} is a solution of {}, not of {}", file.string(), solution.definition,
+                     definition);
+  }
+  if (!naming.entrant) naming.entrant = solution.name;
+  if (!naming.project) naming.project = solution.author;
+  Identity identity = UserIdentity(file, naming, ReadSources(file, {}));
+  identity.interface = "solution_json";
+  Json settings = {{"solution",
+                    {{"symbol", solution.symbol},
+                     {"takes_outputs", solution.takes_outputs},
+                     {"binding", OrNull(solution.binding)},
+                     {"flags", solution.flags}}}};
+  for (const SourceFile& each : solution.sources) settings["files"].push_back(each.path);
+  return std::make_shared<PythonRunnable>(model, setup, file, std::move(identity),
+                                          std::move(settings), solution.sources);
+}
 
 }  // namespace
 
@@ -116,8 +158,9 @@ std::shared_ptr<Runnable> TorchImplementation(const Path& model, const std::stri
 
 std::shared_ptr<Runnable> ModuleImplementation(const std::optional<Path>& model, const Path& file,
                                                const Naming& naming, const TorchSetup& setup) {
+  if (file.extension() == ".json") return SolutionImplementation(model, file, naming, setup);
   Identity identity = UserIdentity(file, naming, ModuleSources(file));
-  identity.interface = "kernelbench_model_new";
+  identity.interface = model && model->extension() == ".json" ? "python_run" : "kernelbench_model_new";
   Json settings = {{"module", absolute(file).string()}};
   for (const SourceFile& each : identity.files) settings["files"].push_back(each.path);
   return std::make_shared<PythonRunnable>(model, setup, file, std::move(identity),

@@ -47,10 +47,11 @@ class LibraryRunnable : public Runnable {
 
 class SourceRunnable : public Runnable {
  public:
-  SourceRunnable(Path source, Compiler compiler, Identity identity)
+  SourceRunnable(Path source, Compiler compiler, Identity identity, std::map<std::string, std::string> variables)
       : source_(std::move(source)),
         compiler_(std::move(compiler)),
-        identity_(std::move(identity)) {}
+        identity_(std::move(identity)),
+        variables_(std::move(variables)) {}
 
   const Identity& identity() const override { return identity_; }
   std::string device_kind() const override { return compiler_.device(); }
@@ -58,7 +59,9 @@ class SourceRunnable : public Runnable {
   Built Build(const Device& device) override {
     if (!is_compiled_) Compile(device);
     if (failure_) throw Failure(*failure_);
-    return {WorkerFor(device, Library()), warnings_};
+    Built built{WorkerFor(device, Library()), warnings_};
+    built.worker.variables.insert(variables_.begin(), variables_.end());
+    return built;
   }
 
  private:
@@ -80,6 +83,7 @@ class SourceRunnable : public Runnable {
   Path source_;
   Compiler compiler_;
   Identity identity_;
+  std::map<std::string, std::string> variables_;  // For its worker.
   std::optional<TemporaryFolder> folder_;
   bool is_compiled_ = false;
   std::optional<Failure> failure_;
@@ -155,6 +159,9 @@ Runnables KernelImplementations(const Path& file, const KernelOptions& options, 
   for (const std::vector<std::string>& macros : MacroCombinations(options)) {
     std::vector<std::string> flags = options.flags;
     for (const std::string& macro : macros) flags.push_back("-D" + macro);
+    if (options.is_debugged) {
+      Append(flags, Compiler::For(file, {}).DebuggingFlags(file, options.sanitizes));
+    }
     const Compiler compiler = Compiler::For(file, flags);
     const std::string version = compiler.Version(probes);
     Identity identity = UserIdentity(file, options.naming, compiler.Sources(file));
@@ -162,8 +169,10 @@ Runnables KernelImplementations(const Path& file, const KernelOptions& options, 
     identity.language = compiler.language();
     identity.flags = JoinWords(compiler.flags());
     identity.tools["compiler"] = version;
+    std::map<std::string, std::string> variables;
+    if (options.sanitizes && compiler.device() == "cpu") variables = compiler.SanitizerVariables(probes);
     implementations.push_back(
-        std::make_shared<SourceRunnable>(file, compiler, std::move(identity)));
+        std::make_shared<SourceRunnable>(file, compiler, std::move(identity), variables));
   }
   return implementations;
 }

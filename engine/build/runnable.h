@@ -62,6 +62,8 @@ struct KernelOptions {
   Naming naming;
   std::vector<std::string> flags;
   std::vector<Macro> defines;
+  bool is_debugged = false;  // It is built with all its symbols,
+  bool sanitizes = false;    // and on the CPU with the sanitizers.
 };
 
 // Takes a user's source file or library, and returns one for each combination of the macros'
@@ -79,7 +81,8 @@ std::optional<std::string> TorchModeNamed(std::string_view name);
 std::shared_ptr<Runnable> TorchImplementation(const Path& model, const std::string& mode,
                                               const TorchSetup& setup);
 
-// Returns the ModelNew in a user's file.
+// Returns the ModelNew in a user's file. For a definition it may be the function `run` instead, or
+// the file may be a solution's JSON.
 std::shared_ptr<Runnable> ModuleImplementation(const std::optional<Path>& model, const Path& file,
                                                const Naming& naming, const TorchSetup& setup);
 

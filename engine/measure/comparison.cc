@@ -23,13 +23,19 @@ constexpr int64_t kFewestValuesForRms = 32;
 
 // The tolerance, worked out for one output.
 struct Bound {
-  Bound(const Tolerance& tolerance, const Magnitude& magnitude, DType dtype)
+  Bound(const Tolerance& tolerance, const Magnitude& magnitude, const TensorSpec& output)
       : rms(RmsUnder(tolerance, magnitude)),
         floor(tolerance.absolute + tolerance.of_rms * rms),
         relative(tolerance.relative),
-        is_exact(IsInteger(dtype)) {}
+        is_exact(IsInteger(output.dtype)) {
+    if (tolerance.comparator != kMeasuredRounding) return;
+    floor += output.own_rounding.of_rms * rms;
+    relative += output.own_rounding.relative;
+    least = output.own_rounding.absolute;
+  }
 
   double rms, floor, relative;
+  double least = 0;  // Of the relative term.
   bool is_exact;
 };
 
@@ -49,12 +55,22 @@ void KeepIfNotable(const Comparison::Mismatch& mismatch, Comparison& into) {
     into.maximum_relative_error = error / scale;
   }
   const bool is_exact = bound.is_exact || std::isinf(expected);
-  const double allowed = is_exact ? 0 : bound.floor + bound.relative * scale;
+  const double allowed = is_exact ? 0 : bound.floor + std::max(bound.relative * scale, bound.least);
   if (error <= allowed || actual == expected) return;  // Both are false for NaN.
   ++into.wrong;
   const double excess =
       is_exact || std::isnan(error) ? INFINITY : (error - allowed) / (scale + bound.rms);
   KeepIfNotable({place, expected, actual, allowed, excess, slice}, into);
+}
+
+bool OutgrowsDouble(DType dtype) { return dtype == DType::kInt64 || dtype == DType::kUint64; }
+
+// Two integers that are the same double may still differ.
+void CompareLastBits(OutputPlace place, double expected, int32_t last_bits, const HostTensor& output,
+                     Comparison& into) {
+  if (output.LastBits(place.index) == last_bits || output.Get(place.index) != expected) return;
+  ++into.wrong;
+  KeepIfNotable({place, expected, expected, 0, INFINITY}, into);
 }
 
 Failure UnusableValue(const HostTensor& output, int64_t index) {
@@ -163,10 +179,13 @@ class SliceComparer {
     std::vector<Bound> bounds;
     bounds.reserve(outputs_.size());
     for (size_t i = 0; i < outputs_.size(); ++i) {
-      bounds.emplace_back(tolerance_, result_.magnitudes[i], outputs_[i].dtype);
+      bounds.emplace_back(tolerance_, result_.magnitudes[i], outputs_[i]);
     }
     for (const auto& [slice, expected] : pending_) {
-      for (const auto& [index, value, scale, output] : expected.values) {
+      for (const auto& [index, value, scale, output, last_bits] : expected.values) {
+        if (last_bits >= 0 && OutgrowsDouble(outputs_[output].dtype)) {
+          CompareLastBits({output, index}, value, last_bits, outputs_[output], result_);
+        }
         CompareValue({output, index}, slice, value,
                      std::abs(is_plain ? value : scale.value_or(value)),
                      outputs_[output].Get(index), bounds[output], result_);
@@ -227,11 +246,15 @@ bool HasPlace(const Expected& slice, OutputPlace place) {
 }  // namespace
 
 std::string Comparison::Explain(std::span<const HostTensor> outputs) const {
+  const DType dtype = outputs[first->place.output].dtype;
+  const int digits = dtype == DType::kFp64 || IsInteger(dtype) ? 17 : 7;
   const std::string verdict =
       std::isnan(first->actual)
           ? fmt::format("NaN or was not written, expected {:.7g}", first->expected)
-          : fmt::format("{:.7g}, expected {:.7g} ± {:.2g}", first->actual, first->expected,
-                        first->allowed);
+      : first->actual == first->expected
+          ? fmt::format("wrong in its last bits, expected about {:.17g}", first->expected)
+          : fmt::format("{:.{}g}, expected {:.{}g} ± {:.2g}", first->actual, digits, first->expected,
+                        digits, first->allowed);
   return fmt::format("{} is {}; {} wrong of {} compared",
                      outputs[first->place.output].Locate(first->place.index), verdict,
                      Count(wrong, "value"), compared);
@@ -243,7 +266,8 @@ Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const 
   std::mutex mutex;
   for (int output = 0; output < std::ssize(outputs); ++output) {
     const Bound bound(tolerance, total.magnitudes.emplace_back(MagnitudeOf(expected[output])),
-                      outputs[output].dtype);
+                      outputs[output]);
+    const int64_t earlier_wrong = total.wrong;
     total.compared += outputs[output].Elements();
     ForRuns(outputs[output], [&](int64_t at, int64_t end) {
       Comparison part;
@@ -253,6 +277,9 @@ Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const 
         for (size_t i = 0; i < count; ++i) {
           CompareValue({output, at + static_cast<int64_t>(i)}, {}, right[i], std::abs(right[i]),
                        given[i], bound, part);
+        }
+        for (int64_t i = at; OutgrowsDouble(outputs[output].dtype) && i < at + static_cast<int64_t>(count); ++i) {
+          CompareLastBits({output, i}, right[i - at], expected[output].LastBits(i), outputs[output], part);
         }
       }
       const std::lock_guard lock(mutex);
@@ -265,6 +292,9 @@ Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const 
         if (mismatch) KeepIfNotable(*mismatch, total);
       }
     });
+    total.worst_matched_ratio =
+        std::min(total.worst_matched_ratio,
+                 1 - 1.0 * (total.wrong - earlier_wrong) / outputs[output].Elements());
   }
   return total;
 }

@@ -51,22 +51,44 @@ const char* DescribeInputs(uint64_t seed) {
 
 }  // namespace
 
+uint64_t Examination::NewSeed(Pattern pattern) {
+  const uint64_t seed = SeedFor(pattern, random_());
+  const std::optional<uint64_t> key = ConstantsKeyIn(setup_.tensors);
+  return key ? WithConstants(seed, *key) : seed;
+}
+
+// Only the set-up that saw a seed's constants can be given its other inputs.
+bool Examination::CanReplay() const {
+  const std::optional<uint64_t> key = ConstantsKeyIn(setup_.tensors);
+  return setup_.job.seed && (!key || key == ConstantsKeyOf(*setup_.job.seed));
+}
+
+// The failure may have been found with or without the edges first, so both orders are tried, for
+// longer than it took.
+void Examination::Replay() {
+  if (!CanReplay()) return;
+  Check(*setup_.job.seed, {.seconds = 5 * kLongestSpotCheckSeconds});
+  if (!setup_.judge.has_compared_latest_whole()) {
+    Compare({.seconds = kQuickWholeSeconds, .whole_within = kLongestWholeSeconds, .edges = true});
+  }
+}
+
 void Examination::CheckInFull() {
   const std::optional<uint64_t>& asked = setup_.job.seed;
-  const bool replays = asked && calls_ == 0 && PatternOf(*asked) == Pattern::kCheck;
+  const bool replays = CanReplay() && calls_ == 0 && PatternOf(*asked) == Pattern::kCheck;
   Check(replays ? *asked : NewSeed(Pattern::kCheck), {.whole_within = INFINITY});
+}
+
+void Examination::Rehearse() {
+  Replay();
+  const bool probes = setup_.job.operation->description().probe_real_size;
+  Check(NewSeed(probes ? Pattern::kCheck : Pattern::kTimed),
+        {.seconds = kLongestSpotCheckSeconds, .edges = true});
 }
 
 void Examination::Qualify(std::unique_ptr<KnownAnswer>& known, bool will_be_timed) {
   if (setup_.judge.workload().is_stored_case) return CheckInFull();
-  if (const std::optional<uint64_t>& asked = setup_.job.seed) {
-    // The failure may have been found with or without the edges first, so both orders are tried,
-    // for longer than it took.
-    Check(*asked, {.seconds = 5 * kLongestSpotCheckSeconds});
-    if (!setup_.judge.has_compared_latest_whole()) {
-      Compare({.seconds = kQuickWholeSeconds, .whole_within = kLongestWholeSeconds, .edges = true});
-    }
-  }
+  Replay();
   if (setup_.job.operation->description().probe_real_size) {
     Check(NewSeed(Pattern::kCheck), {.seconds = kCheckSeconds, .edges = true});
   }
@@ -294,6 +316,11 @@ void Examination::Reject(Status status, const std::string& fault) {
     if (status == Status::kIncorrectNumerical) advice = setup_.worker.Advice();
   } catch (const Failure& late) {
     if (late.status == Status::kPolicyViolation) throw;
+  }
+  if (status == Status::kIncorrectNumerical && setup_.follows_other_constants && calls_ == 1) {
+    advice =
+        "It was right after an earlier set-up, with other constant inputs; keep nothing of them "
+        "from one set-up to the next";
   }
   throw Failure{
       .status = status,

@@ -31,12 +31,15 @@ class Examination : public Examiner {
     bool cold;
     std::string place;  // For messages: "the small case".
     std::function<void(int call)> on_call = [](int) {};
+    bool follows_other_constants = false;  // It has just been right with those, at this size.
   };
   explicit Examination(Setup setup) : setup_(std::move(setup)) {}
 
   // Makes one call on the `check` inputs, and compares every element. The first such call takes
   // the job's seed, if that is of such inputs.
   void CheckInFull();
+  // Makes a call or two, after a set-up that serves only to show the kernel other constants.
+  void Rehearse();
   // Makes one call of each pattern and, if calls are cheap, enough more to meet a fault that comes
   // and goes. Where none will be timed, they need not be so cheap.
   void Qualify(std::unique_ptr<KnownAnswer>& known, bool will_be_timed) override;
@@ -53,7 +56,9 @@ class Examination : public Examiner {
  private:
   enum class Caches { kAsTheyAre, kPrepared };
 
-  uint64_t NewSeed(Pattern pattern) { return SeedFor(pattern, random_()); }
+  uint64_t NewSeed(Pattern pattern);
+  bool CanReplay() const;
+  void Replay();
   std::optional<Pattern> RandomProbe();
   void Check(uint64_t seed, const Effort& effort, Caches caches = Caches::kAsTheyAre);
   void CheckEveryElement(std::unique_ptr<KnownAnswer>& known);

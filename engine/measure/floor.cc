@@ -12,18 +12,20 @@ namespace {
 // A ceiling is the best that one plain loop reached. A kernel may be up to this much better.
 constexpr double kFloorMargin = 2;
 
-// Outputs can stay in a cache until after the call, and warm inputs are there already.
+// Outputs can stay in a cache until after the call, and warm inputs are there already. Constants may
+// have been packed into less.
 double BytesToRead(const Job& job) {
   if (!job.protocol.cold) return 0;
-  const double written = Workload{.outputs = job.workload->outputs}.Bytes();
-  return std::max(job.workload->cost.bytes - written, 0.0);
+  Workload unread{.inputs = job.workload->inputs, .outputs = job.workload->outputs};
+  std::erase_if(unread.inputs, std::not_fn(&TensorSpec::is_constant));
+  return std::max(job.workload->cost.bytes - unread.Bytes(), 0.0);
 }
 
 // Returns how many times its fp32 ceiling the device may honestly reach on this workload. Matrix
 // units can even give fp32's accuracy sooner, from three narrower products. An integer may pack
-// any number of operands.
+// any number of operands, and no ceiling is known for floats of 8 bits or fewer.
 double ArithmeticAllowance(const Job& job) {
-  if (std::ranges::any_of(job.workload->inputs, IsInteger, &TensorSpec::dtype)) return INFINITY;
+  if (!std::ranges::all_of(job.workload->inputs, IsWideFloat, &TensorSpec::dtype)) return INFINITY;
   const bool is_narrow = job.workload->InputPrecision().IsReduced();
   if (job.device->HasMatrixUnits()) return is_narrow ? 32 : 2;
   return is_narrow ? 2 : 1;

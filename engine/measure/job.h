@@ -41,6 +41,11 @@ struct Job {
   bool is_dispensable = false;
   int64_t position = 0;  // Among the jobs of its request.
 
+  // A check may run under the user's tool, such as {"gdb", "--args"}, or under a sanitizer.
+  std::vector<std::string> tool;
+  bool sanitizes = false;
+
+  bool NeedsPlainProcess() const { return !tool.empty() || (sanitizes && device->kind() != "cpu"); }
   bool MayBeGated() const { return !counts_launches && protocol.kind == Protocol::kDefault; }
 
   std::string WorkloadTitle() const;  // "mean-reduction dim1=64"
@@ -75,6 +80,7 @@ struct Evaluation {
   // These are set only if it was timed and passed.
   std::optional<Samples> samples;
   Ceilings ceilings;
+  double set_up_nanoseconds = 0;
   std::optional<NoiseWarning> warning;
 };
 

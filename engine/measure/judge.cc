@@ -72,9 +72,15 @@ std::optional<std::string> Judge::FindFault(const Tensors& tensors, uint64_t see
     }
   }
 
-  const Comparison verdict = AllowForRounding(tensors, seed, effort, *comparison);
+  // A definition may let a share of the elements miss, but none be NaN, or a wrong integer.
+  const bool is_excused = workload_.leniency && comparison->wrong > 0 &&
+                          comparison->worst_matched_ratio >= workload_.leniency->matched_ratio &&
+                          std::isfinite(comparison->worst->excess);
+  const Comparison verdict =
+      is_excused ? *comparison : AllowForRounding(tensors, seed, effort, *comparison);
   Record(verdict);
-  if (verdict.wrong == 0) return std::nullopt;
+  if (is_excused) excused_ = std::max(excused_, verdict.wrong);
+  if (verdict.wrong == 0 || is_excused) return FindFaultDespiteLeniency(tensors, pattern, verdict);
   const Comparison::Mismatch& first = verdict.first.value();
   const HostTensor& output = tensors.outputs().tensors[first.place.output];
   mismatch_ = {output.name,
@@ -84,6 +90,23 @@ std::optional<std::string> Judge::FindFault(const Tensors& tensors, uint64_t see
                verdict.wrong,
                verdict.compared};
   return verdict.Explain(tensors.outputs().tensors) + AdviceOnNearMiss(verdict);
+}
+
+// These are SOL-ExecBench's two guards against outputs that its tolerance would let through.
+std::optional<std::string> Judge::FindFaultDespiteLeniency(const Tensors& tensors, Pattern pattern,
+                                                           const Comparison& comparison) const {
+  if (!workload_.leniency || IsDerived(pattern)) return std::nullopt;
+  if (const auto cap = workload_.leniency->error_cap; cap && comparison.maximum_absolute_error > cap) {
+    return fmt::format("an element is off by {:.3g}, and the workload's max_error_cap is {:.3g}",
+                       comparison.maximum_absolute_error, *cap);
+  }
+  for (size_t i = 0; const HostTensor& output : tensors.outputs().tensors) {
+    if (comparison.magnitudes[i++].squares > 0 &&
+        tensors.outputs().Current().IsFilledWith({output.offset, output.Bytes()}, std::byte{})) {
+      return output.name + " is all zeros, and the reference's is not";
+    }
+  }
+  return std::nullopt;
 }
 
 // The trusted kernel has errors of its own, so each of the two may use only half of the tolerance.
@@ -149,7 +172,11 @@ bool Judge::IsFairTest(Pattern pattern, const Comparison& comparison) const {
   if (!IsDerived(pattern)) return true;
   for (size_t i = 0; i < comparison.magnitudes.size(); ++i) {
     const Magnitude& magnitude = comparison.magnitudes[i];
-    const double near_overflow = workload_.outputs[i].dtype == DType::kFp16 ? 1e4 : 1e36;
+    const DType dtype = workload_.outputs[i].dtype;
+    const double near_overflow = dtype == DType::kFp16 || dtype == DType::kFp8E5M2 ? 1e4
+                                 : dtype == DType::kFp8E4M3                        ? 448
+                                 : dtype == DType::kFp4                            ? 6
+                                                                                   : 1e36;
     if (magnitude.largest > near_overflow && comparison.wrong > 0) return false;
     const bool is_known = i < timed_magnitudes_.size() && timed_magnitudes_[i].count > 0;
     if (pattern == Pattern::kSparse && is_known &&
@@ -214,6 +241,7 @@ std::string Judge::AdviceOnNearMiss(const Comparison& comparison) const {
   }
   if (!(times < kNearMiss)) return "";
   const char* remedy = operation_.BuiltInFolder() ? "compete under --tf32, which allows 1%"
+                       : workload_.leniency ? "give the workload a `tolerance`"
                        : operation_.TorchModel()
                            ? "give the problem a tolerance with get_tolerance()"
                            : "give the problem a tolerance with AllowedError";

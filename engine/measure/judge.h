@@ -37,6 +37,9 @@ class Judge {
   // Returns the element that the latest of those three found fault with.
   const std::optional<WrongElement>& mismatch() const { return mismatch_; }
 
+  // Returns the most elements of one call that were beyond the tolerance, and were let pass.
+  int64_t excused() const { return excused_; }
+
   // Whether outputs alone, without the reference's scales, are enough for Screen.
   bool CanScreen() const { return !has_scales_; }
   bool has_compared_latest_whole() const { return latest_ == Extent::kWhole; }
@@ -58,6 +61,8 @@ class Judge {
   bool IsFairTest(Pattern pattern, const Comparison& comparison) const;
   Comparison AllowForRounding(const Tensors& tensors, uint64_t seed, Effort effort,
                               Comparison comparison);
+  std::optional<std::string> FindFaultDespiteLeniency(const Tensors& tensors, Pattern pattern,
+                                                      const Comparison& comparison) const;
   void Record(const Comparison& comparison);
   std::string AdviceOnNearMiss(const Comparison& comparison) const;
 
@@ -68,6 +73,7 @@ class Judge {
   std::map<Pattern, double> allowances_;
   std::vector<Magnitude> timed_magnitudes_;
   bool has_scales_ = false;
+  int64_t excused_ = 0;
   double whole_seconds_ = INFINITY;
   Extent latest_ = Extent::kNone;
   Correctness correctness_;

@@ -20,6 +20,7 @@ void SharedTensors::MoveOnTo(const Job& job) {
   if (workload_) workload_->oracle->Release();
   tensors_.reset();
   known_answer_.reset();
+  constants_key_ = NewConstantsKey(Draw::kTimed);
   workload_ = job.workload;
   device_ = job.device;
 }
@@ -57,6 +58,28 @@ auto During(const std::string& name, Step step) {
 
 }  // namespace
 
+void NoteFailure(const Job& job, const Failure& failure, const char* stage, Evaluation& evaluation) {
+  evaluation.status = failure.status;
+  evaluation.findings = {failure.status == Status::kCompileError ? kCompileStage : stage,
+                         failure.diagnostics, failure.mismatch};
+  std::string message = failure.message;
+  const Identity& identity = job.implementation->identity();
+  const bool may_have_crashed =
+      failure.status == Status::kRuntimeError || failure.status == Status::kPolicyViolation;
+  if (identity.main && may_have_crashed && failure.diagnostics.empty()) {
+    if (const std::optional<SourcePlace> place = PlaceOfCrash(evaluation.log, identity)) {
+      evaluation.findings.diagnostics = Tidied({{place->file, place->line, message}});
+      message = fmt::format("{}{}, in {}: {}", place->file,
+                            place->line ? fmt::format(":{}", *place->line) : "",
+                            Shorten(place->function, 120), message);
+    } else if (failure.status == Status::kRuntimeError) {
+      evaluation.findings.diagnostics = DiagnosticsOfCrash(evaluation.log, identity.files);
+    }
+  }
+  evaluation.message = Shorten(ValidUtf8(message), kLongestMessage);
+  ThrowIfMachineIsAtFault({failure.status, failure.message, evaluation.log});
+}
+
 Participant::Participant(const Job& job, SharedTensors& tensors, const OnActivity& on_activity)
     : job_(job),
       workload_(*job.workload),
@@ -79,6 +102,7 @@ bool Participant::Qualify(bool will_be_timed) try {
   if (has_failed()) return false;
   Load();
   if (!workload_.is_stored_case && job_.operation->HasSmallCase()) CheckSmallCase();
+  if (!workload_.is_stored_case && workload_.HasConstants()) CheckOtherConstants();
   SetUpRealSize();
   if (evaluation_.unsupported) {
     EndWorker();
@@ -121,7 +145,9 @@ void Participant::NoteGating() {
 
 double Participant::Now() { return Seconds(); }
 
+// Another participant may have failed while the tensors held other constants.
 void Participant::BeginTurn() {
+  if (workload_.HasConstants()) DrawConstants(workload_, tensors_.Get(), tensors_.constants_key());
   if (worker_) return;
   StartWorker();
   Load();
@@ -141,6 +167,12 @@ void Participant::EndTurn(bool is_last) {
     Remark(
         "it is right, and gave the same output in every call. The problem's output does not seem "
         "to depend on its inputs, so a kernel that computes nothing would pass");
+  }
+  if (judge_.excused() > 0) {
+    Remark(fmt::format(
+        "some of its values miss the tolerance. It passes only because the workload requires no "
+        "more than {:g}% of them to match",
+        100 * workload_.leniency->matched_ratio));
   }
   NoteGating();
   std::ranges::copy(examiner_->waiting_shares(), std::back_inserter(waiting_shares_));
@@ -162,17 +194,9 @@ void Participant::Trace() try {
 }
 
 void Participant::Fail(const Failure& failure) {
-  evaluation_.status = failure.status;
-  evaluation_.message = Shorten(ValidUtf8(failure.message), kLongestMessage);
   evaluation_.log += failure.log;
-  evaluation_.findings = {failure.status == Status::kCompileError ? kCompileStage : stage_,
-                          failure.diagnostics, failure.mismatch};
   EndWorker();
-  if (const Identity& identity = job_.implementation->identity();
-      identity.main && failure.status == Status::kRuntimeError && failure.diagnostics.empty()) {
-    evaluation_.findings.diagnostics = DiagnosticsOfCrash(evaluation_.log, identity.files);
-  }
-  ThrowIfMachineIsAtFault({failure.status, failure.message, evaluation_.log});
+  NoteFailure(job_, failure, stage_, evaluation_);
 }
 
 Evaluation Participant::Evaluate() const {
@@ -183,6 +207,7 @@ Evaluation Participant::Evaluate() const {
 }
 
 void Participant::StartWorker() {
+  has_had_other_constants_ = false;
   worker_.emplace(built_.worker, LimitsFor(job_, built_, tensors_.is_allocated()),
                   built_.keeps_outputs);
 }
@@ -207,6 +232,8 @@ void Participant::CheckSmallCase() {
       "the small case, " + FormatSizes(job_.operation->description(), workload.sizes);
   const Tensors tensors(workload.inputs, workload.outputs, Layout::kAligned,
                         job_.device->Allocator());
+  DrawConstants(workload, tensors,
+                job_.seed ? ConstantsKeyOf(*job_.seed) : NewConstantsKey(Draw::kCheck));
   if (During("setting up " + place, [&] { return SetUp(workload, tensors); })) return;
   Judge judge(*job_.operation, workload, {});
   Examination examination({job_, *worker_, judge, tensors, false, place});
@@ -227,6 +254,7 @@ void Participant::CheckSmallCase() {
 // the alignment that a kernel may count on, so nothing else that happens here is held against it.
 void Participant::CheckForOverreads(const Workload& small, const std::string& place) try {
   const Tensors tensors(small.inputs, small.outputs, Layout::kFenced);
+  DrawConstants(small, tensors, NewConstantsKey(Draw::kCheck));
   small.oracle->FillInputs(tensors, Draw::kCheck, job_.seed.value_or(0));
   if (SetUp(small, tensors)) return;
   During("in " + place, [&] { worker_->Call({}); });
@@ -235,6 +263,25 @@ void Participant::CheckForOverreads(const Workload& small, const std::string& pl
   if (failure.status == Status::kPolicyViolation) throw;
   StartWorker();
   Load();
+}
+
+// A kernel that keeps what it packed, say under the weights' address or shape, is right after its
+// first set-up at a size. So it is set up twice at the real one, on the same memory.
+void Participant::CheckOtherConstants() {
+  const std::string place = "the real size, with other constants";
+  on_activity_(job_, "checking other constants");
+  const bool probes = job_.operation->description().probe_real_size;
+  uint64_t key = NewConstantsKey(probes ? Draw::kCheck : Draw::kTimed);
+  if (key == tensors_.constants_key()) key ^= 2;
+  const Tensors& tensors = tensors_.Get();
+  DrawConstants(workload_, tensors, job_.seed ? ConstantsKeyOf(*job_.seed) : key);
+  const std::string setting_up = "setting up " + place;
+  if (!During(setting_up, [&] { return SetUp(workload_, tensors); })) {
+    Judge judge(*job_.operation, workload_, job_.protocol);
+    Examination({job_, *worker_, judge, tensors, false, place}).Rehearse();
+    During("tearing down", [&] { worker_->TearDown(); });
+    has_had_other_constants_ = true;
+  }
 }
 
 void Participant::Remark(const std::string& text) {
@@ -254,12 +301,15 @@ void Participant::SetUpRealSize() {
     return;
   }
   const Tensors& tensors = tensors_.Get();
+  DrawConstants(workload_, tensors, tensors_.constants_key());
   evaluation_.unsupported = During("setting up", [&] { return SetUp(workload_, tensors); });
+  evaluation_.set_up_nanoseconds = worker_->set_up_nanoseconds();
   Remark(worker_->warning());
   examiner_ = std::make_unique<Examination>(
       Examination::Setup{job_, *worker_, judge_, tensors, job_.protocol.cold,
                          workload_.is_stored_case ? "the case" : "the real size",
-                         [this](int call) { on_activity_(job_, fmt::format("call {}", call)); }});
+                         [this](int call) { on_activity_(job_, fmt::format("call {}", call)); },
+                         has_had_other_constants_});
   if (!evaluation_.is_gated && job_.MayBeGated()) examiner_->ForgoGate();  // In a new worker.
 }
 

@@ -25,6 +25,8 @@ class SharedTensors {
   // Allocates them, the first time.
   const Tensors& Get();
   bool is_allocated() const { return tensors_.has_value(); }
+  // That of the constant inputs on which all the workload's jobs are timed.
+  uint64_t constants_key() const { return constants_key_; }
   // It is null until some job has needed one.
   std::unique_ptr<KnownAnswer>& known_answer() { return known_answer_; }
 
@@ -33,7 +35,12 @@ class SharedTensors {
   std::shared_ptr<Device> device_;
   std::optional<Tensors> tensors_;
   std::unique_ptr<KnownAnswer> known_answer_;
+  uint64_t constants_key_ = 0;
 };
+
+// Makes an evaluation, which has its whole log, that of a failure at this stage. Throws an Error
+// instead if the machine, and not the implementation, is at fault.
+void NoteFailure(const Job& job, const Failure& failure, const char* stage, Evaluation& evaluation);
 
 // Is told what is being done, at least once for every call of a kernel.
 using OnActivity = std::function<void(const Job& job, const std::string& activity)>;
@@ -64,7 +71,7 @@ class Participant : public Subject {
   void EndTurn(bool is_last) override;
   double WarmUp() override { return examiner_->WarmUp(); }
   std::optional<double> Sample(int calls) override { return examiner_->Sample(calls); }
-  // Throws an Error instead if the machine, and not the implementation, is at fault.
+  bool CanRepeatCalls() const override { return !workload_.UpdatesInPlace(); }
   void Fail(const Failure& failure) override;
 
   const Job& job() const { return job_; }
@@ -83,6 +90,7 @@ class Participant : public Subject {
   std::optional<std::string> SetUp(const Workload& workload, const Tensors& tensors);
   void CheckSmallCase();
   void CheckForOverreads(const Workload& small, const std::string& place);
+  void CheckOtherConstants();
   void Remark(const std::string& text);
   void NoteGating();
   void SetUpRealSize();
@@ -101,6 +109,7 @@ class Participant : public Subject {
   std::optional<Worker> worker_;
   std::unique_ptr<Examiner> examiner_;
   const char* stage_ = kCompileStage;
+  bool has_had_other_constants_ = false;  // In the worker that it has now.
   bool is_traced_ = false;
   bool keeps_worker_ = true;
   bool has_output_ = false;

@@ -10,6 +10,8 @@ namespace kerneldb::engine {
 namespace {
 
 constexpr uint64_t kPatternBits = 7;
+constexpr int kKeyShift = 32;
+constexpr uint64_t kSeedsForKey = 1 << 16;  // Oracles add an input's position to a seed.
 constexpr int64_t kElementsPerOutlier = 1024;  // At the least.
 
 // Zeros stay, since they may be a triangle or a padding that a kernel counts on. So do signs that
@@ -107,6 +109,30 @@ Pattern PatternOf(uint64_t seed) {
   return pattern <= Pattern::kSparse ? pattern : Pattern::kTimed;
 }
 
+// A key is odd if it stands for the `check` distributions.
+uint64_t NewConstantsKey(Draw draw) {
+  return (std::random_device()() & 0xfffe) | (draw == Draw::kCheck ? 1 : 0);
+}
+
+uint64_t ConstantsKeyOf(uint64_t seed) { return seed >> kKeyShift; }
+
+uint64_t WithConstants(uint64_t seed, uint64_t key) {
+  return key << kKeyShift | (seed & ((uint64_t{1} << kKeyShift) - 1));
+}
+
+std::optional<uint64_t> ConstantsKeyIn(const Tensors& tensors) {
+  if (!tensors.constants_seed) return std::nullopt;
+  return *tensors.constants_seed / kSeedsForKey;
+}
+
+void DrawConstants(const Workload& workload, const Tensors& tensors, uint64_t key) {
+  const uint64_t seed = key * kSeedsForKey;
+  if (!workload.HasConstants() || tensors.constants_seed == seed) return;
+  tensors.constants_seed.reset();
+  workload.oracle->FillConstants(tensors, key % 2 == 1 ? Draw::kCheck : Draw::kTimed, seed);
+  tensors.constants_seed = seed;
+}
+
 std::vector<Pattern> DerivedPatterns(const Workload& workload, const Tensors& tensors) {
   const std::vector<std::optional<Domain>> domains = workload.oracle->Domains(tensors);
   std::vector<Pattern> patterns;
@@ -122,6 +148,7 @@ std::vector<Pattern> DerivedPatterns(const Workload& workload, const Tensors& te
 
 void DrawInputs(const Workload& workload, const Tensors& tensors, uint64_t seed) {
   const Pattern pattern = PatternOf(seed);
+  DrawConstants(workload, tensors, ConstantsKeyOf(seed));
   std::vector<std::optional<Domain>> domains;
   if (IsDerived(pattern)) domains = workload.oracle->Domains(tensors);
   workload.oracle->FillInputs(tensors, pattern == Pattern::kCheck ? Draw::kCheck : Draw::kTimed,
@@ -132,7 +159,7 @@ void DrawInputs(const Workload& workload, const Tensors& tensors, uint64_t seed)
   std::mt19937_64 random(seed);
   for (size_t i = 0; i < domains.size(); ++i) {
     if (!domains[i]) continue;
-    const HostTensor& input = tensors.inputs().tensors[i];
+    const HostTensor input = tensors.inputs().tensors[i].Storage();
     const Domain& domain = *domains[i];
     if (pattern == Pattern::kOutliers) {
       PlantOutliers(memory, input, domain, OutlierCount(input, random), random);

@@ -27,13 +27,22 @@ enum class Pattern {
 uint64_t SeedFor(Pattern pattern, uint64_t random_bits);
 Pattern PatternOf(uint64_t seed);
 
+// Constant inputs follow from a seed's first 16 bits, its key. The calls after one set-up share it.
+uint64_t NewConstantsKey(Draw draw);
+uint64_t ConstantsKeyOf(uint64_t seed);
+uint64_t WithConstants(uint64_t seed, uint64_t key);
+// Returns the key of the constants that the tensors hold, if they have any.
+std::optional<uint64_t> ConstantsKeyIn(const Tensors& tensors);
+// Gives the constant inputs the values of that key, unless they have them.
+void DrawConstants(const Workload& workload, const Tensors& tensors, uint64_t key);
+
 // Whether the inputs are of kerneldb's making, so that the problem promises nothing about them.
 inline bool IsDerived(Pattern pattern) { return pattern >= Pattern::kOutliers; }
 
 // Returns those that would differ from the timed inputs. It may overwrite the inputs.
 std::vector<Pattern> DerivedPatterns(const Workload& workload, const Tensors& tensors);
 
-// Replaces every input value.
+// Replaces every input value, but for constant ones that have the seed's key already.
 void DrawInputs(const Workload& workload, const Tensors& tensors, uint64_t seed);
 
 // Returns how many of its elements there are for each element of the outputs.

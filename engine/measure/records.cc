@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "db/model/canonical_json.h"
 #include "engine/build/sources.h"
-#include "engine/operation/operation.h"
+#include "engine/operation/definition.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -22,13 +22,27 @@ std::string Fitted(const std::string& text, size_t limit) {
 
 // The schema has one absolute term. Where that is a share of the rms, the comparator's name says
 // so.
-CorrectnessPolicy PolicyOf(const Tolerance& tolerance) {
+CorrectnessPolicy PolicyOf(const Workload& workload) {
+  const Tolerance& tolerance = workload.tolerance;
   return {.comparator = Identifier(tolerance.comparator),
           .maximum_absolute_error = tolerance.absolute > 0 ? tolerance.absolute : tolerance.of_rms,
           .maximum_relative_error = tolerance.relative,
-          .required_matched_ratio = 1,
+          .required_matched_ratio = workload.leniency.value_or(Leniency()).matched_ratio,
           .nan_policy = "reject",
           .infinity_policy = "exact_match"};
+}
+
+WorkloadSpec::Tensor TensorRecord(const Workload& workload, const TensorSpec& tensor) {
+  // The schema has no shape for a lone number.
+  WorkloadSpec::Tensor record{tensor.shape.empty() ? Shape{1} : tensor.shape,
+                              std::string(DTypeName(tensor.dtype)), tensor.strides};
+  if (tensor.is_constant) record.generator = kConstantGenerator;
+  if (const auto stored = workload.stored_inputs.find(tensor.name);
+      stored != workload.stored_inputs.end()) {
+    record.generator = kStoredGenerator;
+    record.artifact = ArtifactReference::To(stored->second);
+  }
+  return record;
 }
 
 Implementation ImplementationRecord(const Identity& identity, const Record& operation) {
@@ -98,6 +112,9 @@ void AddTiming(const Job& job, const Evaluation& evaluation, const store::Machin
       {"compute_ceiling", "flops_per_s", "maximum", peak},
   }};
   Append(*spec.measurements, evaluation.coverage.AsMeasurements());
+  if (job.workload->HasConstants()) {
+    spec.measurements->push_back({"setup_time", "ns", "exact", evaluation.set_up_nanoseconds});
+  }
   if (samples.calls_per_sample > 1) {
     spec.measurements->push_back(
         {"calls_per_sample", "count", "exact", 1.0 * samples.calls_per_sample});
@@ -111,23 +128,36 @@ void AddTiming(const Job& job, const Evaluation& evaluation, const store::Machin
 
 Record WorkloadRecord(const Description& description, const Record& operation,
                       const Workload& workload) {
-  WorkloadSpec spec{.operation = operation.digest, .correctness = PolicyOf(workload.tolerance)};
+  WorkloadSpec spec{.operation = operation.digest, .correctness = PolicyOf(workload)};
+  std::vector<std::string> axes;
   for (const Parameter& parameter : description.parameters) {
+    if (!workload.sizes.values.contains(parameter.name)) continue;
     const std::string name = Identifier(parameter.name);
     if (parameter.kind == Parameter::kSize) {
       spec.axes[name] = workload.sizes[parameter.name];
+      axes.push_back(parameter.name);
     } else {
       spec.scalars[name] = WorkloadSpec::Scalar::Of(workload.sizes.Scalar(parameter.name));
     }
   }
   if (workload.tf32) spec.scalars[kTf32Scalar] = WorkloadSpec::Scalar::Of(1);
-  for (const TensorSpec& input : workload.inputs) {
-    // The schema has no shape for a lone number.
-    spec.tensors[Identifier(input.name)] = {input.shape.empty() ? Shape{1} : input.shape,
-                                            std::string(DTypeName(input.dtype))};
+  if (workload.leniency && workload.leniency->error_cap) {
+    spec.scalars[kErrorCapScalar] = WorkloadSpec::Scalar::Of(*workload.leniency->error_cap);
   }
-  return MakeRecord(
-      Metadata::Titled(description.name + ' ' + FormatSizes(description, workload.sizes)), spec);
+  for (const TensorSpec& output : workload.outputs) {
+    if (!workload.has_own_types && output.strides.empty()) continue;
+    spec.tensors[Identifier(output.name)] = TensorRecord(workload, output);
+  }
+  for (const TensorSpec& input : workload.inputs) {
+    spec.tensors[Identifier(input.name)] = TensorRecord(workload, input);
+  }
+  Metadata metadata =
+      Metadata::Titled(description.name + ' ' + FormatSizes(description, workload.sizes));
+  if (!axes.empty()) metadata.labels[kAxisNamesLabel] = Shorten(ValidUtf8(Join(axes, " ")), kLongestName);
+  if (workload.has_own_types || std::ranges::any_of(workload.inputs, IsPacked, &TensorSpec::dtype)) {
+    metadata.labels[kLargestTypeLabel] = DTypeName(std::ranges::max(workload.inputs, {}, &TensorSpec::Elements).dtype);
+  }
+  return MakeRecord(metadata, spec);
 }
 
 Record ProtocolRecord(const Protocol& protocol, const std::string& timer) {

@@ -19,11 +19,10 @@ constexpr double kAmpleMultiple = 64;
 constexpr double kLeastMultiple = 4;
 constexpr double kModestAllowance = 1e-3;
 
-bool HasType(std::span<const TensorSpec> tensors, DType dtype) {
-  return std::ranges::count(tensors, dtype, &TensorSpec::dtype) > 0;
-}
-
-bool HasType(const Workload& workload, DType dtype) {
+// Whether its arithmetic may be done in that type.
+bool WorksIn(const Workload& workload, DType dtype) {
+  if (workload.has_own_types) return dtype == DType::kFp64 && HasType(workload.outputs, dtype);
+  if (dtype == DType::kFp64) return false;
   return HasType(workload.inputs, dtype) || HasType(workload.outputs, dtype);
 }
 
@@ -42,12 +41,14 @@ double LongestSum(const Workload& workload) {
 
 // Flips the last bit of about half of the floating-point inputs, so that doing it twice undoes it.
 // A value whose low byte is otherwise empty stays, since it may be exact: a zero, or a mask's 1.
-void Nudge(const TensorBlock& inputs, uint64_t seed) {
+// So does an input that is narrower than the arithmetic, whose last bit says nothing of that.
+void Nudge(const Workload& workload, const TensorBlock& inputs, uint64_t seed) {
+  const int least_bits = !workload.has_own_types ? 16 : WorksIn(workload, DType::kFp64) ? 64 : 32;
   static_assert(std::endian::native == std::endian::little);
   inputs.BringTo(Side::kHost);
   inputs.NoteWrittenOn(Side::kHost);
   for (const HostTensor& input : inputs.tensors) {
-    if (IsInteger(input.dtype)) continue;
+    if (IsInteger(input.dtype) || DTypeBits(input.dtype) < least_bits) continue;
     const size_t step = DTypeBytes(input.dtype);
     inputs.arena.ForPieces(input.bytes(), [&](std::span<std::byte> piece) {
       std::mt19937_64 random(seed + (piece.data() - inputs.arena.bytes().data()));
@@ -91,11 +92,11 @@ double Sensitivity(const Workload& workload, const Tensors& tensors, const Compa
   std::vector<double> moves;
   double of_worst = 0;
   for (int round = 0; round < kMostNudges && (round == 0 || Seconds() < deadline); ++round) {
-    Nudge(tensors.inputs(), seed + round);
+    Nudge(workload, tensors.inputs(), seed + round);
     const std::vector<Expected::Value> after = ValuesFrom(oracle, tensors, slice);
-    Nudge(tensors.inputs(), seed + round);
+    Nudge(workload, tensors.inputs(), seed + round);
     for (size_t i = 0; i < std::min(before.size(), after.size()); ++i) {
-      const auto& [index, value, scale, output] = before[i];
+      const auto& [index, value, scale, output, last_bits] = before[i];
       const double rms = RmsUnder({.comparator = kMeasuredRounding}, comparison.magnitudes[output]);
       const double move =
           std::abs(after[i].value - value) / (std::abs(scale.value_or(value)) + rms);
@@ -115,14 +116,14 @@ double Sensitivity(const Workload& workload, const Tensors& tensors, const Compa
 // The errors of a sum grow with the root of its length. Where large and small terms mix, as in an
 // uneven probe, they all lean one way, and grow with the length itself.
 double LeastAllowance(const Workload& workload, Pattern pattern) {
-  constexpr double kNarrowAllowance = 1e-2;
-  constexpr double kFp16Allowance = 6e-3;
-  if (workload.tf32 || HasType(workload, DType::kBf16)) return kNarrowAllowance;
-  if (HasType(workload, DType::kFp16)) return kFp16Allowance;
+  constexpr double kFp64Share = 1e-7;  // Some fifty times its roundoff over that of fp32.
+  if (workload.tf32 || WorksIn(workload, DType::kBf16)) return kBf16Allowance;
+  if (WorksIn(workload, DType::kFp16)) return kFp16Allowance;
   const double length = LongestSum(workload);
+  const double share = WorksIn(workload, DType::kFp64) ? kFp64Share : 1;
   const double usual = std::clamp(4 * kUnitRoundoff * std::sqrt(length), 2e-5, 1e-4);
-  if (pattern != Pattern::kUneven) return usual;
-  return std::clamp(kUnitRoundoff * length / 2, 10 * usual, kNarrowAllowance);
+  if (pattern != Pattern::kUneven) return share * usual;
+  return share * std::clamp(kUnitRoundoff * length / 2, 10 * usual, kBf16Allowance);
 }
 
 Tolerance ToleranceWith(const Workload& workload, Pattern pattern, double allowance) {

@@ -74,6 +74,9 @@ class Subject {
   // were disturbed.
   virtual std::optional<double> Sample(int calls) = 0;
 
+  // Whether a call leaves its inputs as they were, so that a sample may have several.
+  virtual bool CanRepeatCalls() const { return true; }
+
   // Is told of a Failure that one of its methods threw. It then has no more turns.
   virtual void Fail(const Failure& failure) = 0;
 };

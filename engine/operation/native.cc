@@ -2,14 +2,10 @@
 
 #include <dlfcn.h>
 #include <kerneldb/kernel.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
-#include <csignal>
-#include <cstring>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -19,168 +15,13 @@
 #include "base/text.h"
 #include "db/kernelbench/catalog.h"
 #include "engine/build/cache.h"
-#include "engine/operation/operation.h"
+#include "engine/operation/crash_note.h"
+#include "engine/operation/first_version.h"
+#include "engine/operation/native_oracle.h"
 #include "engine/worker/failure.h"
 
 namespace kerneldb::engine {
 namespace {
-
-constexpr std::pair<int, const char*> kCrashCauses[] = {
-    {SIGSEGV, "a segmentation fault; check its indices against its shapes, and its recursion"},
-    {SIGBUS, "a bus error; check its indices against its shapes"},
-    {SIGFPE, "an arithmetic fault; look for an integer division by zero"},
-    {SIGILL, "an illegal instruction; look for a missing return, or compile it on this machine"},
-    {SIGABRT, "an abort; look for a failed assertion"}};
-
-thread_local const char* running_problem = nullptr;
-
-void BlameProblem(int signal) {
-  for (const auto& [number, cause] : kCrashCauses) {
-    if (number != signal || running_problem == nullptr) continue;
-    for (const char* part :
-         {"error: ", running_problem, ": the problem's own code crashed with ", cause, "\n"}) {
-      std::ignore = write(STDERR_FILENO, part, std::strlen(part));
-    }
-    _exit(1);
-  }
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-// Lets the handler run in a thread that has overflowed its own stack.
-class SpareStack {
- public:
-  SpareStack() {
-    constexpr size_t kBytes = 64 << 10;
-    stack_t stack = {};
-    sigaltstack(nullptr, &stack);
-    if ((stack.ss_flags & SS_DISABLE) == 0) return;  // A sanitizer has given it one.
-    memory_ = std::make_unique_for_overwrite<char[]>(kBytes);
-    stack = {.ss_sp = memory_.get(), .ss_size = kBytes};
-    sigaltstack(&stack, nullptr);
-  }
-  ~SpareStack() {
-    const stack_t none = {.ss_flags = SS_DISABLE};
-    if (memory_) sigaltstack(&none, nullptr);
-  }
-
- private:
-  std::unique_ptr<char[]> memory_;
-};
-
-// While any of these exists, the signals of a crash go to BlameProblem. The last puts back the
-// handlers that the program had before.
-class CrashHandlers {
- public:
-  CrashHandlers() {
-    const std::lock_guard lock(mutex_);
-    if (holders_++ > 0) return;
-    struct sigaction action = {};
-    action.sa_handler = BlameProblem;
-    action.sa_flags = SA_ONSTACK;
-    for (const auto& [signal, cause] : kCrashCauses) sigaction(signal, &action, &earlier_[signal]);
-  }
-  CrashHandlers(const CrashHandlers&) = delete;
-  ~CrashHandlers() {
-    const std::lock_guard lock(mutex_);
-    if (--holders_ > 0) return;
-    for (const auto& [signal, action] : earlier_) sigaction(signal, &action, nullptr);
-  }
-
- private:
-  static inline std::mutex mutex_;
-  static inline int holders_ = 0;
-  static inline std::map<int, struct sigaction> earlier_;
-};
-
-// A problem's code runs in this process. If it crashes this thread while one of these exists, the
-// program names the problem's file and the cause, and exits with status 1.
-class CrashNote {
- public:
-  explicit CrashNote(const Path& problem)
-      : outer_(std::exchange(running_problem, problem.c_str())) {
-    thread_local const SpareStack spare_stack;
-  }
-  CrashNote(const CrashNote&) = delete;
-  ~CrashNote() { running_problem = outer_; }
-
- private:
-  const char* outer_;
-};
-
-DType DTypeOf(Element element) {
-  return element == Element::kFloat   ? DType::kFp32
-         : element == Element::kInt32 ? DType::kInt32
-                                      : DType::kInt64;
-}
-
-// Nearly all of a normal distribution lies within four deviations.
-std::pair<double, double> RangeOf(const Distribution& values) {
-  const bool is_normal = values.kind == Distribution::kNormal;
-  return std::minmax({values.location - (is_normal ? 4 : 0) * values.scale,
-                      values.location + (is_normal ? 4 : 1) * values.scale});
-}
-
-std::optional<Domain> DomainOf(const InputSpec& input, bool with_check_values) {
-  if (input.element != Element::kFloat || input.timed.shift != 0) return std::nullopt;
-  const auto [low, high] = RangeOf(input.timed);
-  if (low == high) return std::nullopt;
-  const auto [least, most] = RangeOf(with_check_values ? input.check : input.timed);
-  return Domain{std::min(low, least), std::max(high, most), std::clamp(0.0, low, high)};
-}
-
-class NativeOracle : public Oracle {
- public:
-  NativeOracle(const Problem& problem, const Sizes& sizes, Path origin)
-      : problem_(problem),
-        sizes_(sizes),
-        origin_(std::move(origin)),
-        inputs_(problem.InputSpecs(sizes)),
-        slice_count_(problem.SliceCount(sizes)),
-        takes_check_values_(problem.Describe().probe_real_size) {}
-
-  void FillInputs(const Tensors& tensors, Draw draw, uint64_t seed) override {
-    TensorMemory& memory = tensors.inputs().Overwrite();
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      memory.Draw(tensors.inputs().tensors[i],
-                  draw == Draw::kCheck ? inputs_[i].check : inputs_[i].timed, seed + i);
-    }
-  }
-
-  std::vector<std::optional<Domain>> Domains(const Tensors& /*tensors*/) override {
-    std::vector<std::optional<Domain>> domains;
-    domains.reserve(inputs_.size());
-    for (const InputSpec& input : inputs_) domains.push_back(DomainOf(input, takes_check_values_));
-    return domains;
-  }
-
-  int64_t SliceCount() const override { return slice_count_; }
-
-  Expected Slice(const Tensors& tensors, int64_t slice) const override {
-    Inputs inputs;
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      inputs.tensors[inputs_[i].name] = {tensors.inputs().tensors[i].data, inputs_[i].element};
-    }
-    Expected expected;
-    try {
-      const CrashNote note(origin_);
-      problem_.Reference(sizes_, inputs, slice, expected);
-    } catch (const std::exception& error) {
-      throw Failure{Status::kInvalidReference,
-                    std::string("the reference failed: ") + error.what()};
-    }
-    return expected;
-  }
-
- private:
-  const CrashHandlers handlers_;
-  const Problem& problem_;
-  Sizes sizes_;
-  Path origin_;
-  std::vector<InputSpec> inputs_;
-  int64_t slice_count_;
-  bool takes_check_values_;
-};
 
 // Records spell names in lower case, so they must differ in more than that.
 void RequireDistinctName(const std::string& name, std::set<std::string>& taken) {
@@ -190,20 +31,84 @@ void RequireDistinctName(const std::string& name, std::set<std::string>& taken) 
 }
 
 template <class Spec>
-std::vector<TensorSpec> ValidTensors(const std::vector<Spec>& specs, std::set<std::string>& names) {
-  if (specs.empty()) throw std::invalid_argument("it needs at least one input and one output");
-  std::vector<TensorSpec> tensors;
-  for (const Spec& spec : specs) {
-    RequireDistinctName(spec.name, names);
-    if (spec.shape.empty() || spec.shape.size() > KERNELDB_MAX_RANK ||
-        std::ranges::min(spec.shape) < 1) {
-      throw std::invalid_argument(
-          fmt::format("{} has shape {}, but needs 1 to {} sizes, each at least 1", spec.name,
-                      FormatShape(spec.shape), KERNELDB_MAX_RANK));
-    }
-    tensors.push_back({spec.name, spec.shape, DTypeOf(spec.element)});
+TensorSpec ValidTensor(const Spec& spec, DType of_floats) {
+  const auto require = [&](const std::string& fault) {
+    if (fault.empty()) return;
+    throw std::invalid_argument(fmt::format(
+        "{} has shape {}{}, but {}", spec.name, FormatShape(spec.shape),
+        spec.strides.empty() ? "" : " and strides " + FormatShape(spec.strides), fault));
+  };
+  if (spec.shape.empty() || spec.shape.size() > KERNELDB_MAX_RANK ||
+      std::ranges::min(spec.shape) < 1) {
+    require(fmt::format("needs 1 to {} sizes, each at least 1", KERNELDB_MAX_RANK));
   }
-  return tensors;
+  TensorSpec tensor{spec.name, spec.shape,
+                    spec.element == Element::kFloat ? of_floats : DTypeOf(spec.element)};
+  if (!spec.strides.empty() && spec.strides != DenseStrides(spec.shape)) {
+    require(FaultInStrides(spec.shape, tensor.strides = spec.strides));
+  }
+  if (IsPacked(tensor.dtype) && (spec.shape.back() % 2 != 0 || !tensor.strides.empty())) {
+    require("a tensor of 4-bit values must be dense, and its last size even");
+  }
+  return tensor;
+}
+
+void PairInPlace(TensorSpec& output, std::vector<TensorSpec>& inputs) {
+  const auto input = std::ranges::find(inputs, output.name, &TensorSpec::name);
+  if (input == inputs.end() || input->is_constant || input->is_in_place ||
+      std::tie(input->shape, input->dtype, input->strides) !=
+          std::tie(output.shape, output.dtype, output.strides)) {
+    throw std::invalid_argument(output.name +
+                                " is updated in place, so it needs one input of that name, shape, "
+                                "type and strides, which is not constant");
+  }
+  input->is_in_place = output.is_in_place = true;
+}
+
+// The reference's values are not rounded, so a narrow output may be off by half of its last place.
+// If the inputs are narrow too, so may be the steps between, as under --dtype.
+Tolerance OwnRounding(const Workload& workload, const TensorSpec& output) {
+  Tolerance own = {0, 0, 0, ""};
+  if (output.dtype == DType::kFp32 && HasType(workload.outputs, DType::kFp64)) own = {0, 1e-4, 1e-4};
+  if (IsInteger(output.dtype) || DTypeBits(output.dtype) >= 32) return own;
+  static const std::map<DType, std::pair<double, double>> kHalvesOfSmallestAndOfLastPlace = {
+      {DType::kFp16, {0x1p-25, 0x1p-11}},   {DType::kBf16, {0, 0x1p-8}},
+      {DType::kFp8E4M3, {0x1p-10, 0x1p-4}}, {DType::kFp8E5M2, {0x1p-17, 0x1p-3}},
+      {DType::kFp4, {0.25, 0.2}}};
+  std::tie(own.absolute, own.relative) = kHalvesOfSmallestAndOfLastPlace.at(output.dtype);
+  if (HasType(workload.inputs, DType::kBf16)) {
+    own.of_rms = kBf16Allowance;
+  } else if (HasType(workload.inputs, DType::kFp16)) {
+    own.of_rms = kFp16Allowance;
+  } else if (HasType(workload.outputs, DType::kFp64)) {
+    own.of_rms = 1e-4;
+  }
+  own.relative += own.of_rms;
+  return own;
+}
+
+void SetTensors(const Problem& problem, DType of_floats, Workload& workload) {
+  std::set<std::string> names;
+  const auto add = [&](const auto& spec, std::vector<TensorSpec>& side) -> TensorSpec& {
+    workload.has_own_types |= spec.element != Element::kFloat && !IsInteger(DTypeOf(spec.element));
+    return side.emplace_back(ValidTensor(spec, of_floats));
+  };
+  for (const InputSpec& spec : problem.InputSpecs(workload.sizes)) {
+    RequireDistinctName(spec.name, names);
+    add(spec, workload.inputs).is_constant = spec.constant;
+  }
+  for (const OutputSpec& spec : problem.OutputSpecs(workload.sizes)) {
+    TensorSpec& output = add(spec, workload.outputs);
+    spec.in_place ? PairInPlace(output, workload.inputs) : RequireDistinctName(spec.name, names);
+  }
+  if (workload.inputs.empty() || workload.outputs.empty()) {
+    throw std::invalid_argument("it needs at least one input and one output");
+  }
+  if (std::ranges::all_of(workload.inputs, &TensorSpec::is_constant)) {
+    throw std::invalid_argument("all its inputs are constant, so set-up could do all of the work");
+  }
+  if (!workload.has_own_types) return;
+  for (TensorSpec& output : workload.outputs) output.own_rounding = OwnRounding(workload, output);
 }
 
 // A dimension is named after the size that it equals in every preset.
@@ -248,6 +153,7 @@ OperationSpec SignatureOf(const Operation& operation) {
                      .inputs = arguments(&Workload::inputs),
                      .outputs = arguments(&Workload::outputs)};
   std::ranges::replace(spec.family, '_', '-');
+  if (presets[0].UpdatesInPlace()) spec.mutation = "in_place";
   for (const Parameter& parameter : about.parameters) {
     if (parameter.kind == Parameter::kSize) spec.axes[Identifier(parameter.name)] = {};
   }
@@ -257,8 +163,8 @@ OperationSpec SignatureOf(const Operation& operation) {
 // `origin` is the file to name in errors. Without `sources`, the operation is built in.
 class NativeOperation : public Operation {
  public:
-  NativeOperation(const Problem& problem, Path origin, std::vector<SourceFile> sources)
-      : problem_(problem), origin_(std::move(origin)), sources_(std::move(sources)) {
+  NativeOperation(const Problem& problem, Path origin, std::vector<SourceFile> sources, const Precision& precision = {})
+      : problem_(problem), origin_(std::move(origin)), sources_(std::move(sources)), precision_(precision) {
     AsProblemsFault([&] {
       description_ = problem.Describe();
       std::set<std::string> names;
@@ -267,6 +173,10 @@ class NativeOperation : public Operation {
     if (description_.name.empty()) {
       description_.name = sources_.empty() ? origin_.parent_path().filename() : origin_.stem();
     }
+  }
+
+  std::shared_ptr<const Operation> In(const Precision& precision) const {
+    return std::make_shared<NativeOperation>(problem_, origin_, sources_, precision);
   }
 
   const Description& description() const override { return description_; }
@@ -289,7 +199,7 @@ class NativeOperation : public Operation {
       if (pinned == nullptr) throw Error("KernelBench has no problem '{}'", number);
       return kernelbench::OperationRecord(pinned->problem);
     }
-    OperationSpec spec = SignatureOf(*this);
+    OperationSpec spec = SignatureOf(*In({}));
     if (sources_.empty()) {
       // It is known by its name, so that its series outlive a release that tidies its source.
       spec.expression = "kerneldb " + description_.name;
@@ -308,9 +218,7 @@ class NativeOperation : public Operation {
 
  private:
   void Complete(Workload& workload) const {
-    std::set<std::string> names;
-    workload.inputs = ValidTensors(problem_.InputSpecs(workload.sizes), names);
-    workload.outputs = ValidTensors(problem_.OutputSpecs(workload.sizes), names);
+    SetTensors(problem_, precision_.dtype, workload);
     const Tolerance& allowed = workload.tolerance = problem_.AllowedError(workload.sizes);
     workload.measures_rounding = allowed.comparator == kMeasuredRounding;
     if (workload.measures_rounding) workload.tolerance = {};
@@ -320,8 +228,25 @@ class NativeOperation : public Operation {
       if (std::isfinite(x) && x >= 0) continue;
       throw std::invalid_argument("a tolerance or a cost is negative or not finite");
     }
-    workload.oracle = std::make_shared<NativeOracle>(problem_, workload.sizes, origin_);
+    workload.oracle = MakeNativeOracle(problem_, workload.sizes, origin_);
     if (workload.oracle->SliceCount() < 1) throw std::invalid_argument("SliceCount is under 1");
+    if (precision_.IsReduced()) Reduce(workload);
+    if (workload.has_own_types) workload.plain_tolerance.reset();
+  }
+
+  void Reduce(Workload& workload) const {
+    Tolerance& allowed = workload.tolerance;
+    for (double* term : {&allowed.absolute, &allowed.relative, &allowed.of_rms}) {
+      if (*term > 0) *term = std::max(*term, precision_.UsualTolerance());
+    }
+    workload.plain_tolerance = precision_.UsualTolerance();
+    workload.tf32 = precision_.tf32;
+    Workload wide{.sizes = workload.sizes};
+    SetTensors(problem_, DType::kFp32, wide);
+    if (precision_.dtype != DType::kFp32 && workload.Bytes() == wide.Bytes()) {
+      workload.remark = "it has no tensor of kFloat, so --dtype changes only its tolerance";
+    }
+    workload.cost.bytes *= workload.Bytes() / wide.Bytes();
   }
 
   template <class Ask>
@@ -338,6 +263,7 @@ class NativeOperation : public Operation {
   const Problem& problem_;
   Path origin_;
   std::vector<SourceFile> sources_;
+  Precision precision_;
   Description description_;
 };
 
@@ -360,6 +286,7 @@ std::shared_ptr<const Operation> LoadNativeOperation(const Path& origin, const P
         origin.string());
   }
   const Problem* problem = entry(KERNELDB_PROBLEM_VERSION);
+  if (problem == nullptr && entry(1) != nullptr) problem = FromFirstVersion(entry(1));
   if (problem == nullptr) {
     throw Error("{}: it was built for another version of <kerneldb/problem.h>; rebuild it",
                 origin.string());
@@ -402,6 +329,12 @@ std::shared_ptr<const Operation> FindOperation(const std::string& name) {
                    !suggestion.empty() ? suggestion
                                        : "; choose from " + Join(names, ", ") +
                                              ", or give your own with --problem FILE");
+}
+
+std::shared_ptr<const Operation> WithPrecision(std::shared_ptr<const Operation> operation,
+                                               const Precision& precision) {
+  if (!precision.IsReduced()) return operation;
+  return dynamic_cast<const NativeOperation&>(*operation).In(precision);
 }
 
 std::shared_ptr<const Operation> LoadOperation(const Path& file, Probes& probes) {

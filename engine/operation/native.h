@@ -23,8 +23,7 @@ std::shared_ptr<const Operation> FindOperation(const std::string& name);
 // Compiles and loads a user's problem, or loads a library. Throws an Error if it is faulty.
 std::shared_ptr<const Operation> LoadOperation(const Path& file, Probes& probes);
 
-// Gives an operation that was defined in fp32 another precision. Its reference then sees the inputs
-// as they were rounded, so that only the kernel's own arithmetic counts against it.
+// Gives the kFloat tensors of one of those operations another precision.
 std::shared_ptr<const Operation> WithPrecision(std::shared_ptr<const Operation> operation,
                                                const Precision& precision);
 
@@ -35,8 +34,5 @@ Workload LoadCase(const Operation& operation, const Path& folder);
 // Returns the built-in operations that have every parameter that the case sets.
 Operations OperationsFitting(const Path& folder);
 
-// Returns the text of a correct, plain kernel, in the language that the extension of `kernel`
-// shows. `operation` is the name of a built-in one, or a problem's file.
-std::string Starter(const Path& operation, const Path& kernel);
 
 }  // namespace kerneldb::engine

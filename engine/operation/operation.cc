@@ -31,8 +31,9 @@ double Workload::Bytes() const {
   double total = 0;
   for (const auto* side : {&inputs, &outputs}) {
     for (const TensorSpec& tensor : *side) {
-      double bytes = DTypeBytes(tensor.dtype);
-      for (const int64_t size : tensor.shape) bytes *= size;
+      const TensorSpec storage = tensor.Storage();
+      double bytes = DTypeBytes(storage.dtype);
+      for (const int64_t size : storage.shape) bytes *= size;
       total += bytes;
     }
   }
@@ -41,7 +42,10 @@ double Workload::Bytes() const {
 
 Precision Workload::InputPrecision() const {
   Precision precision{.tf32 = tf32};
-  for (const TensorSpec& input : inputs) precision.dtype = std::min(precision.dtype, input.dtype);
+  for (const TensorSpec& input : inputs) {
+    const bool is_narrower = !IsInteger(input.dtype) && !IsWideFloat(input.dtype);
+    precision.dtype = std::min(precision.dtype, is_narrower ? DType::kFp16 : input.dtype);
+  }
   return precision;
 }
 
@@ -91,6 +95,7 @@ std::vector<Sizes> SweepSizes(const Description& description, Preset preset,
   std::vector<Sizes> sweep(1);
   for (const Parameter& parameter : description.parameters) {
     const auto list = lists.find(parameter.name);
+    if (list == lists.end() && std::isnan(parameter.*preset)) continue;
     const std::vector<double> values =
         list != lists.end() ? list->second : std::vector{parameter.*preset};
     if (sweep.size() * values.size() > kMostWorkloads) {
@@ -129,6 +134,7 @@ std::string FormatSizes(const Description& description, const Sizes& sizes) {
   std::vector<std::string> parts;
   parts.reserve(description.parameters.size());
   for (const Parameter& parameter : description.parameters) {
+    if (!sizes.values.contains(parameter.name)) continue;
     parts.push_back(fmt::format("{}={}", parameter.name, sizes.Scalar(parameter.name)));
   }
   return Join(parts, " ");

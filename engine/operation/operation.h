@@ -17,6 +17,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "db/model/record.h"
+#include "db/trace/files.h"
 #include "engine/tensor/tensors.h"
 
 namespace kerneldb::engine {
@@ -54,6 +55,15 @@ struct ReferenceCost {
 // taken to be what is left of terms of about 1.
 double RmsUnder(const Tolerance& tolerance, const Magnitude& magnitude);
 
+// The error, as a share of |expected| + rms, that arithmetic in these types is allowed. TF32 gets
+// the first.
+inline constexpr double kBf16Allowance = 1e-2;
+inline constexpr double kFp16Allowance = 6e-3;
+
+inline bool HasType(std::span<const TensorSpec> tensors, DType dtype) {
+  return std::ranges::count(tensors, dtype, &TensorSpec::dtype) > 0;
+}
+
 // What is known of outputs of which every element is within the tolerance.
 struct Agreement {
   std::vector<Magnitude> magnitudes;  // Of each output's expected values.
@@ -66,7 +76,9 @@ class Oracle {
  public:
   virtual ~Oracle() = default;
 
+  // The first fills the inputs that change with every call, and the second the constant ones.
   virtual void FillInputs(const Tensors& tensors, Draw draw, uint64_t seed) = 0;
+  virtual void FillConstants(const Tensors& /*tensors*/, Draw /*draw*/, uint64_t /*seed*/) {}
   // Returns one for each input, but none for an input that must stay as it is drawn: an index, a
   // mask, a symmetric matrix. It may overwrite the inputs.
   virtual std::vector<std::optional<Domain>> Domains(const Tensors& /*tensors*/) { return {}; }
@@ -100,6 +112,12 @@ class Oracle {
   virtual void Release() {}
 };
 
+// How a definition's outputs may miss its tolerance, and still pass.
+struct Leniency {
+  double matched_ratio = 1;         // The share of each output's elements that must be within it.
+  std::optional<double> error_cap;  // No element may be further off than this.
+};
+
 struct Workload {
   Sizes sizes;
   std::vector<TensorSpec> inputs;
@@ -113,6 +131,11 @@ struct Workload {
   bool measures_rounding = false;
   // KernelBench's tolerance, both absolute and relative. There is none where zeros would pass it.
   std::optional<double> plain_tolerance = 1e-4;
+  std::optional<Leniency> leniency;
+  // The problem chose its tensors' types, so a narrow input is exact, and no sign of the precision
+  // that its arithmetic may use. The outputs' types show that.
+  bool has_own_types = false;
+  std::map<std::string, Digest> stored_inputs;  // Those that are read from files, and their bytes'.
   bool tf32 = false;
   bool is_stored_case = false;  // Its inputs are always the same, so it is checked once, in full.
   std::string arguments;  // Tells a Python worker how forward takes the inputs. Else: in order.
@@ -121,6 +144,8 @@ struct Workload {
   // Counts all its tensors. It is a double, because sizes that cannot fit may not fit in 64 bits
   // either.
   double Bytes() const;
+  bool HasConstants() const { return std::ranges::any_of(inputs, &TensorSpec::is_constant); }
+  bool UpdatesInPlace() const { return std::ranges::any_of(outputs, &TensorSpec::is_in_place); }
   // Returns the precision that its arithmetic may use: that of its narrowest floating-point input.
   Precision InputPrecision() const;
 };
@@ -133,6 +158,14 @@ class Operation {
   // Throws a UsageError if the sizes make no workload.
   virtual Workload Instantiate(const Sizes& sizes) const = 0;
   virtual Record MakeRecord() const = 0;
+
+  // These three are for an operation that takes more than sizes from a line of `--shapes`.
+  virtual std::optional<Path> OwnShapes() const { return std::nullopt; }  // The default file.
+  // Takes out the line's values that are no parameters, or returns false if it is another's line.
+  virtual bool Adopt(trace::WorkloadLine& /*line*/) const { return true; }
+  virtual Workload InstantiateLine(const Sizes& sizes, const trace::WorkloadLine& /*line*/) const {
+    return Instantiate(sizes);
+  }
 
   // Returns the files that define it, to be stored with its runs. A built-in operation has none.
   virtual std::vector<SourceFile> Sources() const = 0;
@@ -154,7 +187,8 @@ bool HasParameter(const Operation& operation, const std::string& name);
 Sizes PresetSizes(const Description& description, Preset preset);
 
 // Returns every combination of the listed values, the last parameter varying fastest. Throws a
-// UsageError for a name or a value that the operation does not take.
+// UsageError for a name or a value that the operation does not take. A parameter whose preset is
+// NaN has no value unless it is listed.
 std::vector<Sizes> SweepSizes(const Description& description, Preset preset,
                               const std::map<std::string, std::vector<double>>& lists);
 

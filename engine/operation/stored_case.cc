@@ -31,6 +31,10 @@ class CaseOracle : public Oracle {
     }
   }
 
+  void FillConstants(const Tensors& tensors, Draw draw, uint64_t seed) override {
+    FillInputs(tensors, draw, seed);
+  }
+
   void Prepare(const Tensors& tensors) override { reference_->Prepare(tensors); }
   int64_t SliceCount() const override { return reference_->SliceCount(); }
   void Release() override { reference_->Release(); }
@@ -39,7 +43,8 @@ class CaseOracle : public Oracle {
   Expected Slice(const Tensors& tensors, int64_t slice) const override {
     Expected expected = reference_->Slice(tensors, slice);
     for (Expected::Value& each : expected.values) {
-      if (expected_ && each.output == 0) each.value = expected_->values.at(each.index);
+      if (!expected_ || each.output != 0) continue;
+      each = {each.index, expected_->values.at(each.index), each.scale, each.output};
     }
     return expected;
   }
@@ -96,6 +101,9 @@ Operations OperationsFitting(const Path& folder) {
 
 Workload LoadCase(const Operation& operation, const Path& folder) {
   Workload workload = InstantiateCase(operation, folder / "case.json");
+  if (workload.HasConstants() && !workload.arguments.empty()) {
+    throw UsageError("--case gives the weights their values; leave out --constant-weights");
+  }
   std::vector<NpyArray> inputs;
   inputs.reserve(workload.inputs.size());
   for (const TensorSpec& spec : workload.inputs) {
@@ -108,8 +116,10 @@ Workload LoadCase(const Operation& operation, const Path& folder) {
   workload.is_stored_case = true;
   // Rounding is measured by changing the inputs, which stored outputs would not follow. So the
   // record's tolerance applies, and tiny outputs, for which it has no absolute term, get their rms.
-  if (std::exchange(workload.measures_rounding, false) && workload.tolerance.absolute == 0) {
-    workload.tolerance.of_rms = 10 * workload.tolerance.relative;
+  if (std::exchange(workload.measures_rounding, false)) {
+    Tolerance& tolerance = workload.tolerance;
+    if (tolerance.absolute == 0) tolerance.of_rms = 10 * tolerance.relative;
+    if (workload.has_own_types) tolerance.comparator = kMeasuredRounding;  // For narrow outputs.
   }
   workload.oracle =
       std::make_shared<CaseOracle>(workload.oracle, std::move(inputs), std::move(expected));

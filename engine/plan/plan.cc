@@ -7,10 +7,12 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/text.h"
+#include "engine/build/compiler.h"
 #include "engine/build/runnable.h"
 #include "engine/measure/job.h"
+#include "engine/operation/definition.h"
 #include "engine/operation/native.h"
-#include "engine/plan/request.h"
+#include "engine/plan/shapes.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -108,13 +110,45 @@ void RequireDistinctEntrants(const Runnables& implementations) {
   }
 }
 
+// Adds the words that were given for one kernel alone. One file may be given several times, with
+// other words, and is then named by them too.
+KernelOptions WithOwnWords(KernelOptions options, const Request& request, size_t kernel) {
+  constexpr std::string_view kNameFlag = "--name=";
+  const Path& file = request.kernels[kernel];
+  if (kernel >= request.kernel_words.size()) return options;
+  const std::vector<std::string>& words = request.kernel_words[kernel];
+  if (std::ranges::count(request.kernels, file) > 1 && !words.empty()) {
+    options.naming.entrant = fmt::format("{}[{}]", request.name.value_or(file.stem()), Join(words, " "));
+  }
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (words[i] == "--name" && i + 1 < words.size()) {
+      options.naming.entrant = words[++i];
+    } else if (words[i].starts_with(kNameFlag)) {
+      options.naming.entrant = words[i].substr(kNameFlag.size());
+    } else if (IsSourceFile(words[i]) && (i == 0 || words[i - 1] != "-include")) {
+      ReadFile(words[i]);  // A missing file is the user's mistake, and no run.
+      const Path path = absolute(Path(words[i])).lexically_normal();
+      options.flags.push_back(std::string(kSourceFlag) +
+                              path.lexically_relative(absolute(file).lexically_normal().parent_path()).string());
+    } else {
+      options.flags.push_back(words[i]);
+    }
+  }
+  if (options.naming.entrant == "") throw UsageError("--kernel {}: its --name is empty", file.string());
+  return options;
+}
+
 Runnables OwnImplementations(const std::optional<Path>& model, const Request& request,
                              const TorchSetup& torch) {
-  const KernelOptions options{
-      {request.name, request.project}, request.compiler_flags, request.defines};
+  const KernelOptions options{{request.name, request.project},
+                              request.compiler_flags,
+                              request.defines,
+                              request.sanitize || !request.under.empty(),
+                              request.sanitize};
   Runnables implementations;
-  for (const Path& file : request.kernels) {
-    Append(implementations, KernelImplementations(file, options, torch.probes));
+  for (size_t i = 0; i < request.kernels.size(); ++i) {
+    Append(implementations, KernelImplementations(request.kernels[i],
+                                                  WithOwnWords(options, request, i), torch.probes));
   }
   for (const Path& file : request.modules) {
     implementations.push_back(ModuleImplementation(model, file, options.naming, torch));
@@ -132,7 +166,7 @@ Runnables ChooseImplementations(const Operation& operation, const Request& reque
 }
 
 // Among several operations, each takes the lists that it has a parameter for.
-std::map<std::string, std::vector<double>> SweepsFor(const Operation& operation,
+Sweeps SweepsFor(const Operation& operation,
                                                      const Operations& all,
                                                      const Request& request) {
   auto sweeps = request.sweeps;
@@ -149,13 +183,27 @@ std::string NameWithSizes(const Operation& operation, const Workload& workload) 
   return about.name + " with " + FormatSizes(about, workload.sizes);
 }
 
-std::string SweptValues(const Request& request, const Sizes& sizes) {
-  std::vector<std::string> parts;
-  for (const auto& [name, values] : request.sweeps) {
-    if (values.size() < 2 || !sizes.values.contains(name)) continue;
-    parts.push_back(fmt::format("{}={}", name, sizes.Scalar(name)));
+// Returns, for each workload, the values that tell it from the others.
+std::vector<std::string> SweptValues(const Description& about, std::span<const Workload> workloads) {
+  std::vector<std::vector<std::string>> parts(workloads.size());
+  for (const Parameter& parameter : about.parameters) {
+    const auto text = [&](const Workload& each) { return FormatSizes({.parameters = {parameter}}, each.sizes); };
+    if (std::ranges::all_of(workloads, [&](auto& each) { return text(each) == text(workloads[0]); })) continue;
+    for (size_t i = 0; i < workloads.size(); ++i) parts[i].push_back(text(workloads[i]));
   }
-  return Join(parts, " ");
+  std::vector<std::string> swept;
+  swept.reserve(parts.size());
+  for (const auto& each : parts) swept.push_back(Join(each, " "));
+  return swept;
+}
+
+void RequireSanitizer(const Job& job) {
+  const Identity& identity = job.implementation->identity();
+  const bool is_compiled_here = identity.main && !identity.is_binary && identity.language != "python";
+  if (!job.sanitizes || job.device->kind() != "cpu" || is_compiled_here) return;
+  throw UsageError(
+      "on the CPU, --sanitize needs a kernel's source, which {} lacks; try --under valgrind",
+      identity.entrant);
 }
 
 // Whole workloads are dealt out in turn, so that a workload's entrants meet on one machine. Only
@@ -191,30 +239,39 @@ std::shared_ptr<Device> Resources::Open(const std::string& device, std::optional
                      [&] { return OpenDevice(device, threads, probes); });
 }
 
-// The devices of one request, by their kind.
+// The devices of one request.
 class Planner::Devices {
  public:
   Devices(const Request& request, Resources& resources) : request_(request), resources_(resources) {
-    if (!request.device) return;
-    open_[DeviceKind(*request.device)] = resources.Open(*request.device, request.threads);
+    if (request.device) Open(*request.device, ThreadCounts().front());
   }
 
-  std::shared_ptr<Device> For(const Runnable& implementation) {
-    // Only its user knows for sure what a library needs.
-    if (request_.device && implementation.identity().is_binary) return open_.begin()->second;
+  std::vector<std::optional<int>> ThreadCounts() const {
+    if (request_.threads.empty()) return {std::nullopt};
+    return {request_.threads.begin(), request_.threads.end()};
+  }
+
+  std::shared_ptr<Device> For(const Runnable& implementation, std::optional<int> threads) {
     const std::string kind = implementation.device_kind();
-    if (request_.device && !open_.contains(kind)) {
+    // Only its user knows for sure what a library needs.
+    if (request_.device && DeviceKind(*request_.device) != kind &&
+        !implementation.identity().is_binary) {
       throw UsageError("{} runs on {}, not on {}; leave out --device",
                        implementation.identity().entrant, kind, *request_.device);
     }
-    if (!open_.contains(kind)) open_[kind] = resources_.Open(kind, request_.threads);
-    return open_[kind];
+    return Open(request_.device.value_or(kind), threads);
   }
 
  private:
+  std::shared_ptr<Device> Open(const std::string& name, std::optional<int> threads) {
+    std::shared_ptr<Device>& device = open_[{name, threads}];
+    if (!device) device = resources_.Open(name, threads);
+    return device;
+  }
+
   const Request& request_;
   Resources& resources_;
-  std::map<std::string, std::shared_ptr<Device>> open_;
+  std::map<std::pair<std::string, std::optional<int>>, std::shared_ptr<Device>> open_;
 };
 
 std::vector<Job> Planner::Plan(const Request& request) {
@@ -227,12 +284,12 @@ std::vector<Job> Planner::Plan(const Request& request) {
 
 std::vector<Prebuild> Planner::PlanBuilds(const Request& request) {
   Devices devices(request, resources_);
-  const bool has_model = request.problem && request.problem->extension() == ".py";
+  const bool has_model = request.problem && HasPythonReference(*request.problem);
   std::vector<Prebuild> builds;
   for (const auto& each :
        OwnImplementations(has_model ? request.problem : std::nullopt, request, Torch(request))) {
     if (!NeedsCompiler(each->identity())) continue;
-    builds.push_back({each, devices.For(*each), request.timeout_seconds});
+    builds.push_back({each, devices.For(*each, devices.ThreadCounts().front()), request.timeout_seconds});
   }
   return builds;
 }
@@ -243,7 +300,7 @@ std::shared_ptr<const Operation> Planner::LoadProblem(const Request& request,
   show_("loading " + file.filename().string());
   if (!exists(file)) ReadFile(file);  // This throws, and the request is to blame.
   return BlamingProblem([&] {
-    if (file.extension() != ".py") {
+    if (!HasPythonReference(file)) {
       return WithPrecision(LoadOperation(file, probes()), request.precision);
     }
     return resources_.python_problems.Load(file, Torch(request), request.size == Request::kSmall,
@@ -272,8 +329,9 @@ TorchSetup Planner::Torch(const Request& request) {
   return {.probes = probes(),
           .python = request.python,
           .device = request.device,
-          .threads = request.threads,
+          .threads = request.threads.empty() ? std::nullopt : std::optional(std::ranges::max(request.threads)),
           .precision = request.precision,
+          .has_constant_weights = request.constant_weights,
           .cudnn_tf32 = request.protocol.kind == Protocol::kKernelBench,
           .follows_upstream = request.protocol.rules == Protocol::kUpstream,
           .servers = resources_.servers,
@@ -296,9 +354,10 @@ Operations Planner::ChooseOperations(const Request& request) {
   for (auto& each : operations) each = WithPrecision(each, request.precision);
   if (request.problem) operations.push_back(LoadProblem(request, request.level));
   if (operations.size() != 1 &&
-      (!request.kernels.empty() || !request.modules.empty() || request.stored_case)) {
+      (!request.kernels.empty() || !request.modules.empty() || request.stored_case || request.shapes)) {
     throw UsageError("{} is for one operation; name it, or give --problem FILE",
                      request.stored_case       ? "--case"
+                     : request.shapes ? "--shapes"
                      : request.kernels.empty() ? "--module"
                                                : "--kernel");
   }
@@ -309,14 +368,17 @@ std::vector<Workload> Planner::ChooseWorkloads(const Operation& operation, const
                                                const Request& request) try {
   if (request.stored_case) return {LoadCase(operation, *request.stored_case)};
   const Description& about = operation.description();
-  const Preset preset = request.size == Request::kSmall ? &Parameter::small : &Parameter::full;
   const int64_t free_bytes = CurrentLimits().free_bytes;
   std::vector<Workload> workloads;
-  for (const Sizes& sizes : SweepSizes(about, preset, SweepsFor(operation, all, request))) {
+  std::set<std::string> remarks;
+  for (const AskedWorkload& asked :
+       AskedWorkloads(operation, request, SweepsFor(operation, all, request))) {
     show_("preparing " + about.name);
-    const Workload& workload =
-        workloads.emplace_back(BlamingProblem([&] { return operation.Instantiate(sizes); }));
-    if (!workload.remark.empty()) warn_(about.name + ": " + workload.remark);
+    const Workload& workload = workloads.emplace_back(
+        BlamingProblem([&] { return operation.InstantiateLine(asked.sizes, asked.line); }));
+    if (!workload.remark.empty() && remarks.insert(workload.remark).second) {
+      warn_(about.name + ": " + workload.remark);
+    }
     RequireRoom(NameWithSizes(operation, workload), workload.Bytes(), free_bytes);
   }
   return workloads;
@@ -379,15 +441,29 @@ std::vector<Job> Planner::JobsFor(const Request& request, const Operations& oper
     std::vector<Workload> workloads = ChooseWorkloads(*operation, operations, request);
     Runnables implementations = Implementations(*operation, request);
     if (samples) Append(implementations, samples(*operation));
-    for (Workload& each : workloads) {
-      const auto workload = std::make_shared<const Workload>(std::move(each));
-      for (const auto& implementation : implementations) {
-        jobs.push_back({operation, workload, implementation, devices.For(*implementation),
-                        request.protocol, request.timeout_seconds, memory_bytes,
-                        SweptValues(request, workload->sizes), request.seed});
-        if (const std::optional<int64_t> free_bytes = jobs.back().device->OwnFreeBytes()) {
-          RequireRoom(NameWithSizes(*operation, *workload), workload->Bytes(), *free_bytes,
-                      "the GPU's memory");
+    const std::vector<std::string> swept = SweptValues(operation->description(), workloads);
+    for (size_t i = 0; i < workloads.size(); ++i) {
+      for (const std::optional<int> threads : devices.ThreadCounts()) {
+        // Each count has a Workload of its own, and so a sitting and a baseline of its own.
+        Job job{.operation = operation,
+                .workload = std::make_shared<const Workload>(workloads[i]),
+                .protocol = request.protocol,
+                .timeout_seconds = request.timeout_seconds,
+                .memory_bytes = memory_bytes,
+                .swept = swept[i],
+                .seed = request.seed,
+                .tool = request.under,
+                .sanitizes = request.sanitize};
+        if (request.threads.size() > 1) job.swept = Trim(fmt::format("{} threads={}", job.swept, *threads));
+        for (const auto& implementation : implementations) {
+          job.implementation = implementation;
+          job.device = devices.For(*implementation, threads);
+          RequireSanitizer(job);
+          if (const std::optional<int64_t> free_bytes = job.device->OwnFreeBytes()) {
+            RequireRoom(NameWithSizes(*operation, *job.workload), job.workload->Bytes(), *free_bytes,
+                        "the GPU's memory");
+          }
+          jobs.push_back(job);
         }
       }
     }

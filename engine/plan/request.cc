@@ -28,12 +28,14 @@ void Members(auto& json, Request& request) {
   json("case", request.stored_case);
   json.UnlessEmpty("cflags", request.compiler_flags);
   json("check", request.check);
+  json("constant_weights", request.constant_weights);
   json.UnlessEmpty("define", request.defines);
   json("device", request.device);
   json.Named("dtype", request.precision.dtype, kDTypeNames);
   json("host", request.host);
   json.UnlessEmpty("impl", request.implementations);
   json.UnlessEmpty("kernel", request.kernels);
+  json.UnlessEmpty("kernel_words", request.kernel_words);
   json.UnlessEmpty("label", request.labels);
   json("level", request.level);
   json("max_memory", request.most_megabytes);
@@ -45,21 +47,25 @@ void Members(auto& json, Request& request) {
   json("parent", request.parent);
   json("problem", request.problem);
   json("problems", request.problems);
+  json("profile", request.profile);
   json("project", request.project);
   json.Named("protocol", request.protocol.kind, kProtocols);
   json("python", request.python);
   json("resume", request.resume);
   json.Named("rules", request.protocol.rules, kRules);
   json("sample", request.sample);
+  json("sanitize", request.sanitize);
   json("seed", request.seed);
   json.UnlessEmpty("set", request.sweeps);
+  json("shapes", request.shapes);
   json("shard", request.shard);
   json.Named("size", request.size, kSizes);
   json("tf32", request.precision.tf32);
-  json("threads", request.threads);
+  json.UnlessEmpty("threads", request.threads);
   json("timeout", request.timeout_seconds);
   json("trial", request.trial);
   json("trust_source", request.trust_source);
+  json.UnlessEmpty("under", request.under);
 }
 
 namespace {
@@ -74,6 +80,7 @@ void ValidateLevel(const Request& request) {
   for (const auto& [flag, is_given] : {std::pair("problem", request.problem.has_value()),
                                        {"kernel", !request.kernels.empty()},
                                        {"module", !request.modules.empty()},
+                                       {"shapes", request.shapes.has_value()},
                                        {"case", request.stored_case.has_value()}}) {
     if (is_given) throw UsageError("--{} is for one operation, not --problems", flag);
   }
@@ -137,14 +144,40 @@ void ValidateRules(const Request& request) {
         {"cache", !request.protocol.cold},
         {"tf32", request.precision.tf32},
         {"seed", request.seed.has_value()},
+        {"constant-weights", request.constant_weights},
+        {"sanitize", request.sanitize},
+        {"under", !request.under.empty()},
         {"case", request.stored_case.has_value()},
         {"output", request.output.has_value()}}) {
     if (is_given) throw UsageError("--rules kernelbench has no room for --{}; leave it out", flag);
   }
 }
 
+void ValidateProblemOptions(const Request& request) {
+  const std::string extension = request.problem.value_or("").extension();
+  if (request.constant_weights && extension != ".py" && !request.problems) {
+    throw UsageError(
+        "--constant-weights is for a problem with a Model; a C++ one declares an input `constant`");
+  }
+  if (extension == ".json" && request.precision.dtype != DType::kFp32) {
+    throw UsageError("a definition states its tensors' types; leave out --dtype");
+  }
+}
+
+void ValidateDebugging(const Request& request) {
+  if (!request.check && (request.sanitize || !request.under.empty())) {
+    throw UsageError("--sanitize and --under are only for a check");
+  }
+  if (request.sanitize && !request.under.empty()) {
+    throw UsageError("give --sanitize or --under, not both");
+  }
+  if (request.profile && request.protocol.rules == Protocol::kUpstream) {
+    throw UsageError("a profile needs kerneldb's own inputs; leave out --rules");
+  }
+}
+
 void ValidateRanges(const Request& request) {
-  RequireThreadCount(request.threads);
+  for (const int count : request.threads) RequireThreadCount(count);
   for (const auto& [flag, number] :
        {std::pair("timeout", request.timeout_seconds), {"max-memory", request.most_megabytes}}) {
     if (!number || (*number > 0 && std::isfinite(*number))) continue;
@@ -178,6 +211,8 @@ void Validate(const Request& request) {
   ValidateAgainst(request);
   ValidateLineage(request);
   ValidateRules(request);
+  ValidateProblemOptions(request);
+  ValidateDebugging(request);
   ValidateRanges(request);
   const auto [dtype, tf32] = request.precision;
   if (dtype > DType::kFp32) throw UsageError("--dtype is one of fp32, fp16, bf16");
@@ -191,8 +226,9 @@ void Validate(const Request& request) {
   if (request.stored_case && request.seed) {
     throw UsageError("--case takes its inputs from files; leave out --seed");
   }
-  if (request.stored_case && !request.sweeps.empty()) {
-    throw UsageError("--case takes its sizes from case.json; leave out --set");
+  if (request.stored_case && (!request.sweeps.empty() || request.shapes)) {
+    throw UsageError("--case takes its sizes from case.json; leave out --{}",
+                     request.shapes ? "shapes" : "set");
   }
 }
 

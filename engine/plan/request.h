@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "db/trace/files.h"
 #include "engine/build/runnable.h"
 #include "engine/measure/sampler.h"
 
@@ -33,11 +34,16 @@ struct Request {
   std::optional<int64_t> level;  // Which of those are run; or that of `problem`, for its score.
   Size size = kFull;
   std::map<std::string, std::vector<double>> sweeps;  // "set": every combination is run.
+  std::optional<Path> shapes;                         // A file with a workload on each line.
+  std::optional<trace::WorkloadLine> line;  // A rerun gives this in its place. JSON does not.
+  bool constant_weights = false;
   Precision precision;                                // "dtype" and "tf32"
 
   // Who computes it. With none of these four, it is every built-in implementation for the device.
   std::vector<std::string> implementations;  // "impl"
   std::vector<Path> kernels;                 // "kernel"
+  // "kernel_words": for each of the first kernels, its further sources, flags and --name=NAME.
+  std::vector<std::vector<std::string>> kernel_words;
   std::vector<Path> modules;                 // "module"
   std::optional<Path> campaign_folder;       // "modules": the samples for `problems`.
   std::optional<std::string> name;
@@ -52,7 +58,7 @@ struct Request {
   // Where and how.
   std::optional<std::string> python;
   std::optional<std::string> device;
-  std::optional<int> threads;
+  std::vector<int> threads;               // Each workload is run with each of these counts.
   Protocol protocol;                      // "protocol", "cache" and "rules"
   std::optional<double> timeout_seconds;  // "timeout"
   std::optional<double> most_megabytes;   // "max_memory": a kernel's own, beside the tensors.
@@ -68,10 +74,14 @@ struct Request {
   bool trial = false;
   bool resume = false;  // Skip the jobs that are on record already.
 
-  // Only check the kernels, and record nothing. The other two go with this.
+  bool profile = false;  // Keep a profile with each run that passes.
+
+  // Only check the kernels, and record nothing. The others go with this.
   bool check = false;
   std::optional<Path> stored_case;  // "case"
   std::optional<Path> output;       // Receives the last job's first output, as .npy.
+  bool sanitize = false;
+  std::vector<std::string> under;  // The words of a tool, which is to run each worker.
 
   // Returns `campaign`, or else the name of `campaign_folder`.
   std::optional<std::string> CampaignName() const;

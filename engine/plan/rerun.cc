@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "base/units.h"
 #include "db/kernelbench/module_reader.h"
 #include "db/model/facts.h"
@@ -13,6 +14,7 @@
 #include "db/store/records.h"
 #include "engine/build/compiler.h"
 #include "engine/measure/records.h"
+#include "engine/operation/definition.h"
 #include "engine/operation/native.h"
 
 namespace kerneldb::engine {
@@ -38,14 +40,29 @@ Protocol RecordedProtocol(const FullRun& stored) {
   throw Error("another harness measured it, by a protocol that kerneldb cannot follow");
 }
 
-Precision RecordedPrecision(const WorkloadFacts& workload) {
+bool IsStoredDefinition(std::string_view problem) {
+  const std::string text = DecodeText(std::string(problem), "its problem");
+  return Trim(text).starts_with('{');
+}
+
+// A problem that chooses its own types was run under --dtype only if a tensor of fp32 is narrower.
+Precision RecordedPrecision(const WorkloadFacts& workload, const OperationSpec& operation) {
   if (workload.tensors.empty()) throw Error("its sizes are unknown");
   if (workload.dtype == "fp64" && workload.comparator == "not_asserted") {
     throw Error("it was cast to fp64, which --dtype does not offer");
   }
-  const bool is_half = workload.dtype == "fp16" || workload.dtype == "bf16";
+  std::optional<std::string> dtype = workload.dtype;
+  if (operation.reference_language == "cpp") {
+    dtype.reset();
+    for (const auto* side : {&operation.inputs, &operation.outputs}) {
+      for (const auto& [name, shape, declared] : *side) {
+        if (declared != "fp32" || !workload.tensors.contains(name)) continue;
+        if (workload.tensors.at(name).dtype != declared) dtype = workload.tensors.at(name).dtype;
+      }
+    }
+  }
   return {
-      is_half ? ParseDType(*workload.dtype).value() : DType::kFp32,
+      dtype == "fp16" || dtype == "bf16" ? ParseDType(*dtype).value() : DType::kFp32,
       std::ranges::count(workload.parameters, kTf32Scalar, &WorkloadFacts::NamedValue::name) > 0};
 }
 
@@ -57,7 +74,25 @@ Sizes RecordedSizes(const Operation& operation, const WorkloadFacts& workload) {
       if (recorded.name == Identifier(name)) value = recorded.value;
     }
   }
+  std::erase_if(sizes.values, [](const auto& each) { return std::isnan(each.second); });
   return sizes;
+}
+
+// What a definition's workload had beside its sizes.
+trace::WorkloadLine RecordedLine(const Record& workload) {
+  const auto spec = SpecOf<WorkloadSpec>(workload);
+  for (const auto& [name, tensor] : spec.tensors) {
+    if (tensor.generator != kStoredGenerator) continue;
+    throw Error("its input {} came from a safetensors file; measure it with `run`", name);
+  }
+  const CorrectnessPolicy& policy = spec.correctness;
+  trace::WorkloadLine line{.tolerance = {policy.maximum_absolute_error.value_or(0),
+                                         policy.maximum_relative_error.value_or(0),
+                                         policy.required_matched_ratio.value_or(1)}};
+  if (spec.scalars.contains(kErrorCapScalar)) {
+    line.tolerance.error_cap = spec.scalars.at(kErrorCapScalar).value;
+  }
+  return line;
 }
 
 bool IsPythonProblem(const Record& operation) {
@@ -70,7 +105,7 @@ std::string ProblemFileName(const Record& operation, const std::string& content)
   std::string stem = facts.title;
   if (facts.problem) stem = Split(*facts.problem, '/').back() + '_' + stem;
   std::ranges::replace_if(stem, [](char c) { return c == ' ' || c == '/'; }, '_');
-  if (IsPythonProblem(operation)) return stem + ".py";
+  if (IsPythonProblem(operation)) return stem + (IsStoredDefinition(content) ? ".json" : ".py");
   return stem + (content.starts_with("\177ELF") ? ".so" : ".cc");
 }
 
@@ -119,7 +154,7 @@ void RequestStored(const Implementation& implementation, Request& request, Plann
       std::make_shared<StoredSource>(implementation.files, flags, request.trust_source));
   request.name = entrant;
   request.project = project;
-  if (source.main().extension() == ".py") {
+  if (source.main().extension() == ".py" || source.main().extension() == ".json") {
     request.modules = {source.main()};
   } else {
     request.kernels = {source.main()};
@@ -194,10 +229,13 @@ class RerunPlanner {
                     .device = asked_.device,
                     .protocol = protocol,
                     .timeout_seconds = asked_.timeout_seconds};
-    request.precision = RecordedPrecision(workload);
+    request.precision = RecordedPrecision(workload, SpecOf<OperationSpec>(stored.operation));
+    request.constant_weights = std::ranges::any_of(workload.tensors, [](const auto& tensor) {
+      return tensor.second.generator == kConstantGenerator;
+    });
     const std::string timer = SpecOf<ProtocolSpec>(stored.protocol).timer;
     if (timer == kHostTimer) request.device = "cpu";
-    if (environment.hardware == cpu_) request.threads = environment.threads;
+    if (environment.hardware == cpu_ && environment.threads) request.threads = {static_cast<int>(*environment.threads)};
     RequestStored(stored.implementation, request, planned);
     const std::shared_ptr<const Operation> operation = ChooseOperation(stored, request, planned);
     for (const auto& [name, value] : RecordedSizes(*operation, workload).values) {
@@ -251,6 +289,10 @@ class RerunPlanner {
       throw Error("its problem's file is not on record; give a folder that has it with --problems");
     } else {
       throw Error("its problem's source is not on record as one file; measure it with `run`");
+    }
+    if (IsDefinition(*request.problem)) {
+      request.precision.dtype = DType::kFp32;
+      request.line = RecordedLine(stored.workload);
     }
     auto operation = planner_.LoadProblem(request, facts.level);
     if (operation->MakeRecord().digest == stored.operation.digest) return operation;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/machine.h"
 #include "engine/tensor/draws.h"
 
 #if defined(__x86_64__)
@@ -45,47 +46,68 @@ void Generate(const Distribution& distribution, uint64_t seed, int64_t first,
 namespace {
 
 template <class Integer>
-void GenerateIntegers(const Distribution& distribution, uint64_t seed, int64_t first,
-                      std::span<Integer> values) {
+void GenerateIntegers(const Distribution& distribution, uint64_t seed, const HostTensor& tensor,
+                      int64_t first, int64_t end) {
   const IntegerDraws<Integer> draws(distribution, seed);
-  for (Integer& value : values) value = draws(first++);
+  for (int64_t i = first; i < end; ++i) reinterpret_cast<Integer*>(tensor.data)[i] = draws(i);
 }
 
-// They are fp32's values, rounded to the tensor's type.
+// They are fp32's values, rounded to the tensor's type. An integer's are rounded down, and so a
+// uniform draw that fp32 has rounded up to the end of its range is taken back.
 void GenerateRounded(const Distribution& distribution, uint64_t seed, const HostTensor& tensor,
                      int64_t first, int64_t end) {
+  const auto [kind, location, scale, shift, shift_begin, shift_end] = distribution;
+  const bool is_signed =
+      tensor.dtype == DType::kInt4 || tensor.dtype == DType::kInt8 || tensor.dtype == DType::kInt16;
+  const float count = tensor.dtype == DType::kBool ? 2 : std::ldexp(1, DTypeBits(tensor.dtype));
+  const float lowest = is_signed ? -count / 2 : 0;
+  float highest = lowest + count - 1;
+  if (kind == Distribution::kUniform && scale > 0) {
+    highest = std::min<float>(highest, std::ceil(location + scale + std::max(shift, 0.0)) - 1);
+  }
+
   std::array<float, 1024> drawn;
   std::array<double, drawn.size()> widened;
   for (; first < end; first += std::ssize(drawn)) {
-    const size_t count = std::min(std::ssize(drawn), end - first);
-    Generate(distribution, seed, first, {drawn.data(), count});
-    std::copy_n(drawn.begin(), count, widened.begin());
-    tensor.Write(first, {widened.data(), count});
+    const std::span values(drawn.data(), std::min(std::ssize(drawn), end - first));
+    Generate(distribution, seed, first, values);
+    if (IsInteger(tensor.dtype)) {
+      for (float& value : values) value = std::max(std::min(std::floor(value), highest), lowest);
+    }
+    std::ranges::copy(values, widened.begin());
+    tensor.Write(first, {widened.data(), values.size()});
   }
 }
 
-template <class Value>
-std::span<Value> As(std::span<std::byte> bytes) {
-  return {reinterpret_cast<Value*>(bytes.data()), bytes.size() / sizeof(Value)};
+void FillPiece(const HostTensor& tensor, std::span<std::byte> piece,
+               const Distribution& distribution, uint64_t seed) {
+  const int64_t first = (piece.data() - tensor.data) * 8 / DTypeBits(tensor.dtype);
+  const size_t count = piece.size() * 8 / DTypeBits(tensor.dtype);
+  if (tensor.dtype == DType::kFp32) {
+    return Generate(distribution, seed, first, {reinterpret_cast<float*>(piece.data()), count});
+  }
+  const auto generate = tensor.dtype == DType::kInt32    ? GenerateIntegers<int32_t>
+                        : tensor.dtype == DType::kInt64  ? GenerateIntegers<int64_t>
+                        : tensor.dtype == DType::kUint32 ? GenerateIntegers<uint32_t>
+                        : tensor.dtype == DType::kUint64 ? GenerateIntegers<uint64_t>
+                                                         : GenerateRounded;
+  generate(distribution, seed, tensor, first, first + count);
 }
 
 }  // namespace
 
+void FillRandomly(const HostTensor& tensor, const Distribution& distribution, uint64_t seed) {
+  constexpr int64_t kPieceBytes = 1 << 18;
+  const std::span<std::byte> bytes = tensor.bytes();
+  ParallelFor((std::ssize(bytes) + kPieceBytes - 1) / kPieceBytes, [&](int64_t i) {
+    const std::span<std::byte> rest = bytes.subspan(i * kPieceBytes);
+    FillPiece(tensor, rest.first(std::min(std::ssize(rest), kPieceBytes)), distribution, seed);
+  });
+}
+
 void FillRandomly(const Arena& arena, const HostTensor& tensor, const Distribution& distribution,
                   uint64_t seed) {
-  arena.ForPieces(tensor.bytes(), [&](std::span<std::byte> piece) {
-    const int64_t first = (piece.data() - tensor.data) / DTypeBytes(tensor.dtype);
-    if (tensor.dtype == DType::kInt32) {
-      GenerateIntegers(distribution, seed, first, As<int32_t>(piece));
-    } else if (tensor.dtype == DType::kInt64) {
-      GenerateIntegers(distribution, seed, first, As<int64_t>(piece));
-    } else if (tensor.dtype == DType::kFp32) {
-      Generate(distribution, seed, first, As<float>(piece));
-    } else {
-      const int64_t end = first + std::ssize(piece) / DTypeBytes(tensor.dtype);
-      GenerateRounded(distribution, seed, tensor, first, end);
-    }
-  });
+  arena.ForPieces(tensor.bytes(), [&](auto piece) { FillPiece(tensor, piece, distribution, seed); });
 }
 
 }  // namespace kerneldb::engine

@@ -17,7 +17,8 @@ namespace kerneldb::engine {
 void Generate(const Distribution& distribution, uint64_t seed, int64_t first,
               std::span<float> values);
 
-// The tensor is of floating point, int32 or int64.
+// Both take a dense tensor of any type. Integers beyond the type's range take its ends.
+void FillRandomly(const HostTensor& tensor, const Distribution& distribution, uint64_t seed);
 void FillRandomly(const Arena& arena, const HostTensor& tensor, const Distribution& distribution,
                   uint64_t seed);
 

@@ -46,6 +46,15 @@ class ArenaMemory : public TensorMemory {
  public:
   explicit ArenaMemory(const Arena& arena) : arena_(arena) {}
 
+  std::span<const std::byte> Read(ByteRange range) override { return Bytes(range); }
+
+  void Write(int64_t offset, std::span<const std::byte> bytes) override {
+    const std::span<std::byte> target = Bytes({offset, std::ssize(bytes)});
+    arena_.ForPieces(target, [&](std::span<std::byte> piece) {
+      std::memcpy(piece.data(), &bytes[piece.data() - target.data()], piece.size());
+    });
+  }
+
   void Fill(ByteRange range, std::byte value) override {
     arena_.ForPieces(Bytes(range), [&](std::span<std::byte> piece) {
       std::memset(piece.data(), static_cast<int>(value), piece.size());
@@ -55,7 +64,7 @@ class ArenaMemory : public TensorMemory {
   // Equal to itself shifted by one byte means all the same.
   bool IsFilledWith(ByteRange range, std::byte value) override {
     const std::span<std::byte> bytes = Bytes(range);
-    return bytes[0] == value && std::memcmp(&bytes[0], &bytes[1], bytes.size() - 1) == 0;
+    return bytes[0] == value && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
   }
 
   uint64_t Hash(int64_t bytes) override {

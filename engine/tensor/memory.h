@@ -28,17 +28,21 @@ class TensorMemory {
  public:
   virtual ~TensorMemory() = default;
 
+  // What Read returns lasts until the next call of any method.
+  virtual std::span<const std::byte> Read(ByteRange range) = 0;
+  virtual void Write(int64_t offset, std::span<const std::byte> bytes) = 0;
   virtual void Fill(ByteRange range, std::byte value) = 0;
   virtual bool IsFilledWith(ByteRange range, std::byte value) = 0;
   // Of the first `bytes`. Each kind of memory has a hash of its own.
   virtual uint64_t Hash(int64_t bytes) = 0;
-  // The tensor is of floating point.
+
+  // The rest take dense tensors, of a type that IsWideFloat.
   virtual int64_t CountNans(const HostTensor& tensor) = 0;
 
-  // The tensor is of floating point, int32 or int64.
+  // This also takes int32 and int64.
   virtual void Draw(const HostTensor& tensor, const Distribution& distribution, uint64_t seed) = 0;
 
-  // These take tensors of floating point, and indices that are all different.
+  // The indices are all different.
   virtual std::vector<double> Gather(const HostTensor& tensor,
                                      std::span<const int64_t> indices) = 0;
   virtual void Scatter(const HostTensor& tensor, std::span<const int64_t> indices,

@@ -29,10 +29,13 @@ double LoadUnaligned(const char* bytes) {
   return value;
 }
 
-constexpr NpyType kNpyTypes[] = {{"<f4", 4, LoadUnaligned<float>},
-                                 {"<f8", 8, LoadUnaligned<double>},
-                                 {"<i4", 4, LoadUnaligned<int32_t>},
-                                 {"<i8", 8, LoadUnaligned<int64_t>}};
+constexpr NpyType kNpyTypes[] = {
+    {"<f2", 2, LoadUnaligned<Fp16>},     {"<f4", 4, LoadUnaligned<float>},
+    {"<f8", 8, LoadUnaligned<double>},   {"|b1", 1, LoadUnaligned<uint8_t>},
+    {"|i1", 1, LoadUnaligned<int8_t>},   {"<i2", 2, LoadUnaligned<int16_t>},
+    {"<i4", 4, LoadUnaligned<int32_t>},  {"<i8", 8, LoadUnaligned<int64_t>},
+    {"|u1", 1, LoadUnaligned<uint8_t>},  {"<u2", 2, LoadUnaligned<uint16_t>},
+    {"<u4", 4, LoadUnaligned<uint32_t>}, {"<u8", 8, LoadUnaligned<uint64_t>}};
 
 // What follows 'key' in the header, between the next `open` and `close`.
 std::string_view HeaderValue(const Path& path, std::string_view header, std::string_view key,
@@ -100,10 +103,15 @@ NpyArray ReadNpy(const Path& path) {
 }
 
 std::string EncodeNpy(const HostTensor& tensor) {
-  if (tensor.dtype == DType::kBf16) {  // NumPy has no such type.
-    std::vector<float> values(tensor.Elements());
-    for (size_t i = 0; i < values.size(); ++i) values[i] = tensor.Get(i);
-    return EncodeNpy({{tensor.name, tensor.shape}, reinterpret_cast<std::byte*>(values.data())});
+  const bool numpy_has_type = IsInteger(tensor.dtype)
+                                  ? !IsPacked(tensor.dtype)
+                                  : IsWideFloat(tensor.dtype) && tensor.dtype != DType::kBf16;
+  if (!numpy_has_type || !tensor.strides.empty()) {
+    HostTensor dense{{tensor.name, tensor.shape, numpy_has_type ? tensor.dtype : DType::kFp32}};
+    std::vector<std::byte> bytes(dense.Bytes());
+    dense.data = bytes.data();
+    CopyValues(tensor, dense);
+    return EncodeNpy(dense);
   }
   std::string header = fmt::format(
       "{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}{}), }}", DTypeName(tensor.dtype)[0],

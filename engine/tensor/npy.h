@@ -13,10 +13,10 @@ struct NpyArray {
   std::vector<double> values;  // Row-major.
 };
 
-// Reads little-endian float32, float64, int32 and int64, in C or Fortran order. Throws an Error
+// Reads little-endian floats, integers and bool, in C or Fortran order. Throws an Error
 // for any other file.
 NpyArray ReadNpy(const Path& path);
-// Returns the bytes of a file. NumPy has no bf16, so such a tensor becomes float32.
+// Returns the bytes of a file. A tensor of a type that NumPy lacks becomes float32.
 std::string EncodeNpy(const HostTensor& tensor);
 
 }  // namespace kerneldb::engine

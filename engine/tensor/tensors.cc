@@ -76,7 +76,7 @@ std::string TensorBlock::Locate(int64_t offset) const {
     return fmt::format("{} past the end of {}", Count(offset - EndOf(nearest), "byte"),
                        nearest.name);
   }
-  return nearest.Locate((offset - nearest.offset) / DTypeBytes(nearest.dtype));
+  return nearest.LocateByte(offset - nearest.offset);
 }
 
 bool TensorBlock::IsInsideTensor(int64_t offset) const {
@@ -139,8 +139,30 @@ void Tensors::PoisonOutputs() const {
   TensorMemory& memory = outputs_.Overwrite();
   for (const ByteRange gap : outputs_.Padding()) memory.Fill(gap, kCanaryByte);
   for (const HostTensor& output : outputs_.tensors) {
-    memory.Fill({output.offset, output.Bytes()}, kNanByte);
+    if (output.is_in_place) {
+      memory.Write(output.offset, inputs_.Current().Read({InputOf(output).offset, output.Bytes()}));
+    } else {
+      memory.Fill({output.offset, output.Bytes()}, kNanByte);
+    }
   }
+}
+
+const HostTensor& Tensors::InputOf(const HostTensor& in_place) const {
+  return *std::ranges::find(inputs_.tensors, in_place.name, &HostTensor::name);
+}
+
+std::optional<std::string> Tensors::FindWriteInGap(const HostTensor& output) const {
+  const std::span<const std::byte> now = outputs_.Current().Read({output.offset, output.Bytes()});
+  std::span<const std::byte> before;
+  if (output.is_in_place) before = inputs_.Current().Read({InputOf(output).offset, output.Bytes()});
+  const int64_t width = DTypeBytes(output.dtype);
+  std::optional<std::string> place;
+  output.ForEachGap([&](int64_t first, int64_t count) {
+    for (int64_t i = first * width; i < (first + count) * width && !place; ++i) {
+      if (now[i] != (before.empty() ? kNanByte : before[i])) place = output.LocateByte(i);
+    }
+  });
+  return place;
 }
 
 std::optional<std::string> Tensors::FindStrayWrite() const {
@@ -151,13 +173,19 @@ std::optional<std::string> Tensors::FindStrayWrite() const {
     const auto stray = std::ranges::find_if(bytes, [](std::byte b) { return b != kCanaryByte; });
     return outputs_.Locate(gap.offset + (stray - bytes.begin()));
   }
+  for (const HostTensor& output : outputs_.tensors) {
+    if (auto place = output.strides.empty() ? std::nullopt : FindWriteInGap(output)) return place;
+  }
   return std::nullopt;
 }
 
 std::optional<Tensors::Nans> Tensors::FindNans() const {
   for (const HostTensor& output : outputs_.tensors) {
-    const int64_t count = IsInteger(output.dtype) ? 0 : outputs_.Current().CountNans(output);
-    if (count == 0) continue;
+    if (!IsWideFloat(output.dtype)) continue;
+    const HostTensor storage = output.Storage();
+    const int64_t in_gaps = output.is_in_place ? 0 : storage.Elements() - output.Elements();
+    const int64_t count = outputs_.Current().CountNans(storage) - in_gaps;
+    if (count <= 0) continue;
     outputs_.BringTo(Side::kHost);
     for (int64_t i = 0; i < output.Elements(); ++i) {
       if (std::isnan(output.Get(i))) return Nans{count, &output, i};

@@ -73,9 +73,10 @@ class Tensors {
   const TensorBlock& inputs() const { return inputs_; }
   const TensorBlock& outputs() const { return outputs_; }
 
-  // Makes every output element NaN (or −1), so that nothing is left of an earlier call.
+  // Makes every output element NaN (or −1), so that nothing is left of an earlier call. An output
+  // that is updated in place gets its input's values instead.
   void PoisonOutputs() const;
-  // Says where the padding around the outputs was first written to since then.
+  // Says where the padding around the outputs, or a gap in one, was first written to since then.
   std::optional<std::string> FindStrayWrite() const;
 
   struct Nans {
@@ -86,7 +87,13 @@ class Tensors {
   // Counts those of the first output that has any.
   std::optional<Nans> FindNans() const;
 
+  // The seed from which the constant inputs were last drawn, if there are any.
+  mutable std::optional<uint64_t> constants_seed;
+
  private:
+  const HostTensor& InputOf(const HostTensor& in_place) const;
+  std::optional<std::string> FindWriteInGap(const HostTensor& output) const;
+
   TensorBlock inputs_;
   TensorBlock outputs_;
 };

@@ -16,6 +16,7 @@
 #include "engine/worker/failure.h"
 #include "engine/worker/inspection.h"
 #include "engine/worker/placement.h"
+#include "engine/worker/symbols.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -53,7 +54,11 @@ Json DescribeBlock(const TensorBlock& block, Side side) {
     tensors.push_back({{"name", tensor.name},
                        {"dtype", DTypeName(tensor.dtype)},
                        {"shape", tensor.shape},
-                       {"offset", tensor.offset}});
+                       {"strides", tensor.strides.empty() ? DenseStrides(tensor.shape) : tensor.strides},
+                       {"offset", tensor.offset},
+                       {"bytes", tensor.Bytes()},
+                       {"constant", tensor.is_constant},
+                       {"in_place", tensor.is_in_place}});
   }
   Json description = {{"path", block.arena.Path()},
                       {"bytes", block.arena.bytes().size()},
@@ -62,6 +67,18 @@ Json DescribeBlock(const TensorBlock& block, Side side) {
                       {"fences", fences}};
   if (side == Side::kDevice) description["twin"] = block.twin()->Handle();
   return description;
+}
+
+Json SetUpRequest(const Sizes& sizes, const std::string& arguments, const Tensors& tensors,
+                  int threads, Side side) {
+  return {{"do", "set_up"},
+          {"threads", threads},
+          {"parameters", sizes.values},
+          {"arguments", arguments},
+          {"fetch", false},
+          {"weights_seed", OrNull(tensors.constants_seed)},
+          {"inputs", DescribeBlock(tensors.inputs(), side)},
+          {"outputs", DescribeBlock(tensors.outputs(), side)}};
 }
 
 Worker::Worker(CommandLine command, const WorkerLimits& limits, bool keeps_outputs)
@@ -103,13 +120,11 @@ std::optional<std::string> Worker::SetUp(const Sizes& sizes, const std::string& 
   tensors_ = &tensors;
   side_ = tensors.inputs().twin() != nullptr ? side : Side::kHost;
   places_threads_ = threads > 1;
-  Json reply = Exchange({{"do", "set_up"},
-                         {"threads", threads},
-                         {"parameters", sizes.values},
-                         {"arguments", arguments},
-                         {"fetch", fetch_},
-                         {"inputs", DescribeBlock(tensors.inputs(), side_)},
-                         {"outputs", DescribeBlock(tensors.outputs(), side_)}});
+  if (tensors.constants_seed) tensors.inputs().BringTo(side_);
+  Json request = SetUpRequest(sizes, arguments, tensors, threads, side_);
+  request["fetch"] = fetch_;
+  Json reply = Exchange(request);
+  set_up_nanoseconds_ = reply["ns"].is_number_unsigned() ? reply["ns"].get<double>() : 0;
   warning_ = reply["warning"].is_string() ? reply["warning"].get<std::string>() : "";
   if (reply["status"] == "ok") return std::nullopt;
   TearDown();
@@ -160,6 +175,8 @@ void Worker::RequireOutputsUnchanged() const {
     throw Failure{Status::kPolicyViolation, kLeftWorkRunning};
   }
 }
+
+std::string Worker::Log() { return WithFramesNamed(process_.Log()); }
 
 void Worker::Idle(int milliseconds) { Exchange({{"do", "idle"}, {"ms", milliseconds}}); }
 
@@ -239,7 +256,7 @@ void Worker::ExplainDeath(const ProcessState& state, const std::string& last_wor
     if (words["offset"].is_number() && tensors_ != nullptr) throw FailureOfFault(words, *tensors_);
   }
   if (!loading_or_loaded_) throw MachineError("the worker did not start: {}", Trim(Log()));
-  throw FailureOfDeath(state, limits_, Log());
+  throw FailureOfDeath(state, limits_, process_.Log());
 }
 
 void Worker::FetchOutputs(const Json& reply) const {

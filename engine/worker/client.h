@@ -9,12 +9,15 @@
 //   "do"         The request also has               The reply also has
 //   idle         ms
 //   load
-//   set_up       threads, parameters: {name: value}, warning (optional)
+//   set_up       threads, parameters: {name: value}, ns, warning (optional)
 //                inputs, outputs: BLOCK,
-//                arguments, fetch
+//                arguments, fetch, weights_seed
 //   call         count, cold, gated                 begin, end, ns, outputs: [{shape, dtype}],
 //                                                   and on a GPU checksum, disturbance
 //   advise                                          message (optional): why outputs may be wrong
+//   profile      seconds                            calls, and addresses (see native/sampling.h)
+//                                                   or lines: [{file, line, function, samples}]
+//   plain_call   profiled                           outputs. Only a script has it: see script.h
 //   tear_down
 //
 // A Python worker takes two more:
@@ -22,8 +25,8 @@
 //   compile      (in place of load, and as the last request)
 //   trace                                           operators: {name: calls}, custom_share
 //
-// A BLOCK is {path, bytes, used_bytes, tensors: [{name, dtype, shape, offset}], fences: [offset]}:
-// a file to map, shared. If it has a "twin", that is the handle of memory on the GPU, which is to
+// A BLOCK is {path, bytes, used_bytes, tensors, fences: [offset]}, where a tensor is {name, dtype,
+// shape, strides, offset, bytes, constant, in_place}: a file to map, shared. If it has a "twin", that is the handle of memory on the GPU, which is to
 // be mapped instead. Every set_up is followed by a tear_down. "ns" is the time of all `count`
 // calls, which may be 0; "begin" and "end" are CLOCK_MONOTONIC around everything that the worker
 // did for the request. cuda/timer.h explains "gated", "checksum" and "disturbance".
@@ -50,6 +53,10 @@ namespace kerneldb::engine {
 
 // Returns the BLOCK of the protocol, for a process that is to use that side of it.
 Json DescribeBlock(const TensorBlock& block, Side side);
+
+// Returns the `set_up` request, for a worker that leaves its outputs in the tensors.
+Json SetUpRequest(const Sizes& sizes, const std::string& arguments, const Tensors& tensors,
+                  int threads, Side side);
 
 struct CallOptions {
   int count = 1;
@@ -108,7 +115,10 @@ class Worker {
   int64_t overhead_nanoseconds() const { return overhead_nanoseconds_; }
   bool has_outputs_fetched() const { return fetch_; }
   bool HasDied() const { return process_.HasEnded(); }
-  std::string Log() { return process_.Log(); }
+  // How long the worker says that the implementation's latest set-up took.
+  double set_up_nanoseconds() const { return set_up_nanoseconds_; }
+  pid_t process_id() const { return process_.id(); }
+  std::string Log();
   int64_t PrivateBytes() const { return process_.PrivateBytes(); }
 
  private:
@@ -126,6 +136,7 @@ class Worker {
   Side side_ = Side::kHost;
   uint64_t checksum_ = 0;  // Of the outputs on the device, when the latest call's clock stopped.
   std::string warning_;
+  double set_up_nanoseconds_ = 0;
   bool fetch_ = false;
   bool places_threads_ = false;
   bool loading_or_loaded_ = false;

@@ -29,6 +29,34 @@ std::vector<Diagnostic> Tidied(std::vector<Diagnostic> diagnostics) {
 
 namespace {
 
+// The first lines of the reports of AddressSanitizer, UBSan and compute-sanitizer.
+constexpr std::string_view kAsanMark = "ERROR: AddressSanitizer: ";
+constexpr std::string_view kUbsanMark = ": runtime error: ";
+constexpr std::string_view kGpuSanitizerMark = "========= ";
+
+std::string GistOfReport(std::string_view log) {
+  for (const std::string& line : Split(log, '\n')) {
+    if (const size_t at = line.find(kAsanMark); at != line.npos) {
+      std::string kind = line.substr(at + kAsanMark.size());
+      kind = kind.substr(0, std::min(kind.find(" on "), kind.find(':')));
+      return "AddressSanitizer: " + (kind == "use-after-poison" ? "an access beside a tensor" : kind);
+    }
+    if (const size_t at = line.find(kUbsanMark); at != line.npos) {
+      return "UBSan: " + line.substr(at + kUbsanMark.size());
+    }
+    if (line.starts_with(kGpuSanitizerMark) && !line.ends_with("COMPUTE-SANITIZER")) {
+      return "compute-sanitizer: " + line.substr(kGpuSanitizerMark.size());
+    }
+  }
+  return "";
+}
+
+// PyTorch has no type for 4-bit integers, so a module gives their bytes.
+bool IsAsBytes(const Json& given, const HostTensor& output) {
+  return IsPacked(output.dtype) && given["dtype"] == "uint8" &&
+         given["shape"] == Json(output.Storage().shape);
+}
+
 Failure FailureOfStatus(const Json& request, const Json& reply) {
   const Json& status = reply["status"];
   const std::string message = reply["message"];
@@ -44,6 +72,12 @@ Failure FailureOfStatus(const Json& request, const Json& reply) {
 }
 
 }  // namespace
+
+size_t StartOfReport(std::string_view log) {
+  const size_t mark =
+      std::min({log.find(kAsanMark), log.find(kUbsanMark), log.find(kGpuSanitizerMark)});
+  return mark == log.npos ? mark : log.rfind('\n', mark) + 1;
+}
 
 Failure FailureOfReply(const Json& request, const Json& reply) try {
   Failure failure = FailureOfStatus(request, reply);
@@ -64,6 +98,9 @@ Failure FailureOfDeath(const ProcessState& state, const WorkerLimits& limits,
       return {Status::kResourceExceeded, fmt::format("ran out of memory, of which it had {}",
                                                      FormatQuantity(limits.memory_bytes, "bytes"))};
     case ProcessState::kExited:
+      if (state.number == kSanitizerStatus && !GistOfReport(log).empty()) {
+        return {Status::kRuntimeError, GistOfReport(log)};
+      }
       return {Status::kRuntimeError, fmt::format("exited with status {}", state.number)};
     case ProcessState::kSignalled:
       if (state.number == SIGABRT && log.find("std::bad_alloc") != log.npos) {
@@ -108,7 +145,8 @@ void RequireOutputTypes(const Json& given, std::span<const HostTensor> outputs) 
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
     Json output = given[i];
-    if (!output.is_object()) throw Meddling();
+    if (!output.is_object() || !output.contains("shape") || !output.contains("dtype")) throw Meddling();
+    if (IsAsBytes(output, outputs[i])) continue;
     if (output["shape"] != Json(outputs[i].shape)) {
       throw Failure{Status::kIncorrectShape,
                     fmt::format("{} has shape {}, but should have {}", outputs[i].name,

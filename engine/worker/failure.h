@@ -32,6 +32,12 @@ struct WorkerLimits {
   int64_t memory_bytes;
 };
 
+// A sanitizer is told to end the process with this status.
+inline constexpr int kSanitizerStatus = 86;
+
+// Returns where a sanitizer's report starts in a log, or npos.
+size_t StartOfReport(std::string_view log);
+
 // For anything on the channel that the worker itself would not write.
 Failure Meddling();
 

@@ -106,6 +106,15 @@ bool CanFetchFrom(pid_t process) {
 bool Fetch(pid_t process, uint64_t address, std::span<const int64_t> strides,
            const HostTensor& output) {
   if (strides.size() != output.shape.size()) return false;
+  if (IsPacked(output.dtype)) return Fetch(process, address, strides, output.Storage());
+  if (!output.strides.empty()) {
+    HostTensor dense{{output.name, output.shape, output.dtype}};
+    std::vector<std::byte> bytes(dense.Bytes());
+    dense.data = bytes.data();
+    if (!Fetch(process, address, strides, dense)) return false;
+    CopyValues(dense, output);
+    return true;
+  }
   if (IsRowMajor(output.shape, strides)) return ReadFrom(process, address, output.bytes());
 
   const int64_t width = DTypeBytes(output.dtype);

@@ -21,6 +21,7 @@ struct TorchSetup {
   std::optional<std::string> device;
   std::optional<int> threads;
   Precision precision;
+  bool has_constant_weights = false;
   bool cudnn_tf32 = false;                // PyTorch's default, which KernelBench keeps.
   bool follows_upstream = false;          // `--rules kernelbench`
   std::shared_ptr<ForkServers> servers;   // Needed only to start a process.

@@ -55,6 +55,9 @@ struct Citation {
 // `base_url` is where the report is published.
 Citation Cite(const store::Result& run, const std::optional<std::string>& base_url, Time accessed);
 
+// `kerneldb profile` prints this section alone.
+PageSection ProfileSection(const Profile& profile);
+
 // Returns the sections of a run's page that set out its records. DescribeRun uses it.
 std::vector<PageSection> RunSections(const store::Database& database, const store::Result& result,
                                      const FullRun& records);

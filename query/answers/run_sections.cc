@@ -135,13 +135,33 @@ PageSection WhatRanSection(const Findings& findings) {
   return section;
 }
 
+std::string BoundSentence(const Profile& profile) {
+  const std::string memory = FormatPercent(*profile.memory_share) + " of the memory's bandwidth";
+  if (!profile.bound) {
+    return fmt::format("Memory is not the limit: it reaches {}. The problem counts no arithmetic.", memory);
+  }
+  std::string reached = memory;
+  if (const auto share = profile.arithmetic_share) {
+    reached += fmt::format(", and {} of the arithmetic's peak", FormatPercent(*share));
+  }
+  if (std::max(profile.memory_share, profile.arithmetic_share) >= 0.5) {
+    return fmt::format("The limit is {}: it reaches {}.", *profile.bound, reached);
+  }
+  return fmt::format("It is at neither limit, and nearer to that of {}: it reaches {}.",
+                     *profile.bound, reached);
+}
+
 PageSection WorkloadSection(const WorkloadFacts& workload) {
   PageSection section{"Workload"};
   for (const auto& parameter : workload.parameters) {
-    AddFact(section, parameter.name, CanonicalNumber(parameter.value));
+    AddFact(section, parameter.spelling.value_or(parameter.name), CanonicalNumber(parameter.value));
   }
   for (const auto& [name, tensor] : workload.tensors) {
-    AddFact(section, name, fmt::format("{} [{}]", tensor.dtype, fmt::join(tensor.shape, ", ")));
+    std::string text = fmt::format("{} [{}]", tensor.dtype, fmt::join(tensor.shape, ", "));
+    if (!tensor.strides.empty()) text += fmt::format(", strides [{}]", fmt::join(tensor.strides, ", "));
+    if (tensor.generator == kConstantGenerator) text += ", constant from set-up on";
+    if (tensor.artifact) text += ", stored values " + tensor.artifact->digest.Short();
+    AddFact(section, name, text);
   }
   AddFact(section, "definition comparator", workload.comparator);
   return section;
@@ -269,6 +289,20 @@ std::optional<PageSection> LogSection(const store::Database& database, const Run
 
 }  // namespace
 
+PageSection ProfileSection(const Profile& profile) {
+  PageSection section{"Profile"};
+  for (const auto& [function, file, line, share] : profile.hot_spots) {
+    const std::string place = line ? fmt::format("{}:{}", file.value_or(""), *line) : file.value_or("GPU");
+    AddFact(section, place, fmt::format("{:>4}{}", FormatPercent(share), function == "?" ? "" : " in " + Shorten(function, 70)));
+  }
+  for (const auto& [name, value, unit] : profile.counters) {
+    AddFact(section, name, std::string(Trim(fmt::format(value >= 1000 ? fmt::runtime("{:.0f} {}") : fmt::runtime("{:.3g} {}"), value, unit))));
+  }
+  if (profile.memory_share) section.sentences.push_back(BoundSentence(profile));
+  Append(section.sentences, profile.remarks);
+  return section;
+}
+
 std::vector<PageSection> RunSections(const store::Database& database, const store::Result& result,
                                      const FullRun& records) {
   const WorkloadFacts workload = ReadWorkload(records.workload);
@@ -278,6 +312,9 @@ std::vector<PageSection> RunSections(const store::Database& database, const stor
   if (const auto& findings = records.run.findings;
       findings && (findings->custom_share.value_or(1) < 1 || !findings->operators.empty())) {
     sections.push_back(WhatRanSection(*findings));
+  }
+  if (records.run.findings && records.run.findings->profile) {
+    sections.push_back(ProfileSection(*records.run.findings->profile));
   }
   if (result.seat) sections.push_back(SittingSection(database, result));
   Append(sections, {ProtocolSection(records.protocol), EnvironmentSection(records.environment),

@@ -13,7 +13,7 @@ namespace {
 std::vector<std::string> FindingColumns(Format format) {
   if (format == Format::kCsv) return {"stage", "custom_share"};
   if (format != Format::kJson && format != Format::kJsonl) return {};
-  return {"stage", "custom_share", "diagnostics", "mismatch", "operators", "log"};
+  return {"stage", "custom_share", "diagnostics", "mismatch", "operators", "log", "profile"};
 }
 
 Row FindingCells(Format format, const engine::JobResult& result) {

@@ -33,6 +33,29 @@ engine::Macro ReadMacro(const std::string& text) {
   return {text.substr(0, equals), Split(text.substr(equals + 1), ',')};
 }
 
+// A file's name may have spaces, so the text is split into words only if no file has that name.
+void ReadKernels(const Invocation& invocation, engine::Request& request) {
+  for (const std::string& text : invocation.Values("kernel")) {
+    std::error_code ignored;
+    const bool is_one_file = std::filesystem::exists(text, ignored) || text.find(' ') == text.npos;
+    std::vector<std::string> words = is_one_file ? std::vector{text} : SplitWords(text);
+    if (words.empty() || !Path(words.front()).has_extension()) words = {text};
+    request.kernels.emplace_back(words.front());
+    request.kernel_words.emplace_back(words.begin() + 1, words.end());
+  }
+}
+
+std::vector<int> ReadThreadCounts(const Invocation& invocation) {
+  std::vector<int> counts;
+  if (!invocation.Has("threads")) return counts;
+  for (const std::string& word : Split(*invocation.Text("threads"), ',')) {
+    const auto count = Options().Add("threads", std::string(Trim(word))).Integer("threads", 1);
+    engine::RequireThreadCount(count);
+    if (std::ranges::count(counts, count) == 0) counts.push_back(count.value());
+  }
+  return counts;
+}
+
 engine::Shard ReadShard(const Invocation& invocation) {
   const std::string text = invocation.Text("shard").value_or("1/1");
   const std::vector<std::string> parts = Split(text, '/');
@@ -64,14 +87,16 @@ void ReadNotes(const Invocation& invocation, engine::Request& request) {
   }
 }
 
-// A compiler's first lines explain the rest. A kernel's last are those before it failed.
+// The first lines of a compiler or a sanitizer explain the rest. A kernel's last are those before it failed.
 void NoteLog(const engine::JobResult& result) {
   constexpr size_t kShownLogLines = 25;
   if (Trim(result.log).empty()) return;
-  const std::vector<std::string> lines = Split(Trim(result.log), '\n');
+  const size_t report = result.status == Status::kRuntimeError ? engine::StartOfReport(result.log) : std::string::npos;
+  const bool has_report = report != std::string::npos;
+  const std::vector<std::string> lines = Split(Trim(result.log.substr(has_report ? report : 0)), '\n');
   const size_t shown = std::min(lines.size(), kShownLogLines);
-  const size_t first = result.status == Status::kCompileError ? 0 : lines.size() - shown;
-  for (size_t i = first; i < first + shown; ++i) Note("  | " + Shorten(lines[i], 300));
+  const size_t first = result.status == Status::kCompileError || has_report ? 0 : lines.size() - shown;
+  for (size_t i = first; i < first + shown; ++i)   Note("  | " + Shorten(lines[i], 300));
   if (shown < lines.size()) {
     Note(fmt::format("  | ({} not shown)", Count(lines.size() - shown, "line")));
   }
@@ -82,7 +107,7 @@ void NoteLog(const engine::JobResult& result) {
 Flags DeviceFlags() {
   return {{"device", "DEVICE",
            "cpu, cuda or cuda:N (what the kernel needs; else a GPU if there is one)"},
-          {"threads", "N", "CPU threads for the kernel (one for each core that may be used)"}};
+          {"threads", "N", "CPU threads for the kernel (one for each core); `run` takes a list"}};
 }
 
 Flag PythonFlag() {
@@ -92,21 +117,25 @@ Flag PythonFlag() {
 Flags CheckFlags() {
   return {
       {"case", "DIR", "Use the sizes in DIR/case.json, its inputs NAME.npy, and any expected.npy"},
-      {"output", "FILE", "Write the kernel's output as .npy"}};
+      {"output", "FILE", "Write the kernel's output as .npy"},
+      {"sanitize", "", "Run under AddressSanitizer and UBSan, or on a GPU compute-sanitizer"},
+      {"under", "COMMAND", "Run its calls in one plain process under a tool, such as 'gdb --args'"}};
 }
 
 Flags RunFlags() {
   const Flags what_and_who = {
-      {"problem", "FILE", "Your own operation: a .cc or .so file, or a KernelBench-style .py"},
+      {"problem", "FILE", "Your own operation: a .cc or .so, a KernelBench .py, or a definition.json"},
       {"problems", "DIR", "A folder of KernelBench problems, or a checkout; needs --level"},
       {"level", "N", "The level of those problems, or of the one problem"},
       {"size", "small|full", "The sizes to start from (full)"},
       {"set", "NAME=V[,V...]", "Set a size or scalar; a list sweeps it", true},
+      {"shapes", "FILE", "A workload on each line: CSV with a header, or JSON Lines"},
+      {"constant-weights", "", "A Model's weights change only between set-ups, and may be folded"},
       {"dtype", "DTYPE", "fp32, fp16 or bf16 (fp32)"},
       {"tf32", "", "Allow TF32, with the tolerance of fp16"},
       {"impl", "NAME", "A built-in implementation (without --kernel, all for the device)", true},
-      {"kernel", "FILE", "Your own kernel: a .cc, .c, .cu or .so file", true},
-      {"module", "FILE", "Your own PyTorch module: a .py file that defines ModelNew", true},
+      {"kernel", "FILE", "Your .cc, .c, .cu or .so; in quotes, with more sources and its own flags", true},
+      {"module", "FILE", "Your own .py that defines ModelNew or run, or a solution.json", true},
       {"modules", "DIR", "A campaign's modules, named level_L_problem_P_sample_S_kernel.py"},
       PythonFlag(),
       {"name", "NAME", "The kernel's name on the leaderboard (its file's stem)"},
@@ -145,14 +174,12 @@ std::optional<int> ReadThreads(const Invocation& invocation) {
 }
 
 engine::DivisionRequest ReadDivision(const Invocation& invocation) {
-  return {invocation.Text("device"), invocation.Integer("jobs", 1), ReadThreads(invocation)};
+  const std::vector<int> counts = ReadThreadCounts(invocation);
+  return {invocation.Text("device"), invocation.Integer("jobs", 1),
+          counts.empty() ? std::nullopt : std::optional(std::ranges::max(counts))};
 }
 
 engine::Request ReadRequest(const Invocation& invocation, bool is_check) {
-  const auto paths = [&](const char* flag) {
-    const std::vector<std::string> values = invocation.Values(flag);
-    return std::vector<Path>(values.begin(), values.end());
-  };
   const bool is_small = invocation.Choice("size", {"small", "full"}) == "small";
   const std::string dtype = invocation.Choice("dtype", {"fp32", "fp16", "bf16"}).value_or("fp32");
 
@@ -163,10 +190,12 @@ engine::Request ReadRequest(const Invocation& invocation, bool is_check) {
   request.level = invocation.Integer("level", 0);
   request.size = is_small ? engine::Request::kSmall : engine::Request::kFull;
   request.sweeps = ReadSweeps(invocation);
+  request.shapes = invocation.Text("shapes");
+  request.constant_weights = invocation.Has("constant-weights");
   request.precision = {engine::ParseDType(dtype).value(), invocation.Has("tf32")};
   request.implementations = invocation.Values("impl");
-  request.kernels = paths("kernel");
-  request.modules = paths("module");
+  ReadKernels(invocation, request);
+  for (const std::string& file : invocation.Values("module")) request.modules.emplace_back(file);
   request.campaign_folder = invocation.Text("modules");
   request.name = invocation.Text("name");
   request.project = invocation.Text("project");
@@ -180,7 +209,7 @@ engine::Request ReadRequest(const Invocation& invocation, bool is_check) {
   request.trust_source = invocation.Has("trust-source");
   request.python = invocation.Text("python");
   request.device = invocation.Text("device");
-  request.threads = ReadThreads(invocation);
+  request.threads = ReadThreadCounts(invocation);
   request.protocol = ReadProtocol(invocation);
   request.timeout_seconds = invocation.PositiveNumber("timeout");
   request.most_megabytes = invocation.PositiveNumber("max-memory");
@@ -190,6 +219,11 @@ engine::Request ReadRequest(const Invocation& invocation, bool is_check) {
   request.check = is_check;
   request.stored_case = invocation.Text("case");
   request.output = invocation.Text("output");
+  request.sanitize = invocation.Has("sanitize");
+  request.under = SplitWords(invocation.Text("under").value_or(""));
+  if (invocation.Has("under") && request.under.empty()) {
+    throw UsageError("--under takes a command, such as 'gdb --args'");
+  }
   if (!is_check) ReadNotes(invocation, request);
   return request;
 }

@@ -1,4 +1,4 @@
-// What `run`, `check` and `rerun` share: their flags, and how they keep the user informed.
+// What `run`, `profile`, `check` and `rerun` share: their flags, and how they keep the user informed.
 #pragma once
 
 #include <optional>
@@ -20,6 +20,7 @@ Flag PythonFlag();
 engine::Request ReadRequest(const Invocation& invocation, bool is_check);
 engine::DivisionRequest ReadDivision(const Invocation& invocation);
 engine::Destination ReadDestination(const Invocation& invocation);
+// It is for a command that takes one count.
 std::optional<int> ReadThreads(const Invocation& invocation);
 
 // Shows progress, and reports each failure, refusal and noisy timing on standard error as it comes.

@@ -6,7 +6,7 @@ target_include_directories(kerneldb_fuzz_targets
 set_target_properties(kerneldb_fuzz_targets PROPERTIES UNITY_BUILD ${KERNELDB_UNITY})
 kerneldb_expose_headers(kerneldb_fuzz_targets PUBLIC)
 target_compile_options(kerneldb_fuzz_targets PRIVATE $<$<NOT:$<CONFIG:Fuzz>>:-O0>)
-target_link_libraries(kerneldb_fuzz_targets PUBLIC kerneldb_import PRIVATE Eigen3::Eigen)
+target_link_libraries(kerneldb_fuzz_targets PUBLIC kerneldb_import kerneldb_trace)
 
 kerneldb_test(fuzz_seeds_test kerneldb_fuzz_targets)
 target_compile_definitions(fuzz_seeds_test

@@ -80,7 +80,7 @@ void RecordTables::AddWorkload(const Record& record) {
       record.digest, Require(Kind::kOperation, facts.operation),
       record.kind == Kind::kWorkloadSuite, facts.label, facts.dtype, facts.correctness,
       record.metadata, record.spec);
-  for (const auto& [name, value, is_scalar] : facts.parameters) {
+  for (const auto& [name, value, is_scalar, spelling] : facts.parameters) {
     db_.Execute("INSERT INTO workload_axes VALUES (?, ?, ?, ?)", id, name, is_scalar, value);
   }
   for (const auto& [name, tensor] : facts.tensors) {

@@ -76,7 +76,7 @@ void InspectWorkload(Connection& db, const Record& record, Inspection& check) {
       "FROM workloads AS w JOIN operations AS o ON o.id = w.operation WHERE w.id = ?",
       facts.operation, facts.label, facts.dtype, facts.correctness, facts.parameters.size(),
       facts.tensors.size(), id);
-  for (const auto& [name, value, is_scalar] : facts.parameters) {
+  for (const auto& [name, value, is_scalar, spelling] : facts.parameters) {
     check.ExpectColumns({"axis " + name},
                         "SELECT count(*) FROM workload_axes "
                         "WHERE workload = ? AND name = ? AND is_scalar = ? AND value = ?",

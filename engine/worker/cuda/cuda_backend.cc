@@ -20,6 +20,13 @@ class CudaBackend : public Backend {
   }
 
   void Detach() override { timer_.reset(); }
+  void Await() override { gpu::Check(cudaDeviceSynchronize()); }
+  void BeginPlainCall(bool is_profiled) override { timer_->BeginPlainCall(is_profiled); }
+
+  void EndPlainCall() override {
+    gpu::Check(cudaGetLastError());
+    timer_->EndPlainCall();
+  }
 
   Timed Time(const KerneldbKernel& kernel, KerneldbCall& call, const Sampling& how) override {
     timer_->Hold(how.gated);

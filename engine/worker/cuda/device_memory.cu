@@ -106,6 +106,17 @@ class GpuMemory : public engine::DeviceMemory {
     gpu::Check(cudaMemcpy(host.data(), At(0), host.size(), cudaMemcpyDeviceToHost));
   }
 
+  std::span<const std::byte> Read(ByteRange range) override {
+    read_.resize(range.bytes);
+    gpu::Check(cudaMemcpy(read_.data(), At(range.offset), range.bytes, cudaMemcpyDeviceToHost));
+    return read_;
+  }
+
+  void Write(int64_t offset, std::span<const std::byte> bytes) override {
+    gpu::Check(cudaMemcpy(At(offset), bytes.data(), bytes.size(), cudaMemcpyHostToDevice));
+    Await();
+  }
+
   void Fill(ByteRange range, std::byte value) override {
     gpu::Check(cudaMemsetAsync(At(range.offset), static_cast<int>(value), range.bytes, nullptr));
     Await();
@@ -219,6 +230,7 @@ class GpuMemory : public engine::DeviceMemory {
   const std::string handle_ = HandleOf(memory_.data());
   bool has_tried_pinning_ = false;
   void* pinned_ = nullptr;
+  std::vector<std::byte> read_;
 };
 
 }  // namespace

@@ -89,6 +89,14 @@ const char* KerneldbFinish(Timed* timed) {
   return Try([&] { *timed = timer->Finish(); });
 }
 
+const char* KerneldbBeginPlainCall(bool is_profiled) {
+  return Try([&] { timer->BeginPlainCall(is_profiled); });
+}
+
+const char* KerneldbEndPlainCall() {
+  return Try([] { timer->EndPlainCall(); });
+}
+
 }  // extern "C"
 #pragma GCC visibility pop
 

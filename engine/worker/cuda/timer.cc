@@ -1,5 +1,7 @@
 #include "engine/worker/cuda/timer.h"
 
+#include <cuda_profiler_api.h>
+
 #include <algorithm>
 
 namespace kerneldb::worker {
@@ -37,9 +39,24 @@ Timer::Timer(int device, cudaStream_t stream, const Block& inputs, const Block& 
   // A kernel's first launch loads its code, which would wait for the gate.
   LaunchRead(stream_, {});
   LaunchClockReading(stream_, &readings_.data()->before);
+  inputs_.Upload(stream_);  // Set-up may read the constant ones.
+  gpu::Check(cudaStreamSynchronize(stream_));
 }
 
 Timer::~Timer() { cudaFreeHost(gate_); }
+
+void Timer::BeginPlainCall(bool is_profiled) const {
+  outputs_.Upload(stream_);
+  gpu::Check(cudaDeviceSynchronize());
+  if (is_profiled) cudaProfilerStart();
+}
+
+void Timer::EndPlainCall() const {
+  gpu::Check(cudaDeviceSynchronize());
+  cudaProfilerStop();
+  outputs_.Download(stream_);
+  gpu::Check(cudaStreamSynchronize(stream_));
+}
 
 void Timer::Hold(bool gated) {
   is_gated_ = gated;

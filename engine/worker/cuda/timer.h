@@ -49,6 +49,10 @@ class Timer {
   void Release();
   Timed Finish();
 
+  // These stand around a call in place of those five, and launch nothing.
+  void BeginPlainCall(bool is_profiled) const;
+  void EndPlainCall() const;
+
  private:
   enum Moment {
     kInputsAtFirst,

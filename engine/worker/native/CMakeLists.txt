@@ -1,6 +1,6 @@
 # A worker shares some inline functions with the runner, but links none of its libraries: whatever
 # it loaded would share the process, and the caches, with the kernel.
-add_library(kerneldb_worker STATIC mapped_arena.cc serve.cc)
+add_library(kerneldb_worker STATIC mapped_arena.cc sampling.cc serve.cc)
 set_target_properties(kerneldb_worker PROPERTIES UNITY_BUILD ${KERNELDB_UNITY})
 target_include_directories(kerneldb_worker PUBLIC
   ${PROJECT_BINARY_DIR}/headers/kerneldb_base/public

@@ -49,8 +49,13 @@ class Backend {
     return {inputs.host, outputs.host};
   }
   virtual void Detach() {}
+  // Returns when any work that set-up has queued is done.
+  virtual void Await() {}
+  // These stand around a call that has no clock and no gate, for a debugger or a profiler.
+  virtual void BeginPlainCall(bool /*is_profiled*/) {}
+  virtual void EndPlainCall() {}
 
-  // The host's tensors are accessible only during this.
+  // The host's tensors are accessible only during calls, and the inputs during Attach.
   virtual Timed Time(const KerneldbKernel& kernel, KerneldbCall& call, const Sampling& how) = 0;
 };
 

@@ -1,10 +1,13 @@
 #include "engine/worker/native/mapped_arena.h"
 
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <csignal>
 #include <cstdio>
 #include <system_error>
@@ -12,6 +15,7 @@
 
 #include "base/files.h"
 #include "engine/tensor/mapping.h"
+#include "engine/worker/disturbance.h"
 
 namespace kerneldb::worker {
 namespace {
@@ -43,6 +47,23 @@ bool MayBeWrite([[maybe_unused]] const void* context) {
 #endif
 }
 
+// A caller's frame holds where its call returns to, which may be on the next line.
+void LogFrames(const void* context) {
+  std::array<void*, 32> frames = {InterruptedAt(context)};
+  void** const end = frames.data() + 1 + backtrace(&frames[1], frames.size() - 1);
+  void** const faulty = std::find(&frames[1], end, frames[0]);
+  for (void** frame = faulty != end ? faulty : frames.data(); frame != end; ++frame) {
+    char* address = static_cast<char*>(*frame) - (*frame == frames[0] ? 0 : 1);
+    Dl_info info;
+    if (dladdr(address, &info) != 0) {
+      dprintf(STDERR_FILENO, "\n%s\t%tx\t%s\t%s\n", engine::kFrameMark,
+              address - static_cast<char*>(info.dli_fbase),
+              info.dli_sname != nullptr ? info.dli_sname : "", info.dli_fname);
+    }
+    if (faulty == end) break;
+  }
+}
+
 void OnFault(int signal, siginfo_t* info, void* context) {
   for (const Watched& arena : watched) {
     const int64_t offset = reinterpret_cast<intptr_t>(info->si_addr) - arena.address;
@@ -54,8 +75,7 @@ void OnFault(int signal, siginfo_t* info, void* context) {
     Tell("{\"fault\":\"%s\",\"offset\":%lld,\"in_call\":%s}\n", arena.name,
          static_cast<long long>(offset), arena.open && !is_allowed ? "true" : "false");
   }
-  std::array<void*, 32> frames;
-  backtrace_symbols_fd(frames.data(), backtrace(frames.data(), frames.size()), STDERR_FILENO);
+  LogFrames(context);
   sigaction(signal, &next_actions[signal], nullptr);
   std::raise(signal);
 }
@@ -99,6 +119,15 @@ void MappedArena::Open() const {
 void MappedArena::Close() const {
   watched[role_].open = false;
   mprotect(data_, bytes_, PROT_NONE);
+}
+
+void* InterruptedAt(const void* context) {
+  const mcontext_t& registers = static_cast<const ucontext_t*>(context)->uc_mcontext;
+#if defined(__x86_64__)
+  return std::bit_cast<void*>(registers.gregs[REG_RIP]);
+#else
+  return std::bit_cast<void*>(registers.pc);
+#endif
 }
 
 void ReportFatalSignals(bool passes_faults_on) {

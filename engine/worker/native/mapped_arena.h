@@ -33,6 +33,9 @@ class MappedArena {
   std::byte* data_;
 };
 
+// Returns the instruction that a signal's handler, which was given `context`, has interrupted.
+void* InterruptedAt(const void* context);
+
 // Makes a fatal signal log a backtrace, and tell the runner if it concerns an arena or came from
 // another process. A fault then goes to the handler that it had before, if `passes_faults_on`.
 void ReportFatalSignals(bool passes_faults_on = false);

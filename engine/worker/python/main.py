@@ -1,4 +1,4 @@
-"""kerneldb's Python side: `main.py probe|libraries|serve`."""
+"""kerneldb's Python side: `main.py probe|libraries|serve|alone ORDER`."""
 
 import importlib.util
 import json
@@ -34,7 +34,8 @@ def libraries() -> None:
 
 
 def serve() -> None:
-    """Is a fork server. Each copy's order has its `role`, its `variables`, and its Settings."""
+    """Is a fork server, or with an order of its own one plain process. An order has its `role`, its
+    `variables`, and its Settings."""
     # An environment that was not activated still has its ninja and compilers there.
     os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:{Path(sys.executable).parent}"
     # A pool of compilers would still be starting up during the timed calls.
@@ -46,7 +47,7 @@ def serve() -> None:
     from kerneldb_torch.worker import Worker
 
     forking.import_ahead()
-    order = json.loads(forking.fork_for_each_order())
+    order = json.loads(sys.argv[2] if sys.argv[1] == "alone" else forking.fork_for_each_order())
     role = order.pop("role")
     os.environ.update(order.pop("variables", {}))
     if role == "reference":
@@ -57,4 +58,4 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
-    {"probe": probe, "libraries": libraries, "serve": serve}[sys.argv[1]]()
+    {"probe": probe, "libraries": libraries, "serve": serve, "alone": serve}[sys.argv[1]]()

@@ -7,7 +7,7 @@
 //
 //   class Scale {
 //    public:
-//     explicit Scale(const kerneldb::Call& call);  // Untimed. Sees shapes, but no values.
+//     explicit Scale(const kerneldb::Call& call);  // Untimed. Sees shapes and constant inputs.
 //     void Run(const kerneldb::Call& call);
 //   };
 //   KERNELDB_KERNEL(Scale)
@@ -16,6 +16,7 @@
 #pragma once
 
 #include <kerneldb/kernel.h>
+#include <kerneldb/types.h>
 
 #include <cstdint>
 #include <cstdio>
@@ -39,13 +40,32 @@ inline constexpr DLDataType kDataType = {static_cast<uint8_t>(std::is_floating_p
                                                                                     : kDLUInt),
                                          8 * sizeof(T), 1};
 
-// A dense row-major tensor. It may be passed by value to a CUDA kernel, which can use its fields.
+template <>
+inline constexpr DLDataType kDataType<bool> = {KERNELDB_DL_BOOL, 8, 1};
+template <>
+inline constexpr DLDataType kDataType<Fp16> = {kDLFloat, 16, 1};
+template <>
+inline constexpr DLDataType kDataType<Bf16> = {kDLBfloat, 16, 1};
+template <>
+inline constexpr DLDataType kDataType<Fp8E4M3> = {KERNELDB_DL_FP8_E4M3, 8, 1};
+template <>
+inline constexpr DLDataType kDataType<Fp8E5M2> = {KERNELDB_DL_FP8_E5M2, 8, 1};
+template <>
+inline constexpr DLDataType kDataType<Fp4x2> = {KERNELDB_DL_FP4_E2M1, 4, 1};
+template <>
+inline constexpr DLDataType kDataType<Int4x2> = {kDLInt, 4, 1};
+template <>
+inline constexpr DLDataType kDataType<Uint4x2> = {kDLUInt, 4, 1};
+
+// It is dense and row-major unless the operation gives it strides. It may be passed by value to a
+// CUDA kernel, which can use its fields. Of a packed type, they count the 4-bit values.
 template <class T>
 struct Tensor {
   T* data;
   int64_t size;  // In elements.
   int rank;
   int64_t shape[KERNELDB_MAX_RANK];
+  int64_t strides[KERNELDB_MAX_RANK];
 
   T& operator[](int64_t index) const { return data[index]; }
 };
@@ -57,19 +77,16 @@ class Call {
   template <class T = float>
   Tensor<const T> Input(std::string_view name) const {
     const DLTensor& input = Find(call_->inputs, call_->input_count, "input", name).tensor;
-    if (input.dtype.code != kDataType<T>.code || input.dtype.bits != kDataType<T>.bits) {
-      Fail("the kernel reads another element type than that of the", "input", name);
-    }
+    RequireType(input.dtype, kDataType<T>, "reads", name);
     return View<const T>(input);
   }
 
   template <class T = float>
   Tensor<T> Output(std::string_view name) const {
     DLTensor& output = Find(call_->outputs, call_->output_count, "output", name).tensor;
-    if (output.dtype.code != kDataType<T>.code || output.dtype.bits != kDataType<T>.bits) {
-      output.dtype = kDataType<T>;
-      Fail("the kernel writes another element type than that of the", "output", name);
-    }
+    const DLDataType expected = output.dtype;
+    output.dtype = kDataType<T>;  // If that is another, the run is `incorrect_dtype`.
+    RequireType(expected, kDataType<T>, "writes", name);
     return View<T>(output);
   }
 
@@ -112,6 +129,24 @@ class Call {
     throw Failed{};
   }
 
+  static const char* KindOf(DLDataType type) {
+    constexpr const char* kUsualKinds[] = {"int", "uint", "fp", "", "bf", "", "bool"};
+    if (type.code <= KERNELDB_DL_BOOL) return kUsualKinds[type.code];
+    return type.code == KERNELDB_DL_FP8_E4M3   ? "e4m3 fp"
+           : type.code == KERNELDB_DL_FP8_E5M2 ? "e5m2 fp"
+                                               : "fp";
+  }
+
+  void RequireType(DLDataType actual, DLDataType used, const char* use,
+                   std::string_view name) const {
+    if (actual.code == used.code && actual.bits == used.bits) return;
+    std::snprintf(call_->message, sizeof call_->message,
+                  "the kernel %s another element type than that of '%.*s': %s%d, not %s%d", use,
+                  static_cast<int>(name.size()), name.data(), KindOf(used), used.bits,
+                  KindOf(actual), actual.bits);
+    throw Failed{};
+  }
+
   template <class Named>
   Named& Find(Named* items, int count, const char* what, std::string_view name) const {
     for (int i = 0; i < count; ++i) {
@@ -122,8 +157,11 @@ class Call {
 
   template <class T>
   static Tensor<T> View(const DLTensor& tensor) {
-    Tensor<T> view{static_cast<T*>(tensor.data), 1, tensor.ndim, {}};
-    for (int i = 0; i < tensor.ndim; ++i) view.size *= view.shape[i] = tensor.shape[i];
+    Tensor<T> view{static_cast<T*>(tensor.data), 1, tensor.ndim, {}, {}};
+    for (int i = 0; i < tensor.ndim; ++i) {
+      view.size *= view.shape[i] = tensor.shape[i];
+      view.strides[i] = tensor.strides[i];
+    }
     return view;
   }
 

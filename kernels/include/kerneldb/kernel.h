@@ -27,8 +27,17 @@ enum {
   KERNELDB_OUT_OF_MEMORY = 3,
 };
 
-// Dense and row-major, with its strides filled in and no byte_offset. The data is aligned to 256
-// bytes, and may lie elsewhere in the next call.
+// DLPack 1.1 has these codes for types, and older copies of its header lack them.
+enum {
+  KERNELDB_DL_BOOL = 6,
+  KERNELDB_DL_FP8_E4M3 = 10,
+  KERNELDB_DL_FP8_E5M2 = 12,
+  KERNELDB_DL_FP4_E2M1 = 17,
+};
+
+// It has its strides filled in and no byte_offset, and is dense and row-major unless the operation
+// says otherwise. The data is aligned to 256 bytes, and may lie elsewhere in the next call. Values
+// of 4 bits lie two to a byte, the earlier in the low bits, and the shape counts values.
 typedef struct KerneldbTensor {
   const char* name;
   DLTensor tensor;
@@ -41,7 +50,9 @@ typedef struct KerneldbParameter {
 } KerneldbParameter;
 
 typedef struct KerneldbCall {
-  // Weights are inputs too. All are read-only, and their values change from call to call.
+  // Weights are inputs too. Their values change from call to call, or if the operation declares
+  // them constant, from one set_up to the next. All are read-only, but for a tensor that is updated
+  // in place: that is among both the inputs and the outputs, with the same data.
   const KerneldbTensor* inputs;
   // Allocated by the runner and described as the operation expects them. A kernel whose result
   // has another shape or type says so by overwriting ndim, shape (which has room for
@@ -61,7 +72,7 @@ typedef struct KerneldbCall {
 
 typedef struct KerneldbKernel {
   int32_t version;  // KERNELDB_INTERFACE_VERSION
-  // Allocates and plans, untimed. Every tensor's data is null here. Optional.
+  // Allocates and plans, untimed. Only constant inputs have their data here. Optional.
   int32_t (*set_up)(KerneldbCall* call);
   // Timed. Writes every element of every output before it returns, or on a GPU enqueues that work.
   int32_t (*run)(KerneldbCall* call);

@@ -13,6 +13,7 @@
 #include "query/cli/command.h"
 #include "query/cli/flags.h"
 #include "query/cli/job_rows.h"
+#include "query/cli/page_printer.h"
 #include "query/cli/running.h"
 #include "query/cli/serving/spread.h"
 
@@ -129,15 +130,29 @@ void PrintRuns(const Invocation& invocation, const engine::Response& response, d
   table.Print();
 }
 
+// Programs find each profile in its run's row.
+void PrintProfiles(const Invocation& invocation, const engine::Response& response) {
+  if (invocation.format() != Format::kTable && invocation.format() != Format::kMarkdown) return;
+  for (const engine::JobResult& result : response.results) {
+    if (!result.findings.profile) continue;
+    PageSection section = ProfileSection(*result.findings.profile);
+    section.title = Trim(fmt::format("Profile of {} {}", result.entrant, result.swept));
+    PagePrinter(invocation.format() == Format::kMarkdown).Section(section);
+  }
+}
+
+template <bool kProfiles>
 Exit RunKernels(const Invocation& invocation) {
+  engine::Request request = ReadRequest(invocation, /*is_check=*/false);
+  request.profile = kProfiles;
   const engine::Response response =
-      ExecuteEverywhere(invocation, ReadRequest(invocation, /*is_check=*/false),
-                        ReadDestination(invocation), RunReporter(invocation));
+      ExecuteEverywhere(invocation, request, ReadDestination(invocation), RunReporter(invocation));
 
   if (response.resumed > 0) {
     Note(fmt::format("Skipped {} already on record.", Count(response.resumed, "run")));
   }
   PrintRuns(invocation, response, ReadThreshold(invocation));
+  PrintProfiles(invocation, response);
   NoteAssumedDrift(response);
   if (response.interrupted_by) {
     const int64_t stored = std::ranges::count_if(
@@ -159,7 +174,21 @@ const Registration kRun({
     .example = "kerneldb run mean-reduction --kernel mine.cc --size small",
     .operands = {"[OP...]", 0, Operands::kAny},
     .flags = RunFlags(),
-    .run = RunKernels,
+    .run = RunKernels<false>,
+});
+
+const Registration kProfile({
+    .name = "profile",
+    .purpose = Purpose::kRecord,
+    .summary = "Run kernels, and find where their time goes",
+    .details =
+        "It does all that `run` does. Then further calls, which are not timed, give the hottest\n"
+        "lines, the hardware's counters, and whether memory or arithmetic is the limit. On a GPU\n"
+        "it uses Nsight Compute. The profile is kept with the run, and `show` gives it.",
+    .example = "kerneldb profile mean-reduction --kernel mine.cc --size small",
+    .operands = {"[OP...]", 0, Operands::kAny},
+    .flags = RunFlags(),
+    .run = RunKernels<true>,
 });
 
 }  // namespace

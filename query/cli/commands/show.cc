@@ -13,6 +13,7 @@
 #include "query/answers/run_page.h"
 #include "query/answers/wording.h"
 #include "query/cli/command.h"
+#include "query/cli/page_printer.h"
 #include "query/cli/result_table.h"
 #include "query/cli/table.h"
 
@@ -20,41 +21,6 @@ namespace kerneldb::query {
 namespace {
 
 constexpr std::string_view kElsewhereTitle = "On other hardware: not comparable";
-
-// Prints a page as aligned text or as Markdown.
-class PagePrinter {
- public:
-  explicit PagePrinter(bool markdown) : markdown_(markdown) {}
-
-  void Title(std::string_view text) const {
-    Print(markdown_ ? "# " + MarkdownText(text) + "\n\n"
-                    : Styled(Printable(text), Style::kBold) + '\n');
-  }
-  void Line(std::string_view text, Style style = Style::kPlain) const {
-    Print(markdown_ ? MarkdownText(text) + "  \n" : Styled(Printable(text), style) + '\n');
-  }
-  void Section(const PageSection& section) const {
-    Print(markdown_ ? "\n## " + section.title + "\n\n"
-                    : '\n' + Styled(section.title, Style::kBold) + '\n');
-    size_t width = 0;
-    for (const auto& fact : section.facts) {
-      width = std::max(width, DisplayWidth(Printable(fact.first)));
-    }
-    for (const auto& [name, value] : section.facts) {
-      const std::string padding(width - DisplayWidth(Printable(name)), ' ');
-      Print(markdown_ ? fmt::format("- {}: {}\n", MarkdownText(name), MarkdownText(value))
-                      : fmt::format("  {}{}  {}\n", Styled(Printable(name), Style::kDim), padding,
-                                    Printable(value)));
-    }
-    if (markdown_ && !section.facts.empty() && !section.sentences.empty()) Print("\n");
-    for (const std::string& sentence : section.sentences) {
-      Line(markdown_ ? sentence : "  " + sentence);
-    }
-  }
-
- private:
-  bool markdown_;
-};
 
 bool IsOpenFlag(const store::Remark& remark) {
   return remark.statement.topic == Topic::kFlag && !remark.resolved;

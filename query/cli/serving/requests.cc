@@ -7,6 +7,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "engine/operation/definition.h"
 #include "query/cli/flags.h"
 #include "query/cli/job_rows.h"
 #include "query/cli/running.h"
@@ -29,7 +30,9 @@ std::string MemberName(std::string_view flag) { return Join(Split(flag, '-'), "_
 const Command& RequestCommand() {
   static const Command kCommand = [] {
     Command command{.operands = {"", 0, Operands::kAny}, .flags = CheckFlags() + RunFlags()};
-    std::erase_if(command.flags, [](const Flag& flag) { return flag.name == "jobs"; });
+    // A debugger would take the server's standard input.
+    std::erase_if(command.flags,
+                  [](const Flag& flag) { return flag.name == "jobs" || flag.name == "under"; });
     return command;
   }();
   return kCommand;
@@ -64,6 +67,8 @@ void AddFlag(const Flag& flag, const Json& value, std::vector<std::string>& word
                           ? fmt::format("{}={}", dashed, name)
                           : fmt::format("{}={}={}", dashed, name, Join(WordsOf(part, each), ",")));
     }
+  } else if (value.is_array() && flag.name == "threads") {
+    words.push_back(fmt::format("{}={}", dashed, Join(WordsOf(member, value), ",")));
   } else if (value.is_boolean() || (value.is_array() && !flag.repeatable)) {
     throw UsageError("{} takes one {}; not {}", member, flag.value, Shorten(value.dump(), 80));
   } else {
@@ -221,7 +226,7 @@ bool MayNeedCompiler(const Json& request) {
 
 bool BringsNativeProblem(const Json& request, const Invocation& server) {
   const Json members = WithDefaults(request, server, {});
-  return !TextMember(members, "problem").value_or(".py").ends_with(".py");
+  return !engine::HasPythonReference(TextMember(members, "problem").value_or("problem.py"));
 }
 
 std::string Responder::Reply(const Json& request) {

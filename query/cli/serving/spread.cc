@@ -73,6 +73,7 @@ engine::Response ExecuteEverywhere(const Invocation& invocation, engine::Request
   if (!wanted.MayBeSeveral()) return engine::Execute(request, destination, std::move(reporter));
   engine::Validate(request);
   if (request.output) throw UsageError("--output holds one result; choose one device");
+  if (!request.under.empty()) throw UsageError("--under has one terminal; choose one device");
 
   const engine::Division division = engine::DivideMachine(wanted);
   const TemporaryFolder folder;

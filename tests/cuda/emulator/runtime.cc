@@ -200,6 +200,9 @@ cudaError_t cudaMemcpy(void* target, const void* source, size_t bytes, cudaMemcp
   return error != cudaSuccess ? error : cudaStreamSynchronize(nullptr);
 }
 
+cudaError_t cudaProfilerStart() { return cudaSuccess; }
+cudaError_t cudaProfilerStop() { return cudaSuccess; }
+
 }  // extern "C"
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 

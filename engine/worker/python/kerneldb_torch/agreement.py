@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import torch
 
 from kerneldb_torch.channel import Message
+from kerneldb_torch.tensors import PACKED, describe
 
 PIECE = 1 << 25  # Elements at a time, so that their copies in float64 take little memory.
 
@@ -29,6 +30,8 @@ def magnitude(tensor: torch.Tensor) -> Message:
 
 def agreement(expected: list[torch.Tensor], outputs: list[torch.Tensor], rule: Message) -> Message:
     """The reply to `agree`. It is empty unless every element is within the tolerance."""
+    if any(describe(each)["dtype"] in PACKED for each in expected):
+        return {}
     magnitudes = [magnitude(each) for each in expected]
     absolute_error = relative_error = 0.0
     for right, given, size in zip(expected, outputs, magnitudes, strict=True):
@@ -38,6 +41,8 @@ def agreement(expected: list[torch.Tensor], outputs: list[torch.Tensor], rule: M
         floor, relative = rule["absolute"] + rule["of_rms"] * rms, rule["relative"]
         if not right.is_floating_point():
             floor = relative = 0
+            if not torch.equal(right.to(given.device), given):  # A double may not tell them apart.
+                return {}
         for wanted, found in zip(pieces(right.to(given.device)), pieces(given), strict=True):
             # Only an equal value matches an infinite one, and NaN matches nothing.
             error = (found - wanted).abs_().masked_fill_(found == wanted, 0)

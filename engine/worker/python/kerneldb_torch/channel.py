@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import sys
 import time
 import traceback
 from collections.abc import Callable, Mapping
@@ -13,6 +14,7 @@ from kerneldb_torch.diagnostics import OwnFiles, print_error
 Message = dict[str, Any]
 
 REQUESTS, REPLIES = 3, 4
+SCRIPT = os.environ.get("KERNELDB_SCRIPT")  # See engine/worker/script.h.
 LONGEST_MESSAGE = 1500
 MOST_DIAGNOSTICS = 20
 
@@ -62,6 +64,20 @@ def failure(error: BaseException, own: OwnFiles) -> Message:
 def idle(request: Message) -> Message:
     time.sleep(request["ms"] / 1000)
     return {}
+
+
+def follow_script(handlers: Mapping[str, Callable[[Message], Message]], own: OwnFiles) -> NoReturn:
+    with open(f"{SCRIPT}/requests", "rb") as requests, open(f"{SCRIPT}/replies", "w") as replies:
+        for request in map(json.loads, requests):
+            try:
+                reply = {"status": "ok", **handlers[request["do"]](request)}
+            except Exception as error:
+                reply = failure(error, own)
+            reply |= {"id": request["id"], "do": request["do"]}
+            print(json.dumps(reply), file=replies, flush=True)
+            if reply["status"] not in ("ok", "unsupported"):
+                sys.exit(1)
+    sys.exit(0)
 
 
 def serve(handlers: Mapping[str, Callable[[Message], Message]], own: OwnFiles) -> NoReturn:

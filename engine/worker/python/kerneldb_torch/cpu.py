@@ -9,7 +9,7 @@ import torch
 from kerneldb_torch import arena
 from kerneldb_torch.channel import Message
 from kerneldb_torch.finished import Helpers, outputs_of
-from kerneldb_torch.tensors import describe
+from kerneldb_torch.tensors import computable, describe
 
 
 class Cpu:
@@ -36,6 +36,12 @@ class Cpu:
             if first >= 0 and last < target.numel():
                 view.data = values.as_strided(view.shape, view.stride(), first)
 
+    def load_weights(self) -> None:
+        pass
+
+    def call_plainly(self, call: Callable[[], Any], is_profiled: bool) -> Message:
+        return {"outputs": self.hand_over(call())}
+
     def time(self, call: Callable[[], Any], request: Message) -> Message:
         """The reply to a call. The runner has seen to the caches."""
         if request["count"] == 0:  # What a call costs beside the module: copying and freeing.
@@ -58,7 +64,7 @@ class Cpu:
                 description.update(address=each.data_ptr(), strides=each.stride())
         elif described == [describe(each) for each in self.destinations]:
             for destination, each in zip(self.destinations, self.outputs, strict=True):
-                destination.copy_(each)
+                computable(destination).copy_(computable(each))
         return described
 
     def forget_outputs(self) -> None:

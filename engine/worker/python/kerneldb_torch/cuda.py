@@ -14,7 +14,7 @@ from kerneldb_torch import arena
 from kerneldb_torch.channel import Message, Refusal
 from kerneldb_torch.cuda_library import Block, Timed, device_views, index_of, invoke
 from kerneldb_torch.finished import Helpers, outputs_of
-from kerneldb_torch.tensors import describe
+from kerneldb_torch.tensors import computable, describe
 
 
 def native_block(role: int, block: Message) -> Block:
@@ -54,11 +54,22 @@ class Cuda:
         self.own_weights.append(target)
         self.given_weights.append(values)
 
+    def load_weights(self) -> None:
+        copy_all(self.own_weights, self.given_weights)
+
+    def call_plainly(self, call: Callable[[], Any], is_profiled: bool) -> Message:
+        self.load_weights()
+        invoke("BeginPlainCall", is_profiled)
+        outputs = outputs_of(call())
+        self.deliver(outputs)
+        invoke("EndPlainCall")
+        return {"outputs": [describe(each) for each in outputs]}
+
     def time(self, call: Callable[[], Any], request: Message) -> Message:
         more = range(request["count"] - 1)
         torch.cuda.set_stream(self.stream)
         invoke("Hold", request["gated"])
-        copy_all(self.own_weights, self.given_weights)
+        self.load_weights()
         invoke("Start", request["cold"])
         for _ in more:
             call()
@@ -89,7 +100,7 @@ class Cuda:
         for destination, output in zip(self.destinations, outputs, strict=True):
             if output.device != destination.device:
                 raise Refusal("error", f"returned a tensor on {output.device}, not on the GPU")
-            destination.copy_(output)
+            computable(destination).copy_(computable(output))
 
     def forget_outputs(self) -> None:
         pass

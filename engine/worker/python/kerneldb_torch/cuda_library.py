@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import functools
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import torch
 
 from kerneldb_torch.channel import Message, Refusal
-from kerneldb_torch.tensors import DTYPES
+from kerneldb_torch.tensors import view_of
 
 
 class Block(ctypes.Structure):
@@ -63,9 +62,8 @@ class DeviceBytes:
 
 def device_views(device: str, address: int, block: Message) -> dict[str, torch.Tensor]:
     def view(spec: Message) -> torch.Tensor:
-        dtype = DTYPES[spec["dtype"]]
-        memory = DeviceBytes(address + spec["offset"], math.prod(spec["shape"]) * dtype.itemsize)
-        return torch.as_tensor(memory, device=device).view(dtype).view(spec["shape"])
+        memory = DeviceBytes(address + spec["offset"], spec["bytes"])
+        return view_of(torch.as_tensor(memory, device=device), spec)
 
     return {each["name"]: view(each) for each in block["tensors"]}
 

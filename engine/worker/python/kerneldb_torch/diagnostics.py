@@ -23,7 +23,8 @@ class OwnFiles:
     """A module's files, by their paths from its folder, with the main one first."""
 
     def __init__(self, main: str, names: list[str]) -> None:
-        self.names = {os.path.normpath(Path(main).parent / name): name for name in names}
+        folder = Path(main).parents[len(Path(names[0]).parts) - 1] if names else Path()
+        self.names = {os.path.normpath(folder / name): name for name in names}
 
     def name_of(self, path: str | None) -> str | None:
         return self.names.get(os.path.normpath(path or ""))

@@ -7,6 +7,7 @@ get_inputs provides. So an argument with any sign of a structure is left as it i
 import torch
 
 from kerneldb_torch.channel import Message
+from kerneldb_torch.tensors import is_wide_float
 
 SAMPLE = 4096
 FEWEST_VALUES = 9  # With fewer distinct ones it is a mask, labels or a constant.
@@ -16,7 +17,7 @@ OUTLIER_REACH = 8  # Past the bends of the usual activations. In fp16 half of it
 
 def rand_scale(tensor: torch.Tensor) -> float | None:
     """If it could be the result of torch.rand, times a factor up to 1: that factor."""
-    if not tensor.is_floating_point():
+    if not is_wide_float(tensor):
         return None
     low, high = (float(each) for each in tensor.aminmax())
     if not (low >= 0 and 0 < high <= 1):
@@ -74,7 +75,7 @@ def has_structure(tensor: torch.Tensor) -> bool:
 
 
 def domain_of(tensor: torch.Tensor) -> Message | None:
-    if not tensor.is_floating_point() or has_structure(tensor):
+    if not is_wide_float(tensor) or has_structure(tensor):
         return None
     low, high = (each.item() for each in tensor.aminmax())
     if not high - low < torch.inf:

@@ -12,9 +12,11 @@ import torch
 from kerneldb_torch.channel import Message, Refusal
 from kerneldb_torch.cpu import Cpu
 from kerneldb_torch.cuda import Cuda
+from kerneldb_torch.definition import Definition, is_definition
 from kerneldb_torch.pairing import Side, alike, pair_by_effect
 from kerneldb_torch.problem import Problem
 from kerneldb_torch.settings import Settings
+from kerneldb_torch.solution import Solution
 from kerneldb_torch.tensors import assemble
 from kerneldb_torch.weights import Binding, Match, equal, held_tensors, kept_tensors, match
 
@@ -97,14 +99,31 @@ def build_by_names(settings: Settings, module: Any, sizes: Message) -> Built:
     return with_own_weights(settings.cast(module.ModelNew(**arguments)).to(settings.device))
 
 
+def build_for_definition(settings: Settings, module: Any, request: Message) -> Built:
+    if module is None:
+        return Built(Definition(settings.problem, request["parameters"], {}).model(), set(), [])
+    if not settings.solution and not hasattr(module, "run"):
+        return Built(module.ModelNew().to(settings.device), set(), [])
+    inputs = len(json.loads(request["arguments"]))
+    return Built(Solution(settings, module, inputs, request["outputs"]["tensors"]), set(), [])
+
+
+def build(settings: Settings, module: Any, request: Message) -> Built:
+    if is_definition(settings.problem):
+        return build_for_definition(settings, module, request)
+    sizes = request["parameters"]
+    return (build_with_problem if settings.problem else build_by_names)(settings, module, sizes)
+
+
 class Implementation:
     def __init__(
         self, settings: Settings, module: Any, request: Message, device: Cpu | Cuda
     ) -> None:
         self.device, inputs = device, device.inputs
-        build = build_with_problem if settings.problem else build_by_names
+        specs = request["inputs"]["tensors"]
+        self.constants = {x["name"]: inputs[x["name"]] for x in specs if x["constant"]}
         try:
-            self.built = build(settings, module, request["parameters"])
+            self.built = build(settings, module, request)
         except NotImplementedError as error:
             raise Refusal("unsupported", str(error)) from None
         self.model, weights, bindings = self.built[:3]
@@ -114,7 +133,15 @@ class Implementation:
         self.rearranged: list[tuple[Binding, torch.Tensor]] = []
         self.connect([each for each in bindings if each.weight in inputs], inputs)
 
-        in_order = [{"tensor": name} for name in inputs if name not in weights]
+        if self.constants:
+            device.load_weights()
+            if hasattr(self.model, "set_up"):
+                self.model.set_up(self.constants)
+
+        # A module is given a copy of what a kernel would update in place, and returns the result.
+        in_order = [
+            {"tensor": x["name"], "overwritten": x["in_place"]} for x in specs if x["name"] not in weights
+        ]
         self.recipe = json.loads(request["arguments"]) if request["arguments"] else in_order
         self.placed: dict[str, torch.Tensor] = {}
         self.overwritten: list[tuple[torch.Tensor, torch.Tensor]] = []
@@ -135,6 +162,8 @@ class Implementation:
     def advice(self) -> str:
         """Why wrong outputs may be the fault of weights that it does not expect to change."""
         built = self.built
+        if self.constants:
+            return ""
         bound = {each.target.untyped_storage().data_ptr() for each in built.bindings}
         kept = [
             name
@@ -159,6 +188,9 @@ class Implementation:
         storages = {each.target.untyped_storage().data_ptr() for each in direct}
         for each in bindings:
             if each.target.untyped_storage().data_ptr() not in storages:
+                if each.weight in self.constants:
+                    each.target.copy_(each.arrange(inputs[each.weight]))
+                    continue
                 print(f"kerneldb: the time includes copying {each.weight} into ModelNew's layout")
                 self.rearranged.append((each, inputs[each.weight]))
         for each in direct:
@@ -174,6 +206,8 @@ class Implementation:
     def prepare(self) -> None:
         """New tensor objects for the next call: the last ones may have been reshaped in place."""
         self.arguments = assemble(self.recipe, lambda item: self.placed[item["tensor"]].detach())
+        if isinstance(self.model, Solution):
+            self.model.poison()
 
     def call(self) -> Any:
         for binding, values in self.rearranged:

@@ -1,4 +1,4 @@
-"""The process that runs a problem's own Model. engine/operation/pytorch.h lists its requests."""
+"""The process that runs a problem's own Model. Its requests are in python_reference.h."""
 
 import contextlib
 import json
@@ -15,14 +15,13 @@ from kerneldb_torch.agreement import agreement
 from kerneldb_torch.channel import Message, Refusal
 from kerneldb_torch.cuda_library import mapped_twin
 from kerneldb_torch.diagnostics import OwnFiles
-from kerneldb_torch.domains import domain_of
 from kerneldb_torch.problem import Problem
 from kerneldb_torch.settings import Settings
 from kerneldb_torch.shrink import shrink
 from kerneldb_torch.study import least_seconds, needed_share
-from kerneldb_torch.tensors import describe, views
-from kerneldb_torch.tolerance import floors, own_error, stated_tolerance
-from kerneldb_torch.workload import Tensors, Workload, bytes_needed
+from kerneldb_torch.tensors import PACKED, computable, describe, is_wide_float, views
+from kerneldb_torch.tolerance import floors, own_error
+from kerneldb_torch.workload import Tensors, Workload, bytes_needed, open_workload
 
 # So little work is done sooner by one thread: on a busy machine, a pool waits that long for a core.
 BRIEF_SECONDS = 0.004
@@ -35,7 +34,7 @@ def store(tensors: list[torch.Tensor], destinations: Tensors) -> None:
     for (name, destination), tensor in zip(destinations.items(), tensors, strict=True):
         require_alike(name, tensor, destination)
         if tensor is not destination:
-            destination.copy_(tensor)
+            computable(destination).copy_(computable(tensor))
 
 
 def require_alike(name: str, tensor: torch.Tensor, usual: torch.Tensor) -> None:
@@ -50,11 +49,12 @@ def map_block(block: Message, writable: bool) -> Tensors:
 
 
 def has_nan(tensors: list[torch.Tensor]) -> bool:
-    return any(each.is_floating_point() and each.max().isnan() for each in tensors)
+    floats = [x for x in tensors if x.is_floating_point() and describe(x)["dtype"] not in PACKED]
+    return any((x if is_wide_float(x) else x.float()).max().isnan() for x in floats)
 
 
 def key_of(request: Message) -> object:
-    return request["problem"], request["revision"], request["parameters"]
+    return [request.get(x) for x in ("problem", "revision", "parameters", "stored", "weights_seed")]
 
 
 class Reference:
@@ -105,7 +105,7 @@ class Reference:
         self.key = self.workload = None
         self.quickest = math.inf
         torch.set_num_threads(self.threads)
-        workload = Workload(self.settings, request["problem"], request["parameters"])
+        workload = open_workload(self.settings, request)
         inputs, outputs = workload.first_run()
         self.key, self.workload = key_of(request), workload
         return workload, inputs, outputs
@@ -123,14 +123,15 @@ class Reference:
         if has_nan(outputs):
             raise Refusal("error", "its Model gives NaN, which nothing could match")
         moved = [*(inputs[name] for name in workload.streamed()), *outputs]
-        domains = {name: domain_of(inputs[name]) for name in workload.items}
-        stated = stated_tolerance(workload.module)
-        return ({} if stated is None else {"tolerance": stated}) | {
+        return workload.more_facts() | {
             "inputs": [
-                {"name": name, "domain": domains.get(name), **describe(each)}
-                for name, each in inputs.items()
+                {"name": name, "domain": workload.domain(name, x), "weight": name not in workload.items}
+                | describe(x)
+                for name, x in inputs.items()
             ],
-            "results": [describe(each) for each in outputs],
+            "results": [
+                {"name": name, **describe(x)} for name, x in workload.name_outputs(outputs).items()
+            ],
             "arguments": json.dumps(workload.recipe),
             "least_bytes": sum(each.nbytes for each in moved),
             "floors": floors(workload, outputs, request["tolerance"]),
@@ -141,10 +142,13 @@ class Reference:
         if request["signed"]:
             with contextlib.suppress(Exception):  # Some Models take no negative input.
                 signed = workload.draw(request["seed"], signed=True)
-                if all(each.isfinite().all() for each in workload.run(signed)):
+                if all(computable(each).isfinite().all() for each in workload.run(signed)):
                     inputs = signed
         into = self.mapped(request["into"], writable=True)
-        store(list((inputs or workload.draw(request["seed"], into=into)).values()), into)
+        drawn = inputs or workload.draw(request["seed"], into=into)
+        if request["weights_seed"] is not None:
+            into = {k: v for k, v in into.items() if (k in workload.items) != request["constants"]}
+        store([drawn[name] for name in into], into)
         return {"signed": inputs is not None}
 
     def expect(self, request: Message) -> Message:

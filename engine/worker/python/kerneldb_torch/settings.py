@@ -3,6 +3,7 @@
 import random
 import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -34,6 +35,13 @@ class Settings:
     module: str = ""  # The file that defines ModelNew. Without one, Model itself is run,
     compile: bool = False  # perhaps through torch.compile.
     files: list[str] = field(default_factory=list)  # The module's, by their paths from its folder.
+    # Of a solution's JSON: its symbol, takes_outputs, binding and flags. See db/trace/files.h.
+    solution: dict[str, Any] = field(default_factory=dict)
+    weights_seed: int | None = None  # If weights are constant: that of their first values.
+
+    def folder(self) -> Path:
+        """Where the paths of the module's files start. The first is its own."""
+        return Path(self.module).parents[len(Path(self.files[0]).parts) - 1]
 
     def apply(self) -> None:
         torch.set_grad_enabled(False)
@@ -53,5 +61,5 @@ class Settings:
         """As KernelBench does it: on the CPU, and left in training mode."""
         seed()
         arguments = [self.cast(each) for each in problem.get_init_inputs()]
-        seed()
+        seed(SHARED_SEED if self.weights_seed is None else self.weights_seed)
         return self.cast(model_class(*arguments))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from kerneldb_torch.channel import Refusal, explain
 from kerneldb_torch.settings import Settings
-from kerneldb_torch.workload import Workload, bytes_needed
+from kerneldb_torch.workload import bytes_needed, open_workload
 
 CAPS = (32, 64, 128, 256, 512, 1024)
 BATCH = 4
@@ -34,7 +34,7 @@ def shrink(settings: Settings, path: str, constants: Mapping[str, float]) -> dic
     all_alike = capped(constants, CAPS[1], batch=CAPS[1])  # Where the batch must equal a size.
     for values in [*choices[:fitting][::-1], *choices[fitting:], all_alike]:
         try:
-            Workload(settings, path, values).first_run()
+            open_workload(settings, {"problem": path, "parameters": values}).first_run()
             return values
         except Exception as error:
             reason = explain(error)

@@ -5,6 +5,7 @@ import time
 
 import torch
 
+from kerneldb_torch.tensors import computable, is_wide_float
 from kerneldb_torch.workload import Tensors, Workload
 
 MOST_SECONDS = 5
@@ -26,7 +27,7 @@ def least_seconds(workload: Workload, inputs: Tensors) -> float:
 def needed_share(workload: Workload, inputs: Tensors) -> float:
     """Of the bytes that the cost counts, the share in which a change shows in the outputs."""
     inputs = {name: each.contiguous() for name, each in inputs.items()}
-    before = [each.clone() for each in workload.run(inputs)]
+    before = [computable(each).clone() for each in workload.run(inputs)]
 
     def matters(tensor: torch.Tensor) -> bool:
         element = tensor.view(-1)[chooser.randrange(tensor.numel())]
@@ -34,7 +35,7 @@ def needed_share(workload: Workload, inputs: Tensors) -> float:
         try:
             for value in (1e4, -1e4):
                 element.fill_(value)
-                if not all(map(torch.equal, before, workload.run(inputs))):
+                if not all(map(torch.equal, before, map(computable, workload.run(inputs)))):
                     return True
             return False
         except (RuntimeError, ValueError):  # It saw the value, and refused it.
@@ -49,5 +50,5 @@ def needed_share(workload: Workload, inputs: Tensors) -> float:
     found: list[bool] = []
     while chosen and (len(found) < ELEMENTS_TRIED // 3 or time.monotonic() < deadline):
         tensor = chosen.pop()
-        found.append(tensor.is_floating_point() and matters(tensor))
+        found.append(is_wide_float(tensor) and matters(tensor))
     return sum(found) / len(found)

@@ -1,6 +1,5 @@
 """The runner's tensors as PyTorch's, and a module's arguments and results as lists of them."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,36 +7,61 @@ import torch
 
 from kerneldb_torch.channel import Message, Refusal
 
-DTYPES = {
-    "fp16": torch.float16,
-    "bf16": torch.bfloat16,
-    "fp32": torch.float32,
-    "fp64": torch.float64,
-    "bool": torch.bool,
-    "uint8": torch.uint8,
-    "int8": torch.int8,
-    "int16": torch.int16,
-    "int32": torch.int32,
-    "int64": torch.int64,
+TORCH_NAMES = {
+    "fp16": "float16",
+    "bf16": "bfloat16",
+    "fp32": "float32",
+    "fp64": "float64",
+    "fp8_e4m3": "float8_e4m3fn",
+    "fp8_e5m2": "float8_e5m2",
+    "fp4_e2m1": "float4_e2m1fn_x2",
+    "bool": "bool",
+    **{name: name for bits in (8, 16, 32, 64) for name in (f"int{bits}", f"uint{bits}")},
 }
+# An older PyTorch lacks some.
+DTYPES = {name: getattr(torch, own) for name, own in TORCH_NAMES.items() if hasattr(torch, own)}
 DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+# These lie two to a byte. The runner's shapes count their values, and PyTorch's their bytes.
+PACKED = ("fp4_e2m1", "int4", "uint4")
+
+
+def view_of(data: torch.Tensor, spec: Message) -> torch.Tensor:
+    """One tensor of a block, from its bytes."""
+    if spec["dtype"] in PACKED:
+        return data.view(DTYPES.get(spec["dtype"], torch.uint8)).view(*spec["shape"][:-1], -1)
+    return data.view(DTYPES[spec["dtype"]]).as_strided(spec["shape"], spec["strides"])
 
 
 def views(memory: Any, block: Message) -> dict[str, torch.Tensor]:
     """The tensors of a block that is mapped as the buffer `memory`."""
     return {
-        each["name"]: torch.frombuffer(
-            memory,
-            dtype=DTYPES[each["dtype"]],
-            count=math.prod(each["shape"]),
-            offset=each["offset"],
-        ).view(each["shape"])
+        each["name"]: view_of(
+            torch.frombuffer(memory, dtype=torch.uint8, count=each["bytes"], offset=each["offset"]),
+            each,
+        )
         for each in block["tensors"]
     }
 
 
 def describe(tensor: torch.Tensor) -> Message:
-    return {"shape": list(tensor.shape), "dtype": DTYPE_NAMES.get(tensor.dtype, str(tensor.dtype))}
+    shape, dtype = list(tensor.shape), DTYPE_NAMES.get(tensor.dtype, str(tensor.dtype))
+    if dtype in PACKED and shape:
+        shape[-1] *= 2
+    return {"shape": shape, "dtype": dtype}
+
+
+def is_wide_float(tensor: torch.Tensor) -> bool:
+    """PyTorch can do little with a float of 8 bits or fewer but convert it."""
+    return bool(tensor.is_floating_point() and tensor.element_size() > 1)
+
+
+def as_bytes(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.view(torch.uint8)
+
+
+def computable(tensor: torch.Tensor) -> torch.Tensor:
+    """Itself, or if its type is too narrow to compute with, its bytes."""
+    return as_bytes(tensor) if tensor.is_floating_point() and not is_wide_float(tensor) else tensor
 
 
 def assemble(recipe: list[Message], tensor: Callable[[Message], torch.Tensor]) -> list[Any]:

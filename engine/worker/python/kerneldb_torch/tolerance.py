@@ -1,26 +1,14 @@
 """What the runner needs to know of a problem's outputs in order to choose a tolerance."""
 
 import copy
-import math
-from typing import Any
 
 import torch
 
-from kerneldb_torch.channel import Refusal
 from kerneldb_torch.settings import seed
-from kerneldb_torch.tensors import assemble, flatten
+from kerneldb_torch.tensors import assemble, flatten, is_wide_float
 from kerneldb_torch.workload import Tensors, Workload
 
 MARGIN = 10
-
-
-def stated_tolerance(module: Any) -> float | None:
-    if not hasattr(module, "get_tolerance"):
-        return None
-    value = module.get_tolerance()
-    if not isinstance(value, int | float) or not 0 <= value < math.inf:
-        raise Refusal("error", f"get_tolerance must return a number, at least 0; not {value!r}")
-    return float(value)
 
 
 def rms(tensor: torch.Tensor) -> float:
@@ -49,7 +37,7 @@ def own_error(workload: Workload, inputs: Tensors) -> float:
         return 0
     largest = 0.0
     for given, right in zip(outputs, exact, strict=True):
-        if not right.is_floating_point():
+        if not is_wide_float(given):
             continue
         errors = ((given - right).abs_() / (right.abs() + rms(right))).nan_to_num_(0, 0, 0)
         jumps = errors > max(0.02, 32 * torch.finfo(given.dtype).eps)
@@ -60,7 +48,7 @@ def own_error(workload: Workload, inputs: Tensors) -> float:
 
 
 def nudged(tensor: torch.Tensor) -> torch.Tensor:
-    if not tensor.is_floating_point():
+    if not is_wide_float(tensor):
         return tensor
     return tensor * (1 + torch.finfo(tensor.dtype).eps * torch.randint_like(tensor, -1, 2))
 
@@ -68,7 +56,7 @@ def nudged(tensor: torch.Tensor) -> torch.Tensor:
 def floors(workload: Workload, outputs: list[torch.Tensor], tolerance: float) -> list[float]:
     """Under 1 for an output so small that zeros would pass a fixed tolerance, or nearly, unless it
     is small only because its terms cancel. A workload's digest depends on it."""
-    sizes = [rms(each) if each.is_floating_point() else 0 for each in outputs]
+    sizes = [rms(each) if is_wide_float(each) else 0 for each in outputs]
     result = [1.0] * len(outputs)
     tiny = [i for i, size in enumerate(sizes) if 0 < size < MARGIN * tolerance]
     if not tiny:

@@ -1,7 +1,9 @@
 """A problem at one set of sizes: draws its inputs and weights, and runs its Model on them."""
 
 import contextlib
+import dataclasses
 import inspect
+import math
 import random
 from collections.abc import Mapping
 from typing import Any
@@ -9,11 +11,12 @@ from typing import Any
 import torch
 
 from kerneldb_torch import arena
-from kerneldb_torch.channel import Message
-from kerneldb_torch.domains import with_signs
+from kerneldb_torch.channel import Message, Refusal
+from kerneldb_torch.definition import Definition, is_definition
+from kerneldb_torch.domains import domain_of, with_signs
 from kerneldb_torch.problem import Problem
 from kerneldb_torch.settings import Settings, seed
-from kerneldb_torch.tensors import assemble, flatten
+from kerneldb_torch.tensors import assemble, computable, flatten, is_wide_float
 
 Tensors = dict[str, torch.Tensor]
 
@@ -23,7 +26,7 @@ ABOUT_ZERO = (-0.1, 0.1)
 
 def varied(tensor: torch.Tensor) -> torch.Tensor:
     """Other values of the same magnitude, with the same signs and zeros unless all are zero."""
-    if not tensor.is_floating_point():
+    if not is_wide_float(tensor):
         return tensor
     noise = torch.empty_like(tensor)
     return noise.uniform_(*SCALES).mul_(tensor) if tensor.any() else noise.uniform_(*ABOUT_ZERO)
@@ -31,7 +34,7 @@ def varied(tensor: torch.Tensor) -> torch.Tensor:
 
 def fingerprint(tensor: torch.Tensor) -> str:
     """Changes if it is written to, even through `.data` or by a kernel that PyTorch cannot see."""
-    flat = tensor.view(-1)
+    flat = computable(tensor.view(-1))
     total = flat.sum().item() if flat.is_floating_point() else 0
     return repr((tensor._version, total, flat[:: len(flat) // 4096 | 1].tolist()))
 
@@ -56,8 +59,19 @@ def lengthen_memory(model: torch.nn.Module, weights: Tensors) -> None:
                 weights[name][:size] -= 3  # The input gate.
 
 
+def stated_tolerance(module: Any) -> float | None:
+    if not hasattr(module, "get_tolerance"):
+        return None
+    value = module.get_tolerance()
+    if not isinstance(value, int | float) or not 0 <= value < math.inf:
+        raise Refusal("error", f"get_tolerance must return a number, at least 0; not {value!r}")
+    return float(value)
+
+
 def bytes_needed(settings: Settings, path: str, values: Mapping[str, float]) -> int:
     """Of the inputs and weights, without allocating them; 0 if only allocating them can tell."""
+    if is_definition(path):
+        return Definition(path, values, {}).input_bytes()
     module = Problem(path, values).module
     try:
         with torch.device("meta"):
@@ -68,10 +82,9 @@ def bytes_needed(settings: Settings, path: str, values: Mapping[str, float]) -> 
 
 
 class Workload:
-    def __init__(self, settings: Settings, path: str, values: Mapping[str, float]) -> None:
-        self.settings = settings
-        self.module = Problem(path, values).module
-        self.model = settings.build(self.module.Model, self.module).to(settings.device)
+    def __init__(self, settings: Settings, module: Any, model: torch.nn.Module) -> None:
+        self.settings, self.module = settings, module
+        self.model = model.to(settings.device)
         self.weights = {name: x for name, x in self.model.named_parameters() if x.numel() > 0}
         self.initial = {name: each.clone() for name, each in self.weights.items()}
         self.zeros = {name for name, each in self.initial.items() if not each.any()}
@@ -80,7 +93,8 @@ class Workload:
         self.recipe = self.write_recipe(self.get_inputs(0))
 
         def sample(number: int) -> list[list[float]]:
-            return [x.reshape(-1)[-4096:].tolist() for x in self.arguments(number).values()]
+            tensors = self.arguments(number).values()
+            return [computable(x).reshape(-1)[-4096:].tolist() for x in tensors]
 
         # If get_inputs seeds itself, a remembered result would be right.
         self.repeats_itself = sample(1) == sample(2)
@@ -126,6 +140,8 @@ class Workload:
         for name, tensor in tensors.items():
             tensor = with_signs(tensor) if signed else tensor
             tensors[name] = self.settings.cast(varied(tensor) if self.repeats_itself else tensor)
+        if self.settings.weights_seed is not None:
+            return tensors | self.initial | self.buffers
         seed(number + 1)
         weights = {name: self.draw_weight(name, into and into[name]) for name in self.initial}
         if signed:
@@ -140,6 +156,17 @@ class Workload:
         how = (1, *ABOUT_ZERO) if name in self.zeros else (0, *SCALES)
         arena.scale_randomly(into, initial, *how, random.getrandbits(64))
         return into
+
+    def domain(self, name: str, tensor: torch.Tensor) -> Message | None:
+        return domain_of(tensor) if name in self.items else None
+
+    def name_outputs(self, outputs: list[torch.Tensor]) -> Tensors:
+        return {"out" if len(outputs) == 1 else f"out_{i}": x for i, x in enumerate(outputs)}
+
+    def more_facts(self) -> Message:
+        """For the reply to `describe`."""
+        stated = stated_tolerance(self.module)
+        return {} if stated is None else {"tolerance": stated}
 
     def streamed(self) -> list[str]:
         """The inputs that a call is taken to read in full: all but buffers and embedding tables."""
@@ -176,3 +203,44 @@ class Workload:
             if name in buffers and each.numel() > 0 and torch.equal(each, buffers[name]):
                 self.buffers[name] = buffers[name]
         return inputs | self.buffers, outputs
+
+
+class DefinedWorkload(Workload):
+    """Its tensors have the definition's names, and keep the values that are drawn for them."""
+
+    def __init__(self, settings: Settings, definition: Definition) -> None:
+        self.definition = definition
+        definition.device = torch.device(settings.device)
+        super().__init__(settings, definition, definition.model())
+
+    def write_recipe(self, arguments: list[Any]) -> list[Message]:
+        return [
+            self.items.setdefault(name, {"tensor": name}) if torch.is_tensor(x) else {"value": x}
+            for name, x in zip(self.definition.inputs, arguments, strict=True)
+        ]
+
+    def draw(self, number: int, signed: bool = False, into: Tensors | None = None) -> Tensors:
+        return super().draw(number, False, into)
+
+    def domain(self, name: str, tensor: torch.Tensor) -> Message | None:
+        domain = domain_of(tensor) if self.definition.can_probe(name) else None
+        return domain and domain | {"signed": domain["timed"]}
+
+    def name_outputs(self, outputs: list[torch.Tensor]) -> Tensors:
+        return {
+            name: self.definition.require_as_declared(f"its reference's {name}", output, spec)
+            for (name, spec), output in zip(self.definition.outputs.items(), outputs, strict=True)
+        }
+
+    def more_facts(self) -> Message:
+        values = self.definition.axes | self.definition.scalars
+        return {"values": {k: float(v) for k, v in values.items()}, "digests": self.definition.digests()}
+
+
+def open_workload(settings: Settings, request: Message) -> Workload:
+    settings = dataclasses.replace(settings, weights_seed=request.get("weights_seed"))
+    path, values = request["problem"], request["parameters"]
+    if is_definition(path):
+        return DefinedWorkload(settings, Definition(path, values, request["stored"]))
+    module = Problem(path, values).module
+    return Workload(settings, module, settings.build(module.Model, module))

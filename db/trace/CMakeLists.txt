@@ -1,0 +1,2 @@
+kerneldb_library(kerneldb_trace STATIC)
+target_link_libraries(kerneldb_trace PUBLIC kerneldb_model)

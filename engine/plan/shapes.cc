@@ -1,0 +1,227 @@
+#include "engine/plan/shapes.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <set>
+
+#include "base/csv.h"
+#include "base/text.h"
+#include "base/text_file.h"
+
+namespace kerneldb::engine {
+namespace {
+
+using trace::WorkloadLine;
+
+// Its value would be passed over as a name, and the workloads be run in another type.
+void RefuseTypeColumn(const std::string& column, const std::string& place) {
+  if (Fold(column) != "dtype") return;
+  throw Error("{}: a workload's type is not read from here; leave out '{}', and give --dtype",
+              place, column);
+}
+
+std::string LinePlace(const std::string& name, size_t number) {
+  return fmt::format("{}, line {}", name, number);
+}
+
+// The cells of one line by their columns' names, each with its number if it is one.
+struct ShapeCells {
+  std::string place;
+  std::map<std::string, std::pair<std::string, std::optional<double>>> cells;
+};
+
+std::vector<WorkloadLine> WithoutTextColumns(const std::vector<ShapeCells>& rows) {
+  std::set<std::string> numeric;
+  for (const auto& [place, cells] : rows) {
+    for (const auto& [column, cell] : cells) {
+      RefuseTypeColumn(column, place);
+      if (cell.second || std::isdigit(static_cast<unsigned char>(cell.first[0])) != 0) {
+        numeric.insert(column);
+      }
+    }
+  }
+  std::vector<WorkloadLine> lines;
+  for (const auto& [place, cells] : rows) {
+    WorkloadLine& line = lines.emplace_back(WorkloadLine{.place = place});
+    for (const auto& [column, cell] : cells) {
+      if (!numeric.contains(column)) continue;
+      if (!cell.second) {
+        throw Error("{}: {} is '{}', which is no plain number", place, column,
+                    Shorten(cell.first, 40));
+      }
+      line.values[column] = *cell.second;
+    }
+    if (line.values.empty()) throw Error("{}: it has no sizes", place);
+  }
+  return lines;
+}
+
+std::vector<WorkloadLine> ParseJsonShapes(std::string_view text, const std::string& name) {
+  std::vector<WorkloadLine> workloads;
+  std::vector<ShapeCells> rows;
+  for (size_t number = 0; const std::string& line : Split(text, '\n')) {
+    const std::string place = LinePlace(name, ++number);
+    if (Trim(line).empty()) continue;
+    const Json object = ParseJsonLine(line, place);
+    if (!object.is_object()) throw Error(R"({}: it must be an object, such as {{"M": 64}})", place);
+    if (auto workload = trace::ParseWorkloadLine(object, place)) {
+      workloads.push_back(std::move(*workload));
+      continue;
+    }
+    ShapeCells& row = rows.emplace_back(ShapeCells{place});
+    for (const auto& [key, value] : object.items()) {
+      if (value.is_structured()) throw Error("{}: {} must be one number", place, key);
+      const std::string word = value.is_string()    ? value.get<std::string>()
+                               : value.is_boolean() ? std::to_string(int{value == true})
+                                                    : value.dump();
+      row.cells[key] = {word, ParseNumber(word)};
+    }
+  }
+  if (workloads.empty()) return WithoutTextColumns(rows);
+  if (!rows.empty()) throw Error("{}: it has no `axes`, as other lines have", rows.front().place);
+  return workloads;
+}
+
+std::vector<WorkloadLine> ParseCsvShapes(std::string_view text, const std::string& name) {
+  const CsvTable table = ParseCsv(text, name);
+  const auto has_number = [&](const CsvTable::Line& line) {
+    return std::ranges::any_of(line.cells, [&](auto& cell) { return table.NumberIn(cell).has_value(); });
+  };
+  // A title may stand above the header.
+  const auto first = std::ranges::find_if(table.lines, has_number);
+  if (first == table.lines.end()) return {};
+  if (first == table.lines.begin()) {
+    throw Error("{}: it needs a header that names the sizes, such as M,N,K", name);
+  }
+  const std::vector<std::string>& header = std::prev(first)->cells;
+  std::vector<ShapeCells> rows;
+  for (const auto& [number, cells] : std::span(first, table.lines.end())) {
+    ShapeCells& row = rows.emplace_back(ShapeCells{LinePlace(name, number)});
+    for (size_t i = 0; i < std::max(cells.size(), header.size()); ++i) {
+      const std::string cell = i < cells.size() ? cells[i] : "";
+      if (i >= header.size() && !cell.empty()) {
+        throw Error("{}: it has more cells than the header", row.place);
+      }
+      if (i >= header.size() || header[i].empty()) continue;  // pandas writes its index so.
+      if (!row.cells.try_emplace(header[i], cell, table.NumberIn(cell)).second) {
+        throw Error("{}: its header has '{}' twice", name, header[i]);
+      }
+    }
+  }
+  return WithoutTextColumns(rows);
+}
+
+// A stored input's path starts at the root of its data set, which is some folder above the file.
+void FindStoredInputs(const Path& shapes, WorkloadLine& line) {
+  for (auto& [name, input] : line.stored) {
+    Path folder = absolute(shapes).lexically_normal().parent_path();
+    while (!exists(folder / input.path) && folder != folder.root_path()) {
+      folder = folder.parent_path();
+    }
+    if (exists(folder / input.path)) input.path = (folder / input.path).lexically_normal();
+  }
+}
+
+// A name may be spelt in another case, unless that is the name of another parameter.
+void NameAsProblemDoes(const Description& about, WorkloadLine& line) {
+  std::vector<std::string> names;
+  names.reserve(about.parameters.size());
+  for (const Parameter& parameter : about.parameters) names.push_back(parameter.name);
+  std::map<std::string, double> values;
+  for (const auto& [column, value] : line.values) {
+    auto found = std::ranges::find(names, column);
+    if (found == names.end()) found = std::ranges::find(names, Fold(column), Fold);
+    if (found == names.end()) {
+      throw Error("{}: {} has no size or scalar '{}' (it has {}){}", line.place, about.name, column,
+                  Join(names, ", "), DidYouMean(column, names));
+    }
+    if (!values.emplace(*found, value).second) {
+      throw Error("{}: it gives {} twice", line.place, *found);
+    }
+  }
+  line.values = std::move(values);
+}
+
+std::vector<WorkloadLine> LinesFor(const Operation& operation, const Path& file) {
+  std::vector<WorkloadLine> lines = ParseShapes(ReadTextFile(file), file.string());
+  std::erase_if(lines, [&](WorkloadLine& line) { return !operation.Adopt(line); });
+  if (lines.empty()) {
+    throw Error("{}: it has no workload of {}", file.string(), operation.description().name);
+  }
+  for (WorkloadLine& line : lines) {
+    NameAsProblemDoes(operation.description(), line);
+    FindStoredInputs(file, line);
+  }
+  return lines;
+}
+
+// Takes those of the sweeps that the lines can satisfy as a choice among them.
+void KeepMatchingLines(std::vector<WorkloadLine>& lines, Sweeps& sweeps) {
+  std::erase_if(sweeps, [&](const auto& sweep) {
+    const auto value_of = [&](const WorkloadLine& line) {
+      return line.values.contains(sweep.first) ? line.values.at(sweep.first) : NAN;
+    };
+    for (const double value : sweep.second) {
+      if (std::ranges::count(lines, value, value_of) == 0) return false;
+    }
+    std::erase_if(lines, [&](auto& line) { return std::ranges::count(sweep.second, value_of(line)) == 0; });
+    return true;
+  });
+}
+
+double Volume(const Description& about, const WorkloadLine& line) {
+  double volume = 1;
+  for (const Parameter& each : about.parameters) {
+    if (each.kind == Parameter::kSize && line.values.contains(each.name)) {
+      volume *= line.values.at(each.name);
+    }
+  }
+  return volume;
+}
+
+}  // namespace
+
+std::vector<WorkloadLine> ParseShapes(std::string_view text, const std::string& name) {
+  const bool is_json = Trim(text).starts_with('{') || Trim(text).starts_with('[');
+  std::vector<WorkloadLine> lines = (is_json ? ParseJsonShapes : ParseCsvShapes)(text, name);
+  if (lines.empty()) throw Error("{}: it has no line of sizes", name);
+  return lines;
+}
+
+std::vector<AskedWorkload> AskedWorkloads(const Operation& operation, const Request& request,
+                                          const Sweeps& sweeps) {
+  const Description& about = operation.description();
+  const bool is_small = request.size == Request::kSmall;
+  const Preset preset = is_small ? &Parameter::small : &Parameter::full;
+  SweepSizes(about, preset, sweeps);  // So that no line is blamed for a mistake in --set.
+  Sweeps left = sweeps;
+  std::vector<WorkloadLine> lines = {request.line.value_or(WorkloadLine())};
+  if (const auto file = request.shapes ? request.shapes : operation.OwnShapes();
+      file && !request.line) {
+    lines = LinesFor(operation, *file);
+    KeepMatchingLines(lines, left);
+    if (is_small && std::ranges::any_of(about.parameters, [](auto& x) { return std::isnan(x.small); })) {
+      lines = {std::ranges::min(lines, {}, [&](const auto& line) { return Volume(about, line); })};
+    }
+  }
+
+  std::vector<AskedWorkload> asked;
+  std::set<std::tuple<decltype(Sizes::values), decltype(WorkloadLine::stored), trace::StatedTolerance>> seen;
+  for (const WorkloadLine& line : lines) {
+    Sweeps lists = left;
+    for (const auto& [name, value] : line.values) lists.try_emplace(name, 1, value);
+    try {
+      for (const Sizes& sizes : SweepSizes(about, preset, lists)) {
+        if (seen.emplace(sizes.values, line.stored, line.tolerance).second) {
+          asked.push_back({sizes, line});
+        }
+      }
+    } catch (const UsageError& error) {
+      throw Error("{}: {}", line.place, error.what());
+    }
+  }
+  return asked;
+}
+
+}  // namespace kerneldb::engine

@@ -1,0 +1,56 @@
+#include "engine/worker/script.h"
+
+#include "base/containers.h"
+#include "base/text.h"
+
+namespace kerneldb::engine {
+
+// A request's "id" is the number of its workload.
+void Script::Add(const Sizes& sizes, const std::string& arguments, const Tensors& tensors,
+                 int threads, int calls) {
+  const Side side = tensors.inputs().twin() != nullptr ? Side::kDevice : Side::kHost;
+  tensors.inputs().BringTo(side);
+  tensors.outputs().BringTo(side);
+  tensors.outputs().NoteWrittenOn(side);
+  const auto add = [&](Json request) {
+    requests_.emplace_back(std::move(request))["id"] = workloads_.size();
+  };
+  add(SetUpRequest(sizes, arguments, tensors, threads, side));
+  while (calls-- > 0) add({{"do", "plain_call"}, {"profiled", calls == 0}});
+  add({{"do", "tear_down"}});
+  workloads_.push_back(&tensors);
+}
+
+CommandLine Script::Under(const std::vector<std::string>& tool, CommandLine worker) const {
+  std::string lines;
+  for (const Json& request : requests_) lines += request.dump() + '\n';
+  ReplaceFile(folder_.path() / "requests", lines);
+  worker.variables[kScriptVariable] = folder_.path();
+  if (std::exchange(worker.servers, nullptr)) {
+    worker.arguments.back() = "alone";  // In place of "serve".
+    worker.arguments.push_back(std::exchange(worker.order, ""));
+  }
+  worker.arguments.insert(worker.arguments.begin(), tool.begin(), tool.end());
+  return worker;
+}
+
+std::optional<std::string> Script::OutcomeOf(size_t workload) const {
+  std::optional<std::string> refusal;
+  for (const std::string& line : Split(TryReadFile(folder_.path() / "replies").value_or(""), '\n')) {
+    Json reply = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    if (!reply.is_object() || reply["id"] != workload) continue;
+    if (!reply["message"].is_string()) reply["message"] = "";
+    if (reply.contains("outputs")) {
+      RequireOutputTypes(reply["outputs"], workloads_[workload]->outputs().tensors);
+    }
+    if (reply["do"] == "tear_down") return refusal;
+    if (reply["status"] == "unsupported" && reply["do"] == "set_up") {
+      refusal = reply["message"];
+    } else if (reply["status"] != "ok") {
+      throw FailureOfReply(reply, reply);
+    }
+  }
+  throw Failure{Status::kRuntimeError, "did not come to the end of its calls"};
+}
+
+}  // namespace kerneldb::engine
