@@ -14,9 +14,8 @@ namespace {
 // Decimal commas may be on every line, so in a tie the comma loses. A lone column has a semicolon.
 char SeparatorOf(const std::vector<std::string>& lines) {
   return std::ranges::max({';', '\t', ','}, {}, [&](char separator) {
-    return std::ranges::count_if(lines, [&](const std::string& line) {
-      return line.find(separator) != std::string::npos;
-    });
+    return std::ranges::count_if(
+        lines, [&](const std::string& line) { return line.find(separator) != std::string::npos; });
   });
 }
 

@@ -23,7 +23,8 @@ struct CsvTable {
 };
 
 // The separator is whichever of comma, semicolon and tab the text has most lines with, unless a
-// first line such as "sep=;" names it. Throws an Error that names the line if a quote is not closed.
+// first line such as "sep=;" names it. Throws an Error that names the line if a quote is not
+// closed.
 CsvTable ParseCsv(std::string_view text, std::string_view name);
 
 }  // namespace kerneldb

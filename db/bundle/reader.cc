@@ -63,11 +63,25 @@ constexpr FieldSchema kWrongElement[] = {{"output", kAnyText, kRequired},
                                          {"expected", kNumber},
                                          {"wrong", kSize, kRequired},
                                          {"compared", kSize, kRequired}};
+constexpr FieldSchema kHotSpot[] = {{"function", kAnyText, kRequired},
+                                    {"file", kAnyText},
+                                    {"line", kInteger},
+                                    {"share", kFromZeroToOne, kRequired}};
+constexpr FieldSchema kCounter[] = {
+    {"name", kAnyText, kRequired}, {"value", kNumber, kRequired}, {"unit", kAnyText, kRequired}};
+constexpr FieldSchema kProfile[] = {{"profiler", kAnyText, kRequired},
+                                    {"bound", kAnyText},
+                                    {"memoryShare", kNumber},
+                                    {"arithmeticShare", kNumber},
+                                    {"hotSpots", List(Object(kHotSpot))},
+                                    {"counters", List(Object(kCounter))},
+                                    {"remarks", List(kAnyText)}};
 constexpr FieldSchema kFindings[] = {{"stage", kAnyText},
                                      {"diagnostics", List(Object(kDiagnostic))},
                                      {"mismatch", Object(kWrongElement)},
                                      {"operators", Several(Schema::Many::kMapOfAnyKeys, kSize)},
-                                     {"customShare", kFromZeroToOne}};
+                                     {"customShare", kFromZeroToOne},
+                                     {"profile", Object(kProfile)}};
 constexpr FieldSchema kNotes[] = {{"source", kAnyText, kRequired},
                                   {"host", kAnyText},
                                   {"campaign", kAnyText},

@@ -75,12 +75,10 @@ class Node {
 
 std::string RecordedType(const std::string& name) {
   static const std::map<std::string, std::string> kNames = {
-      {"bfloat16", "bf16"},          {"float16", "fp16"},
-      {"half", "fp16"},              {"float32", "fp32"},
-      {"float", "fp32"},             {"float64", "fp64"},
-      {"double", "fp64"},            {"float8_e4m3", "fp8_e4m3"},
-      {"float8_e4m3fn", "fp8_e4m3"}, {"float8_e5m2", "fp8_e5m2"},
-      {"float4_e2m1", "fp4_e2m1"},   {"float4_e2m1fn_x2", "fp4_e2m1"}};
+      {"bfloat16", "bf16"},        {"float16", "fp16"},         {"half", "fp16"},
+      {"float32", "fp32"},         {"float", "fp32"},           {"float64", "fp64"},
+      {"double", "fp64"},          {"float8_e4m3", "fp8_e4m3"}, {"float8_e4m3fn", "fp8_e4m3"},
+      {"float8_e5m2", "fp8_e5m2"}, {"float4_e2m1", "fp4_e2m1"}, {"float4_e2m1fn_x2", "fp4_e2m1"}};
   return kNames.contains(name) ? kNames.at(name) : Identifier(name);
 }
 
@@ -165,7 +163,8 @@ Definition ParseDefinition(std::string_view text, std::string_view place) {
                                          : "is no definition, which has a `reference`");
   }
   const auto family = root[json.contains("op_type") ? "op_type" : "type"].TextIfAny();
-  Definition definition{root["name"].Text(), Slug(family.value_or("uncategorized")), root["reference"].Text()};
+  Definition definition{root["name"].Text(), Slug(family.value_or("uncategorized")),
+                        root["reference"].Text()};
   for (const std::string& name : KeysInOrder(root, outline, "axes")) {
     definition.axes.push_back(ReadAxis(name, root["axes"][name]));
   }
@@ -249,8 +248,9 @@ Solution ParseSolution(std::string_view text, std::string_view place) {
   }
   const std::string entry = spec["entry_point"].Text();
   const size_t colons = entry.rfind("::");
-  const auto main = std::ranges::find(
-      solution.sources, Path(entry.substr(0, colons)).lexically_normal().string(), &SourceFile::path);
+  const auto main =
+      std::ranges::find(solution.sources, Path(entry.substr(0, colons)).lexically_normal().string(),
+                        &SourceFile::path);
   spec["entry_point"].Require(colons != entry.npos && main != solution.sources.end(),
                               "FILE::FUNCTION, with a FILE that is among its sources");
   solution.symbol = entry.substr(colons + 2);

@@ -6,7 +6,6 @@
 
 #include <map>
 #include <optional>
-
 #include <string>
 #include <vector>
 
@@ -75,10 +74,10 @@ struct Solution {
   std::string name;
   std::string definition;
   std::optional<std::string> author;
-  std::vector<SourceFile> sources;  // The entry point's first. None lies outside their folder.
-  std::string symbol;               // The entry point's function.
-  bool takes_outputs = true;        // As arguments after the inputs, in place of returning them.
-  std::optional<std::string> binding;                     // Of C++: "torch" or "tvm-ffi".
+  std::vector<SourceFile> sources;     // The entry point's first. None lies outside their folder.
+  std::string symbol;                  // The entry point's function.
+  bool takes_outputs = true;           // As arguments after the inputs, in place of returning them.
+  std::optional<std::string> binding;  // Of C++: "torch" or "tvm-ffi".
   std::map<std::string, std::vector<std::string>> flags;  // cflags, cuda_cflags and ld_flags
 };
 

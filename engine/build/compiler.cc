@@ -131,9 +131,11 @@ std::vector<std::string> Compiler::CommandFor(const Path& source) const {
   if (IncludeFolder() != "/usr/include") Append(command, {"-isystem", IncludeFolder()});
   command.push_back(source.string().starts_with('-') ? "." / source : source);
   // Lines, for crashes and profiles. They change no instruction, and so are no part of the record.
-  command.emplace_back(language_ == "cuda" ? "-Xcompiler=-g1" : "-g1");
-  std::ranges::remove_copy_if(flags_, back_inserter(command),
-                              [](const std::string& flag) { return flag.starts_with(kSourceFlag); });
+  // With DWARF 5, addr2line 2.40 takes a header's lines for the main file's.
+  Append(command, SplitWords(language_ == "cuda" ? "-Xcompiler=-gdwarf-4,-g1" : "-gdwarf-4 -g1"));
+  std::ranges::remove_copy_if(flags_, back_inserter(command), [](const std::string& flag) {
+    return flag.starts_with(kSourceFlag);
+  });
   return command;
 }
 
@@ -143,7 +145,8 @@ std::vector<std::string> Compiler::DebuggingFlags(const Path& source, bool sanit
   const std::string folder = absolute(source).parent_path();
   std::vector<std::string> flags = {"-g", fmt::format("-fdebug-prefix-map={0}={0}", folder)};
   if (!sanitizes) return flags;
-  Append(flags, {"-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-fno-omit-frame-pointer"});
+  Append(flags,
+         {"-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-fno-omit-frame-pointer"});
   return flags;
 }
 
@@ -152,8 +155,9 @@ std::map<std::string, std::string> Compiler::SanitizerVariables(Probes& probes) 
   command.emplace_back("-print-file-name=libasan.so");
   const std::string runtime(Trim(probes.Ask(command).output));
   if (!runtime.starts_with('/') || Version(probes).find("clang") != std::string::npos) {
-    throw MachineError("--sanitize needs GCC and its libasan, and {} has none; name another in $CXX",
-                       JoinWords(program_));
+    throw MachineError(
+        "--sanitize needs GCC and its libasan, and {} has none; name another in $CXX",
+        JoinWords(program_));
   }
   const std::string options = fmt::format("exitcode={}:print_stacktrace=1", kSanitizerStatus);
   // Without C++'s library beside it, the runtime finds no function to throw exceptions with.
@@ -205,7 +209,8 @@ Completion Compiler::Run(const Path& source, const Path& library) const {
   Completion all{{ProcessState::kExited}};
   const auto run = [&](std::vector<std::string> command, const std::string& output) {
     Append(command, {"-MD", "-MT", "kernel", "-MF", output + ".d", "-o", output});
-    const Completion done = RunToEnd({command, {{"TMPDIR", library.parent_path()}}}, kCompileSeconds);
+    const Completion done =
+        RunToEnd({command, {{"TMPDIR", library.parent_path()}}}, kCompileSeconds);
     if (done.state.kind == ProcessState::kSignalled && done.state.number == SIGTERM) {
       throw Interrupted{SIGTERM};
     }
@@ -227,7 +232,8 @@ Completion Compiler::Run(const Path& source, const Path& library) const {
 
 std::vector<Path> Compiler::FilesRead(const Path& library) {
   std::vector<Path> files = Prerequisites(TryReadFile(library.string() + ".d").value_or(""));
-  for (int i = 0; const auto rule = TryReadFile(fmt::format("{}.{}.o.d", library.string(), i)); ++i) {
+  for (int i = 0; const auto rule = TryReadFile(fmt::format("{}.{}.o.d", library.string(), i));
+       ++i) {
     Append(files, Prerequisites(*rule));
   }
   return files;

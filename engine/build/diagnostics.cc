@@ -85,7 +85,8 @@ std::optional<std::string> OwnFileAt(const std::string& path, const Identity& id
 }
 
 // A frame is "#0 in FUNCTION FILE:LINE", "#0 in FUNCTION (LIBRARY)", or compute-sanitizer's
-// "at FUNCTION+0x70 in FILE:LINE". A sanitizer puts an address after the number, and may add a column.
+// "at FUNCTION+0x70 in FILE:LINE". A sanitizer puts an address after the number, and may add a
+// column.
 std::optional<SourcePlace> PlaceOfCrash(std::string_view log, const Identity& identity) {
   const std::string library = identity.is_binary ? " (" + identity.files.front().path + ")" : "\n";
   for (const std::string& line : Split(log, '\n')) {
@@ -96,13 +97,16 @@ std::optional<SourcePlace> PlaceOfCrash(std::string_view log, const Identity& id
     if (rest.ends_with(library)) {
       return SourcePlace{rest.substr(0, rest.size() - library.size()), identity.files.front().path};
     }
-    const size_t space = is_gpus ? rest.npos : rest.find(" /") != rest.npos ? rest.find(" /") : rest.rfind(' ');
+    const size_t space = is_gpus                        ? rest.npos
+                         : rest.find(" /") != rest.npos ? rest.find(" /")
+                                                        : rest.rfind(' ');
     const size_t colon = rest.find(':', space + 1);
     const auto number = LeadingInteger(rest.substr(colon + 1));
     const auto file = OwnFileAt(rest.substr(space + 1, colon - space - 1), identity);
     if (colon == rest.npos || !number || !file) continue;
-    const std::string function =
-        is_gpus ? line.substr(at + 4, std::min(in, line.find("+0x")) - at - 4) : rest.substr(0, space);
+    const std::string function = is_gpus
+                                     ? line.substr(at + 4, std::min(in, line.find("+0x")) - at - 4)
+                                     : rest.substr(0, space);
     return SourcePlace{function, *file, number};
   }
   return std::nullopt;

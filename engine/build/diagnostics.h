@@ -22,7 +22,8 @@ std::vector<Diagnostic> DiagnosticsIn(std::string_view log, const Path& main,
 // user's own. Of a library that they built, any file is that is not the system's or kerneldb's.
 std::optional<std::string> OwnFileAt(const std::string& path, const Identity& identity);
 
-// Returns the innermost of the user's places among the frames of a crash, or of a sanitizer's report.
+// Returns the innermost of the user's places among the frames of a crash, or of a sanitizer's
+// report.
 std::optional<SourcePlace> PlaceOfCrash(std::string_view log, const Identity& identity);
 
 // Returns the innermost of the user's lines in what Python printed of a fatal signal, if it did.

@@ -160,7 +160,8 @@ std::shared_ptr<Runnable> ModuleImplementation(const std::optional<Path>& model,
                                                const Naming& naming, const TorchSetup& setup) {
   if (file.extension() == ".json") return SolutionImplementation(model, file, naming, setup);
   Identity identity = UserIdentity(file, naming, ModuleSources(file));
-  identity.interface = model && model->extension() == ".json" ? "python_run" : "kernelbench_model_new";
+  identity.interface =
+      model && model->extension() == ".json" ? "python_run" : "kernelbench_model_new";
   Json settings = {{"module", absolute(file).string()}};
   for (const SourceFile& each : identity.files) settings["files"].push_back(each.path);
   return std::make_shared<PythonRunnable>(model, setup, file, std::move(identity),

@@ -47,7 +47,8 @@ class LibraryRunnable : public Runnable {
 
 class SourceRunnable : public Runnable {
  public:
-  SourceRunnable(Path source, Compiler compiler, Identity identity, std::map<std::string, std::string> variables)
+  SourceRunnable(Path source, Compiler compiler, Identity identity,
+                 std::map<std::string, std::string> variables)
       : source_(std::move(source)),
         compiler_(std::move(compiler)),
         identity_(std::move(identity)),
@@ -170,7 +171,8 @@ Runnables KernelImplementations(const Path& file, const KernelOptions& options, 
     identity.flags = JoinWords(compiler.flags());
     identity.tools["compiler"] = version;
     std::map<std::string, std::string> variables;
-    if (options.sanitizes && compiler.device() == "cpu") variables = compiler.SanitizerVariables(probes);
+    if (options.sanitizes && compiler.device() == "cpu")
+      variables = compiler.SanitizerVariables(probes);
     implementations.push_back(
         std::make_shared<SourceRunnable>(file, compiler, std::move(identity), variables));
   }

@@ -66,8 +66,8 @@ void KeepIfNotable(const Comparison::Mismatch& mismatch, Comparison& into) {
 bool OutgrowsDouble(DType dtype) { return dtype == DType::kInt64 || dtype == DType::kUint64; }
 
 // Two integers that are the same double may still differ.
-void CompareLastBits(OutputPlace place, double expected, int32_t last_bits, const HostTensor& output,
-                     Comparison& into) {
+void CompareLastBits(OutputPlace place, double expected, int32_t last_bits,
+                     const HostTensor& output, Comparison& into) {
   if (output.LastBits(place.index) == last_bits || output.Get(place.index) != expected) return;
   ++into.wrong;
   KeepIfNotable({place, expected, expected, 0, INFINITY}, into);
@@ -253,8 +253,8 @@ std::string Comparison::Explain(std::span<const HostTensor> outputs) const {
           ? fmt::format("NaN or was not written, expected {:.7g}", first->expected)
       : first->actual == first->expected
           ? fmt::format("wrong in its last bits, expected about {:.17g}", first->expected)
-          : fmt::format("{:.{}g}, expected {:.{}g} ± {:.2g}", first->actual, digits, first->expected,
-                        digits, first->allowed);
+          : fmt::format("{:.{}g}, expected {:.{}g} ± {:.2g}", first->actual, digits,
+                        first->expected, digits, first->allowed);
   return fmt::format("{} is {}; {} wrong of {} compared",
                      outputs[first->place.output].Locate(first->place.index), verdict,
                      Count(wrong, "value"), compared);
@@ -278,8 +278,10 @@ Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const 
           CompareValue({output, at + static_cast<int64_t>(i)}, {}, right[i], std::abs(right[i]),
                        given[i], bound, part);
         }
-        for (int64_t i = at; OutgrowsDouble(outputs[output].dtype) && i < at + static_cast<int64_t>(count); ++i) {
-          CompareLastBits({output, i}, right[i - at], expected[output].LastBits(i), outputs[output], part);
+        for (int64_t i = at;
+             OutgrowsDouble(outputs[output].dtype) && i < at + static_cast<int64_t>(count); ++i) {
+          CompareLastBits({output, i}, right[i - at], expected[output].LastBits(i), outputs[output],
+                          part);
         }
       }
       const std::lock_guard lock(mutex);

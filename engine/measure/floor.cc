@@ -12,8 +12,8 @@ namespace {
 // A ceiling is the best that one plain loop reached. A kernel may be up to this much better.
 constexpr double kFloorMargin = 2;
 
-// Outputs can stay in a cache until after the call, and warm inputs are there already. Constants may
-// have been packed into less.
+// Outputs can stay in a cache until after the call, and warm inputs are there already. Constants
+// may have been packed into less.
 double BytesToRead(const Job& job) {
   if (!job.protocol.cold) return 0;
   Workload unread{.inputs = job.workload->inputs, .outputs = job.workload->outputs};

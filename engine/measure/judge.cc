@@ -96,7 +96,8 @@ std::optional<std::string> Judge::FindFault(const Tensors& tensors, uint64_t see
 std::optional<std::string> Judge::FindFaultDespiteLeniency(const Tensors& tensors, Pattern pattern,
                                                            const Comparison& comparison) const {
   if (!workload_.leniency || IsDerived(pattern)) return std::nullopt;
-  if (const auto cap = workload_.leniency->error_cap; cap && comparison.maximum_absolute_error > cap) {
+  if (const auto cap = workload_.leniency->error_cap;
+      cap && comparison.maximum_absolute_error > cap) {
     return fmt::format("an element is off by {:.3g}, and the workload's max_error_cap is {:.3g}",
                        comparison.maximum_absolute_error, *cap);
   }
@@ -241,7 +242,7 @@ std::string Judge::AdviceOnNearMiss(const Comparison& comparison) const {
   }
   if (!(times < kNearMiss)) return "";
   const char* remedy = operation_.BuiltInFolder() ? "compete under --tf32, which allows 1%"
-                       : workload_.leniency ? "give the workload a `tolerance`"
+                       : workload_.leniency       ? "give the workload a `tolerance`"
                        : operation_.TorchModel()
                            ? "give the problem a tolerance with get_tolerance()"
                            : "give the problem a tolerance with AllowedError";

@@ -58,7 +58,8 @@ auto During(const std::string& name, Step step) {
 
 }  // namespace
 
-void NoteFailure(const Job& job, const Failure& failure, const char* stage, Evaluation& evaluation) {
+void NoteFailure(const Job& job, const Failure& failure, const char* stage,
+                 Evaluation& evaluation) {
   evaluation.status = failure.status;
   evaluation.findings = {failure.status == Status::kCompileError ? kCompileStage : stage,
                          failure.diagnostics, failure.mismatch};

@@ -11,7 +11,7 @@ namespace {
 
 constexpr uint64_t kPatternBits = 7;
 constexpr int kKeyShift = 32;
-constexpr uint64_t kSeedsForKey = 1 << 16;  // Oracles add an input's position to a seed.
+constexpr uint64_t kSeedsForKey = 1 << 16;     // Oracles add an input's position to a seed.
 constexpr int64_t kElementsPerOutlier = 1024;  // At the least.
 
 // Zeros stay, since they may be a triangle or a padding that a kernel counts on. So do signs that

@@ -78,9 +78,8 @@ void CheckCalls(const Job& job, const std::list<PlainCall>& calls, Evaluation& e
 Evaluation CheckUnderTool(const Job& job, SharedTensors& tensors) {
   tensors.MoveOnTo(job);
   const auto seed_for = [&](Pattern pattern) {
-    return job.seed.value_or(
-        WithConstants(SeedFor(pattern, std::mt19937_64(std::random_device()())()),
-                      tensors.constants_key()));
+    return job.seed.value_or(WithConstants(
+        SeedFor(pattern, std::mt19937_64(std::random_device()())()), tensors.constants_key()));
   };
   std::list<PlainCall> calls;
   std::optional<Tensors> small_tensors;

@@ -156,7 +156,8 @@ class Rounds {
     if (protocol_.kind == Protocol::kKernelBench) timing.subject->Sample(1);
     if (timing.single) return;
     timing.single = single;
-    if (protocol_.cold || single >= kTooShortNanoseconds || !timing.subject->CanRepeatCalls()) return;
+    if (protocol_.cold || single >= kTooShortNanoseconds || !timing.subject->CanRepeatCalls())
+      return;
     timing.samples.calls_per_sample = std::ceil(kBatchNanoseconds / std::max(single, 50.0));
   }
 

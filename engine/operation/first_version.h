@@ -5,7 +5,8 @@
 
 namespace kerneldb::engine {
 
-// Takes what such a library's kerneldb_problem(1) returned. The result lasts for ever, as that does.
+// Takes what such a library's kerneldb_problem(1) returned. The result lasts for ever, as that
+// does.
 const Problem* FromFirstVersion(const void* problem);
 
 }  // namespace kerneldb::engine

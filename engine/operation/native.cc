@@ -69,11 +69,14 @@ void PairInPlace(TensorSpec& output, std::vector<TensorSpec>& inputs) {
 // If the inputs are narrow too, so may be the steps between, as under --dtype.
 Tolerance OwnRounding(const Workload& workload, const TensorSpec& output) {
   Tolerance own = {0, 0, 0, ""};
-  if (output.dtype == DType::kFp32 && HasType(workload.outputs, DType::kFp64)) own = {0, 1e-4, 1e-4};
+  if (output.dtype == DType::kFp32 && HasType(workload.outputs, DType::kFp64))
+    own = {0, 1e-4, 1e-4};
   if (IsInteger(output.dtype) || DTypeBits(output.dtype) >= 32) return own;
   static const std::map<DType, std::pair<double, double>> kHalvesOfSmallestAndOfLastPlace = {
-      {DType::kFp16, {0x1p-25, 0x1p-11}},   {DType::kBf16, {0, 0x1p-8}},
-      {DType::kFp8E4M3, {0x1p-10, 0x1p-4}}, {DType::kFp8E5M2, {0x1p-17, 0x1p-3}},
+      {DType::kFp16, {0x1p-25, 0x1p-11}},
+      {DType::kBf16, {0, 0x1p-8}},
+      {DType::kFp8E4M3, {0x1p-10, 0x1p-4}},
+      {DType::kFp8E5M2, {0x1p-17, 0x1p-3}},
       {DType::kFp4, {0.25, 0.2}}};
   std::tie(own.absolute, own.relative) = kHalvesOfSmallestAndOfLastPlace.at(output.dtype);
   if (HasType(workload.inputs, DType::kBf16)) {
@@ -163,8 +166,12 @@ OperationSpec SignatureOf(const Operation& operation) {
 // `origin` is the file to name in errors. Without `sources`, the operation is built in.
 class NativeOperation : public Operation {
  public:
-  NativeOperation(const Problem& problem, Path origin, std::vector<SourceFile> sources, const Precision& precision = {})
-      : problem_(problem), origin_(std::move(origin)), sources_(std::move(sources)), precision_(precision) {
+  NativeOperation(const Problem& problem, Path origin, std::vector<SourceFile> sources,
+                  const Precision& precision = {})
+      : problem_(problem),
+        origin_(std::move(origin)),
+        sources_(std::move(sources)),
+        precision_(precision) {
     AsProblemsFault([&] {
       description_ = problem.Describe();
       std::set<std::string> names;

@@ -34,5 +34,4 @@ Workload LoadCase(const Operation& operation, const Path& folder);
 // Returns the built-in operations that have every parameter that the case sets.
 Operations OperationsFitting(const Path& folder);
 
-
 }  // namespace kerneldb::engine

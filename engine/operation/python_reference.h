@@ -16,8 +16,9 @@ inline constexpr double kReferenceSeconds = 1800;
 //
 // It speaks the workers' protocol, with other requests. Each names the `problem`, and all but the
 // first its `parameters` and the inputs that are `stored`, as {name: [path, key]}. Constant weights
-// are those that the Model starts out with when it is built from `weights_seed`. Each also has a `revision`, the digest of the problem's files, so that a
-// workload built from an earlier text at the same path is not used again.
+// are those that the Model starts out with when it is built from `weights_seed`. Each also has a
+// `revision`, the digest of the problem's files, so that a workload built from an earlier text at
+// the same path is not used again.
 //
 //   "do"        The request also has        The reply also has
 //   constants   shrink                      constants: [{name, full, small, integer}]

@@ -141,9 +141,10 @@ std::shared_ptr<const Operation> PythonProblems::Load(const Path& file, const To
   }
   const std::string process = fmt::format("{} {} {}", JoinWords(command.arguments), command.order,
                                           setup.threads.value_or(0));
-  const std::string operation = fmt::format("{} {} {} {} {} {} {} {}", process, setup.precision.tf32, setup.has_constant_weights,
-                                            find_small, level.value_or(-1), problem.timeout_seconds,
-                                            problem.digest.Hex(), absolute(file).string());
+  const std::string operation =
+      fmt::format("{} {} {} {} {} {} {} {}", process, setup.precision.tf32,
+                  setup.has_constant_weights, find_small, level.value_or(-1),
+                  problem.timeout_seconds, problem.digest.Hex(), absolute(file).string());
   return operations_.Get(operation, [&]() -> std::shared_ptr<const Operation> {
     problem.reference = processes_[process].lock();
     if (!problem.reference) {
@@ -151,8 +152,7 @@ std::shared_ptr<const Operation> PythonProblems::Load(const Path& file, const To
           std::make_shared<ReferenceProcess>(command, is_on_gpu);
     }
     if (IsDefinition(file)) return LoadDefinition(std::move(problem), setup.precision.tf32);
-    return std::make_shared<PythonOperation>(std::move(problem), setup, find_small,
-                                             level);
+    return std::make_shared<PythonOperation>(std::move(problem), setup, find_small, level);
   });
 }
 

@@ -68,7 +68,8 @@ class Kernel {{
 KERNELDB_KERNEL(Kernel)
 )";
 
-constexpr const char* kNativeProblemStarter = R"(// An operation of your own. For now, out[r, c] = x[r, c] × weight[c].
+constexpr const char* kNativeProblemStarter =
+    R"(// An operation of your own. For now, out[r, c] = x[r, c] × weight[c].
 #include <kerneldb/problem.h>
 
 class OwnProblem : public kerneldb::Problem {{
@@ -113,7 +114,8 @@ class OwnProblem : public kerneldb::Problem {{
 KERNELDB_PROBLEM(OwnProblem)
 )";
 
-constexpr const char* kPythonProblemStarter = R"(# An operation of your own, in KernelBench's form. --set can change the numbers below the Model.
+constexpr const char* kPythonProblemStarter =
+    R"(# An operation of your own, in KernelBench's form. --set can change the numbers below the Model.
 import torch
 
 
@@ -141,30 +143,38 @@ def get_init_inputs():
 // Returns the template argument by which a kernel asks for a tensor of that type, if it needs one.
 std::string TypeArgument(std::string_view dtype) {
   static const std::map<std::string_view, const char*> kTypes = {
-      {"fp32", ""}, {"fp64", "<double>"}, {"bool", "<bool>"}, {"fp16", "<kerneldb::Fp16>"},
-      {"bf16", "<kerneldb::Bf16>"}, {"fp8_e4m3", "<kerneldb::Fp8E4M3>"},
-      {"fp8_e5m2", "<kerneldb::Fp8E5M2>"}, {"fp4_e2m1", "<kerneldb::Fp4x2>"},
-      {"int4", "<kerneldb::Int4x2>"}, {"uint4", "<kerneldb::Uint4x2>"}};
+      {"fp32", ""},
+      {"fp64", "<double>"},
+      {"bool", "<bool>"},
+      {"fp16", "<kerneldb::Fp16>"},
+      {"bf16", "<kerneldb::Bf16>"},
+      {"fp8_e4m3", "<kerneldb::Fp8E4M3>"},
+      {"fp8_e5m2", "<kerneldb::Fp8E5M2>"},
+      {"fp4_e2m1", "<kerneldb::Fp4x2>"},
+      {"int4", "<kerneldb::Int4x2>"},
+      {"uint4", "<kerneldb::Uint4x2>"}};
   return kTypes.contains(dtype) ? kTypes.at(dtype) : fmt::format("<{}_t>", dtype);
 }
 
 std::string Declaration(const std::string& name, const char* getter, std::string_view dtype) {
-  return fmt::format("const auto {} = call.{}{}({});", Identifier(name), getter, TypeArgument(dtype),
-                     CanonicalString(name));
+  return fmt::format("const auto {} = call.{}{}({});", Identifier(name), getter,
+                     TypeArgument(dtype), CanonicalString(name));
 }
 
 std::string LayoutOf(const TensorSpec& tensor) {
   return FormatShape(tensor.shape) +
          (tensor.strides.empty() ? "" : ", strides " + FormatShape(tensor.strides)) +
-         (tensor.is_constant ? ", constant" : "") + (tensor.is_in_place ? ", updated in place" : "");
+         (tensor.is_constant ? ", constant" : "") +
+         (tensor.is_in_place ? ", updated in place" : "");
 }
 
 std::string Declarations(const std::vector<TensorSpec>& tensors, const char* getter) {
   std::string lines;
   for (const TensorSpec& tensor : tensors) {
     if (tensor.is_in_place && getter == std::string_view("Input")) continue;
-    lines += fmt::format("  // {}  // {}\n", Declaration(tensor.name, getter, DTypeName(tensor.dtype)),
-                         LayoutOf(tensor));
+    lines +=
+        fmt::format("  // {}  // {}\n", Declaration(tensor.name, getter, DTypeName(tensor.dtype)),
+                    LayoutOf(tensor));
   }
   return lines;
 }
@@ -195,19 +205,20 @@ std::string ModuleStarter(const Path& model) {
 std::string ReferenceStarter(const Operation& operation, const Path& problem, const Path& kernel) {
   const Description& about = operation.description();
   const Workload full = operation.Instantiate(PresetSizes(about, &Parameter::full));
-  return fmt::format(
-      kReferenceStarter, fmt::arg("name", Slug(about.name)),
-      fmt::arg("problem", PathFrom(kernel, problem)),
-      fmt::arg("tensors",
-               Declarations(full.inputs, "Input") + Declarations(full.outputs, "Output")));
+  return fmt::format(kReferenceStarter, fmt::arg("name", Slug(about.name)),
+                     fmt::arg("problem", PathFrom(kernel, problem)),
+                     fmt::arg("tensors", Declarations(full.inputs, "Input") +
+                                             Declarations(full.outputs, "Output")));
 }
 
 bool CanNameInPython(const std::string& name) {
-  const std::vector<std::string> keywords = Split("and as def del for from if in is lambda not or pass self with", ' ');
+  const std::vector<std::string> keywords =
+      Split("and as def del for from if in is lambda not or pass self with", ' ');
   return Identifier(name) == Lower(name) && std::ranges::count(keywords, name) == 0;
 }
 
-std::string ReferenceModuleStarter(const Operation& operation, const Path& problem, const Path& module) {
+std::string ReferenceModuleStarter(const Operation& operation, const Path& problem,
+                                   const Path& module) {
   const Description& about = operation.description();
   const Workload full = operation.Instantiate(PresetSizes(about, &Parameter::full));
   std::string sizes, tensors;
@@ -217,10 +228,12 @@ std::string ReferenceModuleStarter(const Operation& operation, const Path& probl
   std::vector<std::string> inputs;
   for (const TensorSpec& input : full.inputs) {
     inputs.push_back(CanNameInPython(input.name) ? input.name : Identifier(input.name) + '_');
-    tensors += fmt::format("        # {}: {} {}\n", inputs.back(), DTypeName(input.dtype), LayoutOf(input));
+    tensors += fmt::format("        # {}: {} {}\n", inputs.back(), DTypeName(input.dtype),
+                           LayoutOf(input));
   }
   for (const TensorSpec& output : full.outputs) {
-    tensors += fmt::format("        # It returns {} {}\n", DTypeName(output.dtype), FormatShape(output.shape));
+    tensors += fmt::format("        # It returns {} {}\n", DTypeName(output.dtype),
+                           FormatShape(output.shape));
   }
   return fmt::format(kReferenceModuleStarter, fmt::arg("name", Slug(about.name)),
                      fmt::arg("sizes", sizes), fmt::arg("inputs", Join(inputs, ", ")),
@@ -239,20 +252,24 @@ std::string DefinitionStarter(const Path& file, const Path& kernel) {
     throw UsageError("a starter for a definition is a .py, .cc or .cu file");
   }
   std::string tensors;
-  for (const auto& [side, getter] : {std::pair(&definition.inputs, "Input"), {&definition.outputs, "Output"}}) {
+  for (const auto& [side, getter] :
+       {std::pair(&definition.inputs, "Input"), {&definition.outputs, "Output"}}) {
     for (const auto& [name, shape, dtype] : *side) {
       std::vector<std::string> sizes;
       sizes.reserve(shape.size());
       for (const auto& size : shape) {
-        sizes.push_back(size.index() == 0 ? std::to_string(std::get<0>(size)) : Identifier(std::get<1>(size)));
+        sizes.push_back(size.index() == 0 ? std::to_string(std::get<0>(size))
+                                          : Identifier(std::get<1>(size)));
       }
       tensors += shape.empty() && side == &definition.inputs
                      ? fmt::format("    {}\n", Declaration(name, "Scalar", "fp32"))
-                     : fmt::format("    {}  // [{}]\n", Declaration(name, getter, dtype), Join(sizes, ", "));
+                     : fmt::format("    {}  // [{}]\n", Declaration(name, getter, dtype),
+                                   Join(sizes, ", "));
     }
   }
   return fmt::format(kDefinitionKernelStarter, fmt::arg("name", Slug(definition.name)),
-                     fmt::arg("file", Printable(file.filename().string())), fmt::arg("tensors", tensors));
+                     fmt::arg("file", Printable(file.filename().string())),
+                     fmt::arg("tensors", tensors));
 }
 
 }  // namespace
@@ -262,7 +279,8 @@ std::string ProblemStarter(const Path& problem) {
   if (!IsSourceFile(problem) || problem.extension() == ".c" || problem.extension() == ".cu") {
     throw UsageError("a starter problem is a .cc or a .py file; not {}", problem.string());
   }
-  return fmt::format(kNativeProblemStarter, fmt::arg("name", CanonicalString(Slug(problem.stem().string()))));
+  return fmt::format(kNativeProblemStarter,
+                     fmt::arg("name", CanonicalString(Slug(problem.stem().string()))));
 }
 
 std::string Starter(const Path& operation, const Path& kernel) {
@@ -278,7 +296,8 @@ std::string Starter(const Path& operation, const Path& kernel) {
     Probes probes;
     const std::shared_ptr<const Operation> own = LoadOperation(operation, probes);
     if ((extension == ".cc" || extension == ".py") && operation.extension() != ".so") {
-      return (extension == ".py" ? ReferenceModuleStarter : ReferenceStarter)(*own, operation, kernel);
+      return (extension == ".py" ? ReferenceModuleStarter : ReferenceStarter)(*own, operation,
+                                                                              kernel);
     }
     throw UsageError(
         "a starter for your own operation is a .cc or a .py file, and needs the problem's source");

@@ -118,7 +118,8 @@ KernelOptions WithOwnWords(KernelOptions options, const Request& request, size_t
   if (kernel >= request.kernel_words.size()) return options;
   const std::vector<std::string>& words = request.kernel_words[kernel];
   if (std::ranges::count(request.kernels, file) > 1 && !words.empty()) {
-    options.naming.entrant = fmt::format("{}[{}]", request.name.value_or(file.stem()), Join(words, " "));
+    options.naming.entrant =
+        fmt::format("{}[{}]", request.name.value_or(file.stem()), Join(words, " "));
   }
   for (size_t i = 0; i < words.size(); ++i) {
     if (words[i] == "--name" && i + 1 < words.size()) {
@@ -128,13 +129,15 @@ KernelOptions WithOwnWords(KernelOptions options, const Request& request, size_t
     } else if (IsSourceFile(words[i]) && (i == 0 || words[i - 1] != "-include")) {
       ReadFile(words[i]);  // A missing file is the user's mistake, and no run.
       const Path path = absolute(Path(words[i])).lexically_normal();
-      options.flags.push_back(std::string(kSourceFlag) +
-                              path.lexically_relative(absolute(file).lexically_normal().parent_path()).string());
+      options.flags.push_back(
+          std::string(kSourceFlag) +
+          path.lexically_relative(absolute(file).lexically_normal().parent_path()).string());
     } else {
       options.flags.push_back(words[i]);
     }
   }
-  if (options.naming.entrant == "") throw UsageError("--kernel {}: its --name is empty", file.string());
+  if (options.naming.entrant == "")
+    throw UsageError("--kernel {}: its --name is empty", file.string());
   return options;
 }
 
@@ -166,9 +169,7 @@ Runnables ChooseImplementations(const Operation& operation, const Request& reque
 }
 
 // Among several operations, each takes the lists that it has a parameter for.
-Sweeps SweepsFor(const Operation& operation,
-                                                     const Operations& all,
-                                                     const Request& request) {
+Sweeps SweepsFor(const Operation& operation, const Operations& all, const Request& request) {
   auto sweeps = request.sweeps;
   std::erase_if(sweeps, [&](const auto& sweep) {
     return !HasParameter(operation, sweep.first) && std::ranges::any_of(all, [&](const auto& each) {
@@ -184,11 +185,16 @@ std::string NameWithSizes(const Operation& operation, const Workload& workload) 
 }
 
 // Returns, for each workload, the values that tell it from the others.
-std::vector<std::string> SweptValues(const Description& about, std::span<const Workload> workloads) {
+std::vector<std::string> SweptValues(const Description& about,
+                                     std::span<const Workload> workloads) {
   std::vector<std::vector<std::string>> parts(workloads.size());
   for (const Parameter& parameter : about.parameters) {
-    const auto text = [&](const Workload& each) { return FormatSizes({.parameters = {parameter}}, each.sizes); };
-    if (std::ranges::all_of(workloads, [&](auto& each) { return text(each) == text(workloads[0]); })) continue;
+    const auto text = [&](const Workload& each) {
+      return FormatSizes({.parameters = {parameter}}, each.sizes);
+    };
+    if (std::ranges::all_of(workloads,
+                            [&](auto& each) { return text(each) == text(workloads[0]); }))
+      continue;
     for (size_t i = 0; i < workloads.size(); ++i) parts[i].push_back(text(workloads[i]));
   }
   std::vector<std::string> swept;
@@ -199,7 +205,8 @@ std::vector<std::string> SweptValues(const Description& about, std::span<const W
 
 void RequireSanitizer(const Job& job) {
   const Identity& identity = job.implementation->identity();
-  const bool is_compiled_here = identity.main && !identity.is_binary && identity.language != "python";
+  const bool is_compiled_here =
+      identity.main && !identity.is_binary && identity.language != "python";
   if (!job.sanitizes || job.device->kind() != "cpu" || is_compiled_here) return;
   throw UsageError(
       "on the CPU, --sanitize needs a kernel's source, which {} lacks; try --under valgrind",
@@ -289,7 +296,8 @@ std::vector<Prebuild> Planner::PlanBuilds(const Request& request) {
   for (const auto& each :
        OwnImplementations(has_model ? request.problem : std::nullopt, request, Torch(request))) {
     if (!NeedsCompiler(each->identity())) continue;
-    builds.push_back({each, devices.For(*each, devices.ThreadCounts().front()), request.timeout_seconds});
+    builds.push_back(
+        {each, devices.For(*each, devices.ThreadCounts().front()), request.timeout_seconds});
   }
   return builds;
 }
@@ -329,7 +337,8 @@ TorchSetup Planner::Torch(const Request& request) {
   return {.probes = probes(),
           .python = request.python,
           .device = request.device,
-          .threads = request.threads.empty() ? std::nullopt : std::optional(std::ranges::max(request.threads)),
+          .threads = request.threads.empty() ? std::nullopt
+                                             : std::optional(std::ranges::max(request.threads)),
           .precision = request.precision,
           .has_constant_weights = request.constant_weights,
           .cudnn_tf32 = request.protocol.kind == Protocol::kKernelBench,
@@ -353,11 +362,11 @@ Operations Planner::ChooseOperations(const Request& request) {
   }
   for (auto& each : operations) each = WithPrecision(each, request.precision);
   if (request.problem) operations.push_back(LoadProblem(request, request.level));
-  if (operations.size() != 1 &&
-      (!request.kernels.empty() || !request.modules.empty() || request.stored_case || request.shapes)) {
+  if (operations.size() != 1 && (!request.kernels.empty() || !request.modules.empty() ||
+                                 request.stored_case || request.shapes)) {
     throw UsageError("{} is for one operation; name it, or give --problem FILE",
                      request.stored_case       ? "--case"
-                     : request.shapes ? "--shapes"
+                     : request.shapes          ? "--shapes"
                      : request.kernels.empty() ? "--module"
                                                : "--kernel");
   }
@@ -454,14 +463,15 @@ std::vector<Job> Planner::JobsFor(const Request& request, const Operations& oper
                 .seed = request.seed,
                 .tool = request.under,
                 .sanitizes = request.sanitize};
-        if (request.threads.size() > 1) job.swept = Trim(fmt::format("{} threads={}", job.swept, *threads));
+        if (request.threads.size() > 1)
+          job.swept = Trim(fmt::format("{} threads={}", job.swept, *threads));
         for (const auto& implementation : implementations) {
           job.implementation = implementation;
           job.device = devices.For(*implementation, threads);
           RequireSanitizer(job);
           if (const std::optional<int64_t> free_bytes = job.device->OwnFreeBytes()) {
-            RequireRoom(NameWithSizes(*operation, *job.workload), job.workload->Bytes(), *free_bytes,
-                        "the GPU's memory");
+            RequireRoom(NameWithSizes(*operation, *job.workload), job.workload->Bytes(),
+                        *free_bytes, "the GPU's memory");
           }
           jobs.push_back(job);
         }

@@ -37,15 +37,15 @@ struct Request {
   std::optional<Path> shapes;                         // A file with a workload on each line.
   std::optional<trace::WorkloadLine> line;  // A rerun gives this in its place. JSON does not.
   bool constant_weights = false;
-  Precision precision;                                // "dtype" and "tf32"
+  Precision precision;  // "dtype" and "tf32"
 
   // Who computes it. With none of these four, it is every built-in implementation for the device.
   std::vector<std::string> implementations;  // "impl"
   std::vector<Path> kernels;                 // "kernel"
   // "kernel_words": for each of the first kernels, its further sources, flags and --name=NAME.
   std::vector<std::vector<std::string>> kernel_words;
-  std::vector<Path> modules;                 // "module"
-  std::optional<Path> campaign_folder;       // "modules": the samples for `problems`.
+  std::vector<Path> modules;            // "module"
+  std::optional<Path> campaign_folder;  // "modules": the samples for `problems`.
   std::optional<std::string> name;
   std::optional<std::string> project;
   std::vector<std::string> compiler_flags;  // "cflags": one word each.

@@ -86,7 +86,8 @@ std::vector<WorkloadLine> ParseJsonShapes(std::string_view text, const std::stri
 std::vector<WorkloadLine> ParseCsvShapes(std::string_view text, const std::string& name) {
   const CsvTable table = ParseCsv(text, name);
   const auto has_number = [&](const CsvTable::Line& line) {
-    return std::ranges::any_of(line.cells, [&](auto& cell) { return table.NumberIn(cell).has_value(); });
+    return std::ranges::any_of(line.cells,
+                               [&](auto& cell) { return table.NumberIn(cell).has_value(); });
   };
   // A title may stand above the header.
   const auto first = std::ranges::find_if(table.lines, has_number);
@@ -165,7 +166,8 @@ void KeepMatchingLines(std::vector<WorkloadLine>& lines, Sweeps& sweeps) {
     for (const double value : sweep.second) {
       if (std::ranges::count(lines, value, value_of) == 0) return false;
     }
-    std::erase_if(lines, [&](auto& line) { return std::ranges::count(sweep.second, value_of(line)) == 0; });
+    std::erase_if(
+        lines, [&](auto& line) { return std::ranges::count(sweep.second, value_of(line)) == 0; });
     return true;
   });
 }
@@ -201,13 +203,16 @@ std::vector<AskedWorkload> AskedWorkloads(const Operation& operation, const Requ
       file && !request.line) {
     lines = LinesFor(operation, *file);
     KeepMatchingLines(lines, left);
-    if (is_small && std::ranges::any_of(about.parameters, [](auto& x) { return std::isnan(x.small); })) {
+    if (is_small &&
+        std::ranges::any_of(about.parameters, [](auto& x) { return std::isnan(x.small); })) {
       lines = {std::ranges::min(lines, {}, [&](const auto& line) { return Volume(about, line); })};
     }
   }
 
   std::vector<AskedWorkload> asked;
-  std::set<std::tuple<decltype(Sizes::values), decltype(WorkloadLine::stored), trace::StatedTolerance>> seen;
+  std::set<
+      std::tuple<decltype(Sizes::values), decltype(WorkloadLine::stored), trace::StatedTolerance>>
+      seen;
   for (const WorkloadLine& line : lines) {
     Sweeps lists = left;
     for (const auto& [name, value] : line.values) lists.try_emplace(name, 1, value);

@@ -21,9 +21,9 @@ struct AskedWorkload {
   trace::WorkloadLine line;
 };
 
-// Returns each once, in the order of the lines. Without any file of shapes, there is one empty line.
-// If lines have all the values that `sweeps` give for a name, only those lines are taken; otherwise
-// each line takes each of the values.
+// Returns each once, in the order of the lines. Without any file of shapes, there is one empty
+// line. If lines have all the values that `sweeps` give for a name, only those lines are taken;
+// otherwise each line takes each of the values.
 std::vector<AskedWorkload> AskedWorkloads(const Operation& operation, const Request& request,
                                           const Sweeps& sweeps);
 

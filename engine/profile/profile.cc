@@ -41,7 +41,8 @@ std::vector<HotSpot> SpotsIn(const Json& reply, const Identity& identity) try {
   std::vector<CodeAddress> addresses;
   const Json sampled = reply.value("addresses", Json::array());
   for (const Json& each : sampled) {
-    addresses.push_back({each.at("library").get<std::string>(), each.at("offset"), each.at("symbol")});
+    addresses.push_back(
+        {each.at("library").get<std::string>(), each.at("offset"), each.at("symbol")});
   }
   for (size_t i = 0; const std::vector<SourcePlace>& places : PlacesOf(addresses)) {
     spots.emplace_back(SpotOf(places, identity)).share = sampled[i++].at("samples");
@@ -81,7 +82,8 @@ void RunNsightCompute(const Job& job, const Runnable::Built& built, const Tensor
   // The clocks stay as they were for the timing, and are not ours to set.
   Append(ncu, {"--profile-from-start=off", "--clock-control=none",
                job.protocol.cold ? "--cache-control=all" : "--cache-control=none"});
-  for (const char* section : {"SpeedOfLight", "MemoryWorkloadAnalysis", "Occupancy", "LaunchStats"}) {
+  for (const char* section :
+       {"SpeedOfLight", "MemoryWorkloadAnalysis", "Occupancy", "LaunchStats"}) {
     Append(ncu, {"--section", section});
   }
   Script script;

@@ -107,7 +107,8 @@ void FillRandomly(const HostTensor& tensor, const Distribution& distribution, ui
 
 void FillRandomly(const Arena& arena, const HostTensor& tensor, const Distribution& distribution,
                   uint64_t seed) {
-  arena.ForPieces(tensor.bytes(), [&](auto piece) { FillPiece(tensor, piece, distribution, seed); });
+  arena.ForPieces(tensor.bytes(),
+                  [&](auto piece) { FillPiece(tensor, piece, distribution, seed); });
 }
 
 }  // namespace kerneldb::engine

@@ -51,14 +51,15 @@ Json DescribeBlock(const TensorBlock& block, Side side) {
   Json tensors = Json::array(), fences = Json::array();
   for (const HostTensor& tensor : block.tensors) {
     if (block.layout == Layout::kFenced) fences.push_back(tensor.offset + tensor.Bytes());
-    tensors.push_back({{"name", tensor.name},
-                       {"dtype", DTypeName(tensor.dtype)},
-                       {"shape", tensor.shape},
-                       {"strides", tensor.strides.empty() ? DenseStrides(tensor.shape) : tensor.strides},
-                       {"offset", tensor.offset},
-                       {"bytes", tensor.Bytes()},
-                       {"constant", tensor.is_constant},
-                       {"in_place", tensor.is_in_place}});
+    tensors.push_back(
+        {{"name", tensor.name},
+         {"dtype", DTypeName(tensor.dtype)},
+         {"shape", tensor.shape},
+         {"strides", tensor.strides.empty() ? DenseStrides(tensor.shape) : tensor.strides},
+         {"offset", tensor.offset},
+         {"bytes", tensor.Bytes()},
+         {"constant", tensor.is_constant},
+         {"in_place", tensor.is_in_place}});
   }
   Json description = {{"path", block.arena.Path()},
                       {"bytes", block.arena.bytes().size()},

@@ -26,10 +26,11 @@
 //   trace                                           operators: {name: calls}, custom_share
 //
 // A BLOCK is {path, bytes, used_bytes, tensors, fences: [offset]}, where a tensor is {name, dtype,
-// shape, strides, offset, bytes, constant, in_place}: a file to map, shared. If it has a "twin", that is the handle of memory on the GPU, which is to
-// be mapped instead. Every set_up is followed by a tear_down. "ns" is the time of all `count`
-// calls, which may be 0; "begin" and "end" are CLOCK_MONOTONIC around everything that the worker
-// did for the request. cuda/timer.h explains "gated", "checksum" and "disturbance".
+// shape, strides, offset, bytes, constant, in_place}: a file to map, shared. If it has a "twin",
+// that is the handle of memory on the GPU, which is to be mapped instead. Every set_up is followed
+// by a tear_down. "ns" is the time of all `count` calls, which may be 0; "begin" and "end" are
+// CLOCK_MONOTONIC around everything that the worker did for the request. cuda/timer.h explains
+// "gated", "checksum" and "disturbance".
 //
 // With "fetch", the worker leaves its outputs where they are, and adds each one's "address" and
 // "strides" to a call's reply. They must last until the `idle` that follows every call.

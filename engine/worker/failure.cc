@@ -39,7 +39,8 @@ std::string GistOfReport(std::string_view log) {
     if (const size_t at = line.find(kAsanMark); at != line.npos) {
       std::string kind = line.substr(at + kAsanMark.size());
       kind = kind.substr(0, std::min(kind.find(" on "), kind.find(':')));
-      return "AddressSanitizer: " + (kind == "use-after-poison" ? "an access beside a tensor" : kind);
+      return "AddressSanitizer: " +
+             (kind == "use-after-poison" ? "an access beside a tensor" : kind);
     }
     if (const size_t at = line.find(kUbsanMark); at != line.npos) {
       return "UBSan: " + line.substr(at + kUbsanMark.size());
@@ -145,7 +146,8 @@ void RequireOutputTypes(const Json& given, std::span<const HostTensor> outputs) 
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
     Json output = given[i];
-    if (!output.is_object() || !output.contains("shape") || !output.contains("dtype")) throw Meddling();
+    if (!output.is_object() || !output.contains("shape") || !output.contains("dtype"))
+      throw Meddling();
     if (IsAsBytes(output, outputs[i])) continue;
     if (output["shape"] != Json(outputs[i].shape)) {
       throw Failure{Status::kIncorrectShape,

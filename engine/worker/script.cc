@@ -36,7 +36,8 @@ CommandLine Script::Under(const std::vector<std::string>& tool, CommandLine work
 
 std::optional<std::string> Script::OutcomeOf(size_t workload) const {
   std::optional<std::string> refusal;
-  for (const std::string& line : Split(TryReadFile(folder_.path() / "replies").value_or(""), '\n')) {
+  for (const std::string& line :
+       Split(TryReadFile(folder_.path() / "replies").value_or(""), '\n')) {
     Json reply = Json::parse(line, nullptr, /*allow_exceptions=*/false);
     if (!reply.is_object() || reply["id"] != workload) continue;
     if (!reply["message"].is_string()) reply["message"] = "";

@@ -1,7 +1,7 @@
 // A worker's requests, written out beforehand, for a debugger or a profiler to run it on.
 //
-// Such a worker is one plain process. It is not forked, confined or stopped, and has no handlers for
-// signals. Its inputs cannot change between its calls, so it is neither probed nor timed.
+// Such a worker is one plain process. It is not forked, confined or stopped, and has no handlers
+// for signals. Its inputs cannot change between its calls, so it is neither probed nor timed.
 #pragma once
 
 #include <nlohmann/json.hpp>

@@ -31,8 +31,9 @@ bool IsSystemLibrary(const std::string& path) {
 
 bool IsOwnFrame(std::string_view line) {
   return Trim(line).starts_with('#') &&
-         std::ranges::any_of(std::array{"kerneldb::internal::", "kerneldb::worker::", "-worker+", "__libc_start"},
-                             [&](const char* mark) { return line.find(mark) != line.npos; });
+         std::ranges::any_of(
+             std::array{"kerneldb::internal::", "kerneldb::worker::", "-worker+", "__libc_start"},
+             [&](const char* mark) { return line.find(mark) != line.npos; });
 }
 
 // For each address it prints that, and then a function and a "file:line" for each place.
@@ -109,8 +110,9 @@ std::string WithFramesNamed(const std::string& log) {
   int number = 0;
   for (const std::vector<SourcePlace>& places : PlacesOf(frames)) {
     for (const auto& [function, file, line] : places) {
-      const std::string frame = fmt::format("    #{} in {} {}\n", number++, function,
-                           line ? fmt::format("{}:{}", file, *line) : "(" + file + ")");
+      const std::string frame =
+          fmt::format("    #{} in {} {}\n", number++, function,
+                      line ? fmt::format("{}:{}", file, *line) : "(" + file + ")");
       if (!IsOwnFrame(frame)) named += frame;
     }
   }

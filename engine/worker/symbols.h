@@ -29,8 +29,8 @@ struct SourcePlace {
 std::vector<std::vector<SourcePlace>> PlacesOf(std::span<const CodeAddress> addresses);
 
 // Rewrites the frames of a crashed worker's log as a sanitizer prints its own:
-// "    #0 in tail(float*) /src/crash.cc:4". It leaves out kerneldb's own frames, from a sanitizer's report too, and that
-// report's map of shadow bytes.
+// "    #0 in tail(float*) /src/crash.cc:4". It leaves out kerneldb's own frames, from a sanitizer's
+// report too, and that report's map of shadow bytes.
 std::string WithFramesNamed(const std::string& log);
 
 }  // namespace kerneldb::engine

@@ -1,5 +1,5 @@
-// Set-up packs B into panels that are two vectors wide, so that a call reads each from start to end.
-// A few rows of A then meet one panel at a time, with all their sums in registers.
+// Set-up packs B into panels that are two vectors wide, so that a call reads each from start to
+// end. A few rows of A then meet one panel at a time, with all their sums in registers.
 #include <kerneldb/call.h>
 
 #include <algorithm>

@@ -39,9 +39,12 @@ Json FindingsObject(const Findings& findings, const std::string& log) {
                 {"actual", OrNull(first->actual)}, {"expected", OrNull(first->expected)},
                 {"wrong", first->wrong},           {"compared", first->compared}};
   }
-  return {{"stage", OrNull(findings.stage)}, {"custom_share", OrNull(findings.custom_share)},
-          {"diagnostics", diagnostics},      {"mismatch", mismatch},
-          {"operators", findings.operators}, {"log", ValidUtf8(log)},
+  return {{"stage", OrNull(findings.stage)},
+          {"custom_share", OrNull(findings.custom_share)},
+          {"diagnostics", diagnostics},
+          {"mismatch", mismatch},
+          {"operators", findings.operators},
+          {"log", ValidUtf8(log)},
           {"profile", findings.profile ? ProfileObject(*findings.profile) : Json()}};
 }
 

@@ -138,7 +138,8 @@ PageSection WhatRanSection(const Findings& findings) {
 std::string BoundSentence(const Profile& profile) {
   const std::string memory = FormatPercent(*profile.memory_share) + " of the memory's bandwidth";
   if (!profile.bound) {
-    return fmt::format("Memory is not the limit: it reaches {}. The problem counts no arithmetic.", memory);
+    return fmt::format("Memory is not the limit: it reaches {}. The problem counts no arithmetic.",
+                       memory);
   }
   std::string reached = memory;
   if (const auto share = profile.arithmetic_share) {
@@ -158,7 +159,8 @@ PageSection WorkloadSection(const WorkloadFacts& workload) {
   }
   for (const auto& [name, tensor] : workload.tensors) {
     std::string text = fmt::format("{} [{}]", tensor.dtype, fmt::join(tensor.shape, ", "));
-    if (!tensor.strides.empty()) text += fmt::format(", strides [{}]", fmt::join(tensor.strides, ", "));
+    if (!tensor.strides.empty())
+      text += fmt::format(", strides [{}]", fmt::join(tensor.strides, ", "));
     if (tensor.generator == kConstantGenerator) text += ", constant from set-up on";
     if (tensor.artifact) text += ", stored values " + tensor.artifact->digest.Short();
     AddFact(section, name, text);
@@ -292,11 +294,17 @@ std::optional<PageSection> LogSection(const store::Database& database, const Run
 PageSection ProfileSection(const Profile& profile) {
   PageSection section{"Profile"};
   for (const auto& [function, file, line, share] : profile.hot_spots) {
-    const std::string place = line ? fmt::format("{}:{}", file.value_or(""), *line) : file.value_or("GPU");
-    AddFact(section, place, fmt::format("{:>4}{}", FormatPercent(share), function == "?" ? "" : " in " + Shorten(function, 70)));
+    const std::string place =
+        line ? fmt::format("{}:{}", file.value_or(""), *line) : file.value_or("GPU");
+    AddFact(section, place,
+            fmt::format("{:>4}{}", FormatPercent(share),
+                        function == "?" ? "" : " in " + Shorten(function, 70)));
   }
   for (const auto& [name, value, unit] : profile.counters) {
-    AddFact(section, name, std::string(Trim(fmt::format(value >= 1000 ? fmt::runtime("{:.0f} {}") : fmt::runtime("{:.3g} {}"), value, unit))));
+    AddFact(
+        section, name,
+        std::string(Trim(fmt::format(
+            value >= 1000 ? fmt::runtime("{:.0f} {}") : fmt::runtime("{:.3g} {}"), value, unit))));
   }
   if (profile.memory_share) section.sentences.push_back(BoundSentence(profile));
   Append(section.sentences, profile.remarks);

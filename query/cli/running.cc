@@ -87,16 +87,20 @@ void ReadNotes(const Invocation& invocation, engine::Request& request) {
   }
 }
 
-// The first lines of a compiler or a sanitizer explain the rest. A kernel's last are those before it failed.
+// The first lines of a compiler or a sanitizer explain the rest. A kernel's last are those before
+// it failed.
 void NoteLog(const engine::JobResult& result) {
   constexpr size_t kShownLogLines = 25;
   if (Trim(result.log).empty()) return;
-  const size_t report = result.status == Status::kRuntimeError ? engine::StartOfReport(result.log) : std::string::npos;
+  const size_t report = result.status == Status::kRuntimeError ? engine::StartOfReport(result.log)
+                                                               : std::string::npos;
   const bool has_report = report != std::string::npos;
-  const std::vector<std::string> lines = Split(Trim(result.log.substr(has_report ? report : 0)), '\n');
+  const std::vector<std::string> lines =
+      Split(Trim(result.log.substr(has_report ? report : 0)), '\n');
   const size_t shown = std::min(lines.size(), kShownLogLines);
-  const size_t first = result.status == Status::kCompileError || has_report ? 0 : lines.size() - shown;
-  for (size_t i = first; i < first + shown; ++i)   Note("  | " + Shorten(lines[i], 300));
+  const size_t first =
+      result.status == Status::kCompileError || has_report ? 0 : lines.size() - shown;
+  for (size_t i = first; i < first + shown; ++i) Note("  | " + Shorten(lines[i], 300));
   if (shown < lines.size()) {
     Note(fmt::format("  | ({} not shown)", Count(lines.size() - shown, "line")));
   }
@@ -119,12 +123,14 @@ Flags CheckFlags() {
       {"case", "DIR", "Use the sizes in DIR/case.json, its inputs NAME.npy, and any expected.npy"},
       {"output", "FILE", "Write the kernel's output as .npy"},
       {"sanitize", "", "Run under AddressSanitizer and UBSan, or on a GPU compute-sanitizer"},
-      {"under", "COMMAND", "Run its calls in one plain process under a tool, such as 'gdb --args'"}};
+      {"under", "COMMAND",
+       "Run its calls in one plain process under a tool, such as 'gdb --args'"}};
 }
 
 Flags RunFlags() {
   const Flags what_and_who = {
-      {"problem", "FILE", "Your own operation: a .cc or .so, a KernelBench .py, or a definition.json"},
+      {"problem", "FILE",
+       "Your own operation: a .cc or .so, a KernelBench .py, or a definition.json"},
       {"problems", "DIR", "A folder of KernelBench problems, or a checkout; needs --level"},
       {"level", "N", "The level of those problems, or of the one problem"},
       {"size", "small|full", "The sizes to start from (full)"},
@@ -134,7 +140,8 @@ Flags RunFlags() {
       {"dtype", "DTYPE", "fp32, fp16 or bf16 (fp32)"},
       {"tf32", "", "Allow TF32, with the tolerance of fp16"},
       {"impl", "NAME", "A built-in implementation (without --kernel, all for the device)", true},
-      {"kernel", "FILE", "Your .cc, .c, .cu or .so; in quotes, with more sources and its own flags", true},
+      {"kernel", "FILE", "Your .cc, .c, .cu or .so; in quotes, with more sources and its own flags",
+       true},
       {"module", "FILE", "Your own .py that defines ModelNew or run, or a solution.json", true},
       {"modules", "DIR", "A campaign's modules, named level_L_problem_P_sample_S_kernel.py"},
       PythonFlag(),

@@ -1,4 +1,5 @@
-// What `run`, `profile`, `check` and `rerun` share: their flags, and how they keep the user informed.
+// What `run`, `profile`, `check` and `rerun` share: their flags, and how they keep the user
+// informed.
 #pragma once
 
 #include <optional>

@@ -69,7 +69,7 @@ def write_kernel(kerneldb, name="mine.c", before=""):
 
 def build_library(kerneldb, output, *sources, flags=()):
     include = kerneldb.program.parents[1] / "include"
-    command = ["c++", "-std=c++20", "-O1", "-shared", "-fPIC", "-I", include, *flags]
+    command = ["c++", "-std=c++20", "-O1", "-shared", "-fPIC", *flags, "-I", include]
     subprocess.run([*command, *sources, "-o", output], check=True)
     return output
 

@@ -14,6 +14,7 @@ OLDER = range(1, NEWEST)
 VIEWS = ["results", "leaderboard", "stale_results", "run_axes", "run_labels", "run_measurements"]
 VIEWS += ["run_attestations", "run_flags", "run_retractions", "run_signatures"]
 FINDING_VIEWS = ["run_findings", "run_diagnostics", "run_operators", "run_lineage"]
+PROFILE_VIEWS = ["run_profiles", "run_hot_spots", "run_counters"]
 
 
 def unpack(version, path):
@@ -44,7 +45,7 @@ def test_it_opens_whole_and_takes_more(kerneldb, version):
     unpack(version, kerneldb.db)
     assert version_of(kerneldb.db) == version
     stored = tables(kerneldb.db)
-    views = VIEWS + FINDING_VIEWS * (version >= 4)
+    views = VIEWS + FINDING_VIEWS * (version >= 4) + PROFILE_VIEWS * (version >= 5)
     shown = {view: rows(kerneldb.db, f"SELECT * FROM {view}") for view in views}
     assert [name for name, content in (stored | shown).items() if not content] == []
 

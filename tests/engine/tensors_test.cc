@@ -27,6 +27,61 @@ TEST(Tensors, AnUnwrittenValueIsFoundInEveryFloatingPointType) {
   }
 }
 
+// Between each two neighbouring values, the midpoint goes to the even one and anything else to the
+// nearer.
+template <class Narrow>
+void ExpectRoundsEveryValue(uint32_t largest_bits, float largest) {
+  Narrow low, high;
+  for (low.bits = 0, high.bits = 1; high.bits <= largest_bits; ++low.bits, ++high.bits) {
+    const float middle = low + (high - low) / 2;
+    ASSERT_LT(low, high);
+    ASSERT_EQ(Narrow(static_cast<float>(high)).bits, high.bits);
+    ASSERT_EQ(Narrow(std::nextafter(middle, 0.0F)).bits, low.bits);
+    ASSERT_EQ(Narrow(-std::nextafter(middle, INFINITY)), -high);
+    ASSERT_EQ(Narrow(middle).bits, low.bits % 2 == 0 ? low.bits : high.bits);
+  }
+  EXPECT_EQ(low, largest);
+}
+
+TEST(Tensors, EveryNarrowFloatRoundsRightly) {
+  ExpectRoundsEveryValue<Fp16>(0x7bff, 65504);
+  ExpectRoundsEveryValue<Bf16>(0x7f7f, 0x1.fep127);
+  ExpectRoundsEveryValue<Fp8E4M3>(0x7e, 448);
+  ExpectRoundsEveryValue<Fp8E5M2>(0x7b, 57344);
+  ExpectRoundsEveryValue<internal::Fp4>(7, 6);
+  EXPECT_EQ(Fp8E4M3(0x1p-9F).bits, 1);
+  EXPECT_EQ(Fp8E5M2(0x1p-16F).bits, 1);
+  EXPECT_EQ(Fp8E4M3(1e9F), 448);
+  EXPECT_EQ(Fp8E5M2(1e9F), INFINITY);
+  EXPECT_TRUE(std::isnan(Fp8E4M3(NAN)) && std::isnan(Fp8E5M2(NAN)) && std::isnan(Bf16(NAN)));
+}
+
+TEST(Tensors, ElementsAndGapsShareOutAStridedTensorsMemory) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 200; ++trial) {
+    TensorSpec tensor{"x", Shape(1 + random() % 4)};
+    tensor.strides = tensor.shape;
+    std::vector<size_t> order(tensor.shape.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::shuffle(order, random);
+    for (int64_t extent = 1; const size_t axis : order) {
+      tensor.shape[axis] = 1 + random() % 3;
+      tensor.strides[axis] = extent + random() % 3;
+      extent = tensor.shape[axis] * tensor.strides[axis];
+    }
+    ASSERT_EQ(FaultInStrides(tensor.shape, tensor.strides), "");
+    std::vector<int> uses(tensor.Bytes() / 4);
+    for (int64_t i = 0; i < tensor.Elements(); ++i) {
+      ++uses.at(tensor.OffsetOf(i));
+      ASSERT_EQ(tensor.LocateByte(4 * tensor.OffsetOf(i)), tensor.Locate(i));
+    }
+    tensor.ForEachGap([&](int64_t first, int64_t count) {
+      while (count-- > 0) ++uses.at(first++);
+    });
+    ASSERT_EQ(std::ranges::count(uses, 1), std::ssize(uses)) << trial;
+  }
+}
+
 TEST(Tensors, HalfFloatsRoundToTheNearestAndTiesToEven) {
   const auto rounded = [](DType dtype, double value) {
     uint16_t bits = 0;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/csv.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/text_file.h"
@@ -13,6 +14,7 @@
 #include "db/kernelbench/module_reader.h"
 #include "db/model/batch.h"
 #include "db/model/canonical_json.h"
+#include "db/trace/files.h"
 #include "engine/tensor/npy.h"
 #include "tests/fuzz/support.h"
 #include "tests/fuzz/targets.h"
@@ -63,6 +65,38 @@ bool CheckDuration(std::string_view text) {
 }
 
 }  // namespace
+
+bool FuzzCsv(std::string_view bytes) {
+  const auto table = Accepted([&] { return ParseCsv(bytes, "input"); });
+  if (!table) return false;
+  std::string quoted = "sep=,\n";
+  for (const CsvTable::Line& line : table->lines) {
+    std::vector<std::string> cells = line.cells;
+    for (std::string& cell : cells) cell = '"' + Join(Split(cell, '"'), "\"\"") + '"';
+    quoted += Join(cells, ",") + '\n';
+  }
+  Require(std::ranges::equal(ParseCsv(quoted, "input").lines, table->lines, {},
+                             &CsvTable::Line::cells, &CsvTable::Line::cells),
+          "a table reads back");
+  return true;
+}
+
+bool FuzzDefinition(std::string_view bytes) {
+  if (const auto definition = Accepted([&] { return trace::ParseDefinition(bytes, "input"); })) {
+    RequireImportable(MakeRecord(Metadata::Titled(definition->name), SignatureOf(*definition)));
+    return true;
+  }
+  if (const auto solution = Accepted([&] { return trace::ParseSolution(bytes, "input"); })) {
+    for (const SourceFile& file : solution->sources) {
+      Require((Path("/in") / file.path).lexically_normal().string().starts_with("/in/"),
+              "a source stays in its folder");
+    }
+    return true;
+  }
+  return Accepted([&] { return trace::ParseWorkloadLine(ParseJson(bytes, "input"), "input"); })
+      .value_or(std::nullopt)
+      .has_value();
+}
 
 bool FuzzBase64(std::string_view bytes) {
   Require(FromBase64(ToBase64(bytes)) == bytes, "base64 reads back");

@@ -11,6 +11,8 @@ namespace kerneldb::fuzz {
 
 // Each returns whether the bytes were accepted.
 bool FuzzBase64(std::string_view bytes);
+bool FuzzCsv(std::string_view bytes);
+bool FuzzDefinition(std::string_view bytes);  // Or a solution, or a line of workloads.
 bool FuzzEnvelope(std::string_view bytes);
 bool FuzzJson(std::string_view bytes);
 bool FuzzModule(std::string_view bytes);
@@ -27,11 +29,12 @@ struct Target {
 };
 
 inline constexpr Target kTargets[] = {
-    {"base64", FuzzBase64}, {"envelope", FuzzEnvelope}, {"json", FuzzJson},
-    {"module", FuzzModule}, {"npy", FuzzNpy},           {"text", FuzzText},
-    {"time", FuzzTime},     {"yaml", FuzzYaml},         {"baseline", FuzzImport},
-    {"bundle", FuzzImport}, {"catalog", FuzzImport},    {"evaluation", FuzzImport},
-    {"google", FuzzImport}, {"manifest", FuzzImport},   {"nvbench", FuzzImport},
+    {"base64", FuzzBase64},     {"csv", FuzzCsv},           {"definition", FuzzDefinition},
+    {"envelope", FuzzEnvelope}, {"json", FuzzJson},         {"module", FuzzModule},
+    {"npy", FuzzNpy},           {"text", FuzzText},         {"time", FuzzTime},
+    {"yaml", FuzzYaml},         {"baseline", FuzzImport},   {"bundle", FuzzImport},
+    {"catalog", FuzzImport},    {"evaluation", FuzzImport}, {"google", FuzzImport},
+    {"manifest", FuzzImport},   {"nvbench", FuzzImport},
 };
 
 }  // namespace kerneldb::fuzz

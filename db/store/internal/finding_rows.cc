@@ -65,7 +65,8 @@ void InsertFindings(Connection& db, RowId id, const Run& run) {
 }
 
 void DeleteFindings(Connection& db, RowId id) {
-  for (const char* table : {"parents", "diagnostics", "mismatches", "operator_calls", "hot_spots", "counters", "profiles", "findings"}) {
+  for (const char* table : {"parents", "diagnostics", "mismatches", "operator_calls", "hot_spots",
+                            "counters", "profiles", "findings"}) {
     db.Execute(fmt::format("DELETE FROM {} WHERE run = ?", table), id);
   }
 }

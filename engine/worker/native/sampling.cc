@@ -55,7 +55,8 @@ Json SampleInstructions(const std::function<void()>& work) {
     const bool is_known = dladdr(address, &info) != 0;
     list.push_back(
         {{"library", is_known ? info.dli_fname : "generated code"},
-         {"offset", is_known ? static_cast<char*>(address) - static_cast<char*>(info.dli_fbase) : 0},
+         {"offset",
+          is_known ? static_cast<char*>(address) - static_cast<char*>(info.dli_fbase) : 0},
          {"symbol", std::string(info.dli_sname != nullptr ? info.dli_sname : "").substr(0, 300)},
          {"samples", samples}});
   }

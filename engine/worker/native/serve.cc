@@ -26,12 +26,15 @@ namespace kerneldb::worker {
 namespace {
 
 constexpr std::pair<std::string_view, DLDataType> kDataTypes[] = {
-    {"fp16", kDataType<Fp16>}, {"bf16", kDataType<Bf16>}, {"fp32", kDataType<float>},
-    {"fp64", kDataType<double>}, {"fp8_e4m3", kDataType<Fp8E4M3>}, {"fp8_e5m2", kDataType<Fp8E5M2>},
-    {"fp4_e2m1", kDataType<Fp4x2>}, {"bool", kDataType<bool>}, {"int4", kDataType<Int4x2>},
-    {"int8", kDataType<int8_t>}, {"int16", kDataType<int16_t>}, {"int32", kDataType<int32_t>},
-    {"int64", kDataType<int64_t>}, {"uint4", kDataType<Uint4x2>}, {"uint8", kDataType<uint8_t>},
-    {"uint16", kDataType<uint16_t>}, {"uint32", kDataType<uint32_t>}, {"uint64", kDataType<uint64_t>}};
+    {"fp16", kDataType<Fp16>},        {"bf16", kDataType<Bf16>},
+    {"fp32", kDataType<float>},       {"fp64", kDataType<double>},
+    {"fp8_e4m3", kDataType<Fp8E4M3>}, {"fp8_e5m2", kDataType<Fp8E5M2>},
+    {"fp4_e2m1", kDataType<Fp4x2>},   {"bool", kDataType<bool>},
+    {"int4", kDataType<Int4x2>},      {"int8", kDataType<int8_t>},
+    {"int16", kDataType<int16_t>},    {"int32", kDataType<int32_t>},
+    {"int64", kDataType<int64_t>},    {"uint4", kDataType<Uint4x2>},
+    {"uint8", kDataType<uint8_t>},    {"uint16", kDataType<uint16_t>},
+    {"uint32", kDataType<uint32_t>},  {"uint64", kDataType<uint64_t>}};
 
 // Under AddressSanitizer, makes an access to these bytes an error or allows it again.
 void MarkForSanitizer(const std::byte* start, int64_t bytes, bool is_accessible) {
@@ -322,7 +325,8 @@ int FollowScript(const std::string& folder, Server& server) {
 int Serve(const char* library, Backend& backend) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);  // What a kernel prints before it crashes is kept.
   Server server(library, backend);
-  if (const char* folder = std::getenv(engine::kScriptVariable)) return FollowScript(folder, server);
+  if (const char* folder = std::getenv(engine::kScriptVariable))
+    return FollowScript(folder, server);
 
   std::FILE* requests = fdopen(kRequestDescriptor, "r");
   if (requests == nullptr || fcntl(kReplyDescriptor, F_SETFD, FD_CLOEXEC) != 0) {

@@ -110,7 +110,8 @@ KERNELDB_HOST_DEVICE inline float Unpack(const Fp4x2* data, int64_t index) {
 // It rewrites the whole byte, so one thread must write both of a byte's values.
 template <class Pair>
 KERNELDB_HOST_DEVICE void Pack(Pair* data, int64_t index, float value) {
-  const int code = std::is_same_v<Pair, Fp4x2> ? internal::Fp4(value).bits : static_cast<int>(value);
+  const int code =
+      std::is_same_v<Pair, Fp4x2> ? internal::Fp4(value).bits : static_cast<int>(value);
   const int shift = (index & 1) * 4;
   data[index >> 1].bits = (data[index >> 1].bits & ~(15 << shift)) | (code & 15) << shift;
 }

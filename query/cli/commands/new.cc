@@ -14,8 +14,10 @@ namespace {
 
 Exit NewProblem(const Path& file) {
   ReplaceFile(file, engine::ProblemStarter(file));
-  const Path kernel = file.parent_path() / (file.stem().string() + "_kernel" + file.extension().string());
-  Note(fmt::format("Wrote {}. Make it your operation, and then write a first kernel with:", file.string()));
+  const Path kernel =
+      file.parent_path() / (file.stem().string() + "_kernel" + file.extension().string());
+  Note(fmt::format("Wrote {}. Make it your operation, and then write a first kernel with:",
+                   file.string()));
   Print(Printable(JoinWords({program_invocation_name, "new", file, kernel})) + '\n');
   return Exit::kDone;
 }

@@ -28,6 +28,13 @@ parent=$("$kerneldb" run $tiny --module module.py --format json | jq -r '.[0].ru
 # shellcheck disable=SC2086
 "$kerneldb" run $tiny --kernel wrong.cc --kernel broken.cc --parent "$parent" || [ $? -eq 3 ]
 
+# A profile. Not every machine has hardware counters, so one is made up on the way.
+# shellcheck disable=SC2086
+"$kerneldb" profile $tiny --kernel mine.cc --db profiled.sqlite
+"$kerneldb" export --bundle --db profiled.sqlite |
+  jq '.runs[0].notes.findings.profile.counters += [{name: "made up", value: 1, unit: ""}]' >profiled.json
+"$kerneldb" import profiled.json
+
 run=H100_Modal/torch/level1/48_Mean_reduction_over_a_dimension.py
 "$kerneldb" attest $run --type reproduced --measured 2.9ms --note 'Same here' --author lab --sign lab.key
 "$kerneldb" flag $run --reason comparability --note 'Which driver?' --author lab

@@ -63,7 +63,9 @@ class Definition:
         self.axes: dict[str, int] = {}
         for name in self.spec["axes"]:
             self.resolve(name, values, ())
-        self.scalars = {name: self.scalar(name, values[name]) for name in self.inputs if name in values}
+        self.scalars = {
+            name: self.scalar(name, values[name]) for name in self.inputs if name in values
+        }
         self.stored = {name: self.read(name, *place) for name, place in stored.items()}
 
         self.module: Any = new_module("kerneldb_problem", path)
@@ -103,7 +105,13 @@ class Definition:
 
     def scalar(self, name: str, value: float) -> float:
         dtype = dtype_of(self.inputs[name])
-        return value * 1.0 if dtype.is_floating_point else bool(value) if dtype == torch.bool else int(value)
+        return (
+            value * 1.0
+            if dtype.is_floating_point
+            else bool(value)
+            if dtype == torch.bool
+            else int(value)
+        )
 
     def shape_of(self, spec: Message) -> list[int]:
         return [self.axes[x] if x in self.axes else int(x) for x in spec.get("shape") or []]

@@ -140,7 +140,9 @@ class Implementation:
 
         # A module is given a copy of what a kernel would update in place, and returns the result.
         in_order = [
-            {"tensor": x["name"], "overwritten": x["in_place"]} for x in specs if x["name"] not in weights
+            {"tensor": x["name"], "overwritten": x["in_place"]}
+            for x in specs
+            if x["name"] not in weights
         ]
         self.recipe = json.loads(request["arguments"]) if request["arguments"] else in_order
         self.placed: dict[str, torch.Tensor] = {}

@@ -125,7 +125,11 @@ class Reference:
         moved = [*(inputs[name] for name in workload.streamed()), *outputs]
         return workload.more_facts() | {
             "inputs": [
-                {"name": name, "domain": workload.domain(name, x), "weight": name not in workload.items}
+                {
+                    "name": name,
+                    "domain": workload.domain(name, x),
+                    "weight": name not in workload.items,
+                }
                 | describe(x)
                 for name, x in inputs.items()
             ],

@@ -25,7 +25,7 @@ def sample_lines(call: Callable[[], Any], seconds: float, own: OwnFiles) -> Mess
 
     def on_tick(_: int, top: FrameType | None) -> None:
         nonlocal last
-        place = ("PyTorch", 0, "calling the module")
+        place = ("PyTorch", 0, "calling the module, and freeing its tensors")
         for frame, line in traceback.walk_stack(top):
             path = frame.f_code.co_filename
             if own.name_of(path) or frame.f_globals.get("__name__") == "kerneldb_problem":

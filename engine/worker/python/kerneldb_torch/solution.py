@@ -47,7 +47,9 @@ def takes_outputs(function: Callable[..., Any], inputs: int, outputs: int) -> bo
 
 
 class Solution(torch.nn.Module):  # type: ignore[misc]
-    def __init__(self, settings: Settings, module: Any, inputs: int, outputs: list[Message]) -> None:
+    def __init__(
+        self, settings: Settings, module: Any, inputs: int, outputs: list[Message]
+    ) -> None:
         super().__init__()
         self.run = getattr(module, settings.solution.get("symbol", "run"))
         self.names = [spec["name"] for spec in outputs]

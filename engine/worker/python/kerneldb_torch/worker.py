@@ -19,7 +19,16 @@ from kerneldb_torch.trace import trace
 
 
 class Worker(Loader):
-    VERBS = (*Loader.VERBS, "set_up", "call", "plain_call", "profile", "advise", "trace", "tear_down")
+    VERBS = (
+        *Loader.VERBS,
+        "set_up",
+        "call",
+        "plain_call",
+        "profile",
+        "advise",
+        "trace",
+        "tear_down",
+    )
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -61,7 +70,9 @@ class Worker(Loader):
         if self.implementation is None:  # A script cannot know that it was declined.
             return {}
         self.between_calls()
-        return self.implementation.device.call_plainly(self.implementation.call, request["profiled"])
+        return self.implementation.device.call_plainly(
+            self.implementation.call, request["profiled"]
+        )
 
     def profile(self, request: Message) -> Message:
         assert self.implementation is not None

@@ -234,7 +234,10 @@ class DefinedWorkload(Workload):
 
     def more_facts(self) -> Message:
         values = self.definition.axes | self.definition.scalars
-        return {"values": {k: float(v) for k, v in values.items()}, "digests": self.definition.digests()}
+        return {
+            "values": {k: float(v) for k, v in values.items()},
+            "digests": self.definition.digests(),
+        }
 
 
 def open_workload(settings: Settings, request: Message) -> Workload:
