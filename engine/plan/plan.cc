@@ -250,12 +250,7 @@ std::shared_ptr<Device> Resources::Open(const std::string& device, std::optional
 class Planner::Devices {
  public:
   Devices(const Request& request, Resources& resources) : request_(request), resources_(resources) {
-    if (request.device) Open(*request.device, ThreadCounts().front());
-  }
-
-  std::vector<std::optional<int>> ThreadCounts() const {
-    if (request_.threads.empty()) return {std::nullopt};
-    return {request_.threads.begin(), request_.threads.end()};
+    if (request.device) Open(*request.device, request.threads);
   }
 
   std::shared_ptr<Device> For(const Runnable& implementation, std::optional<int> threads) {
@@ -296,8 +291,7 @@ std::vector<Prebuild> Planner::PlanBuilds(const Request& request) {
   for (const auto& each :
        OwnImplementations(has_model ? request.problem : std::nullopt, request, Torch(request))) {
     if (!NeedsCompiler(each->identity())) continue;
-    builds.push_back(
-        {each, devices.For(*each, devices.ThreadCounts().front()), request.timeout_seconds});
+    builds.push_back({each, devices.For(*each, request.threads), request.timeout_seconds});
   }
   return builds;
 }
@@ -337,8 +331,7 @@ TorchSetup Planner::Torch(const Request& request) {
   return {.probes = probes(),
           .python = request.python,
           .device = request.device,
-          .threads = request.threads.empty() ? std::nullopt
-                                             : std::optional(std::ranges::max(request.threads)),
+          .threads = std::ranges::max(request.ThreadCounts()),
           .precision = request.precision,
           .has_constant_weights = request.constant_weights,
           .cudnn_tf32 = request.protocol.kind == Protocol::kKernelBench,
@@ -452,7 +445,7 @@ std::vector<Job> Planner::JobsFor(const Request& request, const Operations& oper
     if (samples) Append(implementations, samples(*operation));
     const std::vector<std::string> swept = SweptValues(operation->description(), workloads);
     for (size_t i = 0; i < workloads.size(); ++i) {
-      for (const std::optional<int> threads : devices.ThreadCounts()) {
+      for (const std::optional<int> threads : request.ThreadCounts()) {
         // Each count has a Workload of its own, and so a sitting and a baseline of its own.
         Job job{.operation = operation,
                 .workload = std::make_shared<const Workload>(workloads[i]),
@@ -463,8 +456,9 @@ std::vector<Job> Planner::JobsFor(const Request& request, const Operations& oper
                 .seed = request.seed,
                 .tool = request.under,
                 .sanitizes = request.sanitize};
-        if (request.threads.size() > 1)
+        if (!request.more_threads.empty()) {
           job.swept = Trim(fmt::format("{} threads={}", job.swept, *threads));
+        }
         for (const auto& implementation : implementations) {
           job.implementation = implementation;
           job.device = devices.For(*implementation, threads);

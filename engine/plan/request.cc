@@ -41,6 +41,7 @@ void Members(auto& json, Request& request) {
   json("max_memory", request.most_megabytes);
   json.UnlessEmpty("module", request.modules);
   json("modules", request.campaign_folder);
+  json.UnlessEmpty("more_threads", request.more_threads);
   json("name", request.name);
   json.UnlessEmpty("op", request.operations);
   json("output", request.output);
@@ -61,7 +62,7 @@ void Members(auto& json, Request& request) {
   json("shard", request.shard);
   json.Named("size", request.size, kSizes);
   json("tf32", request.precision.tf32);
-  json.UnlessEmpty("threads", request.threads);
+  json("threads", request.threads);
   json("timeout", request.timeout_seconds);
   json("trial", request.trial);
   json("trust_source", request.trust_source);
@@ -177,7 +178,10 @@ void ValidateDebugging(const Request& request) {
 }
 
 void ValidateRanges(const Request& request) {
-  for (const int count : request.threads) RequireThreadCount(count);
+  for (const std::optional<int> count : request.ThreadCounts()) RequireThreadCount(count);
+  if (!request.threads && !request.more_threads.empty()) {
+    throw UsageError("more_threads follow a first count, in threads");
+  }
   for (const auto& [flag, number] :
        {std::pair("timeout", request.timeout_seconds), {"max-memory", request.most_megabytes}}) {
     if (!number || (*number > 0 && std::isfinite(*number))) continue;
@@ -198,6 +202,12 @@ void ValidateRanges(const Request& request) {
 }
 
 }  // namespace
+
+std::vector<std::optional<int>> Request::ThreadCounts() const {
+  std::vector<std::optional<int>> counts = {threads};
+  counts.insert(counts.end(), more_threads.begin(), more_threads.end());
+  return counts;
+}
 
 std::optional<std::string> Request::CampaignName() const {
   if (campaign || !campaign_folder) return campaign;

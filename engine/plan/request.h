@@ -58,7 +58,8 @@ struct Request {
   // Where and how.
   std::optional<std::string> python;
   std::optional<std::string> device;
-  std::vector<int> threads;               // Each workload is run with each of these counts.
+  std::optional<int> threads;
+  std::vector<int> more_threads;          // Each workload is run with each of these counts too.
   Protocol protocol;                      // "protocol", "cache" and "rules"
   std::optional<double> timeout_seconds;  // "timeout"
   std::optional<double> most_megabytes;   // "max_memory": a kernel's own, beside the tensors.
@@ -83,6 +84,8 @@ struct Request {
   bool sanitize = false;
   std::vector<std::string> under;  // The words of a tool, which is to run each worker.
 
+  // Returns `threads`, which may have no value, and then `more_threads`.
+  std::vector<std::optional<int>> ThreadCounts() const;
   // Returns `campaign`, or else the name of `campaign_folder`.
   std::optional<std::string> CampaignName() const;
 };

@@ -235,8 +235,7 @@ class RerunPlanner {
     });
     const std::string timer = SpecOf<ProtocolSpec>(stored.protocol).timer;
     if (timer == kHostTimer) request.device = "cpu";
-    if (environment.hardware == cpu_ && environment.threads)
-      request.threads = {static_cast<int>(*environment.threads)};
+    if (environment.hardware == cpu_) request.threads = environment.threads;
     RequestStored(stored.implementation, request, planned);
     const std::shared_ptr<const Operation> operation = ChooseOperation(stored, request, planned);
     for (const auto& [name, value] : RecordedSizes(*operation, workload).values) {

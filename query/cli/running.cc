@@ -216,7 +216,10 @@ engine::Request ReadRequest(const Invocation& invocation, bool is_check) {
   request.trust_source = invocation.Has("trust-source");
   request.python = invocation.Text("python");
   request.device = invocation.Text("device");
-  request.threads = ReadThreadCounts(invocation);
+  if (const std::vector<int> counts = ReadThreadCounts(invocation); !counts.empty()) {
+    request.threads = counts.front();
+    request.more_threads.assign(counts.begin() + 1, counts.end());
+  }
   request.protocol = ReadProtocol(invocation);
   request.timeout_seconds = invocation.PositiveNumber("timeout");
   request.most_megabytes = invocation.PositiveNumber("max-memory");

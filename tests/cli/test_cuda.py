@@ -384,7 +384,7 @@ def test_the_archive_runs_from_another_folder(kerneldb, unpacked_archive):
 def test_several_gpus_share_a_queue(gpu, devices):
     flags = [*TINY_MEAN_RUN[:3], "--set", "dim2=4", "--impl", "cuda-tuned", "--device", devices]
     rows = gpu.json("run", *flags, "--set", "dim1=2,3,4,5,6,7")
-    assert [row["workload"][:8] for row in rows] == [f"dim1 = {n}" for n in range(2, 8)]
+    assert [row["workload"].split(" · ")[1] for row in rows] == [f"dim1 = {n}" for n in range(2, 8)]
     assert gpu.value("SELECT count(*) FROM imports") == 1
 
     tiny = {"set": {"batch_size": 1, "dim1": 2, "dim2": 4}}

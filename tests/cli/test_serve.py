@@ -55,7 +55,7 @@ def test_a_result_is_the_row_of_run_and_agrees_with_show(kerneldb):
         ("#include <vector>\n#include <algorithm>\nstruct A {};\n"
          "void f(std::vector<A>& a) { std::sort(a.begin(), a.end()); }", 4, "operator<"),
         ('\n#include "missing.h"', 2, "missing.h"),
-        ("void g();\nvoid f() { g(); }", None, "undefined reference"),
+        ("void g();\nvoid f() { g(); }", 2, "undefined reference"),
     ],
 )  # fmt: skip
 def test_a_diagnostic_is_at_the_users_own_line(kerneldb, text, line, words):
@@ -247,7 +247,9 @@ def test_run_shares_a_sweep_among_jobs_as_one_command(kerneldb):
     flags = ["mean-reduction", "--set", "batch_size=2", "--set", "dim2=8", *QUICK, "--jobs", 2]
     flags += [*mine, "--cflags=-D_GNU_SOURCE -include sched.h", "--set", "dim1=64,65,66,67"]
     rows = kerneldb.json("run", *flags, "--against", "cpu-tuned")
-    assert [row["workload"][:9] for row in rows] == [f"dim1 = {n}" for n in range(64, 68)]
+    assert [row["workload"].split(" · ")[1] for row in rows] == [
+        f"dim1 = {n}" for n in range(64, 68)
+    ]
     assert_disjoint_halves(rows[:2])
     assert all(row["speedup"] and row["rank"] for row in rows)
     assert (len(kerneldb.json("list")), kerneldb.value("SELECT count(*) FROM imports")) == (8, 1)

@@ -64,7 +64,7 @@ def test_a_native_kernel_meets_a_python_problem_at_other_sizes(kerneldb):
     who = ["--problem", problem, "--kernel", "layer.cc", "--protocol", "kernelbench", *HERE]
     runs = kerneldb.json("run", *who, "--set", "width=7,19")
     assert [(run["status"], run["workload"]) for run in runs] == [
-        ("passed", f"width = {width} · batch_size = 24 · fp32") for width in (7, 19)
+        ("passed", f"batch_size = 24 · width = {width} · fp32") for width in (7, 19)
     ]
 
 

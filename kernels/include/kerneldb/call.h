@@ -158,9 +158,10 @@ class Call {
   template <class T>
   static Tensor<T> View(const DLTensor& tensor) {
     Tensor<T> view{static_cast<T*>(tensor.data), 1, tensor.ndim, {}, {}};
-    for (int i = 0; i < tensor.ndim; ++i) {
-      view.size *= view.shape[i] = tensor.shape[i];
-      view.strides[i] = tensor.strides[i];
+    for (int i = tensor.ndim; i-- > 0; view.size *= view.shape[i]) {
+      view.shape[i] = tensor.shape[i];
+      // Another caller than kerneldb may leave them out, as DLPack allows.
+      view.strides[i] = tensor.strides != nullptr ? tensor.strides[i] : view.size;
     }
     return view;
   }

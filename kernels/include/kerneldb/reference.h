@@ -53,16 +53,13 @@ inline void RunReference(const Call& call) {
   }
   const std::vector<OutputSpec> outputs = problem.OutputSpecs(sizes);
   bool has_in_place = false;
-  for (const OutputSpec& spec : outputs) {
-    if (spec.element == Element::kFloat) call.Output(spec.name);  // Fails unless it is fp32.
-    has_in_place |= spec.in_place;
-  }
+  for (const OutputSpec& spec : outputs) has_in_place |= spec.in_place;
 
   Inputs inputs;
   std::vector<std::vector<char>> copies;
   int position = 0;
   for (const InputSpec& spec : problem.InputSpecs(sizes)) {
-    if (spec.element == Element::kFloat) call.Input(spec.name);
+    if (spec.element == Element::kFloat) call.Input(spec.name);  // Fails unless it is fp32.
     const DLTensor& given = raw.inputs[position++].tensor;
     const bool needs_copy = has_in_place || !spec.strides.empty();
     inputs.tensors[spec.name] = {
@@ -70,6 +67,9 @@ inline void RunReference(const Call& call) {
         spec.element};
   }
 
+  for (const OutputSpec& spec : outputs) {
+    if (spec.element == Element::kFloat) call.Output(spec.name);
+  }
   Expected expected;
   for (int64_t slice = 0; slice < problem.SliceCount(sizes); ++slice) {
     expected.values.clear();
