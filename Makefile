@@ -10,7 +10,7 @@ CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 LINTERS = $(BUILD)/linters/bin
 SOURCES = $(shell find base db engine examples kernels query tests -regex '.*\.\(h\|cc\|cu\|cuh\)')
 
-SCRIPTS = query/completion.bash $(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' .ci engine examples packaging tests \
+SCRIPTS = query/completion.bash $(shell grep -rlIE '^.!/.*[/ ](ba)?sh$$' .ci engine examples packaging tests \
   --exclude='*.py' --exclude='*.cc')
 TIDY = run-clang-tidy-19 -quiet -j $(JOBS) -p $(BUILD) -config-file .clang-tidy
 

@@ -14,7 +14,8 @@ SAVED = {
     ).encode(),
     "utf-16": PLAIN.replace(",", "\t").encode("utf-16"),
     "named": b',layer,batch_size,dim1,dim2\n0,"up, gate",2,9,5\n1,d\xf6wn,1,7,3\n2,again,2,9,5',
-    "jsonl": b'{"batch_size":2,"dim1":9,"dim2":5,"name":"up"}\r\n\n{"dim2":3,"dim1":"7","batch_size":1}',
+    "jsonl": b'{"batch_size":2,"dim1":9,"dim2":5,"name":"up"}\r\n\n'
+    b'{"dim2":3,"dim1":"7","batch_size":1}',
 }
 BUILT_IN = ["check", "mean-reduction", "--impl", "cpu-baseline", "--shapes", "shapes"]
 

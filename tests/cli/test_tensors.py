@@ -1,4 +1,4 @@
-"""Tensors of every type, and constant, strided and in-place ones; and the examples that use them."""
+"""Tensors of every type, and constant, strided and in-place ones, with the examples of them."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The files of FlashInfer-Bench and SOL-ExecBench, constant weights, and modules for C++ problems."""
+"""FlashInfer-Bench's and SOL-ExecBench's files, constant weights, and modules for C++ problems."""
 
 import json
 import re
@@ -40,7 +40,8 @@ using namespace kerneldb;
 void Kernel(const Call& call) {
   const int64_t d = call.Size("D");
   for (int64_t i = 0; i < call.Size("N") * d; ++i) {
-    const float picked = call.Input<Fp8E4M3>("Table")[call.Input<int32_t>("rows")[i / d] * d + i % d];
+    const int64_t row = call.Input<int32_t>("rows")[i / d];
+    const float picked = call.Input<Fp8E4M3>("Table")[row * d + i % d];
     call.Output<Bf16>("y")[i] = call.Input<Bf16>("x")[i] * picked * call.Scalar("scale");
     float* both = &call.Output("both")[i / d * call.Size("twice") + i % d];
     both[0] = both[d] = picked;

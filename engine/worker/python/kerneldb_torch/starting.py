@@ -37,7 +37,9 @@ std::vector<KerneldbTensor> Describe(Specs& specs, void**& data) {
 extern "C" void reference(int count, const char** names, const double* values, void** data) {
   kerneldb::Sizes sizes;
   std::vector<KerneldbParameter> parameters;
-  for (int i = 0; i < count; ++i) parameters.push_back({names[i], sizes.values[names[i]] = values[i]});
+  for (int i = 0; i < count; ++i) {
+    parameters.push_back({names[i], sizes.values[names[i]] = values[i]});
+  }
   const kerneldb::Problem& problem = *kerneldb_problem(KERNELDB_PROBLEM_VERSION);
   auto input_specs = problem.InputSpecs(sizes);
   auto output_specs = problem.OutputSpecs(sizes);
