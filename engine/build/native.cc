@@ -171,8 +171,9 @@ Runnables KernelImplementations(const Path& file, const KernelOptions& options, 
     identity.flags = JoinWords(compiler.flags());
     identity.tools["compiler"] = version;
     std::map<std::string, std::string> variables;
-    if (options.sanitizes && compiler.device() == "cpu")
+    if (options.sanitizes && compiler.device() == "cpu") {
       variables = compiler.SanitizerVariables(probes);
+    }
     implementations.push_back(
         std::make_shared<SourceRunnable>(file, compiler, std::move(identity), variables));
   }

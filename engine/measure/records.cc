@@ -153,8 +153,9 @@ Record WorkloadRecord(const Description& description, const Record& operation,
   }
   Metadata metadata =
       Metadata::Titled(description.name + ' ' + FormatSizes(description, workload.sizes));
-  if (!axes.empty())
+  if (!axes.empty()) {
     metadata.labels[kAxisNamesLabel] = Shorten(ValidUtf8(Join(axes, " ")), kLongestName);
+  }
   if (workload.has_own_types ||
       std::ranges::any_of(workload.inputs, IsPacked, &TensorSpec::dtype)) {
     metadata.labels[kLargestTypeLabel] =

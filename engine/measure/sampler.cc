@@ -156,8 +156,9 @@ class Rounds {
     if (protocol_.kind == Protocol::kKernelBench) timing.subject->Sample(1);
     if (timing.single) return;
     timing.single = single;
-    if (protocol_.cold || single >= kTooShortNanoseconds || !timing.subject->CanRepeatCalls())
+    if (protocol_.cold || single >= kTooShortNanoseconds || !timing.subject->CanRepeatCalls()) {
       return;
+    }
     timing.samples.calls_per_sample = std::ceil(kBatchNanoseconds / std::max(single, 50.0));
   }
 

@@ -69,8 +69,9 @@ void PairInPlace(TensorSpec& output, std::vector<TensorSpec>& inputs) {
 // If the inputs are narrow too, so may be the steps between, as under --dtype.
 Tolerance OwnRounding(const Workload& workload, const TensorSpec& output) {
   Tolerance own = {0, 0, 0, ""};
-  if (output.dtype == DType::kFp32 && HasType(workload.outputs, DType::kFp64))
+  if (output.dtype == DType::kFp32 && HasType(workload.outputs, DType::kFp64)) {
     own = {0, 1e-4, 1e-4};
+  }
   if (IsInteger(output.dtype) || DTypeBits(output.dtype) >= 32) return own;
   static const std::map<DType, std::pair<double, double>> kHalvesOfSmallestAndOfLastPlace = {
       {DType::kFp16, {0x1p-25, 0x1p-11}},

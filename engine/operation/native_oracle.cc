@@ -18,8 +18,9 @@ std::pair<double, double> RangeOf(const Distribution& values) {
 
 std::optional<Domain> DomainOf(const InputSpec& input, bool with_check_values) {
   if (!IsWideFloat(DTypeOf(input.element)) || input.fill || input.constant ||
-      input.timed.shift != 0)
+      input.timed.shift != 0) {
     return std::nullopt;
+  }
   const auto [low, high] = RangeOf(input.timed);
   if (low == high) return std::nullopt;
   const auto [least, most] = RangeOf(with_check_values ? input.check : input.timed);
@@ -71,8 +72,9 @@ class NativeOracle : public Oracle {
     Oracle::Prepare(tensors);
     for (size_t i = 0; i < inputs_.size(); ++i) {
       const HostTensor& given = tensors.inputs().tensors[i];
-      if (!IsAsDeclared(given, inputs_[i]))
+      if (!IsAsDeclared(given, inputs_[i])) {
         CopyValues(given, AsDeclared(inputs_[i], converted_[i]));
+      }
     }
   }
 

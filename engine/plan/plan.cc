@@ -136,8 +136,9 @@ KernelOptions WithOwnWords(KernelOptions options, const Request& request, size_t
       options.flags.push_back(words[i]);
     }
   }
-  if (options.naming.entrant == "")
+  if (options.naming.entrant == "") {
     throw UsageError("--kernel {}: its --name is empty", file.string());
+  }
   return options;
 }
 
@@ -193,8 +194,9 @@ std::vector<std::string> SweptValues(const Description& about,
       return FormatSizes({.parameters = {parameter}}, each.sizes);
     };
     if (std::ranges::all_of(workloads,
-                            [&](auto& each) { return text(each) == text(workloads[0]); }))
+                            [&](auto& each) { return text(each) == text(workloads[0]); })) {
       continue;
+    }
     for (size_t i = 0; i < workloads.size(); ++i) parts[i].push_back(text(workloads[i]));
   }
   std::vector<std::string> swept;

@@ -51,8 +51,9 @@ void HardwareCounters::AddTo(Profile& profile, double calls) const {
   for (const std::vector<Descriptor>& kind : events_) {
     double total = 0;
     for (const Descriptor& event : kind) total += CountOf(event);
-    if (total > 0)
+    if (total > 0) {
       profile.counters.push_back({kHardwareEvents[totals.size()].first, total / calls});
+    }
     totals.push_back(total);
   }
   if (totals[0] > 0 && totals[1] > 0) {

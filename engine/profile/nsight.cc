@@ -23,8 +23,9 @@ struct ProfiledLaunch {
 void AddMetric(const ProfileCounter& metric, ProfiledLaunch& launch) {
   const auto& [name, value, unit] = metric;
   // Older versions write "usecond" for "us".
-  if (name == "Duration")
+  if (name == "Duration") {
     launch.nanoseconds = value * NanosecondsPer(unit.substr(0, 2)).value_or(1e9);
+  }
   if (name == "Memory Throughput" && unit == "%") launch.memory_share = value / 100;
   if (name == "Compute (SM) Throughput") launch.arithmetic_share = value / 100;
   launch.counters.push_back(metric);

@@ -146,8 +146,9 @@ void RequireOutputTypes(const Json& given, std::span<const HostTensor> outputs) 
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
     Json output = given[i];
-    if (!output.is_object() || !output.contains("shape") || !output.contains("dtype"))
+    if (!output.is_object() || !output.contains("shape") || !output.contains("dtype")) {
       throw Meddling();
+    }
     if (IsAsBytes(output, outputs[i])) continue;
     if (output["shape"] != Json(outputs[i].shape)) {
       throw Failure{Status::kIncorrectShape,

@@ -159,8 +159,9 @@ PageSection WorkloadSection(const WorkloadFacts& workload) {
   }
   for (const auto& [name, tensor] : workload.tensors) {
     std::string text = fmt::format("{} [{}]", tensor.dtype, fmt::join(tensor.shape, ", "));
-    if (!tensor.strides.empty())
+    if (!tensor.strides.empty()) {
       text += fmt::format(", strides [{}]", fmt::join(tensor.strides, ", "));
+    }
     if (tensor.generator == kConstantGenerator) text += ", constant from set-up on";
     if (tensor.artifact) text += ", stored values " + tensor.artifact->digest.Short();
     AddFact(section, name, text);

@@ -30,7 +30,7 @@ TEST(Tensors, AnUnwrittenValueIsFoundInEveryFloatingPointType) {
 // Between each two neighbouring values, the midpoint goes to the even one and anything else to the
 // nearer.
 template <class Narrow>
-void ExpectRoundsEveryValue(uint32_t largest_bits, float largest) {
+void ExpectRoundsEveryValue(decltype(Narrow::bits) largest_bits, float largest) {
   Narrow low, high;
   for (low.bits = 0, high.bits = 1; high.bits <= largest_bits; ++low.bits, ++high.bits) {
     const float middle = low + (high - low) / 2;

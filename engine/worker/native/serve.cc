@@ -325,8 +325,9 @@ int FollowScript(const std::string& folder, Server& server) {
 int Serve(const char* library, Backend& backend) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);  // What a kernel prints before it crashes is kept.
   Server server(library, backend);
-  if (const char* folder = std::getenv(engine::kScriptVariable))
+  if (const char* folder = std::getenv(engine::kScriptVariable)) {
     return FollowScript(folder, server);
+  }
 
   std::FILE* requests = fdopen(kRequestDescriptor, "r");
   if (requests == nullptr || fcntl(kReplyDescriptor, F_SETFD, FD_CLOEXEC) != 0) {

@@ -47,8 +47,9 @@ void StoreResult(T* out, int64_t i, long double a, long double b) {
     Store(out, i, i == 21 ? 1.06 * real : real);
   } else {
     Store(out, i, real);
-    for (long double less = real; std::abs(Load(out, i)) > std::abs(real);)
+    for (long double less = real; std::abs(Load(out, i)) > std::abs(real);) {
       Store(out, i, less *= 0.98);
+    }
   }
 }
 
