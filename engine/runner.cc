@@ -245,19 +245,21 @@ class Execution {
 
   JobResult ResultOf(const Job& job, const Evaluation& evaluation) {
     const Description& about = job.operation->description();
+    const std::string& line = job.workload->line;
     const Correctness errors = evaluation.correctness.value_or(Correctness());
-    JobResult result{.operation = about.name,
-                     .sizes = FormatSizes(about, job.workload->sizes),
-                     .swept = job.swept,
-                     .entrant = job.implementation->identity().entrant,
-                     .position = job.position,
-                     .unsupported = evaluation.unsupported,
-                     .status = evaluation.status,
-                     .message = evaluation.message,
-                     .log = ValidUtf8(evaluation.log),
-                     .findings = evaluation.findings,
-                     .maximum_absolute_error = errors.maximum_absolute_error,
-                     .maximum_relative_error = errors.maximum_relative_error};
+    JobResult result{
+        .operation = about.name,
+        .sizes = FormatSizes(about, job.workload->sizes) + (line.empty() ? "" : " (" + line + ")"),
+        .swept = job.swept,
+        .entrant = job.implementation->identity().entrant,
+        .position = job.position,
+        .unsupported = evaluation.unsupported,
+        .status = evaluation.status,
+        .message = evaluation.message,
+        .log = ValidUtf8(evaluation.log),
+        .findings = evaluation.findings,
+        .maximum_absolute_error = errors.maximum_absolute_error,
+        .maximum_relative_error = errors.maximum_relative_error};
     observer_.Evaluated(job, result);
     for (const std::string& remark : evaluation.remarks) {
       const std::string text = fmt::format("{} {}: {}", about.name, result.entrant, remark);

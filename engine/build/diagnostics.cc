@@ -45,6 +45,23 @@ std::optional<std::string_view> ErrorIn(std::string_view line) {
   return std::nullopt;
 }
 
+// A frame is `File "PATH", line 5 in FUNCTION`.
+std::optional<SourcePlace> PlaceOfPythonCrash(std::string_view log,
+                                              std::span<const SourceFile> files) {
+  const size_t start = log.rfind("Fatal Python error: ");
+  if (start == log.npos) return std::nullopt;
+  for (const std::string& line : Split(log.substr(start), '\n')) {
+    for (const SourceFile& file : files) {
+      const std::string mark = fmt::format("/{}\", line ", file.path);
+      const size_t at = line.find(mark);
+      if (at == line.npos || line.find("-packages/") != line.npos) continue;
+      return SourcePlace{Split(line, ' ').back(), file.path,
+                         LeadingInteger(line.substr(at + mark.size()))};
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 // GCC says how it came to a header before the error there, and the others say so after it.
@@ -109,24 +126,7 @@ std::optional<SourcePlace> PlaceOfCrash(std::string_view log, const Identity& id
                                      : rest.substr(0, space);
     return SourcePlace{function, *file, number};
   }
-  return std::nullopt;
-}
-
-std::vector<Diagnostic> DiagnosticsOfCrash(std::string_view log,
-                                           std::span<const SourceFile> files) {
-  constexpr std::string_view kHeading = "Fatal Python error: ";
-  const size_t start = log.rfind(kHeading);
-  if (start == log.npos) return {};
-  const std::vector<std::string> lines = Split(log.substr(start + kHeading.size()), '\n');
-  for (const std::string& line : lines) {
-    for (const SourceFile& file : files) {
-      const std::string mark = fmt::format("/{}\", line ", file.path);
-      const size_t at = line.find(mark);
-      if (at == line.npos || line.find("-packages/") != line.npos) continue;
-      return Tidied({{file.path, LeadingInteger(line.substr(at + mark.size())), lines.front()}});
-    }
-  }
-  return {};
+  return PlaceOfPythonCrash(log, identity.files);
 }
 
 }  // namespace kerneldb::engine

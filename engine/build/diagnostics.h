@@ -22,11 +22,8 @@ std::vector<Diagnostic> DiagnosticsIn(std::string_view log, const Path& main,
 // user's own. Of a library that they built, any file is that is not the system's or kerneldb's.
 std::optional<std::string> OwnFileAt(const std::string& path, const Identity& identity);
 
-// Returns the innermost of the user's places among the frames of a crash, or of a sanitizer's
-// report.
+// Returns the innermost of the user's places among the frames of a crash, of a sanitizer's report,
+// or of what Python printed of a fatal signal.
 std::optional<SourcePlace> PlaceOfCrash(std::string_view log, const Identity& identity);
-
-// Returns the innermost of the user's lines in what Python printed of a fatal signal, if it did.
-std::vector<Diagnostic> DiagnosticsOfCrash(std::string_view log, std::span<const SourceFile> files);
 
 }  // namespace kerneldb::engine

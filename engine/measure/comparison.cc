@@ -27,7 +27,8 @@ struct Bound {
       : rms(RmsUnder(tolerance, magnitude)),
         floor(tolerance.absolute + tolerance.of_rms * rms),
         relative(tolerance.relative),
-        is_exact(IsInteger(output.dtype)) {
+        is_exact(IsInteger(output.dtype)),
+        whole_steps(output.dtype == DType::kBool ? 0 : std::floor(tolerance.absolute)) {
     if (tolerance.comparator != kMeasuredRounding) return;
     floor += output.own_rounding.of_rms * rms;
     relative += output.own_rounding.relative;
@@ -37,6 +38,7 @@ struct Bound {
   double rms, floor, relative;
   double least = 0;  // Of the relative term.
   bool is_exact;
+  double whole_steps;  // An integer may be off only by as many as the absolute term has.
 };
 
 void KeepIfNotable(const Comparison::Mismatch& mismatch, Comparison& into) {
@@ -55,12 +57,28 @@ void KeepIfNotable(const Comparison::Mismatch& mismatch, Comparison& into) {
     into.maximum_relative_error = error / scale;
   }
   const bool is_exact = bound.is_exact || std::isinf(expected);
-  const double allowed = is_exact ? 0 : bound.floor + std::max(bound.relative * scale, bound.least);
+  const double allowed = std::isinf(expected) ? 0
+                         : is_exact           ? bound.whole_steps
+                                    : bound.floor + std::max(bound.relative * scale, bound.least);
   if (error <= allowed || actual == expected) return;  // Both are false for NaN.
   ++into.wrong;
+  into.has_wrong_special |= !std::isfinite(error);
   const double excess =
       is_exact || std::isnan(error) ? INFINITY : (error - allowed) / (scale + bound.rms);
   KeepIfNotable({place, expected, actual, allowed, excess, slice}, into);
+}
+
+// These two types have no infinity.
+double Saturated(double value, DType dtype) {
+  if (dtype != DType::kFp8E4M3 && dtype != DType::kFp4) return value;
+  const double largest = dtype == DType::kFp4 ? 6 : 448;
+  return std::clamp(value, -largest, largest);
+}
+
+bool CanHold(DType dtype, double value) {
+  if (!IsInteger(dtype)) return true;
+  const auto [lowest, highest] = RangeOfInteger(dtype);
+  return value == std::trunc(value) && value >= lowest && value <= highest;
 }
 
 bool OutgrowsDouble(DType dtype) { return dtype == DType::kInt64 || dtype == DType::kUint64; }
@@ -129,8 +147,9 @@ class SliceComparer {
   int64_t values() const { return result_.compared; }
 
   void Add(int64_t slice, Expected expected) {
-    for (const Expected::Value& each : expected.values) {
+    for (Expected::Value& each : expected.values) {
       RequireUsable(each);
+      each.value = Saturated(each.value, outputs_[each.output].dtype);
       result_.magnitudes[each.output].Add(each.value);
       result_.has_scales |= each.scale.has_value();
       if (!covered_.empty()) covered_[each.output][each.index] = true;
@@ -162,6 +181,11 @@ class SliceComparer {
     }
     if (std::isnan(each.value) || !std::isfinite(each.scale.value_or(0))) {
       throw UnusableValue(outputs_[each.output], each.index);
+    }
+    if (const HostTensor& output = outputs_[each.output]; !CanHold(output.dtype, each.value)) {
+      throw Failure{Status::kInvalidReference,
+                    fmt::format("the reference gives {} for {}, which no {} can hold", each.value,
+                                output.Locate(each.index), DTypeName(output.dtype))};
     }
   }
 
@@ -286,6 +310,7 @@ Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const 
       }
       const std::lock_guard lock(mutex);
       total.wrong += part.wrong;
+      total.has_wrong_special |= part.has_wrong_special;
       total.maximum_absolute_error =
           std::max(total.maximum_absolute_error, part.maximum_absolute_error);
       total.maximum_relative_error =

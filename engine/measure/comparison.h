@@ -32,6 +32,7 @@ struct Comparison {
   int64_t slices = 0;
   int64_t compared = 0;
   int64_t wrong = 0;
+  bool has_wrong_special = false;  // Some wrong value is NaN or infinite, or ought to be.
   double worst_matched_ratio = 1;  // Among the outputs, if they were compared as whole tensors.
   bool is_whole = false;
   bool has_scales = false;  // The reference gave some element a scale of its own.

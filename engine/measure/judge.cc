@@ -72,10 +72,10 @@ std::optional<std::string> Judge::FindFault(const Tensors& tensors, uint64_t see
     }
   }
 
-  // A definition may let a share of the elements miss, but none be NaN, or a wrong integer.
+  // A definition may let a share of the elements miss, but none be NaN or infinite.
   const bool is_excused = workload_.leniency && comparison->wrong > 0 &&
                           comparison->worst_matched_ratio >= workload_.leniency->matched_ratio &&
-                          std::isfinite(comparison->worst->excess);
+                          !comparison->has_wrong_special;
   const Comparison verdict =
       is_excused ? *comparison : AllowForRounding(tensors, seed, effort, *comparison);
   Record(verdict);
@@ -174,10 +174,7 @@ bool Judge::IsFairTest(Pattern pattern, const Comparison& comparison) const {
   for (size_t i = 0; i < comparison.magnitudes.size(); ++i) {
     const Magnitude& magnitude = comparison.magnitudes[i];
     const DType dtype = workload_.outputs[i].dtype;
-    const double near_overflow = dtype == DType::kFp16 || dtype == DType::kFp8E5M2 ? 1e4
-                                 : dtype == DType::kFp8E4M3                        ? 448
-                                 : dtype == DType::kFp4                            ? 6
-                                                                                   : 1e36;
+    const double near_overflow = dtype == DType::kFp16 || dtype == DType::kFp8E5M2 ? 1e4 : 1e36;
     if (magnitude.largest > near_overflow && comparison.wrong > 0) return false;
     const bool is_known = i < timed_magnitudes_.size() && timed_magnitudes_[i].count > 0;
     if (pattern == Pattern::kSparse && is_known &&
@@ -238,7 +235,9 @@ std::string Judge::AdviceOnNearMiss(const Comparison& comparison) const {
   if (IsInteger(workload_.outputs[worst.place.output].dtype) &&
       comparison.wrong < kRare * comparison.compared) {
     return ". Integers must be exact. If these are ties, or values at a threshold, break them as "
-           "the reference does, or let the problem return the values instead";
+           "the reference does, or let the problem return the values instead. A quantiser's "
+           "problem "
+           "can state an absolute tolerance of 1";
   }
   if (!(times < kNearMiss)) return "";
   const char* remedy = operation_.BuiltInFolder() ? "compete under --tf32, which allows 1%"

@@ -73,8 +73,6 @@ void NoteFailure(const Job& job, const Failure& failure, const char* stage,
       message = fmt::format("{}{}, in {}: {}", place->file,
                             place->line ? fmt::format(":{}", *place->line) : "",
                             Shorten(place->function, 120), message);
-    } else if (failure.status == Status::kRuntimeError) {
-      evaluation.findings.diagnostics = DiagnosticsOfCrash(evaluation.log, identity.files);
     }
   }
   evaluation.message = Shorten(ValidUtf8(message), kLongestMessage);
@@ -269,20 +267,23 @@ void Participant::CheckForOverreads(const Workload& small, const std::string& pl
 // A kernel that keeps what it packed, say under the weights' address or shape, is right after its
 // first set-up at a size. So it is set up twice at the real one, on the same memory.
 void Participant::CheckOtherConstants() {
-  const std::string place = "the real size, with other constants";
+  const std::string place = "the real size, after a first set-up";
   on_activity_(job_, "checking other constants");
   const bool probes = job_.operation->description().probe_real_size;
   uint64_t key = NewConstantsKey(probes ? Draw::kCheck : Draw::kTimed);
   if (key == tensors_.constants_key()) key ^= 2;
   const Tensors& tensors = tensors_.Get();
   DrawConstants(workload_, tensors, job_.seed ? ConstantsKeyOf(*job_.seed) : key);
-  const std::string setting_up = "setting up " + place;
-  if (!During(setting_up, [&] { return SetUp(workload_, tensors); })) {
-    Judge judge(*job_.operation, workload_, job_.protocol);
+  if (During("setting up", [&] { return SetUp(workload_, tensors); })) return;
+  Judge judge(*job_.operation, workload_, job_.protocol);
+  try {
     Examination({job_, *worker_, judge, tensors, false, place}).Rehearse();
-    During("tearing down", [&] { worker_->TearDown(); });
-    has_had_other_constants_ = true;
+  } catch (const Failure&) {
+    evaluation_.correctness = judge.correctness();
+    throw;
   }
+  During("tearing down", [&] { worker_->TearDown(); });
+  has_had_other_constants_ = true;
 }
 
 void Participant::Remark(const std::string& text) {

@@ -93,6 +93,10 @@ class DefinedOperation : public Operation {
     }
     workload.tf32 = allows_tf32_;
     SetTolerance(line.tolerance, facts["floors"], workload);
+    if (const std::vector<std::string> broken = facts["broken"]; !broken.empty()) {
+      workload.remark = fmt::format("its inputs with {} do not meet its constraint {}",
+                                    FormatSizes(description_, sizes), Shorten(broken.front(), 200));
+    }
     return workload;
   }
 

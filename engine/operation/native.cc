@@ -252,7 +252,7 @@ class NativeOperation : public Operation {
     Workload wide{.sizes = workload.sizes};
     SetTensors(problem_, DType::kFp32, wide);
     if (precision_.dtype != DType::kFp32 && workload.Bytes() == wide.Bytes()) {
-      workload.remark = "it has no tensor of kFloat, so --dtype changes only its tolerance";
+      workload.remark = "it has no tensor of kFloat, so --dtype changes no type";
     }
     workload.cost.bytes *= workload.Bytes() / wide.Bytes();
   }

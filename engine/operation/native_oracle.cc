@@ -27,6 +27,23 @@ std::optional<Domain> DomainOf(const InputSpec& input, bool with_check_values) {
   return Domain{std::min(low, least), std::max(high, most), std::clamp(0.0, low, high)};
 }
 
+// The default distributions are for floats, and would leave most bits of an integer alone. Those of
+// 32 and 64 signed bits keep them, since they are more often indices than values.
+std::vector<InputSpec> WithIntegersSpread(std::vector<InputSpec> inputs) {
+  const auto is_same = [](const Distribution& a, const Distribution& b) {
+    return std::tie(a.kind, a.location, a.scale, a.shift) ==
+           std::tie(b.kind, b.location, b.scale, b.shift);
+  };
+  for (InputSpec& input : inputs) {
+    const DType dtype = DTypeOf(input.element);
+    if (!IsInteger(dtype) || dtype == DType::kInt32 || dtype == DType::kInt64) continue;
+    const auto [lowest, highest] = RangeOfInteger(dtype);
+    if (is_same(input.timed, InputSpec().timed)) input.timed = Uniform(lowest, highest + 1);
+    if (is_same(input.check, InputSpec().check)) input.check = input.timed;
+  }
+  return inputs;
+}
+
 // Returns a dense tensor of the type that the problem declares, whose values are in `bytes`.
 HostTensor AsDeclared(const InputSpec& input, std::vector<std::byte>& bytes) {
   HostTensor tensor{{input.name, input.shape, DTypeOf(input.element)}};
@@ -45,7 +62,7 @@ class NativeOracle : public Oracle {
       : problem_(problem),
         sizes_(sizes),
         origin_(std::move(origin)),
-        inputs_(problem.InputSpecs(sizes)),
+        inputs_(WithIntegersSpread(problem.InputSpecs(sizes))),
         slice_count_(problem.SliceCount(sizes)),
         takes_check_values_(problem.Describe().probe_real_size),
         drawn_(inputs_.size()),

@@ -139,6 +139,7 @@ struct Workload {
   bool tf32 = false;
   bool is_stored_case = false;  // Its inputs are always the same, so it is checked once, in full.
   std::string arguments;  // Tells a Python worker how forward takes the inputs. Else: in order.
+  std::string line;       // "line 3", if another line of its file has the same sizes.
   std::string remark;     // For the user, about how it is checked.
 
   // Counts all its tensors. It is a double, because sizes that cannot fit may not fit in 64 bits

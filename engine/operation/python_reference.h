@@ -24,8 +24,9 @@ inline constexpr double kReferenceSeconds = 1800;
 //   constants   shrink                      constants: [{name, full, small, integer}]
 //   describe    tolerance, most_bytes       inputs: [{name, shape, dtype, domain, weight}],
 //                                           results: [{name, shape, dtype}], arguments, floors,
-//                                           least_bytes, tolerance (if the file states one), values
-//                                           and digests (of a definition); or only needed_bytes
+//                                           least_bytes, tolerance (if the file states one),
+//                                           values, digests and broken constraints (of a
+//                                           definition); or only needed_bytes
 //   fill        seed, signed, into: BLOCK   signed: whether the Model can take such inputs
 //               constants                   Those are filled, or else all the other inputs
 //   expect      inputs, into: BLOCK

@@ -259,7 +259,7 @@ std::string DefinitionStarter(const Path& file, const Path& kernel) {
       sizes.reserve(shape.size());
       for (const auto& size : shape) {
         sizes.push_back(size.index() == 0 ? std::to_string(std::get<0>(size))
-                                          : Identifier(std::get<1>(size)));
+                                          : Printable(std::get<1>(size)));
       }
       tensors += shape.empty() && side == &definition.inputs
                      ? fmt::format("    {}\n", Declaration(name, "Scalar", "fp32"))

@@ -26,6 +26,8 @@ class CaseOracle : public Oracle {
     tensors.inputs().BringTo(Side::kHost);
     tensors.inputs().NoteWrittenOn(Side::kHost);
     for (size_t i = 0; i < inputs_.size(); ++i) {
+      // Zeros in the gaps of a strided tensor would hide a kernel that scales or clears them.
+      std::ranges::fill(tensors.inputs().tensors[i].bytes(), std::byte{0x3c});
       const std::vector<double>& values = inputs_[i].values;
       for (size_t j = 0; j < values.size(); ++j) tensors.inputs().tensors[i].Set(j, values[j]);
     }

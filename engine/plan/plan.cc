@@ -201,7 +201,10 @@ std::vector<std::string> SweptValues(const Description& about,
   }
   std::vector<std::string> swept;
   swept.reserve(parts.size());
-  for (const auto& each : parts) swept.push_back(Join(each, " "));
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (!workloads[i].line.empty()) parts[i].push_back("(" + workloads[i].line + ")");
+    swept.push_back(Join(parts[i], " "));
+  }
   return swept;
 }
 
@@ -375,11 +378,17 @@ std::vector<Workload> Planner::ChooseWorkloads(const Operation& operation, const
   const int64_t free_bytes = CurrentLimits().free_bytes;
   std::vector<Workload> workloads;
   std::set<std::string> remarks;
-  for (const AskedWorkload& asked :
-       AskedWorkloads(operation, request, SweepsFor(operation, all, request))) {
+  const std::vector<AskedWorkload> lines =
+      AskedWorkloads(operation, request, SweepsFor(operation, all, request), warn_);
+  std::map<decltype(Sizes::values), int> namesakes;
+  for (const AskedWorkload& asked : lines) ++namesakes[asked.sizes.values];
+  for (const AskedWorkload& asked : lines) {
     show_("preparing " + about.name);
-    const Workload& workload = workloads.emplace_back(
+    Workload& workload = workloads.emplace_back(
         BlamingProblem([&] { return operation.InstantiateLine(asked.sizes, asked.line); }));
+    if (namesakes[asked.sizes.values] > 1) {
+      workload.line = Trim(Split(asked.line.place, ',').back());
+    }
     if (!workload.remark.empty() && remarks.insert(workload.remark).second) {
       warn_(about.name + ": " + workload.remark);
     }

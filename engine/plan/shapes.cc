@@ -31,7 +31,7 @@ struct ShapeCells {
   std::map<std::string, std::pair<std::string, std::optional<double>>> cells;
 };
 
-std::vector<WorkloadLine> WithoutTextColumns(const std::vector<ShapeCells>& rows) {
+std::vector<WorkloadLine> AsNumbers(const std::vector<ShapeCells>& rows) {
   std::set<std::string> numeric;
   for (const auto& [place, cells] : rows) {
     for (const auto& [column, cell] : cells) {
@@ -45,14 +45,13 @@ std::vector<WorkloadLine> WithoutTextColumns(const std::vector<ShapeCells>& rows
   for (const auto& [place, cells] : rows) {
     WorkloadLine& line = lines.emplace_back(WorkloadLine{.place = place});
     for (const auto& [column, cell] : cells) {
-      if (!numeric.contains(column)) continue;
-      if (!cell.second) {
+      if (!cell.second && numeric.contains(column)) {
         throw Error("{}: {} is '{}', which is no plain number", place, column,
                     Shorten(cell.first, 40));
       }
-      line.values[column] = *cell.second;
+      line.values[column] = cell.second.value_or(NAN);
     }
-    if (line.values.empty()) throw Error("{}: it has no sizes", place);
+    if (numeric.empty() || cells.empty()) throw Error("{}: it has no sizes", place);
   }
   return lines;
 }
@@ -78,7 +77,7 @@ std::vector<WorkloadLine> ParseJsonShapes(std::string_view text, const std::stri
       row.cells[key] = {word, ParseNumber(word)};
     }
   }
-  if (workloads.empty()) return WithoutTextColumns(rows);
+  if (workloads.empty()) return AsNumbers(rows);
   if (!rows.empty()) throw Error("{}: it has no `axes`, as other lines have", rows.front().place);
   return workloads;
 }
@@ -110,7 +109,7 @@ std::vector<WorkloadLine> ParseCsvShapes(std::string_view text, const std::strin
       }
     }
   }
-  return WithoutTextColumns(rows);
+  return AsNumbers(rows);
 }
 
 // A stored input's path starts at the root of its data set, which is some folder above the file.
@@ -133,6 +132,8 @@ void NameAsProblemDoes(const Description& about, WorkloadLine& line) {
   for (const auto& [column, value] : line.values) {
     auto found = std::ranges::find(names, column);
     if (found == names.end()) found = std::ranges::find(names, Fold(column), Fold);
+    if (std::isnan(value) && found == names.end()) continue;
+    if (std::isnan(value)) throw Error("{}: {} is no number", line.place, column);
     if (found == names.end()) {
       throw Error("{}: {} has no size or scalar '{}' (it has {}){}", line.place, about.name, column,
                   Join(names, ", "), DidYouMean(column, names));
@@ -144,9 +145,23 @@ void NameAsProblemDoes(const Description& about, WorkloadLine& line) {
   line.values = std::move(values);
 }
 
-std::vector<WorkloadLine> LinesFor(const Operation& operation, const Path& file) {
+// A suite's workloads were recorded from a server, and a few of them are empty.
+bool IsEmptyWorkload(const Description& about, const WorkloadLine& line) {
+  return std::ranges::any_of(about.parameters, [&](const Parameter& each) {
+    return each.kind == Parameter::kSize && std::isnan(each.full) &&
+           line.values.contains(each.name) && line.values.at(each.name) == 0;
+  });
+}
+
+std::vector<WorkloadLine> LinesFor(const Operation& operation, const Path& file,
+                                   const std::function<void(const std::string&)>& warn) {
   std::vector<WorkloadLine> lines = ParseShapes(ReadTextFile(file), file.string());
-  std::erase_if(lines, [&](WorkloadLine& line) { return !operation.Adopt(line); });
+  std::erase_if(lines, [&](WorkloadLine& line) {
+    if (!operation.Adopt(line)) return true;
+    if (!IsEmptyWorkload(operation.description(), line)) return false;
+    warn(fmt::format("skipped {}, because an axis is 0 there", line.place));
+    return true;
+  });
   if (lines.empty()) {
     throw Error("{}: it has no workload of {}", file.string(), operation.description().name);
   }
@@ -192,7 +207,8 @@ std::vector<WorkloadLine> ParseShapes(std::string_view text, const std::string& 
 }
 
 std::vector<AskedWorkload> AskedWorkloads(const Operation& operation, const Request& request,
-                                          const Sweeps& sweeps) {
+                                          const Sweeps& sweeps,
+                                          const std::function<void(const std::string&)>& warn) {
   const Description& about = operation.description();
   const bool is_small = request.size == Request::kSmall;
   const Preset preset = is_small ? &Parameter::small : &Parameter::full;
@@ -201,7 +217,7 @@ std::vector<AskedWorkload> AskedWorkloads(const Operation& operation, const Requ
   std::vector<WorkloadLine> lines = {request.line.value_or(WorkloadLine())};
   if (const auto file = request.shapes ? request.shapes : operation.OwnShapes();
       file && !request.line) {
-    lines = LinesFor(operation, *file);
+    lines = LinesFor(operation, *file, warn);
     KeepMatchingLines(lines, left);
     if (is_small &&
         std::ranges::any_of(about.parameters, [](auto& x) { return std::isnan(x.small); })) {

@@ -10,7 +10,7 @@
 namespace kerneldb::engine {
 
 // Takes CSV with a header, or JSON Lines: flat objects, or the workloads of FlashInfer-Bench and
-// SOL-ExecBench. A column that has no number at all, such as a layer's name, is passed over. Throws
+// SOL-ExecBench. A column that has no number at all, such as a layer's name, gives NaN. Throws
 // an Error that names the line.
 std::vector<trace::WorkloadLine> ParseShapes(std::string_view text, const std::string& name);
 
@@ -25,6 +25,7 @@ struct AskedWorkload {
 // line. If lines have all the values that `sweeps` give for a name, only those lines are taken;
 // otherwise each line takes each of the values.
 std::vector<AskedWorkload> AskedWorkloads(const Operation& operation, const Request& request,
-                                          const Sweeps& sweeps);
+                                          const Sweeps& sweeps,
+                                          const std::function<void(const std::string&)>& warn);
 
 }  // namespace kerneldb::engine

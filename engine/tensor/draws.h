@@ -64,6 +64,12 @@ KERNELDB_ANYWHERE double ShiftAt(const Distribution& distribution, int64_t index
   return is_shifted ? distribution.shift : 0;
 }
 
+// What an fp64 value gains, within one step of its draw, so that narrowing it to fp32 loses
+// something.
+KERNELDB_ANYWHERE double FinerBits(const Distribution& distribution, uint64_t seed, int64_t index) {
+  return distribution.scale * 0x1p-77 * static_cast<double>(BlockKey(~seed, index) >> 11);
+}
+
 // A draw has 24 random bits, too few for a word of packed weights. So it chooses only one of 2^24
 // steps of a wide range, and 64 more bits choose a value within that.
 template <class Integer>

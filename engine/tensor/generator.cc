@@ -52,18 +52,14 @@ void GenerateIntegers(const Distribution& distribution, uint64_t seed, const Hos
   for (int64_t i = first; i < end; ++i) reinterpret_cast<Integer*>(tensor.data)[i] = draws(i);
 }
 
-// They are fp32's values, rounded to the tensor's type. An integer's are rounded down, and so a
-// uniform draw that fp32 has rounded up to the end of its range is taken back.
+// They are fp32's values, rounded to the tensor's type or refined for it. An integer's are rounded
+// down, and so a uniform draw that fp32 has rounded up to the end of its range is taken back.
 void GenerateRounded(const Distribution& distribution, uint64_t seed, const HostTensor& tensor,
                      int64_t first, int64_t end) {
   const auto [kind, location, scale, shift, shift_begin, shift_end] = distribution;
-  const bool is_signed =
-      tensor.dtype == DType::kInt4 || tensor.dtype == DType::kInt8 || tensor.dtype == DType::kInt16;
-  const float count = tensor.dtype == DType::kBool ? 2 : std::ldexp(1, DTypeBits(tensor.dtype));
-  const float lowest = is_signed ? -count / 2 : 0;
-  float highest = lowest + count - 1;
+  auto [lowest, highest] = RangeOfInteger(tensor.dtype);
   if (kind == Distribution::kUniform && scale > 0) {
-    highest = std::min<float>(highest, std::ceil(location + scale + std::max(shift, 0.0)) - 1);
+    highest = std::min(highest, std::ceil(location + scale + std::max(shift, 0.0)) - 1);
   }
 
   std::array<float, 1024> drawn;
@@ -72,9 +68,14 @@ void GenerateRounded(const Distribution& distribution, uint64_t seed, const Host
     const std::span values(drawn.data(), std::min(std::ssize(drawn), end - first));
     Generate(distribution, seed, first, values);
     if (IsInteger(tensor.dtype)) {
-      for (float& value : values) value = std::max(std::min(std::floor(value), highest), lowest);
+      for (float& value : values) {
+        value = std::max(std::min<double>(std::floor(value), highest), lowest);
+      }
     }
     std::ranges::copy(values, widened.begin());
+    for (size_t i = 0; i < values.size() && tensor.dtype == DType::kFp64; ++i) {
+      widened[i] += FinerBits(distribution, seed, first + i);
+    }
     tensor.Write(first, {widened.data(), values.size()});
   }
 }

@@ -121,6 +121,12 @@ DType DTypeOf(Element element) {
 
 int DTypeBits(DType dtype) { return TypeOf(dtype).bits; }
 
+std::pair<double, double> RangeOfInteger(DType dtype) {
+  const double count = dtype == DType::kBool ? 2 : std::ldexp(1, DTypeBits(dtype));
+  const double lowest = DTypeName(dtype).starts_with("int") ? -count / 2 : 0;
+  return {lowest, lowest + count - 1};
+}
+
 std::string FormatShape(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
 
 Shape DenseStrides(const Shape& shape) {

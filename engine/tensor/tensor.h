@@ -53,6 +53,7 @@ int DTypeBits(DType dtype);
 // Of a packed type it is 1, the byte that holds two values.
 inline int64_t DTypeBytes(DType dtype) { return (DTypeBits(dtype) + 7) / 8; }
 inline bool IsInteger(DType dtype) { return dtype >= DType::kBool; }
+std::pair<double, double> RangeOfInteger(DType dtype);  // The lowest and the highest.
 inline bool IsPacked(DType dtype) { return DTypeBits(dtype) < 8; }
 // Whether it is of floating point, and of 16 bits or more. Only those are fine enough to be probed.
 inline bool IsWideFloat(DType dtype) { return dtype <= DType::kFp64; }

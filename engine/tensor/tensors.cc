@@ -136,15 +136,21 @@ Tensors::Tensors(std::span<const TensorSpec> inputs, std::span<const TensorSpec>
 }
 
 void Tensors::PoisonOutputs() const {
+  is_odd_call_ = !is_odd_call_;
   TensorMemory& memory = outputs_.Overwrite();
   for (const ByteRange gap : outputs_.Padding()) memory.Fill(gap, kCanaryByte);
   for (const HostTensor& output : outputs_.tensors) {
     if (output.is_in_place) {
       memory.Write(output.offset, inputs_.Current().Read({InputOf(output).offset, output.Bytes()}));
     } else {
-      memory.Fill({output.offset, output.Bytes()}, kNanByte);
+      memory.Fill({output.offset, output.Bytes()}, PoisonOf(output));
     }
   }
+}
+
+std::byte Tensors::PoisonOf(const HostTensor& output) const {
+  const bool has_nan = !IsInteger(output.dtype) && !IsPacked(output.dtype);
+  return has_nan || is_odd_call_ ? kNanByte : std::byte{0x66};
 }
 
 const HostTensor& Tensors::InputOf(const HostTensor& in_place) const {
@@ -159,7 +165,7 @@ std::optional<std::string> Tensors::FindWriteInGap(const HostTensor& output) con
   std::optional<std::string> place;
   output.ForEachGap([&](int64_t first, int64_t count) {
     for (int64_t i = first * width; i < (first + count) * width && !place; ++i) {
-      if (now[i] != (before.empty() ? kNanByte : before[i])) place = output.LocateByte(i);
+      if (now[i] != (before.empty() ? PoisonOf(output) : before[i])) place = output.LocateByte(i);
     }
   });
   return place;

@@ -73,8 +73,9 @@ class Tensors {
   const TensorBlock& inputs() const { return inputs_; }
   const TensorBlock& outputs() const { return outputs_; }
 
-  // Makes every output element NaN (or −1), so that nothing is left of an earlier call. An output
-  // that is updated in place gets its input's values instead.
+  // Makes every output element NaN, so that nothing is left of an earlier call. A type without NaN
+  // gets one of two values in turn, since either may be right. An output that is updated in place
+  // gets its input's values instead.
   void PoisonOutputs() const;
   // Says where the padding around the outputs, or a gap in one, was first written to since then.
   std::optional<std::string> FindStrayWrite() const;
@@ -91,11 +92,13 @@ class Tensors {
   mutable std::optional<uint64_t> constants_seed;
 
  private:
+  std::byte PoisonOf(const HostTensor& output) const;
   const HostTensor& InputOf(const HostTensor& in_place) const;
   std::optional<std::string> FindWriteInGap(const HostTensor& output) const;
 
   TensorBlock inputs_;
   TensorBlock outputs_;
+  mutable bool is_odd_call_ = false;
 };
 
 }  // namespace kerneldb::engine

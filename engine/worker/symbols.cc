@@ -66,6 +66,24 @@ std::map<uint64_t, std::vector<SourcePlace>> AskAddr2line(const Path& library,
   return {};  // It is not installed. Exported functions are still named.
 }
 
+// Those of the worker or the interpreter, and all that called them, would tell the user nothing.
+std::string NameFrames(std::vector<CodeAddress> frames) {
+  const auto is_outer = [](const CodeAddress& frame) {
+    const std::string name = frame.library.filename();
+    return name.ends_with("-worker") || name.starts_with("python") || name.starts_with("libpython");
+  };
+  frames.erase(std::ranges::find_if(frames, is_outer), frames.end());
+  std::string named = frames.empty() ? "" : "It crashed at:\n";
+  for (int number = 0; const std::vector<SourcePlace>& places : PlacesOf(frames)) {
+    for (const auto& [function, file, line] : places) {
+      const std::string place = line ? fmt::format("{}:{}", file, *line) : "(" + file + ")";
+      const std::string frame = fmt::format("    #{} in {} {}\n", number++, function, place);
+      if (!IsOwnFrame(frame)) named += frame;
+    }
+  }
+  return named;
+}
+
 }  // namespace
 
 std::vector<std::vector<SourcePlace>> PlacesOf(std::span<const CodeAddress> addresses) {
@@ -99,24 +117,10 @@ std::string WithFramesNamed(const std::string& log) {
     if (fields.size() == 4 && fields[0] == kFrameMark) {
       frames.push_back({fields[3], std::strtoull(fields[1].c_str(), nullptr, 16), fields[2]});
     } else if (!line.empty() && !IsOwnFrame(line)) {
-      named += line + '\n';
+      named += NameFrames(std::exchange(frames, {})) + line + '\n';
     }
   }
-  const auto is_workers = [](const CodeAddress& frame) {
-    return frame.library.string().ends_with("-worker");
-  };
-  frames.erase(std::ranges::find_if(frames, is_workers), frames.end());
-  if (!frames.empty()) named += "It crashed at:\n";
-  int number = 0;
-  for (const std::vector<SourcePlace>& places : PlacesOf(frames)) {
-    for (const auto& [function, file, line] : places) {
-      const std::string frame =
-          fmt::format("    #{} in {} {}\n", number++, function,
-                      line ? fmt::format("{}:{}", file, *line) : "(" + file + ")");
-      if (!IsOwnFrame(frame)) named += frame;
-    }
-  }
-  return named;
+  return named + NameFrames(frames);
 }
 
 }  // namespace kerneldb::engine

@@ -53,6 +53,7 @@ def test_set_picks_lines_that_have_its_value_and_else_gives_it_to_all(kerneldb):
         ("dim1;dim2\n2;4,096\n", "line 2: dim2 is '4,096'"),
         ("dim1,dim2\n2,4k\n", "line 2: dim2 is '4k'"),
         ("dim1,dim2\n2,4,096\n", "line 2: it has more cells than the header"),
+        ("dim1,dim2\n2,many\n", "line 2: dim2 is no number"),
         ("dim1,dim2\n2,0\n", "line 2: dim2 must be a whole number from 1"),
         ("dim1,DIM1\n2,3\n", "gives dim1 twice"),
         ("dim1,dtype\n2,bf16\n", "give --dtype"),

@@ -24,6 +24,12 @@ def layouts_kernel(*flaws):
     return ["--kernel", FILES / "layouts_kernel.c", "--define", "FLAW=" + ",".join(flaws)]
 
 
+def assert_outcomes(rows, expected):
+    for row, (status, message) in zip(rows, expected.values(), strict=True):
+        assert row["status"] == status, row
+        assert re.search(message, row["message"] or ""), row
+
+
 def test_in_every_type_a_right_kernel_passes_and_a_subtly_wrong_one_fails(kerneldb):
     pairs = [(name, name) for name in ELEMENTS[1:]] + MIXED
     lines = [f"{ELEMENTS.index(a)},{ELEMENTS.index(b)}" for a, b in pairs]
@@ -40,6 +46,20 @@ def test_in_every_type_a_right_kernel_passes_and_a_subtly_wrong_one_fails(kernel
     }
 
 
+def test_narrow_integers_and_fp64_hide_nothing_and_a_quantiser_may_state_a_step(kerneldb):
+    expected = {
+        "none": ("passed", "^$"),
+        "rounds_down": ("passed", "^$"),
+        "two_steps": (WRONG, r"^steps\[.* ± 1;"),
+        "leaves_minus_one": (WRONG, r"^signs\["),
+        "reads_signed": (WRONG, r"^signs\["),
+        "narrows": (WRONG, r"^copy\["),
+    }
+    kernel = ["--kernel", FILES / "narrow_kernel.c", "--define", "FLAW=" + ",".join(expected)]
+    rows = kerneldb.json("check", "--problem", FILES / "narrow_problem.cc", *kernel, status=3)
+    assert_outcomes(rows, expected)
+
+
 def test_constant_strided_and_updated_tensors_expose_their_own_mistakes(kerneldb):
     expected = {
         "none": ("passed", "^$"),
@@ -51,11 +71,7 @@ def test_constant_strided_and_updated_tensors_expose_their_own_mistakes(kerneldb
         "peeks": (CRASH, r"^layouts_kernel.c:14, in set_up: crashed"),
     }
     rows = kerneldb.json("check", *LAYOUTS, *layouts_kernel(*expected), status=3)
-    for row, (status, message) in zip(rows, expected.values(), strict=True):
-        assert (row["status"], bool(re.search(message, row["message"] or ""))) == (
-            status,
-            True,
-        ), row
+    assert_outcomes(rows, expected)
 
 
 def test_a_seed_replays_the_constants_too(kerneldb):

@@ -157,6 +157,22 @@ def test_a_workloads_own_tolerance_decides(data_set):
 
 
 @with_torch
+def test_lines_of_one_size_are_told_apart_and_a_crash_names_the_modules_line(data_set):
+    save(data_set, PROBLEM[1], DEFINITION | {"constraints": ["N > 5", "any prose"]})
+    lines = [workload(data_set, [1, 2], tolerance={"max_atol": x}) for x in (0.1, 0.2)]
+    save(data_set, "set/three.jsonl", *lines, {"axes": {"N": 0}})
+    (data_set.folder / "crash.py").write_text(
+        "import ctypes\ndef run(*a):\n    ctypes.string_at(0)"
+    )
+    check = ["check", *PROBLEM, "--shapes", "set/three.jsonl", "--module", "crash.py", *HERE]
+    said = data_set(*check, status=3).stderr
+    for number in (1, 2):
+        assert f"(line {number}) crash: runtime_error: crash.py:3, in run: crashed" in said
+    assert "line 3, because an axis is 0" in said
+    assert "do not meet its constraint N > 5" in said
+
+
+@with_torch
 def test_custom_inputs_and_a_rerun(kerneldb):
     reference = """import torch
 def make(values, device):
@@ -224,6 +240,12 @@ def test_constant_weights_may_be_folded_but_not_kept(kerneldb):
     )
     modules = {
         "folds": (folds, "passed", "^$"),
+        "in_place": (
+            layer_module("return self.right(x * 2)", "self.linear.weight.data *= 0.5"),
+            "passed",
+            "^$",
+        ),
+        "misfolds": (layer_module(init="self.linear.weight.data *= 3"), WRONG, ""),
         "keeps": ("KEPT = {}\n" + keeps, WRONG, "right after an earlier set-up"),
     }
     rows = judge(kerneldb, [*problem, "--constant-weights", *QUICK], modules, command="run")

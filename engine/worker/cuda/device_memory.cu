@@ -25,7 +25,11 @@ __global__ void DrawReals(T* values, size_t count, Distribution from, uint64_t s
   for (size_t i = FirstIndex(); i < count; i += IndexStep()) {
     float value = location + scale * engine::UnitDraw(from.kind, seed, i);
     if (const double shift = engine::ShiftAt(from, i); shift != 0) value += shift;
-    values[i] = T(value);
+    if constexpr (std::is_same_v<T, double>) {
+      values[i] = value + engine::FinerBits(from, seed, i);
+    } else {
+      values[i] = T(value);
+    }
   }
 }
 

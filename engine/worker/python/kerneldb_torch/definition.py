@@ -4,6 +4,7 @@ The runner has checked the file's form already: see db/trace/files.h.
 """
 
 import ast
+import contextlib
 import hashlib
 import json
 import linecache
@@ -157,6 +158,16 @@ class Definition:
             else:
                 given[name] = draw_input(name, self.shape_of(spec), dtype_of(spec), self.kind())
         return [given[name] for name in self.inputs]
+
+    def broken_constraints(self, inputs: Mapping[str, torch.Tensor]) -> list[str]:
+        """Some are prose, and are taken to hold."""
+        names = {"torch": torch, **self.axes, **self.scalars, **inputs}
+        broken = []
+        for constraint in self.spec.get("constraints") or []:
+            with contextlib.suppress(Exception):
+                if not eval(constraint, names):
+                    broken.append(constraint)
+        return broken
 
     def kind(self) -> str:
         return str(self.spec.get("op_type") or self.spec.get("type"))

@@ -75,9 +75,12 @@ def build_with_problem(settings: Settings, module: Any, sizes: Message) -> Built
     model = settings.build(module.ModelNew, problem.module).to(settings.device)
     weights = {name: each for name, each in reference.named_parameters() if each.numel() > 0}
     found = match(weights, model)
-    if alike(weights, found.guessed):
-        found.pairs = correct_guesses(settings, problem, module, reference, found)
     own = dict(model.named_parameters())
+    if settings.weights_seed is not None:  # It has the Model's values, and may have folded them.
+        found.pairs = {k: v for k, v in found.pairs.items() if equal(own[v], weights[k])}
+        found.lost = []
+    elif alike(weights, found.guessed):
+        found.pairs = correct_guesses(settings, problem, module, reference, found)
     return Built(
         model,
         set(weights),

@@ -123,7 +123,7 @@ class Reference:
         if has_nan(outputs):
             raise Refusal("error", "its Model gives NaN, which nothing could match")
         moved = [*(inputs[name] for name in workload.streamed()), *outputs]
-        return workload.more_facts() | {
+        return workload.more_facts(inputs) | {
             "inputs": [
                 {
                     "name": name,

@@ -1,6 +1,7 @@
 """A function that solves a definition, as a module. It may be built from C++ or CUDA."""
 
 import inspect
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -61,8 +62,10 @@ class Solution(torch.nn.Module):  # type: ignore[misc]
         ]
 
     def poison(self) -> None:
+        """As Tensors::PoisonOutputs does. It is called twice for some calls, so chance chooses."""
         for destination in self.destinations:
-            as_bytes(destination.view(-1)).fill_(0xFF)
+            is_nan = destination.is_floating_point() or os.urandom(1) < b"\x80"
+            as_bytes(destination.view(-1)).fill_(0xFF if is_nan else 0x66)
 
     def forward(self, *arguments: Any) -> list[Any]:
         result = self.run(*arguments, *self.destinations)

@@ -163,7 +163,7 @@ class Workload:
     def name_outputs(self, outputs: list[torch.Tensor]) -> Tensors:
         return {"out" if len(outputs) == 1 else f"out_{i}": x for i, x in enumerate(outputs)}
 
-    def more_facts(self) -> Message:
+    def more_facts(self, inputs: Tensors) -> Message:
         """For the reply to `describe`."""
         stated = stated_tolerance(self.module)
         return {} if stated is None else {"tolerance": stated}
@@ -232,11 +232,12 @@ class DefinedWorkload(Workload):
             for (name, spec), output in zip(self.definition.outputs.items(), outputs, strict=True)
         }
 
-    def more_facts(self) -> Message:
+    def more_facts(self, inputs: Tensors) -> Message:
         values = self.definition.axes | self.definition.scalars
         return {
             "values": {k: float(v) for k, v in values.items()},
             "digests": self.definition.digests(),
+            "broken": self.definition.broken_constraints(inputs),
         }
 
 
