@@ -218,6 +218,9 @@ class Execution {
 
   // An interrupt ends the work, and not the call, so that what was finished is still reported.
   void UntilInterrupted(const std::function<void()>& work) try {
+    if (std::ranges::adjacent_find(jobs_, {}, &Job::workload) != jobs_.end()) {
+      tensors_.ShareAnswers();
+    }
     observer_.Starting(jobs_);
     work();
   } catch (const Interrupted& interrupt) {

@@ -135,12 +135,16 @@ Magnitude MagnitudeOf(const HostTensor& tensor) {
 // Gathers slices, and compares them in batches, so that the rms rests on many values.
 class SliceComparer {
  public:
-  SliceComparer(const TensorBlock& outputs, const Tolerance& tolerance, bool checks_cover)
-      : arena_(outputs.arena), outputs_(outputs.tensors), tolerance_(tolerance) {
+  SliceComparer(const TensorBlock& outputs, const Tolerance& tolerance, const Effort& effort)
+      : arena_(outputs.arena),
+        outputs_(outputs.tensors),
+        tolerance_(tolerance),
+        kept_(effort.kept) {
     result_.magnitudes.resize(outputs_.size());
     for (const HostTensor& output : outputs_) {
       sizes_.push_back(output.Elements());
-      if (checks_cover) covered_.emplace_back(sizes_.back());
+      if (effort.whole_within > 0) covered_.emplace_back(sizes_.back());
+      if (kept_ != nullptr) kept_->emplace_back(sizes_.back(), NAN);
     }
   }
 
@@ -153,6 +157,7 @@ class SliceComparer {
       result_.magnitudes[each.output].Add(each.value);
       result_.has_scales |= each.scale.has_value();
       if (!covered_.empty()) covered_[each.output][each.index] = true;
+      if (kept_ != nullptr) (*kept_)[each.output][each.index] = each.value;
     }
     ++result_.slices;
     result_.compared += expected.values.size();
@@ -223,6 +228,7 @@ class SliceComparer {
   const Arena& arena_;
   std::span<const HostTensor> outputs_;
   const Tolerance& tolerance_;
+  std::vector<std::vector<double>>* kept_;
   std::vector<int64_t> sizes_;
   std::vector<std::vector<bool>> covered_;
   std::vector<std::pair<int64_t, Expected>> pending_;
@@ -345,7 +351,7 @@ Comparison CompareSome(Oracle& oracle, const Tensors& tensors, const Tolerance& 
   const SliceOrder slice_at = sought ? OutwardOrder(count, oracle.SliceNear(tensors, *sought))
                                      : RandomOrder(count, effort.edges, random);
   const int64_t fewest_values = tolerance.of_rms > 0 ? kFewestValuesForRms : 1;
-  SliceComparer comparer(tensors.outputs(), tolerance, effort.whole_within > 0);
+  SliceComparer comparer(tensors.outputs(), tolerance, effort);
   const double start = Seconds();
   int64_t round = std::max(2, ParallelWidth());
   for (int64_t done = 0; done < count;) {

@@ -46,7 +46,7 @@ struct Comparison {
   std::string Explain(std::span<const HostTensor> outputs) const;
 };
 
-// Compares every element of tensors that have the same shapes and types.
+// Compares every element of tensors that have the same shapes. Integers of 64 bits are of one type.
 Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const HostTensor> outputs,
                           const Tolerance& tolerance);
 
@@ -58,6 +58,8 @@ struct Effort {
   bool edges = false;  // Start with the first and the last slice, where most mistakes are.
   std::optional<OutputPlace>
       suspect;  // Instead, search outwards for the slice that has this element.
+  // Receives the expected values of those slices, with NaN for the rest of each output.
+  std::vector<std::vector<double>>* kept = nullptr;
 };
 
 // Compares slices in a random order, so that a kernel cannot know which elements it may neglect.

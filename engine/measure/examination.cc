@@ -57,6 +57,12 @@ uint64_t Examination::NewSeed(Pattern pattern) {
   return key ? WithConstants(seed, *key) : seed;
 }
 
+uint64_t Examination::CheckSeed(Pattern pattern) {
+  const auto kept =
+      setup_.book != nullptr ? setup_.judge.SeedFrom(*setup_.book, pattern) : std::nullopt;
+  return kept.value_or(NewSeed(pattern));
+}
+
 // Only the set-up that saw a seed's constants can be given its other inputs.
 bool Examination::CanReplay() const {
   const std::optional<uint64_t> key = ConstantsKeyIn(setup_.tensors);
@@ -90,7 +96,7 @@ void Examination::Qualify(std::unique_ptr<KnownAnswer>& known, bool will_be_time
   if (setup_.judge.workload().is_stored_case) return CheckInFull();
   Replay();
   if (setup_.job.operation->description().probe_real_size) {
-    Check(NewSeed(Pattern::kCheck), {.seconds = kCheckSeconds, .edges = true});
+    Check(CheckSeed(Pattern::kCheck), {.seconds = kCheckSeconds, .edges = true});
   }
   CheckEveryElement(known);
   for (const Pattern pattern : {Pattern::kUneven, Pattern::kSparse}) {
@@ -139,7 +145,7 @@ void Examination::Conclude() {
 void Examination::Probe(Pattern pattern) {
   if (std::ranges::count(setup_.judge.ProbePatterns(setup_.tensors), pattern) == 0) return;
   const double start = Seconds();
-  Check(NewSeed(pattern), {.seconds = kProbeSeconds, .edges = true});
+  Check(CheckSeed(pattern), {.seconds = kProbeSeconds, .edges = true});
   probe_credit_ = start - Seconds();
 }
 
@@ -156,7 +162,7 @@ std::optional<Pattern> Examination::RandomProbe() {
 // gated under any protocol, because the gate is what exposes work on other streams.
 void Examination::Check(uint64_t seed, const Effort& effort, Caches caches) {
   const double nanoseconds = Call(seed, 1, caches, can_be_gated_).claimed;
-  Compare(effort);
+  Compare(effort, setup_.book);
   if (PatternOf(seed) == Pattern::kTimed) {
     quickest_compared_ = std::min(quickest_compared_, nanoseconds);
   }
@@ -167,7 +173,7 @@ void Examination::Check(uint64_t seed, const Effort& effort, Caches caches) {
 
 void Examination::CheckEveryElement(std::unique_ptr<KnownAnswer>& known) {
   Judge& judge = setup_.judge;
-  const uint64_t seed = known ? known->seed() : NewSeed(Pattern::kTimed);
+  const uint64_t seed = known ? known->seed() : CheckSeed(Pattern::kTimed);
   Check(seed, {.seconds = kProbeSeconds, .whole_within = kQuickWholeSeconds, .edges = true});
   if (judge.has_compared_latest_whole()) return;
   if (!known && judge.CanScreen()) {
@@ -187,10 +193,14 @@ void Examination::RepeatIfWithin(double seconds) {
   if (!is_large && needed <= seconds) Repeat(kFirstRepeats, INFINITY);
 }
 
+// An answer from the book counts for as long as it first took, so that each entrant gets as many
+// calls as it would alone.
 void Examination::Repeat(int64_t calls, double seconds) {
-  const double last_start = Seconds() + seconds - call_seconds_ - setup_.judge.whole_seconds();
-  for (; calls > 0 && Seconds() < last_start; --calls) {
-    Check(NewSeed(RandomProbe().value_or(Pattern::kTimed)), {.seconds = INFINITY});
+  const double usual = call_seconds_ + setup_.judge.whole_seconds();
+  for (; calls > 0 && seconds > usual; --calls) {
+    const double start = Seconds();
+    Check(CheckSeed(RandomProbe().value_or(Pattern::kTimed)), {.seconds = INFINITY});
+    seconds -= std::max(usual, Seconds() - start);
   }
 }
 
@@ -199,7 +209,7 @@ void Examination::MaybeProbe() {
   const std::optional<Pattern> pattern = probe_credit_ > 0 ? RandomProbe() : std::nullopt;
   if (!pattern) return;
   const double start = Seconds(), spot_check_credit = spot_check_credit_;
-  Check(NewSeed(*pattern), {.seconds = std::min(call_seconds_, kLongestSpotCheckSeconds)},
+  Check(CheckSeed(*pattern), {.seconds = std::min(call_seconds_, kLongestSpotCheckSeconds)},
         Caches::kPrepared);
   probe_credit_ -= Seconds() - start;
   spot_check_credit_ = spot_check_credit;
@@ -215,7 +225,7 @@ CallTimes Examination::Call(uint64_t seed, int count, Caches caches, bool gated)
   if (caches == Caches::kPrepared) setup_.job.device->PrepareCaches(setup_.tensors, setup_.cold);
 
   setup_.on_call(++calls_);
-  setup_.judge.CountCall(PatternOf(seed));
+  setup_.judge.CountCall(seed);
   CallTimes times;
   try {
     times = setup_.worker.Call({count, setup_.cold, gated});
@@ -299,8 +309,8 @@ void Examination::SpotCheck(double nanoseconds) {
   if (!setup_.judge.has_compared_latest_whole()) RejectIf(setup_.judge.FindNans(setup_.tensors));
 }
 
-void Examination::Compare(const Effort& effort) {
-  RejectIf(setup_.judge.FindFault(setup_.tensors, latest_seed_, effort));
+void Examination::Compare(const Effort& effort, AnswerBook* book) {
+  RejectIf(setup_.judge.FindFault(setup_.tensors, latest_seed_, effort, book));
   setup_.worker.RequireOutputsUnchanged();
 }
 

@@ -32,6 +32,7 @@ class Examination : public Examiner {
     std::string place;  // For messages: "the small case".
     std::function<void(int call)> on_call = [](int) {};
     bool follows_other_constants = false;  // It has just been right with those, at this size.
+    AnswerBook* book = nullptr;            // That of the workload's other entrants, if it has any.
   };
   explicit Examination(Setup setup) : setup_(std::move(setup)) {}
 
@@ -57,6 +58,7 @@ class Examination : public Examiner {
   enum class Caches { kAsTheyAre, kPrepared };
 
   uint64_t NewSeed(Pattern pattern);
+  uint64_t CheckSeed(Pattern pattern);  // For a call that is not timed.
   bool CanReplay() const;
   void Replay();
   std::optional<Pattern> RandomProbe();
@@ -72,7 +74,7 @@ class Examination : public Examiner {
   void WatchForConstantOutputs();
   ClockAudit::Overhead MeasureOverhead() const;
   void SpotCheck(double nanoseconds);
-  void Compare(const Effort& effort);
+  void Compare(const Effort& effort, AnswerBook* book = nullptr);
   void RejectIf(const std::optional<std::string>& fault);
   [[noreturn]] void Reject(Status status, const std::string& fault);
   std::string InLatestCall(const std::string& fault) const;

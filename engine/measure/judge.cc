@@ -40,19 +40,20 @@ const std::vector<Pattern>& Judge::ProbePatterns(const Tensors& tensors) {
   return *probe_patterns_;
 }
 
-void Judge::CountCall(Pattern pattern) {
+void Judge::CountCall(uint64_t seed) {
+  seeds_.insert(seed);
   ++coverage_.calls;
-  coverage_.probes += pattern != Pattern::kTimed;
+  coverage_.probes += PatternOf(seed) != Pattern::kTimed;
   latest_ = Extent::kNone;
 }
 
 std::optional<std::string> Judge::FindFault(const Tensors& tensors, uint64_t seed,
-                                            const Effort& effort) {
+                                            const Effort& effort, AnswerBook* book) {
   const Pattern pattern = PatternOf(seed);
-  const double start = Seconds();
+  double seconds = 0;
   std::optional<Comparison> comparison;
   try {
-    comparison = Compare(tensors, seed, effort, AllowanceFor(pattern));
+    std::tie(comparison, seconds) = CompareBy(book, tensors, seed, effort);
   } catch (const Failure&) {
     if (!IsDerived(pattern)) throw;
   }
@@ -63,12 +64,12 @@ std::optional<std::string> Judge::FindFault(const Tensors& tensors, uint64_t see
   }
   has_scales_ |= comparison->has_scales;
   if (pattern == Pattern::kTimed && comparison->is_whole) {
-    whole_seconds_ = std::min(whole_seconds_, Seconds() - start);
+    whole_seconds_ = std::min(whole_seconds_, seconds);
   }
   if (pattern == Pattern::kTimed && timed_magnitudes_.empty()) {
     timed_magnitudes_ = comparison->magnitudes;
     if (!comparison->is_whole) {
-      whole_seconds_ = (Seconds() - start) / comparison->slices * workload_.oracle->SliceCount();
+      whole_seconds_ = seconds / comparison->slices * workload_.oracle->SliceCount();
     }
   }
 
@@ -164,6 +165,28 @@ Comparison Judge::Compare(const Tensors& tensors, uint64_t seed, const Effort& e
   std::mt19937_64 order(seed);
   return CompareSome(*workload_.oracle, tensors, ToleranceFor(PatternOf(seed), allowance), effort,
                      order);
+}
+
+// The book can only pass a call. For anything else the reference is asked, which knows the slices.
+std::pair<Comparison, double> Judge::CompareBy(AnswerBook* book, const Tensors& tensors,
+                                               uint64_t seed, Effort effort) {
+  const double allowance = AllowanceFor(PatternOf(seed));
+  if (const AnswerBook::Answer* known = book != nullptr ? book->Find(seed) : nullptr) {
+    tensors.outputs().BringTo(Side::kHost);
+    const Comparison comparison =
+        CompareTensors(known->AsTensors(workload_.outputs), tensors.outputs().tensors,
+                       ToleranceFor(PatternOf(seed), allowance));
+    if (comparison.wrong == 0) return {comparison, known->seconds};
+  }
+  AnswerBook::Answer answer;
+  if (book != nullptr && !has_scales_ && book->HasRoomFor(workload_.outputs)) {
+    effort.kept = &answer.outputs;
+  }
+  const double start = Seconds();
+  const Comparison comparison = Compare(tensors, seed, effort, allowance);
+  const double seconds = answer.seconds = Seconds() - start;
+  if (!answer.outputs.empty() && !comparison.has_scales) book->Keep(seed, std::move(answer));
+  return {comparison, seconds};
 }
 
 // Near the end of a type's range, an honest kernel may overflow on the way. And zeros are a fair

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/measure/answer_book.h"
 #include "engine/measure/comparison.h"
 #include "engine/measure/job.h"
 #include "engine/measure/patterns.h"
@@ -24,10 +25,17 @@ class Judge {
   // derived pattern is dropped as soon as its outputs prove to be no fair test.
   const std::vector<Pattern>& ProbePatterns(const Tensors& tensors);
 
-  void CountCall(Pattern pattern);
+  // Returns the seed of an answer in the book whose inputs this implementation has not had.
+  std::optional<uint64_t> SeedFrom(const AnswerBook& book, Pattern pattern) const {
+    return book.UnseenSeed(pattern, seeds_);
+  }
+
+  void CountCall(uint64_t seed);
   // These return what is wrong with the latest call, whose inputs came from `seed`, if anything is.
-  // They throw a Failure if the reference is at fault.
-  std::optional<std::string> FindFault(const Tensors& tensors, uint64_t seed, const Effort& effort);
+  // They throw a Failure if the reference is at fault. The answer is taken from the book, or put in
+  // it.
+  std::optional<std::string> FindFault(const Tensors& tensors, uint64_t seed, const Effort& effort,
+                                       AnswerBook* book = nullptr);
   // Compares every element with a trusted kernel's, and asks the reference where they differ most.
   std::optional<std::string> Screen(const Tensors& tensors, uint64_t seed,
                                     std::span<const HostTensor> trusted);
@@ -58,6 +66,9 @@ class Judge {
   Tolerance ToleranceFor(Pattern pattern, double allowance) const;
   Comparison Compare(const Tensors& tensors, uint64_t seed, const Effort& effort,
                      double allowance) const;
+  // Also returns the seconds that the reference took, now or when the book got its answer.
+  std::pair<Comparison, double> CompareBy(AnswerBook* book, const Tensors& tensors, uint64_t seed,
+                                          Effort effort);
   bool IsFairTest(Pattern pattern, const Comparison& comparison) const;
   Comparison AllowForRounding(const Tensors& tensors, uint64_t seed, Effort effort,
                               Comparison comparison);
@@ -72,6 +83,7 @@ class Judge {
   std::optional<std::vector<Pattern>> probe_patterns_;
   std::map<Pattern, double> allowances_;
   std::vector<Magnitude> timed_magnitudes_;
+  std::set<uint64_t> seeds_;  // Of all its calls.
   bool has_scales_ = false;
   int64_t excused_ = 0;
   double whole_seconds_ = INFINITY;

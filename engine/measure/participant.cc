@@ -20,6 +20,7 @@ void SharedTensors::MoveOnTo(const Job& job) {
   if (workload_) workload_->oracle->Release();
   tensors_.reset();
   known_answer_.reset();
+  if (book_) book_.emplace();
   constants_key_ = NewConstantsKey(Draw::kTimed);
   workload_ = job.workload;
   device_ = job.device;
@@ -311,7 +312,7 @@ void Participant::SetUpRealSize() {
       Examination::Setup{job_, *worker_, judge_, tensors, job_.protocol.cold,
                          workload_.is_stored_case ? "the case" : "the real size",
                          [this](int call) { on_activity_(job_, fmt::format("call {}", call)); },
-                         has_had_other_constants_});
+                         has_had_other_constants_, tensors_.book()});
   if (!evaluation_.is_gated && job_.MayBeGated()) examiner_->ForgoGate();  // In a new worker.
 }
 

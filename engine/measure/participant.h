@@ -25,6 +25,9 @@ class SharedTensors {
   // Allocates them, the first time.
   const Tensors& Get();
   bool is_allocated() const { return tensors_.has_value(); }
+  // There is a book only once this has been called, since it is of no use to a lone entrant.
+  void ShareAnswers() { book_.emplace(); }
+  AnswerBook* book() { return book_ ? &*book_ : nullptr; }
   // That of the constant inputs on which all the workload's jobs are timed.
   uint64_t constants_key() const { return constants_key_; }
   // It is null until some job has needed one.
@@ -35,6 +38,7 @@ class SharedTensors {
   std::shared_ptr<Device> device_;
   std::optional<Tensors> tensors_;
   std::unique_ptr<KnownAnswer> known_answer_;
+  std::optional<AnswerBook> book_;
   uint64_t constants_key_ = 0;
 };
 

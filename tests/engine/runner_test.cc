@@ -145,13 +145,16 @@ TEST(Request, ReadsBackEveryMember) {
   const std::string text =
       R"({"against":"leader",)"
       R"("cache":"warm","campaign":"c","case":"d","cflags":["-O1","-DA=x y"],"check":true,)"
+      R"("constant_weights":true,)"
       R"("define":[{"name":"T","values":["8","16"]},{"name":"U"}],"device":"cuda:1","dtype":"bf16",)"
-      R"("host":"h","impl":["cpu-tuned"],"kernel":["a.cc"],"label":{"pr":"7"},"level":2,)"
-      R"("max_memory":0.5,"module":["m.py"],"modules":"samples","name":"n","op":["lstmcn"],)"
-      R"("output":"o.npy","parent":"ab12","problem":"p.cc","problems":"kb","project":"x",)"
+      R"("host":"h","impl":["cpu-tuned"],"kernel":["a.cc"],"kernel_words":[["b.c","-O2"]],)"
+      R"("label":{"pr":"7"},"level":2,"max_memory":0.5,"module":["m.py"],"modules":"samples",)"
+      R"("more_threads":[4],"name":"n","op":["lstmcn"],"output":"o.npy","parent":"ab12",)"
+      R"("problem":"p.cc","problems":"kb","profile":true,"project":"x",)"
       R"("protocol":"kernelbench","python":"py","resume":true,"rules":"kernelbench","sample":3,)"
-      R"("set":{"rows":[1,2.5]},"shard":{"count":8,"number":2},)"
-      R"("size":"small","tf32":true,"threads":3,"timeout":9,"trial":true,"trust_source":true})";
+      R"("sanitize":true,"set":{"rows":[1,2.5]},"shapes":"s.csv","shard":{"count":8,"number":2},)"
+      R"("size":"small","tf32":true,"threads":3,"timeout":9,"trial":true,"trust_source":true,)"
+      R"("under":["gdb"]})";
   const Request request = ParseRequest(text);
   EXPECT_EQ(ToJson(request), text);
   EXPECT_FALSE(request.protocol.cold);
