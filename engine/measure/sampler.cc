@@ -59,9 +59,10 @@ StoppingRule StoppingRule::ForVerdicts() const {
 
 // A ratio has the errors of two medians in it. One that is far from 1 decides its rank long before
 // it is as precise as that, and is then wanted only to within a tenth of the difference.
-bool StoppingRule::IsSettled(const Estimate& ratio, double elapsed_seconds) const {
+bool StoppingRule::IsSettled(const Estimate& ratio, double elapsed_seconds, size_t rounds) const {
   constexpr double kLoosest = 0.02;
-  if (elapsed_seconds >= seconds / 2 && !IsInDoubt(ratio)) return true;
+  constexpr size_t kAmpleRounds = 100;
+  if ((elapsed_seconds >= seconds / 2 || rounds >= kAmpleRounds) && !IsInDoubt(ratio)) return true;
   const double of_difference = std::min(std::abs(std::log(ratio.value)) / 10, kLoosest);
   return ratio.Uncertainty() <= std::max(std::hypot(precision, precision), of_difference);
 }
@@ -216,7 +217,7 @@ class Rounds {
       if (&other == &timing || other.state == kFailed) continue;
       const std::optional<Estimate> ratio = protocol_.Ratio(timing.samples, other.samples);
       const bool is_settled = ratio && other.sorted.size() + 1 >= rule_.enough &&
-                              rule_.IsSettled(*ratio, timing.seconds);
+                              rule_.IsSettled(*ratio, timing.seconds, timing.samples.turns.size());
       if (!is_settled && other.state == kSampling) return false;
       has_settled_ratio |= is_settled;
     }
