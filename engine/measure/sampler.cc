@@ -62,7 +62,9 @@ StoppingRule StoppingRule::ForVerdicts() const {
 bool StoppingRule::IsSettled(const Estimate& ratio, double elapsed_seconds, size_t rounds) const {
   constexpr double kLoosest = 0.02;
   constexpr size_t kAmpleRounds = 100;
-  if ((elapsed_seconds >= seconds / 2 || rounds >= kAmpleRounds) && !IsInDoubt(ratio)) return true;
+  constexpr double kClearGap = 1.1;
+  if (elapsed_seconds >= seconds / 2 && !IsInDoubt(ratio)) return true;
+  if (rounds >= kAmpleRounds && (ratio.low > kClearGap || ratio.high < 1 / kClearGap)) return true;
   const double of_difference = std::min(std::abs(std::log(ratio.value)) / 10, kLoosest);
   return ratio.Uncertainty() <= std::max(std::hypot(precision, precision), of_difference);
 }

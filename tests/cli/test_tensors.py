@@ -74,6 +74,29 @@ def test_constant_strided_and_updated_tensors_expose_their_own_mistakes(kerneldb
     assert_outcomes(rows, expected)
 
 
+def test_later_entrants_are_judged_by_the_answers_that_the_first_one_got(kerneldb):
+    text = (FILES / "layouts_problem.cc").read_text()
+    counting = "std::ofstream(\"asked\", std::ios::app) << 'x';\n    const float *a ="
+    (kerneldb.folder / "p.cc").write_text(
+        "#include <fstream>\n" + text.replace("const float *a =", counting)
+    )
+
+    def asked(*kernels, status=0):
+        (kerneldb.folder / "asked").write_text("")
+        rows = kerneldb.json("check", "--problem", "p.cc", *kernels, status=status)
+        return len((kerneldb.folder / "asked").read_text()), rows
+
+    alone, _ = asked(*layouts_kernel("none"))
+    # The last is wrong in one call alone, well after the small case and its first set-up.
+    together, rows = asked(*layouts_kernel("none", "0", "tires"), status=3)
+    assert [row["status"] for row in rows] == ["passed", "passed", WRONG]
+    assert (
+        "of the real size)" in rows[2]["message"]
+        or "of the real size, a probe" in rows[2]["message"]
+    )
+    assert together < 2 * alone
+
+
 def test_a_seed_replays_the_constants_too(kerneldb):
     check = ["check", *LAYOUTS, *layouts_kernel("overwrites")]
     (first,) = kerneldb.json(*check, status=3)

@@ -2,7 +2,7 @@
 #include <kerneldb/kernel.h>
 #include <string.h>
 
-enum { none, keeps_weights, overwrites, ignores_strides, fills_gap, adds_in_gap, peeks };
+enum { none, keeps_weights, overwrites, ignores_strides, fills_gap, adds_in_gap, peeks, tires };
 
 static float tables[64][64];  // One for each length.
 static int is_packed[64];
@@ -30,6 +30,8 @@ static int32_t run(KerneldbCall* call) {
     if (FLAW == fills_gap && i == 1) copied[n] = 0;
     if (FLAW == adds_in_gap && i == 2) row[n + 1] += 1;
   }
+  static int calls;
+  if (FLAW == tires && ++calls == 15) *(float*)c->data += 1;
   return KERNELDB_OK;
 }
 
