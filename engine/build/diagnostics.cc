@@ -45,10 +45,12 @@ std::optional<std::string_view> ErrorIn(std::string_view line) {
   return std::nullopt;
 }
 
+constexpr std::string_view kFatalPythonMark = "Fatal Python error: ";
+
 // A frame is `File "PATH", line 5 in FUNCTION`.
 std::optional<SourcePlace> PlaceOfPythonCrash(std::string_view log,
                                               std::span<const SourceFile> files) {
-  const size_t start = log.rfind("Fatal Python error: ");
+  const size_t start = log.rfind(kFatalPythonMark);
   if (start == log.npos) return std::nullopt;
   for (const std::string& line : Split(log.substr(start), '\n')) {
     for (const SourceFile& file : files) {
@@ -127,6 +129,13 @@ std::optional<SourcePlace> PlaceOfCrash(std::string_view log, const Identity& id
     return SourcePlace{function, *file, number};
   }
   return PlaceOfPythonCrash(log, identity.files);
+}
+
+std::optional<std::string> FatalPythonError(std::string_view log) {
+  const size_t start = log.rfind(kFatalPythonMark);
+  if (start == log.npos) return std::nullopt;
+  const std::string_view rest = log.substr(start + kFatalPythonMark.size());
+  return std::string(rest.substr(0, rest.find('\n')));
 }
 
 }  // namespace kerneldb::engine

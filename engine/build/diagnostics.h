@@ -26,4 +26,7 @@ std::optional<std::string> OwnFileAt(const std::string& path, const Identity& id
 // or of what Python printed of a fatal signal.
 std::optional<SourcePlace> PlaceOfCrash(std::string_view log, const Identity& identity);
 
+// Returns what Python calls the signal that ended it, such as "Segmentation fault".
+std::optional<std::string> FatalPythonError(std::string_view log);
+
 }  // namespace kerneldb::engine

@@ -70,7 +70,8 @@ void NoteFailure(const Job& job, const Failure& failure, const char* stage,
       failure.status == Status::kRuntimeError || failure.status == Status::kPolicyViolation;
   if (identity.main && may_have_crashed && failure.diagnostics.empty()) {
     if (const std::optional<SourcePlace> place = PlaceOfCrash(evaluation.log, identity)) {
-      evaluation.findings.diagnostics = Tidied({{place->file, place->line, message}});
+      const std::string cause = FatalPythonError(evaluation.log).value_or(message);
+      evaluation.findings.diagnostics = Tidied({{place->file, place->line, cause}});
       message = fmt::format("{}{}, in {}: {}", place->file,
                             place->line ? fmt::format(":{}", *place->line) : "",
                             Shorten(place->function, 120), message);

@@ -62,15 +62,18 @@ def test_what_cannot_run_here_is_sound(kerneldb, root, helps):
             assert set(re.findall(FLAG, rest)) <= flags_in(helps[command]), (command, rest)
 
 
+def prose_of(page):
+    return re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.S | re.M)
+
+
 def test_no_example_is_outside_a_block():
     for page in PAGES:
-        prose = re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.S | re.M)
-        assert not re.search(r"^ {4}(kerneldb|make) |^ +```|^~~~", prose, re.M), page.name
+        assert not re.search(r"^ {4}(kerneldb|make) |^ +```|^~~~", prose_of(page), re.M), page.name
 
 
 def test_no_link_is_dead():
     for page in PAGES:
-        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
             if anchor:
