@@ -63,8 +63,10 @@ bool StoppingRule::IsSettled(const Estimate& ratio, double elapsed_seconds, size
   constexpr double kLoosest = 0.02;
   constexpr size_t kAmpleRounds = 100;
   constexpr double kClearGap = 1.1;
-  if (elapsed_seconds >= seconds / 2 && !IsInDoubt(ratio)) return true;
-  if (rounds >= kAmpleRounds && (ratio.low > kClearGap || ratio.high < 1 / kClearGap)) return true;
+  const bool is_clear = ratio.low > kClearGap || ratio.high < 1 / kClearGap;
+  const bool has_had_enough =
+      elapsed_seconds >= seconds / 2 || (is_clear && rounds >= kAmpleRounds);
+  if (has_had_enough && !IsInDoubt(ratio)) return true;
   const double of_difference = std::min(std::abs(std::log(ratio.value)) / 10, kLoosest);
   return ratio.Uncertainty() <= std::max(std::hypot(precision, precision), of_difference);
 }

@@ -99,7 +99,7 @@ struct StoppingRule {
   // Whether a ratio could still be either no difference or one of a few per cent.
   bool IsInDoubt(const Estimate& ratio) const;
   // Whether more rounds would add little to a ratio. Once an entrant has had half of its time, it
-  // is enough that the ratio is not in doubt. After ample rounds, a clear gap is enough too.
+  // is enough that the ratio is not in doubt. For a clear gap, ample rounds do as well as time.
   bool IsSettled(const Estimate& ratio, double elapsed_seconds, size_t rounds) const;
 };
 

@@ -234,6 +234,8 @@ TEST(StoppingRule, RoundsAloneSettleOnlyAClearGap) {
   EXPECT_TRUE(rule.IsSettled({0.5, 0.47, 0.53}, 0.3, 100));
   EXPECT_FALSE(rule.IsSettled({1.08, 1.05, 1.11}, 0.3, 1000));
   EXPECT_FALSE(rule.IsSettled(doubtful, 1, 1000));
+  // `gate` would call this one inconclusive, for its long arm.
+  EXPECT_FALSE(rule.ForVerdicts().IsSettled({0.509, 0.508, 0.841}, 0.3, 100));
 }
 
 }  // namespace
