@@ -46,6 +46,7 @@ class Examination : public Examiner {
   void Qualify(std::unique_ptr<KnownAnswer>& known, bool will_be_timed) override;
   double WarmUp() override;
   std::optional<double> Sample(int calls) override;
+  int CallsSoFar() const override { return calls_; }
   void CompareLatest() override;
   void Conclude() override;
 

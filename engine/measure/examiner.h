@@ -19,6 +19,7 @@ class Examiner {
   // These are Subject's, which sampler.h describes.
   virtual double WarmUp() = 0;
   virtual std::optional<double> Sample(int calls) = 0;
+  virtual int CallsSoFar() const { return 0; }
   // Compares the latest call, unless that has been done. No other worker may have run since.
   virtual void CompareLatest() {}
   // Makes the calls that come after the last timed one.

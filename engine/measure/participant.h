@@ -75,6 +75,7 @@ class Participant : public Subject {
   void EndTurn(bool is_last) override;
   double WarmUp() override { return examiner_->WarmUp(); }
   std::optional<double> Sample(int calls) override { return examiner_->Sample(calls); }
+  int CallsSoFar() const override { return examiner_->CallsSoFar(); }
   bool CanRepeatCalls() const override { return !workload_.UpdatesInPlace(); }
   void Fail(const Failure& failure) override;
 

@@ -53,6 +53,7 @@ StoppingRule StoppingRule::WithRestarts() const {
 StoppingRule StoppingRule::ForVerdicts() const {
   StoppingRule rule = *this;
   rule.overtime_seconds *= 3;
+  rule.ample_rounds = 100;  // The threshold may be well above 10%.
   rule.widest_arm = 0.023;  // That lets `gate` rule out a change of 5% in ten series at once.
   return rule;
 }
@@ -61,11 +62,10 @@ StoppingRule StoppingRule::ForVerdicts() const {
 // it is as precise as that, and is then wanted only to within a tenth of the difference.
 bool StoppingRule::IsSettled(const Estimate& ratio, double elapsed_seconds, size_t rounds) const {
   constexpr double kLoosest = 0.02;
-  constexpr size_t kAmpleRounds = 100;
   constexpr double kClearGap = 1.1;
   const bool is_clear = ratio.low > kClearGap || ratio.high < 1 / kClearGap;
   const bool has_had_enough =
-      elapsed_seconds >= seconds / 2 || (is_clear && rounds >= kAmpleRounds);
+      elapsed_seconds >= seconds / 2 || (is_clear && rounds >= ample_rounds);
   if (has_had_enough && !IsInDoubt(ratio)) return true;
   const double of_difference = std::min(std::abs(std::log(ratio.value)) / 10, kLoosest);
   return ratio.Uncertainty() <= std::max(std::hypot(precision, precision), of_difference);
@@ -86,11 +86,11 @@ bool StoppingRule::IsInDoubt(const Estimate& ratio) const {
 
 double WarmUp(const Protocol& protocol, const StoppingRule& rule, Subject& subject) {
   const bool is_brief = protocol.kind == Protocol::kKernelBench || rule.restarts;
+  const int most = is_brief ? kKernelBenchWarmUps
+                            : std::max(kMostWarmUps - subject.CallsSoFar(), kKernelBenchWarmUps);
   const double deadline = subject.Now() + rule.seconds / 10;
   double quickest = subject.WarmUp();
-  for (int calls = 1;
-       calls < (is_brief ? kKernelBenchWarmUps : kMostWarmUps) && subject.Now() < deadline;
-       ++calls) {
+  for (int calls = 1; calls < most && subject.Now() < deadline; ++calls) {
     quickest = std::min(quickest, subject.WarmUp());
   }
   return quickest;

@@ -74,6 +74,8 @@ class Subject {
   // were disturbed.
   virtual std::optional<double> Sample(int calls) = 0;
 
+  // Returns how many calls its worker has made at this size, as in checks. They have warmed it too.
+  virtual int CallsSoFar() const { return 0; }
   // Whether a call leaves its inputs as they were, so that a sample may have several.
   virtual bool CanRepeatCalls() const { return true; }
 
@@ -88,6 +90,7 @@ struct StoppingRule {
   size_t fewest;                // but not before this many turns.
   double overtime_seconds = 0;  // For all the entrants together, while a ratio is in doubt.
   double widest_arm = 0.03;     // Of a ratio near 1 that is not in doubt.
+  size_t ample_rounds = 30;     // For a ratio whose whole interval is over 10% from 1.
   // Each turn starts a new worker, so turns are few and long, and each has its own warm-up.
   bool restarts = false;
 
@@ -99,7 +102,7 @@ struct StoppingRule {
   // Whether a ratio could still be either no difference or one of a few per cent.
   bool IsInDoubt(const Estimate& ratio) const;
   // Whether more rounds would add little to a ratio. Once an entrant has had half of its time, it
-  // is enough that the ratio is not in doubt. For a clear gap, ample rounds do as well as time.
+  // is enough that the ratio is not in doubt. For a gap of over 10%, `ample_rounds` do too.
   bool IsSettled(const Estimate& ratio, double elapsed_seconds, size_t rounds) const;
 };
 

@@ -26,10 +26,12 @@ class FakeSubject : public Subject {
     return is_dropped(samples++) ? std::nullopt : std::optional(each);
   }
 
+  int CallsSoFar() const override { return checked_calls; }
   void Fail(const Failure& failure) override { status = failure.status; }
 
   Status status = Status::kPassed;
   double now = 1000;
+  int checked_calls = 0;
   int warm_ups = 0;
   int samples = 0;
   std::optional<double> single;  // Overrides the time of a call outside a batch.
@@ -53,6 +55,15 @@ TEST(StoppingRule, ASteadyKernelStopsAtTenSamples) {
   FakeSubject subject([](int) { return 1e6; });
   EXPECT_EQ(CollectFrom(subject).nanoseconds.size(), 10);
   EXPECT_GT(subject.warm_ups, 0);
+}
+
+TEST(StoppingRule, TheCallsOfChecksCountTowardsTheWarmUp) {
+  for (const auto& [checked, warm_ups] : {std::pair(0, 25), {8, 17}, {100, 5}}) {
+    FakeSubject subject([](int) { return 1e6; });
+    subject.checked_calls = checked;
+    CollectFrom(subject);
+    EXPECT_EQ(subject.warm_ups, warm_ups);
+  }
 }
 
 TEST(StoppingRule, SamplingGoesOnUntilTheIntervalIsWithinHalfAPercent) {

@@ -228,8 +228,10 @@ TEST_F(Turns, WhereEachTurnStartsAWorkerThereAreSix) {
 TEST(StoppingRule, RoundsAloneSettleOnlyAClearGap) {
   const StoppingRule rule = StoppingRule::For({}, 0);
   const Estimate clear = {2, 1.9, 2.1}, doubtful = {1.02, 1.005, 1.035};
-  EXPECT_FALSE(rule.IsSettled(clear, 0.3, 99));
-  EXPECT_TRUE(rule.IsSettled(clear, 0.3, 100));
+  EXPECT_FALSE(rule.IsSettled(clear, 0.3, 29));
+  EXPECT_TRUE(rule.IsSettled(clear, 0.3, 30));
+  EXPECT_FALSE(rule.ForVerdicts().IsSettled(clear, 0.3, 99));
+  EXPECT_TRUE(rule.ForVerdicts().IsSettled(clear, 0.3, 100));
   EXPECT_TRUE(rule.IsSettled(clear, 1, 10));
   EXPECT_TRUE(rule.IsSettled({0.5, 0.47, 0.53}, 0.3, 100));
   EXPECT_FALSE(rule.IsSettled({1.08, 1.05, 1.11}, 0.3, 1000));
