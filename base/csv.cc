@@ -3,6 +3,7 @@
 #include <csv.h>
 
 #include <algorithm>
+#include <cctype>
 #include <memory>
 
 #include "base/error.h"
@@ -19,10 +20,35 @@ char SeparatorOf(const std::vector<std::string>& lines) {
   });
 }
 
+// Thousands may be parted by the other of point and comma, by an apostrophe or by any space.
+std::optional<double> NumberWithMark(std::string_view cell, char decimal_mark) {
+  const std::string_view marks[] = {decimal_mark == '.' ? "," : ".", "'", " ", "\u00A0", "\u202F"};
+  const auto count_digits = [&] { return std::min(cell.find_first_not_of("0123456789"), cell.size()); };
+  std::string plain(cell.starts_with('-') ? "-" : "");
+  cell.remove_prefix(cell.starts_with('-') || cell.starts_with('+') ? 1 : 0);
+  const bool may_be_grouped = count_digits() >= 1 && count_digits() <= 3 && cell[0] != '0';
+  for (size_t digits = count_digits(); may_be_grouped; digits = 3) {
+    plain += cell.substr(0, digits);
+    cell.remove_prefix(digits);
+    const auto* mark = std::ranges::find_if(marks, [&](auto each) { return cell.starts_with(each); });
+    if (mark == std::end(marks)) break;
+    cell.remove_prefix(mark->size());
+    if (count_digits() != 3) return std::nullopt;
+  }
+  if (cell.find(marks[0]) != cell.npos) return std::nullopt;
+  plain += cell;
+  std::ranges::replace(plain, decimal_mark, '.');
+  return ParseNumber(plain);
+}
+
 struct CsvReading {
   static void EndCell(void* text, size_t size, void* reading) {
-    static_cast<CsvReading*>(reading)->line.cells.emplace_back(
-        Trim({static_cast<const char*>(text), size}));
+    auto& [table, line] = *static_cast<CsvReading*>(reading);
+    const std::string& cell = line.cells.emplace_back(Trim({static_cast<const char*>(text), size}));
+    const bool takes_point = NumberWithMark(cell, '.').has_value();
+    const bool takes_comma = NumberWithMark(cell, ',').has_value();
+    table.has_decimal_point |= takes_point && !takes_comma;
+    table.has_decimal_comma |= takes_comma && !takes_point;
   }
   static void EndLine(int /*terminator*/, void* reading) {
     auto& [table, line] = *static_cast<CsvReading*>(reading);
@@ -36,27 +62,36 @@ struct CsvReading {
 
 }  // namespace
 
+const std::string& CsvTable::Line::operator[](size_t column) const {
+  static const std::string kEmpty;
+  return column < cells.size() ? cells[column] : kEmpty;
+}
+
 std::optional<double> CsvTable::NumberIn(std::string_view cell) const {
-  std::string text(cell);
-  if (const size_t comma = text.find(','); comma != text.npos && separator != ',') {
-    const bool may_mark_thousands = text.size() - comma == 4 && !text.starts_with("0,");
-    if (!may_mark_thousands) text[comma] = '.';
-  }
-  return ParseNumber(text);
+  const std::optional<double> with_point = NumberWithMark(cell, '.');
+  const std::optional<double> with_comma = NumberWithMark(cell, ',');
+  if (!with_point) return with_comma;
+  if (!with_comma || cell.find_first_of(".,") == cell.npos) return with_point;
+  if (has_decimal_point != has_decimal_comma) return has_decimal_point ? with_point : with_comma;
+  return has_decimal_comma || cell.find(',') != cell.npos ? std::nullopt : with_point;
 }
 
 CsvTable ParseCsv(std::string_view text, std::string_view name) {
+  const auto may_end_cell = [](char c) { return c == ',' || c == ';' || c == '\t' || c == '\n'; };
+  if (static_cast<size_t>(std::ranges::count_if(text, may_end_cell)) > kMostCells) {
+    throw Error("{}: more than the limit of {}; split the file", name, Count(kMostCells, "cell"));
+  }
   std::vector<std::string> lines = Split(text, '\n');
-  CsvReading reading;
   const std::string_view first = Trim(lines.front());
   const bool names_separator = first.size() == 5 && first.starts_with("sep=");
-  reading.table.separator = names_separator ? first.back() : SeparatorOf(lines);
+  const char separator = names_separator ? first.back() : SeparatorOf(lines);
   if (names_separator) lines.front().clear();
 
+  CsvReading reading;
   csv_parser parser;
   csv_init(&parser, CSV_STRICT_FINI | CSV_STRICT);
   const std::unique_ptr<csv_parser, decltype(&csv_free)> owner(&parser, csv_free);
-  csv_set_delim(&parser, reading.table.separator);
+  csv_set_delim(&parser, separator);
   const auto fault = [&] {
     return Error("{}, line {}: a quote is out of place, or is not closed", name,
                  reading.line.number);

@@ -7,7 +7,9 @@
 #include <cctype>
 
 #include "base/error.h"
+#include "base/machine.h"
 #include "base/text.h"
+#include "base/units.h"
 
 namespace kerneldb {
 namespace {
@@ -41,6 +43,34 @@ void PutStandIn(std::string& text, size_t at) {
   }
 }
 
+// Returns where the string that opens at `at` closes.
+size_t EndOfString(std::string_view text, size_t at) {
+  for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
+  return at;
+}
+
+// Counts the values before any is built, since the system kills a program that outgrows its memory.
+void RequireRoomForTree(std::string_view text, std::string_view name) {
+  constexpr size_t kHarmlessBytes = 1 << 20;
+  if (text.size() < kHarmlessBytes) return;
+  size_t values = 1;
+  double bytes = 2.0 * text.size();  // A copy with stand-ins, and the strings.
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') i = EndOfString(text, i);
+    values += c == ',' || c == '[' || c == '{' ? 1 : 0;
+    bytes += c == '{' || c == ':' ? 64 : c == ',' || c == '[' || c == '"' ? 24 : 0;
+  }
+  if (values > kMostJsonValues) {
+    throw Error("{}: more than the limit of {}; split the file", name,
+                Count(kMostJsonValues, "JSON value"));
+  }
+  if (const int64_t free_bytes = CurrentLimits().free_bytes; bytes > free_bytes) {
+    throw MachineError("{}: reading it takes about {} of memory, and {} are free; split the file",
+                       name, FormatQuantity(bytes, "bytes"), FormatQuantity(free_bytes, "bytes"));
+  }
+}
+
 std::string WithStandIns(std::string_view original) {
   const auto is_one_of = [](char c, std::string_view all) {
     return std::ranges::count(all, c) > 0;
@@ -48,7 +78,7 @@ std::string WithStandIns(std::string_view original) {
   std::string text(original);
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '"') {
-      for (++i; i < text.size() && text[i] != '"'; ++i) i += text[i] == '\\' ? 1 : 0;
+      i = EndOfString(text, i);
     } else if (is_one_of(text[i], "NIni-0") && (i == 0 || is_one_of(text[i - 1], " \t\r\n[,:"))) {
       if (text.compare(i, 2, "0.") != 0) PutStandIn(text, i);
     }
@@ -56,10 +86,16 @@ std::string WithStandIns(std::string_view original) {
   return text;
 }
 
+struct JsonDialect {
+  bool is_one_line = false;
+  bool takes_nan = true;
+  bool (*may_repeat_keys)(const Json&) = nullptr;
+};
+
 class TreeBuilder : public Json::json_sax_t {
  public:
-  TreeBuilder(Json& root, std::string_view text, std::string_view name, bool is_one_line)
-      : next_(&root), text_(text), name_(name), is_one_line_(is_one_line) {}
+  TreeBuilder(Json& root, std::string_view text, std::string_view name, const JsonDialect& dialect)
+      : next_(&root), text_(text), name_(name), dialect_(dialect) {}
 
   bool null() override { return Put(nullptr); }
   bool boolean(bool value) override { return Put(value); }
@@ -69,7 +105,7 @@ class TreeBuilder : public Json::json_sax_t {
   bool binary(binary_t&) override { return false; }
   bool number_float(double value, const std::string& token) override {
     const auto* stand_in = std::ranges::find(kStandIns, token, &StandIn::number);
-    return Put(is_one_line_ || stand_in == std::end(kStandIns) ? value : stand_in->value);
+    return Put(dialect_.takes_nan && stand_in != std::end(kStandIns) ? stand_in->value : value);
   }
 
   bool start_object(size_t) override { return Open(Json::object()); }
@@ -77,7 +113,11 @@ class TreeBuilder : public Json::json_sax_t {
   bool end_object() override { return Close(); }
   bool end_array() override { return Close(); }
   bool key(std::string& key) override {
-    const auto [member, is_new] = open_.back()->get_ref<Json::object_t&>().try_emplace(key);
+    auto& members = open_.back()->get_ref<Json::object_t&>();
+    auto [member, is_new] = members.try_emplace(key);
+    if (!is_new && dialect_.may_repeat_keys != nullptr && dialect_.may_repeat_keys(*open_.back())) {
+      std::tie(member, is_new) = members.try_emplace(key + kRepeatedKeyMark);
+    }
     if (!is_new) {
       throw Error("{}: duplicate key \"{}\"; keep one of the two", name_, Shorten(key, 100));
     }
@@ -111,7 +151,7 @@ class TreeBuilder : public Json::json_sax_t {
   std::string PlaceOf(size_t position) const {
     const std::string_view before = text_.substr(0, position);
     const std::string line =
-        is_one_line_ ? "" : fmt::format(": line {}", 1 + std::ranges::count(before, '\n'));
+        dialect_.is_one_line ? "" : fmt::format(": line {}", 1 + std::ranges::count(before, '\n'));
     return fmt::format("{}{}, column {}", name_, line, before.size() - (before.rfind('\n') + 1));
   }
 
@@ -137,27 +177,51 @@ class TreeBuilder : public Json::json_sax_t {
   Json* next_;  // Where the next value goes.
   std::string_view text_;
   std::string_view name_;
-  bool is_one_line_;
+  JsonDialect dialect_;
 };
 
-}  // namespace
-
-Json ParseJson(std::string_view text, std::string_view name) {
-  if (Trim(text).empty()) throw Error("{}: the file is empty", name);
+Json BuildTree(std::string_view text, std::string_view name, const JsonDialect& dialect) {
+  RequireRoomForTree(text, name);
   Json root;
-  TreeBuilder builder(root, text, name, false);
+  TreeBuilder builder(root, text, name, dialect);
   builder.RefuseTextAfterZeros();
-  Json::sax_parse(WithStandIns(text), &builder);
+  try {
+    Json::sax_parse(dialect.takes_nan ? std::string_view(WithStandIns(text)) : text, &builder);
+  } catch (const std::bad_alloc&) {
+    Dismantle(root);
+    throw MachineError("{}: there is too little memory to read it; split the file", name);
+  } catch (const Error&) {
+    Dismantle(root);
+    throw;
+  }
   return root;
 }
 
-// Unlike a document, it may hold no NaN or Infinity, which saves a pass over every line.
-Json ParseJsonLine(std::string_view text, std::string_view place) {
-  Json root;
-  TreeBuilder builder(root, text, place, true);
-  builder.RefuseTextAfterZeros();
-  Json::sax_parse(text, &builder);
-  return root;
+}  // namespace
+
+Json ParseJson(std::string_view text, std::string_view name, bool (*may_repeat_keys)(const Json&)) {
+  if (Trim(text).empty()) throw Error("{}: the file is empty", name);
+  return BuildTree(text, name, {.may_repeat_keys = may_repeat_keys});
+}
+
+Json ParseJsonLine(std::string_view text, std::string_view place, bool takes_nan) {
+  return BuildTree(text, place, {.is_one_line = true, .takes_nan = takes_nan});
+}
+
+std::vector<std::string> LeadingKeys(std::string_view line) {
+  std::vector<std::string> keys;
+  const auto look = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth == 1 && event == Json::parse_event_t::key) keys.push_back(parsed);
+    return depth <= 1;
+  };
+  std::ignore = Json::parse(line, look, /*allow_exceptions=*/false);
+  return keys;
+}
+
+void Dismantle(Json& value) {
+  if (!value.is_structured()) return;
+  for (Json& part : value) Dismantle(part);
+  value.clear();
 }
 
 const Json* Member(const Json& object, std::string_view key) {

@@ -18,13 +18,24 @@ namespace kerneldb {
 using Json = nlohmann::json;
 
 inline constexpr size_t kMostNesting = 64;
+// A value takes up to 100 bytes of memory, and as little as 2 of a file.
+inline constexpr size_t kMostJsonValues = 25'000'000;
 inline constexpr size_t kMostYamlNodes = 1'000'000;  // After aliases are expanded.
 
-// Also takes NaN, Infinity and -Infinity, as Python or C write them. A key that an object has
-// twice is an error, since one of its values would be lost. `name` is for messages.
-Json ParseJson(std::string_view text, std::string_view name);
-// Parses one line of JSON Lines, whose numbers must be finite. `place` names the file and line.
-Json ParseJsonLine(std::string_view text, std::string_view place);
+// Also takes NaN, Infinity and -Infinity, as Python or C write them. `name` is for messages.
+//
+// A key that an object has twice is an error, since one of its values would be lost. But if
+// `may_repeat_keys` allows it for the object so far, the later key gains a kRepeatedKeyMark.
+inline constexpr char kRepeatedKeyMark = '\x1f';
+Json ParseJson(std::string_view text, std::string_view name,
+               bool (*may_repeat_keys)(const Json& object) = nullptr);
+// Parses one line of JSON Lines. `place` names the file and line. Its numbers must be finite, which
+// saves a pass over every line, unless `takes_nan`.
+Json ParseJsonLine(std::string_view text, std::string_view place, bool takes_nan = false);
+// Returns the keys of the object that a line starts with, as far as any fault in it.
+std::vector<std::string> LeadingKeys(std::string_view line);
+// Empties a value. Its destructor would need memory to do that, and abort the program without.
+void Dismantle(Json& value);
 // Parses YAML 1.2 with its core schema and no other tags. Several documents become a list.
 Json ParseYaml(std::string_view text, std::string_view name);
 

@@ -41,6 +41,11 @@ std::string FormatQuantity(double value, std::string_view unit) {
   if (const auto scale = NanosecondsPer(unit)) return FormatDuration(value * *scale);
   if (unit == "ratio" || unit == "fraction") return ThreeDigits(value);
 
+  // Some harnesses' megabytes have 2^20 bytes and some 10^6, so they are kept as they were given.
+  if (unit == "kb" || unit == "mb" || unit == "gb") {
+    return fmt::format("{} {}B", ThreeDigits(value), static_cast<char>(std::toupper(unit[0])));
+  }
+
   const size_t per = unit.find("_per_s");
   const std::string_view counted = unit.substr(0, per);
   std::string text = Scaled(value, {"", "k", "M", "G", "T", "P"});

@@ -5,7 +5,7 @@ list(FILTER sources EXCLUDE REGEX "/engine/worker/[a-z]+/")
 set_target_properties(kerneldb_engine PROPERTIES SOURCES "${sources}")
 target_link_libraries(kerneldb_engine
   PUBLIC kerneldb_store kerneldb_trace kerneldb_interface
-  PRIVATE kerneldb_kernelbench ${CMAKE_DL_LIBS})
+  PRIVATE kerneldb_kernelbench kerneldb_nsight ${CMAKE_DL_LIBS})
 add_dependencies(kerneldb_engine kerneldb_kernel_files)
 
 # The loops over whole tensors must vectorise in every build type.

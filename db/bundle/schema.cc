@@ -161,6 +161,10 @@ void ConformOne(Json& value, const Schema& schema, const Place& place) {
     case Type::kDimension:
       return ConformOne(value, value.is_string() ? kToken : kSize, place);
     case Type::kInstant:
+      // Python writes UTC so. The schemas have one spelling, since the text is hashed.
+      if (const std::string& text = TextOf(value, place); text.ends_with("+00:00")) {
+        value = text.substr(0, text.rfind('+')) + 'Z';
+      }
       if (!IsInstant(TextOf(value, place))) {
         Expected("a time in UTC since 1970, such as 2026-03-05T08:38:15Z", value, place);
       }

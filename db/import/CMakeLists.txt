@@ -1,2 +1,3 @@
 kerneldb_library(kerneldb_import STATIC)
-target_link_libraries(kerneldb_import PUBLIC kerneldb_bundle kerneldb_kernelbench)
+target_link_libraries(kerneldb_import PUBLIC kerneldb_bundle kerneldb_kernelbench
+  PRIVATE kerneldb_nsight kerneldb_trace)

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <memory>
 #include <set>
 
 #include "base/error.h"
@@ -42,10 +43,12 @@ struct Operand {
   fs::path path;
   bool is_folder = false;
   std::vector<Found> files;
+  std::vector<std::string> warnings;  // About links that lead to no file.
 };
 
-// In order, and without what is hidden, such as .git.
-void AddFilesIn(const fs::path& folder, const Found& database, std::vector<Found>& files) {
+// In order, and without what is hidden, such as .git. A link to a folder is not followed: one such
+// as `latest` would bring the same results again, under another campaign's name.
+void AddFilesIn(const fs::path& folder, const Found& database, Operand& operand) {
   std::vector<std::pair<std::string, bool>> entries;  // A name, and whether it is a folder's.
   try {
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
@@ -59,10 +62,13 @@ void AddFilesIn(const fs::path& folder, const Found& database, std::vector<Found
   for (const auto& [name, is_folder] : entries) {
     if (name.starts_with('.')) continue;
     if (is_folder) {
-      AddFilesIn(prefix + name, database, files);
-    } else if (Found file = Look(prefix + name);
-               file.is_regular && file.identity != database.identity) {
-      files.push_back(std::move(file));
+      AddFilesIn(prefix + name, database, operand);
+    } else if (Found file = Look(prefix + name); file.is_regular) {
+      if (file.identity != database.identity) operand.files.push_back(std::move(file));
+    } else if (std::error_code ignored; fs::is_symlink(file.path, ignored)) {
+      operand.warnings.push_back(fmt::format(
+          "{}: skipped, since it is a link to {}", file.path,
+          fs::is_directory(file.path, ignored) ? "a folder; name it to import that" : "no file"));
     }
   }
 }
@@ -73,6 +79,16 @@ std::string NamesOf(const std::vector<const InputFormat*>& formats) {
   for (const InputFormat* format : formats) names.emplace_back(format->name);
   std::ranges::sort(names);
   return Join(names, ", ");
+}
+
+// "a.json.bad", "a.csv~" or "a.orig", but not "a.json.gz".
+bool IsNamedAsBackup(const Path& path) {
+  constexpr std::string_view kOfResults[] = {".json", ".jsonl", ".yaml", ".yml", ".csv"};
+  constexpr std::string_view kOfBackups[] = {".bad", ".bak", ".backup", ".old", ".orig", ".part", ".tmp"};
+  const std::string last = ExtensionOf(path), before = ExtensionOf(UncompressedName(path).stem());
+  return std::ranges::count(kOfResults, last) == 0 &&
+         (last.ends_with('~') || std::ranges::count(kOfBackups, last) > 0 ||
+          std::ranges::count(kOfResults, before) > 0);
 }
 
 class PathImporter {
@@ -86,20 +102,31 @@ class PathImporter {
   }
 
   void Import(const Operand& operand) {
-    std::vector<fs::path> others;
+    std::vector<std::pair<fs::path, std::string>> others;  // With the reason, if there is one.
     for (const Found& found : operand.files) {
-      if (!ImportOne(found, !operand.is_folder)) others.emplace_back(found.path);
+      const std::optional<std::string> fault =
+          operand.is_folder && IsNamedAsBackup(found.path) ? FaultOf(found) : std::nullopt;
+      const auto reason = fault ? fault : ImportOne(found, !operand.is_folder);
+      if (reason) others.emplace_back(found.path, *reason);
+    }
+    std::vector<std::string> warnings = operand.warnings;
+    for (const auto& [path, reason] : others) {
+      if (companions_.contains(path)) continue;
+      reason.empty() ? sink_.SkipFile(path) : warnings.push_back(reason);
     }
     if (others.size() == operand.files.size()) {
-      throw Error("{}: the folder has no file of a known format ({})", operand.path.string(),
-                  NamesOf(known_));
+      throw Error("{}: the folder has no file of a known format ({}){}", operand.path.string(),
+                  NamesOf(known_), warnings.empty() ? "" : "\n" + warnings.front());
     }
-    for (const fs::path& path : others) {
-      if (!companions_.contains(path)) sink_.SkipFile(path);
-    }
+    for (const std::string& warning : warnings) sink_.WarnOfImport(warning);
   }
 
   void Finish() {
+    for (Postponed& each : postponed_) {
+      if (!each.content) each.content = Open(each.found, each.is_named);
+      Read(*each.format, FileOf(each.found, *each.content));
+      each.content.reset();
+    }
     for (const InputFormat* format : met_) {
       if (format->finish != nullptr) format->finish(options_, sink_, state_);
     }
@@ -114,39 +141,94 @@ class PathImporter {
   }
 
  private:
-  // Returns false if the file is of no known format.
-  bool ImportOne(const Found& found, bool is_named) {
+  struct Postponed {
+    const InputFormat* format;
+    Found found;
+    bool is_named;
+    std::unique_ptr<Content> content;  // Only that of a pipe is kept open meanwhile.
+  };
+
+  // What a reader has handed over cannot be taken back, so a backup is first read for nothing.
+  std::optional<std::string> FaultOf(const Found& backup) const try {
+    ImportSink nowhere;
+    PathImporter trial(options_, nowhere, 1);
+    trial.ImportOne(backup, /*is_named=*/false);
+    for (const Postponed& each : trial.postponed_) {
+      trial.Read(*each.format, trial.FileOf(backup, *trial.Open(backup, false)));
+    }
+    return std::nullopt;
+  } catch (const Error& error) {
+    return fmt::format("skipped a broken backup: {}", error.what());
+  }
+
+  std::unique_ptr<Content> Open(const Found& found, bool is_named) {
     const std::string name = ImportFile::NameOf(found.path);
-    const double bytes_before = std::exchange(bytes_done_, bytes_done_ + found.bytes);
-    std::optional<Content> content;
+    const double before = std::exchange(bytes_done_, bytes_done_ + found.bytes);
+    return std::make_unique<Content>(
+        found.path, name, is_named, telltales_, [this, name, before, size = found.bytes](size_t bytes) {
+          sink_.Advance((before + std::min<double>(bytes, size)) / total_bytes_, name);
+        });
+  }
+
+  ImportFile FileOf(const Found& found, Content& content) {
+    return {found.path, found.is_regular ? std::optional(found.modified) : std::nullopt,
+            content,    options_,
+            sink_,      state_};
+  }
+
+  // If the file is not taken, it returns a warning that says why, or "" if it is just none of ours.
+  std::optional<std::string> ImportOne(const Found& found, bool is_named) {
+    std::unique_ptr<Content> content;
     try {
-      content.emplace(found.path, name, is_named, telltales_, [&](size_t bytes) {
-        const double done = bytes_before + std::min(static_cast<double>(bytes), found.bytes);
-        sink_.Advance(done / total_bytes_, name);
-      });
+      content = Open(found, is_named);
     } catch (const DamagedGzip& error) {
       constexpr std::string_view kOfResults[] = {".json", ".jsonl", ".yaml", ".yml"};
       if (is_named || std::ranges::count(kOfResults, ExtensionOf(found.path)) > 0) throw;
-      sink_.WarnOfImport(error.what());
-      return false;
+      return error.what();
     }
 
-    const auto format = std::ranges::find_if(
-        known_, [&](const InputFormat* each) { return each->recognises(*content); });
-    if (format == known_.end()) {
-      if (!is_named) return false;
-      throw Error("{}: {}: the file is of no known format ({})", name, content->Describe(),
-                  NamesOf(known_));
+    const ImportFile file = FileOf(found, *content);
+    const auto found_format =
+        std::ranges::find_if(known_, [&](const InputFormat* each) { return each->recognises(file); });
+    if (found_format == known_.end()) {
+      if (!is_named) return content->WhyNoJson();
+      throw Error("{}: {}: the file is of no known format ({}){}", file.Name(), content->Describe(),
+                  NamesOf(known_),
+                  content->is_plain_text() ? "; if it is a table, say what its figures are with --unit" : "");
     }
-    if (std::ranges::count(met_, *format) == 0) met_.push_back(*format);
-    const ImportFile file{
-        found.path, found.is_regular ? std::optional(found.modified) : std::nullopt,
-        *content,   options_,
-        sink_,      state_};
-    sink_.BeginFile(name);
-    (*format)->read(file);
+    const InputFormat& format = **found_format;
+    if (const std::optional<std::string> lack = LackOfFlag(format, file)) {
+      if (is_named) throw UsageError("{}", *lack);
+      return "skipped " + *lack;
+    }
+    if (std::ranges::count(met_, &format) == 0) met_.push_back(&format);
+    if (format.comes_last) {
+      bytes_done_ -= found.bytes;
+      postponed_.push_back({&format, found, is_named, found.is_regular ? nullptr : std::move(content)});
+    } else {
+      Read(format, file);
+    }
+    return std::nullopt;
+  }
+
+  std::optional<std::string> LackOfFlag(const InputFormat& format, const ImportFile& file) const {
+    std::vector<std::string> flags;
+    for (const std::string_view flag : format.needs_one_of) {
+      if (options_.Has(flag)) return std::nullopt;
+      flags.push_back(fmt::format("--{}", flag));
+    }
+    if (flags.empty()) return std::nullopt;
+    return fmt::format("{}: its format ({}) does not say what was measured; give {}", file.Name(),
+                       format.name, Join(flags, " or "));
+  }
+
+  void Read(const InputFormat& format, const ImportFile& file) {
+    sink_.BeginFile(file.Name());
+    if (const size_t lines = file.content.lines_passed_over(); lines > 0) {
+      sink_.Warn(fmt::format("passed over {} of other text before its JSON", Count(lines, "line")));
+    }
+    format.read(file);
     companions_.insert(file.companions.begin(), file.companions.end());
-    return true;
   }
 
   const Options& options_;
@@ -157,6 +239,7 @@ class PathImporter {
   double total_bytes_;
   double bytes_done_ = 0;
   std::set<fs::path> companions_;
+  std::vector<Postponed> postponed_;
 };
 
 }  // namespace
@@ -174,7 +257,7 @@ void ReadFiles(const ImportRequest& request, ImportSink& sink) {
     Operand& operand = operands.emplace_back(path, path != "-" && fs::is_directory(path, ignored));
     if (operand.is_folder) {
       // The database is never read as a file: closing it would drop SQLite's locks on it.
-      AddFilesIn(path, Look(request.database), operand.files);
+      AddFilesIn(path, Look(request.database), operand);
     } else {
       operand.files = {Look(path)};
     }

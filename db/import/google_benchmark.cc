@@ -6,15 +6,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <set>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/statistics.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "db/import/cases.h"
+#include "db/import/failures.h"
 #include "db/import/formats.h"
-#include "db/import/microbenchmark.h"
 
 namespace kerneldb {
 namespace {
@@ -54,10 +55,10 @@ NamedWorkload SubjectOf(const std::vector<std::string>& parts) {
     const std::string axis =
         is_named ? part.substr(0, colon) : fmt::format("arg{}", subject.axes.values().size());
     if (!subject.AddAxis(axis, is_named ? part.substr(colon + 1) : part)) {
-      subject.operation += '/' + part;
+      subject.variant += '/' + part;
     }
   }
-  if (subject.operation.empty()) subject.operation = "unnamed";
+  if (subject.Title().empty()) subject.operation = "unnamed";
   return subject;
 }
 
@@ -101,7 +102,16 @@ using NameCounts = std::map<std::string, int64_t>;
 struct BenchmarkRows {
   Rows repetitions;
   std::multimap<std::string, const Json*> aggregates;  // By statistic.
+  std::set<double> repetition_indices;
 };
+
+// A benchmark's name, and then what tells it from others of that name.
+using BenchmarkKey = std::tuple<std::string, double, double>;
+
+// The library writes its switches as booleans, and a counter, whatever its name, as a fraction.
+bool IsSwitchedOn(const Json& row, std::string_view key) {
+  return IsTrue(row, key) && !MemberOrNull(row, key).is_number_float();
+}
 
 // A counter may have either name, but a fit has no time.
 bool IsComplexityFit(const Json& row) {
@@ -123,24 +133,48 @@ std::string AggregateOf(const Json& row, const std::string& name, const NameCoun
   return was_repeated ? ending : "";
 }
 
-std::map<std::string, BenchmarkRows> GroupRows(const Json& rows, const ImportFile& file) {
-  NameCounts names;
+// Before version 1.5.4 a row does not say which benchmark it is of. Another of the same name then
+// shows by starting its repetitions, or its aggregates, again.
+bool StartsAgain(const BenchmarkRows& earlier, const Json& row, const std::string& statistic) {
+  if (!statistic.empty()) return earlier.aggregates.contains(statistic);
+  const std::optional<double> index = NumberMember(row, "repetition_index");
+  return (index && earlier.repetition_indices.contains(*index)) ||
+         (!earlier.repetitions.empty() && !earlier.aggregates.empty());
+}
+
+double IndexIn(const Json& row, std::string_view key) {
+  const double index = NumberMember(row, key).value_or(-1);
+  return index >= 0 ? index : -1;
+}
+
+std::map<BenchmarkKey, BenchmarkRows> GroupRows(const Json& rows, const ImportFile& file) {
+  NameCounts names, restarts;
   for (const Json& row : rows) ++names[TextMember(row, "name").value_or("")];
-  std::map<std::string, BenchmarkRows> benchmarks;
+  std::map<BenchmarkKey, BenchmarkRows> benchmarks;
   for (const Json& row : rows) {
     std::string name = TextMember(row, "name").value_or("");
-    if (name.empty()) {
-      file.sink.Skip(1, "a row without a name");
-    } else if (IsComplexityFit(row)) {
-      file.sink.Skip(1, "complexity fits, which are not runs");
-    } else if (IsTrue(row, "skipped")) {
-      file.sink.Skip(1, "skipped by the benchmark itself");
-    } else if (const std::string statistic = AggregateOf(row, name, names); !statistic.empty()) {
-      if (name.ends_with('_' + statistic)) name.resize(name.size() - statistic.size() - 1);
-      benchmarks[name].aggregates.emplace(statistic, &row);
-    } else {
-      benchmarks[name].repetitions.push_back(&row);
+    if (name.empty() || IsComplexityFit(row) || IsSwitchedOn(row, "skipped")) {
+      file.sink.Skip(1, name.empty()           ? "a row without a name"
+                        : IsComplexityFit(row) ? "complexity fits, which are not runs"
+                                               : "skipped by the benchmark itself");
+      continue;
     }
+    const std::string statistic = AggregateOf(row, name, names);
+    if (!statistic.empty() && name.ends_with('_' + statistic)) {
+      name.resize(name.size() - statistic.size() - 1);
+    }
+    BenchmarkKey key = {name, IndexIn(row, "family_index"), IndexIn(row, "per_family_instance_index")};
+    if (auto& [unused, family, instance] = key; family < 0) {
+      instance = restarts[name];
+      if (StartsAgain(benchmarks[key], row, statistic)) instance = ++restarts[name];
+    }
+    BenchmarkRows& own = benchmarks[key];
+    if (!statistic.empty()) {
+      own.aggregates.emplace(statistic, &row);
+      continue;
+    }
+    own.repetitions.push_back(&row);
+    own.repetition_indices.insert(IndexIn(row, "repetition_index"));
   }
   return benchmarks;
 }
@@ -156,63 +190,56 @@ std::optional<double> TimeOf(const Json& row, std::string_view key, const Import
   return time ? std::optional(*time * *scale) : std::nullopt;
 }
 
-std::optional<std::array<int64_t, 2>> MedianInterval(std::vector<double> values) {
-  constexpr size_t kFewestForInterval = 6;
-  if (values.size() < kFewestForInterval) return std::nullopt;
-  std::ranges::sort(values);
-  const size_t outside = SamplesOutsideInterval(values.size());
-  return WholeInterval(values[outside], values[values.size() - 1 - outside]);
+// A counter may have the name of any of these. It then comes second, or differs in case or type.
+bool IsBookkeeping(const Json& row, const Json& value) {
+  for (const char* key : {"family_index", "per_family_instance_index", "repetitions",
+                          "repetition_index", "threads", "iterations", "real_time"}) {
+    // A file that has passed through another tool may have all its keys in another case.
+    if (Member(row, key) == &value && (row.contains(key) || !row.contains("real_time"))) return true;
+  }
+  return value.is_string() && (Member(row, "name") == &value || Member(row, "run_name") == &value ||
+                               Member(row, "label") == &value);
 }
 
 // The processor time, and every number that is not the library's own bookkeeping.
 std::vector<Measurement> CountersOf(const Rows& rows, const std::string& statistic,
                                     const ImportFile& file) {
-  constexpr std::string_view kNoCounters[] = {"family_index", "per_family_instance_index",
-                                              "repetitions",  "repetition_index",
-                                              "threads",      "iterations",
-                                              "real_time",    "name",
-                                              "run_name",     "label"};
   std::map<std::string, std::vector<double>> counters;
   for (const Json* row : rows) {
-    for (const auto& [key, unused] : row->items()) {
-      if (std::ranges::count(kNoCounters, Lower(key)) > 0) continue;
-      const auto value =
-          Lower(key) == "cpu_time" ? TimeOf(*row, key, file) : NumberMember(*row, key);
-      if (value && std::isfinite(*value)) counters[key].push_back(*value);
+    for (const auto& [key, given] : row->items()) {
+      if (IsBookkeeping(*row, given)) continue;
+      const bool is_cpu_time = Member(*row, "cpu_time") == &given;
+      const auto value = is_cpu_time ? TimeOf(*row, key, file) : NumberMember(*row, key);
+      if (value || given.is_null()) counters[is_cpu_time ? "cpu_time" : key].push_back(value.value_or(NAN));
     }
   }
   std::vector<Measurement> measurements;
-  for (const auto& [key, values] : counters) {
+  for (auto& [key, values] : counters) {
     const std::string metric = Identifier(key);
     const bool is_rate = metric == "bytes_per_second" || metric == "items_per_second";
-    const std::string unit = metric == "cpu_time" ? "ns" : is_rate ? metric : "counter";
-    measurements.push_back({metric, unit, statistic, Median(values)});
+    const std::string unit = key == "cpu_time" ? "ns" : is_rate ? metric : "counter";
+    std::erase_if(values, [](double value) { return !std::isfinite(value); });
+    measurements.push_back({key, unit, statistic, values.empty() ? NAN : Median(values)});
   }
-  std::ranges::stable_sort(measurements, {}, &Measurement::metric);
+  std::ranges::stable_sort(measurements, {}, [](const auto& each) { return Identifier(each.metric); });
   return measurements;
 }
 
 void ReadRepetitions(const Rows& rows, const ImportFile& file, Case& c) {
   for (const Json* row : rows) {
-    if (IsTrue(*row, "error_occurred")) {
-      c.error = TextMember(*row, "error_message").value_or("the benchmark reported an error");
-      return;
-    }
+    if (!IsSwitchedOn(*row, "error_occurred")) continue;
+    const std::string message =
+        TextMember(*row, "error_message").value_or("the benchmark reported an error");
+    return c.Fail(StatusOfError(message), message);
   }
+  std::vector<double> times;
   for (const Json* row : rows) {
-    c.nanoseconds = TimeOf(*row, "real_time", file);
-    if (!WholeTime(c.nanoseconds)) return;
-    c.samples.push_back(*c.nanoseconds);
+    const std::optional<double> time = TimeOf(*row, "real_time", file);
+    if (!time) return;
+    times.push_back(*time);
   }
-  c.nanoseconds = Median(c.samples);
-  c.timing = {.samples = std::ssize(rows), .median = WholeTime(c.nanoseconds)};
+  c.SetSamples(std::move(times));
   c.measurements = CountersOf(rows, "median", file);
-  if (rows.size() == 1) return;
-  const double sum = std::accumulate(c.samples.begin(), c.samples.end(), 0.0);
-  c.timing.mean = WholeTime(sum / static_cast<double>(rows.size()));
-  c.timing.minimum = WholeTime(std::ranges::min(c.samples));
-  c.timing.maximum = WholeTime(std::ranges::max(c.samples));
-  c.timing.confidence95 = MedianInterval(c.samples);
 }
 
 // Returns how many of the aggregates it used.
@@ -227,7 +254,7 @@ int64_t ReadAggregates(const BenchmarkRows& rows, const ImportFile& file, Case& 
   const std::optional<double> median = time_of("median");
   const std::optional<double> mean = time_of("mean");
   c.protocol.statistic = rows.aggregates.contains("median") ? "median" : "mean";
-  c.nanoseconds = c.protocol.statistic == "median" ? median : mean;
+  c.value = c.protocol.statistic == "median" ? median : mean;
   c.timing = {.median = WholeTime(median), .mean = WholeTime(mean)};
   const Json& row = *rows.aggregates.find(c.protocol.statistic)->second;
   c.timing.samples = WholeCount(NumberMember(row, "repetitions"));
@@ -240,38 +267,44 @@ int64_t ReadAggregates(const BenchmarkRows& rows, const ImportFile& file, Case& 
 
 std::vector<Case> ReadBenchmarks(const Json& all_rows, const ImportFile& file) {
   std::vector<Case> cases;
-  for (const auto& [name, rows] : GroupRows(all_rows, file)) {
+  for (const auto& [key, rows] : GroupRows(all_rows, file)) {
     int64_t unused = std::ssize(rows.aggregates);
     const bool has_repetitions = !rows.repetitions.empty();
     if (has_repetitions || rows.aggregates.contains("median") || rows.aggregates.contains("mean")) {
       const Json& row = has_repetitions ? *rows.repetitions[0] : *rows.aggregates.begin()->second;
-      Case& c = cases.emplace_back(CaseNamed(name, row));
+      Case& c = AddCase(cases, CaseNamed(std::get<std::string>(key), row), file);
+      c.entry = std::to_string(cases.size());
       if (const auto label = TextMember(row, "label")) c.labels["label"] = *label;
       if (has_repetitions) {
         ReadRepetitions(rows.repetitions, file, c);
       } else {
         unused -= ReadAggregates(rows, file, c);
       }
+      if (c.message && SkipIfMachineFailed(*c.message, c.name, file.sink)) cases.pop_back();
     }
     if (unused > 0) file.sink.Skip(unused, "aggregates of repetitions, which are not runs");
   }
   return cases;
 }
 
-std::optional<Time> DateOf(const Json& context, const ImportFile& file) {
-  // Old versions write the local time without its zone.
-  constexpr std::chrono::hours kEasternmostZone(14);
-  const std::string text(Trim(TextMember(context, "date").value_or("")));
-  const std::optional<Time> date = ParseGoogleDate(text);
-  if (text.empty() || file.options.Date("observed-at")) return date;
-  if (!date) {
-    throw Error(
-        "{}: context.date, \"{}\", is not a date such as 2026-03-05T08:38:15+01:00; give it "
-        "with --observed-at",
-        file.Name(), text);
+// Until version 1.9.0, the times of a benchmark with several threads were divided by their number.
+// Only versions from 1.8.4 on give their own.
+void SeparateByVersion(std::vector<Case>& cases, const Json& context) {
+  const std::string version = TextMember(context, "library_version").value_or("");
+  const std::vector<std::string> parts = Split(version.substr(version.starts_with('v') ? 1 : 0), '.');
+  if (parts.size() < 2 || std::pair(ParseInteger(parts[0]).value_or(0),
+                                    ParseInteger(parts[1]).value_or(0)) < std::pair(1L, 9L)) {
+    return;
   }
-  if (*date > Now() + kEasternmostZone) RefuseFuture(*date, file.Name() + ": context.date");
-  return date;
+  for (Case& c : cases) {
+    if (c.threads > 1) c.protocol.family += "_undivided";
+  }
+}
+
+std::optional<Time> DateOf(const Json& context, const ImportFile& file) {
+  const std::string text(Trim(TextMember(context, "date").value_or("")));
+  if (text.empty()) return std::nullopt;
+  return file.StatedDate(ParseGoogleDate(text), text, "context.date");
 }
 
 HarnessReport ReadGoogleContext(const Json& given, const ImportFile& file) {
@@ -293,8 +326,12 @@ HarnessReport ReadGoogleContext(const Json& given, const ImportFile& file) {
 
 }  // namespace
 
-bool IsGoogleBenchmark(Content& content) {
-  const Json& document = content.AsJson();
+bool MayBeGoogleRow(const Json& object) {
+  return object.contains("name") && object.contains("real_time") && object.contains("time_unit");
+}
+
+bool IsGoogleBenchmark(const ImportFile& file) {
+  const Json& document = file.content.AsJson();
   const Json& rows = MemberOrNull(document, "benchmarks");
   if (!rows.is_array()) return false;
   return Member(MemberOrNull(document, "context"), "num_cpus") != nullptr ||
@@ -305,8 +342,15 @@ bool IsGoogleBenchmark(Content& content) {
 
 void ImportGoogleBenchmark(const ImportFile& file) {
   const Json& document = file.content.AsJson();
-  const HarnessReport context = ReadGoogleContext(MemberOrNull(document, "context"), file);
-  ImportCases(ReadBenchmarks(MemberOrNull(document, "benchmarks"), file), context, file);
+  const Json& given = MemberOrNull(document, "context");
+  const HarnessReport context = ReadGoogleContext(given, file);
+  if (Lower(TextMember(given, "library_build_type").value_or("")) == "debug") {
+    file.sink.Warn("its Google Benchmark library is a debug build, which may lengthen short times");
+  }
+  std::vector<Case> cases = ReadBenchmarks(MemberOrNull(document, "benchmarks"), file);
+  SeparateByVersion(cases, given);
+  NameBenchmarks(cases, context, file);
+  ImportCases(std::move(cases), context, file);
 }
 
 }  // namespace kerneldb

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "db/import/importer.h"
 #include "db/store/records.h"
+#include "db/store/results.h"
 #include "db/store/writer.h"
 
 namespace kerneldb {
@@ -39,6 +40,17 @@ void WarnOfOmissions(const store::Omissions& omissions, std::vector<std::string>
         "ignored {} that no trusted key signed; trust the key, or add --accept-retractions",
         Count(omissions.retractions, "retraction")));
   }
+  if (omissions.retracted > 0) {
+    warnings.push_back(fmt::format(
+        "{} retracted; `kerneldb retract --undo` puts runs back as they were",
+        Count(omissions.retracted, "of the runs is stored already, and stays",
+              "of the runs are stored already, and stay")));
+  }
+  for (const auto& [title, stored] : omissions.titles) {
+    warnings.push_back(fmt::format(
+        "{} has the axes and tensors of {}, which is stored, so KernelIndex takes them for one "
+        "operation; to keep them apart, import both definitions together", title, stored));
+  }
   if (omissions.signatures > 0) {
     warnings.push_back(fmt::format(
         "ignored {}: the runs are stored with another host, campaign or labels than were signed",
@@ -61,7 +73,22 @@ class StoringSink : public ImportSink {
                                " "))},
         summary_{.dry_run = request.options.Has("dry-run")} {}
 
-  void BeginFile(const std::string& name) override { summary_.files.push_back({name}); }
+  // A failure must not leave an empty database, which the next command would take for a real one.
+  ~StoringSink() override {
+    if (!creates_database_ || !database_ || is_committed_) return;
+    if (writing_.valid()) writing_.wait();
+    writer_.reset();
+    try {
+      database_->RemoveIfEmpty();
+    } catch (const Error&) {
+      return;  // The failure that brought us here is the one to report.
+    }
+  }
+
+  void BeginFile(const std::string& name) override {
+    summary_.files.push_back({name});
+    repeated_warnings_.clear();
+  }
   void PostponeFile() override { summary_.files.pop_back(); }
 
   void Add(Batch batch) override {
@@ -73,6 +100,11 @@ class StoringSink : public ImportSink {
     if (held_weight_ > (writer_ ? kMostAtOnce : kMostBeforeOpening)) WriteHeld(std::launch::async);
   }
 
+  void Attach(const std::string& run, Profile profile) override {
+    if (attachment_) throw UsageError("a run has one profile; give --attach one file");
+    attachment_.emplace(run, std::move(profile));
+  }
+
   void Skip(int64_t entries, const std::string& reason) override {
     summary_.files.back().skipped += entries;
     summary_.skipped_by_reason[reason] += entries;
@@ -82,6 +114,16 @@ class StoringSink : public ImportSink {
   }
   void Warn(const std::string& message) override {
     summary_.files.back().warnings.push_back(message);
+  }
+  void WarnOnce(const std::string& predicate, std::string_view entry) override {
+    std::vector<std::string>& warnings = summary_.files.back().warnings;
+    auto& [index, sentence, others] = repeated_warnings_[predicate];
+    if (sentence.empty()) {
+      index = warnings.size();
+      return Warn(sentence = fmt::format("{} {}", Shorten(entry, kLongestName), predicate));
+    }
+    warnings[index] = fmt::format("{}. The same goes for {}", sentence,
+                                  Count(++others, "more entry", "more entries"));
   }
   void SkipFile(const std::string& name) override { summary_.skipped_files.push_back(name); }
   void WarnOfImport(const std::string& message) override { summary_.warnings.push_back(message); }
@@ -95,7 +137,9 @@ class StoringSink : public ImportSink {
     Advance(1, "storing and ranking");
     WriteHeld(std::launch::deferred);  // Nothing is left to read meanwhile.
     AwaitWriting();
+    if (attachment_) AttachProfile(attachment_->first, attachment_->second);
     if (!summary_.dry_run) writer_->Commit();
+    is_committed_ = true;
     WarnOfOmissions(writer_->omissions(), summary_.warnings);
     summary_.import_id = import_.id;
     return std::move(summary_);
@@ -106,6 +150,18 @@ class StoringSink : public ImportSink {
   using Held = std::vector<std::pair<size_t, Batch>>;
   using Counts = std::map<size_t, FileAccount>;
 
+  struct RepeatedWarning {
+    size_t index = 0;  // Among the file's warnings.
+    std::string sentence;
+    int64_t others = 0;
+  };
+
+  void AttachProfile(const std::string& name, const Profile& profile) {
+    const Digest run = store::FindRun(*database_, name).digest();
+    summary_.attached_to = run.Short();
+    if (writer_->Attach(run, profile)) WarnOfImport("this replaces the profile that the run had");
+  }
+
   void ApplyOptions(Batch& batch) const {
     const Options& options = request_.options;
     const std::optional<std::string> campaign = options.Text("campaign");
@@ -113,6 +169,7 @@ class StoringSink : public ImportSink {
     const bool trial = options.Has("trial");
     batch.doubt_retractions = !options.Has("accept-retractions");
     if (!campaign && labels.empty() && !trial) return;
+    batch.corrects_notes = true;
     ChangeNotes(batch, summary_.files.back().name, [&](Run& run) {
       if (campaign) run.provenance.campaign = campaign;
       for (const auto& [name, value] : labels) run.provenance.labels[name] = value;
@@ -127,6 +184,7 @@ class StoringSink : public ImportSink {
   }
 
   void WriteHeld(std::launch when) {
+    if (!writer_) creates_database_ = !summary_.dry_run && !exists(request_.database);
     if (!writer_) writer_.emplace(database_.emplace(OpenDatabase()), import_);
     Counts named;
     for (const auto& [file, batch] : held_) named[file].name = summary_.files[file].name;
@@ -149,6 +207,10 @@ class StoringSink : public ImportSink {
   const ImportProgress& progress_;
   store::Import import_;
   ImportSummary summary_;
+  std::map<std::string, RepeatedWarning> repeated_warnings_;  // Of the file that was last begun.
+  std::optional<std::pair<std::string, Profile>> attachment_;
+  bool creates_database_ = false;
+  bool is_committed_ = false;
   std::optional<store::Database> database_;
   std::optional<store::Writer> writer_;
   Held held_;
@@ -167,7 +229,7 @@ void MergeOne(const ImportRequest& request, size_t index, ImportSink& sink) {
   if (equivalent(path, request.database, ignored)) {
     return sink.Warn("passed over, since it is the database that is merged into");
   }
-  const store::Database source(path, store::Access::kRead, store::Upgrade::kInTemporaryCopy);
+  const store::Database source(path, store::Access::kForeign);
   int64_t postdated = 0;
   store::ForEachBatch(source, [&](Batch batch, double fraction) {
     for (const Run& run : batch.runs) postdated += IsInFuture(run.spec.observed_at) ? 1 : 0;

@@ -56,6 +56,7 @@ struct ImportSummary {
   bool dry_run = false;
   std::optional<int64_t> import_id;  // There is none unless a run was added.
   std::vector<FileAccount> files;
+  std::optional<std::string> attached_to;  // The id of the run that got a profile.
   std::map<std::string, int64_t> skipped_by_reason;
   std::vector<std::string> skipped_files;  // Those in a folder that are of no known format.
   std::vector<std::string> warnings;

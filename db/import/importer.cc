@@ -1,6 +1,5 @@
 #include "db/import/importer.h"
 
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
@@ -8,72 +7,9 @@
 #include "base/error.h"
 #include "base/git.h"
 #include "base/text.h"
+#include "db/trace/files.h"
 
 namespace kerneldb {
-
-namespace {
-
-constexpr size_t kHeadBytes = size_t{1} << 16;
-
-bool IsJsonLines(std::string_view head) {
-  const size_t end = head.find('\n');
-  return end != std::string_view::npos && head.starts_with('{') &&
-         Trim(head.substr(0, end)).ends_with('}') && Trim(head.substr(end)).starts_with('{');
-}
-
-bool StartsAsJson(std::string_view head) { return head.starts_with('{') || head.starts_with('['); }
-
-}  // namespace
-
-Content::Content(const Path& path, const std::string& name, bool is_named,
-                 std::span<const std::string_view> telltales, std::function<void(size_t)> on_read)
-    : name_(name),
-      extension_(ExtensionOf(path)),
-      is_named_(is_named),
-      telltales_(telltales),
-      text_(path, name, std::move(on_read)),
-      head_(Trim(text_.Peek(kHeadBytes))) {}
-
-Content::~Content() = default;
-
-Json& Content::AsJson() {
-  if (json_) return *json_;
-  json_ = std::make_unique<Json>();
-  if (syntax_ != nullptr || !(StartsAsJson(head_) || head_.empty()) || IsJsonLines(head_)) {
-    return *json_;
-  }
-  syntax_ = "JSON";
-  try {
-    return *json_ = ParseJson(text_.ReadDocument(), name_);
-  } catch (const Error&) {
-    const auto is_shown = [&](std::string_view text) { return head_.find(text) != head_.npos; };
-    const bool seems_results = extension_ == ".json" || std::ranges::any_of(telltales_, is_shown);
-    if (is_named_ || (head_.starts_with('{') && seems_results)) throw;
-    return *json_;
-  }
-}
-
-Json& Content::AsYaml(std::string_view telltale) {
-  if (yaml_) return *yaml_;
-  yaml_ = std::make_unique<Json>();
-  const bool has_telltale = head_.find(telltale) != head_.npos;
-  const bool is_yaml =
-      extension_ == ".yaml" || extension_ == ".yml"
-          ? is_named_ || has_telltale
-          : is_named_ && has_telltale && !StartsAsJson(head_) && head_.find('\0') == head_.npos;
-  if (syntax_ != nullptr || !is_yaml) return *yaml_;
-  syntax_ = "YAML";
-  return *yaml_ = ParseYaml(text_.ReadDocument(), name_);
-}
-
-std::string Content::Describe() const {
-  constexpr size_t kShown = 40;
-  if (syntax_ != nullptr) return fmt::format("this is {}", syntax_);
-  if (head_.find('\0') != head_.npos) return "this is a binary file";
-  if (IsJsonLines(head_)) return "this is JSON Lines";
-  return fmt::format("line 1, \"{}\", is not valid JSON",
-                     Shorten(ValidUtf8(Trim(head_.substr(0, head_.find('\n')))), kShown));
-}
 
 std::optional<std::string> ImportFile::Folder() const {
   constexpr size_t kLongest = 100;
@@ -84,6 +20,11 @@ std::optional<std::string> ImportFile::Folder() const {
   }
   if (folder.empty()) return std::nullopt;
   return Shorten(ValidUtf8(folder), kLongest);
+}
+
+std::optional<std::string> ImportFile::Stem() const {
+  if (!Folder()) return std::nullopt;
+  return ValidUtf8(UncompressedName(path).stem().string());
 }
 
 std::string ImportFile::Host() const {
@@ -115,18 +56,32 @@ Time ImportFile::ObservedAt() const {
   return std::max(time, Time{});
 }
 
+std::optional<Time> ImportFile::StatedDate(std::optional<Time> date, std::string_view text,
+                                           std::string_view place) const {
+  // Many harnesses write the local time without its zone.
+  constexpr std::chrono::hours kEasternmostZone(14);
+  if (options.Has("observed-at")) return date;
+  if (!date) {
+    throw Error(
+        "{}: {}, \"{}\", is not a date such as 2026-03-05T08:38:15+01:00; give it with --observed-at",
+        Name(), place, Shorten(text, 100));
+  }
+  if (*date > Now() + kEasternmostZone) RefuseFuture(*date, fmt::format("{}: {}", Name(), place));
+  return date;
+}
+
 bool ImportFile::IsNew(const Record& record) const {
   struct HandedOver : Memo<Digest, bool> {};
   auto& handed_over = state.Get<HandedOver>();
   return handed_over.Find(record.digest) == nullptr && handed_over.Remember(record.digest, true);
 }
 
-Path UncompressedName(const Path& path) {
-  return path.extension() == ".gz" || path.extension() == ".zst" ? path.stem() : path.filename();
-}
-
-std::string ExtensionOf(const Path& path) {
-  return Lower(UncompressedName(path).extension().string());
+std::optional<std::string> FloatTypeNamed(std::string_view name) {
+  std::string word = Lower(Trim(name));
+  if (word.starts_with("torch.")) word.erase(0, word.find('.') + 1);
+  word = trace::RecordedType(word);
+  const bool is_known = word == "fp16" || word == "bf16" || word == "fp32" || word == "fp64";
+  return is_known ? std::optional(word) : std::nullopt;
 }
 
 void ChangeNotes(Batch& batch, const std::string& file, const std::function<void(Run&)>& change) {

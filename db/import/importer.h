@@ -5,36 +5,39 @@
 #pragma once
 
 #include <any>
-#include <memory>
 #include <optional>
 #include <string>
 #include <typeindex>
 
-#include "base/json.h"
-#include "base/text_file.h"
+#include "db/import/content.h"
 #include "db/import/import.h"
 #include "db/model/batch.h"
 
 namespace kerneldb {
 
+// This class itself takes everything and keeps nothing.
 class ImportSink {
  public:
   virtual ~ImportSink() = default;
 
-  virtual void BeginFile(const std::string& name) = 0;
+  virtual void BeginFile(const std::string& /*name*/) {}
   // Takes back BeginFile, for a reader that holds the file's records until all files are read.
-  virtual void PostponeFile() = 0;
+  virtual void PostponeFile() {}
 
   // These are about the file that was last begun. Skip counts entries that are no runs.
-  virtual void Add(Batch batch) = 0;
-  virtual void Skip(int64_t entries, const std::string& reason) = 0;
-  virtual void Assume(Assumption assumption) = 0;
-  virtual void Warn(const std::string& message) = 0;
+  virtual void Add(Batch /*batch*/) {}
+  virtual void Attach(const std::string& /*run*/, Profile /*profile*/) {}
+  virtual void Skip(int64_t /*entries*/, const std::string& /*reason*/) {}
+  virtual void Assume(Assumption /*assumption*/) {}
+  virtual void Warn(const std::string& /*message*/) {}
+  // `predicate` ends a sentence that starts with the entry's name. Of a file's entries with one
+  // predicate, the first is named and the others are counted.
+  virtual void WarnOnce(const std::string& /*predicate*/, std::string_view /*entry*/) {}
 
   // These are about the whole import.
-  virtual void SkipFile(const std::string& name) = 0;
-  virtual void WarnOfImport(const std::string& message) = 0;
-  virtual void Advance(double fraction, const std::string& file) = 0;
+  virtual void SkipFile(const std::string& /*name*/) {}
+  virtual void WarnOfImport(const std::string& /*message*/) {}
+  virtual void Advance(double /*fraction*/, const std::string& /*file*/) {}
 };
 
 // Finds the request's files, and hands each to the reader of its format. ImportFiles is this with a
@@ -55,40 +58,6 @@ class ImportState {
   std::map<std::type_index, std::any> kept_;
 };
 
-// A file's text. A format is told from its start, or from the document that it holds, which is
-// parsed once, and only if some format asks. So a format need not be JSON, nor fit in memory.
-class Content {
- public:
-  // In a folder, a file that does not parse is passed over, unless its start has one of the
-  // `telltales`, and so was surely meant to be results. A file that `is_named` never is.
-  Content(const Path& path, const std::string& name, bool is_named,
-          std::span<const std::string_view> telltales, std::function<void(size_t)> on_read);
-  ~Content();
-
-  // Returns the first 64 KiB, trimmed.
-  const std::string& head() const { return head_; }
-  // Returns all of the text, unless a document has been read from it.
-  TextStream& text() { return text_; }
-
-  // These return null if the file is not such a document. Other programs' YAML is not even parsed,
-  // so YAML in a folder must have the `telltale`.
-  Json& AsJson();
-  Json& AsYaml(std::string_view telltale);
-
-  // Says what the file is, as far as is known, for the message that it is of no known format.
-  std::string Describe() const;
-
- private:
-  std::string name_;
-  std::string extension_;
-  bool is_named_;
-  std::span<const std::string_view> telltales_;
-  TextStream text_;
-  std::string head_;
-  std::unique_ptr<Json> json_, yaml_;
-  const char* syntax_ = nullptr;  // "JSON" or "YAML", once the text has been read as that.
-};
-
 struct ImportFile {
   Path path;
   std::optional<Time> modified;  // A pipe has none.
@@ -104,21 +73,25 @@ struct ImportFile {
 
   // Returns the name of the folder that it lies in, unless it is a pipe.
   std::optional<std::string> Folder() const;
+  // Likewise, returns "a" for "a.json" or "a.json.gz".
+  std::optional<std::string> Stem() const;
 
   // For formats that do not say. These return the flag's value, or else what the file's place and
   // age suggest, which they report as an Assumption.
   std::string Host() const;
   Time ObservedAt() const;
+  // For a date that the file gives as `text`, at `place`. Unless --observed-at takes its place, this
+  // throws an Error if it was not understood, or has come in no zone yet.
+  std::optional<Time> StatedDate(std::optional<Time> date, std::string_view text,
+                                 std::string_view place) const;
 
   // Returns true the first time that this import asks about a record, which must then go into the
   // batch. It saves copying the same records for each of thousands of files.
   bool IsNew(const Record& record) const;
 };
 
-// Returns "results.json" for "results.json.gz" or "results.json.zst".
-Path UncompressedName(const Path& path);
-// Returns the extension of that name, in lower case.
-std::string ExtensionOf(const Path& path);
+// Returns "bf16" for that, "bfloat16" or "torch.bfloat16", and likewise fp16, fp32 and fp64.
+std::optional<std::string> FloatTypeNamed(std::string_view name);
 
 // Throws an Error if `time` has not come yet. `origin` says where it is from.
 void RefuseFuture(Time time, const std::string& origin);

@@ -276,14 +276,14 @@ kernelbench::ProblemFile ProblemNumbered(int64_t level, int64_t number, const Op
   return problem;
 }
 
-void IdentifyProblems(std::span<TimedProblem> entries, const ImportFile& file) {
+void IdentifyProblems(std::span<TimedProblem> entries, std::string_view dtype, const ImportFile& file) {
   FindModules(entries, file);
   const Options& options = file.options;
   if (options.Text("sizes") == "unknown") {
     for (TimedProblem& entry : entries) ForgetSizes(entry.problem);
   }
   if (options.Has("sizes")) return;
-  const auto sign = SignOfOlderSizes(entries, options.Text("dtype").value_or("").ends_with("16"));
+  const auto sign = SignOfOlderSizes(entries, dtype.ends_with("16"));
   if (!sign) return;
   file.sink.Warn(
       *sign +

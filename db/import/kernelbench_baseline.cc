@@ -4,11 +4,13 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <set>
 
 #include "base/containers.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "db/import/failures.h"
 #include "db/import/formats.h"
 #include "db/import/kernelbench.h"
 #include "db/kernelbench/catalog.h"
@@ -59,6 +61,14 @@ struct Circumstances {
   std::string dtype;
 };
 
+// Forks write "level_1" or "1" for "level1", and "19_ReLU" or "19" for "19_ReLU.py".
+const kernelbench::PinnedProblem* FindByForksKeys(const std::string& level, const std::string& key) {
+  const std::string folded = Fold(level);
+  const std::string usual = folded.starts_with("level") ? folded : "level" + folded;
+  if (ParseInteger(key)) return kernelbench::FindPinned(usual + '/' + key);
+  return kernelbench::FindPinned(usual, Lower(key).ends_with(".py") ? key : key + ".py");
+}
+
 bool IsProblemEntry(const std::string& key, const Json& value) {
   const bool is_module = Lower(key).ends_with(".py");
   return (is_module && (value.is_null() || value.is_object())) ||
@@ -77,10 +87,15 @@ BaselineEntry ReadEntry(const std::string& level, const std::string& file, const
   constexpr size_t kLongestKey = 120;  // Both are part of an external id, of at most 500.
   BaselineEntry entry{Shorten(Lower(Trim(level)), kLongestKey), Shorten(Trim(file), kLongestKey),
                       std::string(Trim(TextMember(value, "hardware").value_or("")))};
+  if (kernelbench::FindPinned(entry.level, entry.file) == nullptr) {
+    if (const kernelbench::PinnedProblem* pinned = FindByForksKeys(entry.level, entry.file)) {
+      std::tie(entry.level, entry.file) = std::tie(pinned->problem.level, pinned->problem.file);
+    }
+  }
   const Json* error = Member(value, "error");
   if (value.is_null() || (error != nullptr && !error->is_null())) {
-    entry.status = Status::kRuntimeError;
     entry.message = TextMember(value, "error").value_or("the source has no timing for it");
+    entry.status = StatusOfError(*entry.message);
     return entry;
   }
   entry.stats = TimingStats::Read(value);
@@ -94,10 +109,13 @@ std::vector<BaselineEntry> ReadEntries(const Json& document, ImportSink& sink) {
   for (const auto& [level, problems] : document.items()) {
     if (!IsLevel(level, problems)) continue;
     for (const auto& [file, value] : problems.items()) {
-      if (!IsProblemEntry(file, value) && !Lower(file).ends_with(".py")) {
+      const bool is_numbered = ParseInteger(Split(file, '_').front()).has_value();
+      if (!IsProblemEntry(file, value) && !Lower(file).ends_with(".py") && !is_numbered) {
         sink.Skip(1, "not a problem's timing");
         continue;
       }
+      const std::string name = fmt::format("{}/{}", level, file);
+      if (SkipIfMachineFailed(TextMember(value, "error").value_or(""), name, sink)) continue;
       const BaselineEntry& entry = entries.emplace_back(ReadEntry(level, file, value));
       if (entry.status == Status::kIncompleteEvidence) {
         sink.Warn(fmt::format("{}/{}: {}, so it is kept as incomplete_evidence", level, file,
@@ -182,8 +200,8 @@ void AddRun(const BaselineEntry& entry, const kernelbench::ProblemFile& problem,
 
 }  // namespace
 
-bool IsBaseline(Content& content) {
-  const Json& document = content.AsJson();
+bool IsBaseline(const ImportFile& file) {
+  const Json& document = file.content.AsJson();
   return document.is_object() &&
          std::ranges::any_of(document.get_ref<const Json::object_t&>(), [](const auto& member) {
            return IsLevel(member.first, member.second);
@@ -202,15 +220,19 @@ void ImportBaseline(const ImportFile& file) {
     problems.push_back({{entry.level, entry.file},
                         entry.status == Status::kPassed ? entry.stats.mean : std::nullopt});
   }
-  IdentifyProblems(problems, file);
+  IdentifyProblems(problems, circumstances.dtype, file);
 
-  Batch batch{.undated = true};
+  Batch batch{.undated = true, .corrects_notes = true};
   if (file.IsNew(kernelbench::TimingProtocol())) batch.protocols = {kernelbench::TimingProtocol()};
   batch.runs.reserve(entries.size());
+  std::set<std::pair<Digest, Digest>> series;
   for (size_t i = 0; i < entries.size(); ++i) {
     const Record& environment = HostEnvironment(circumstances.host, entries[i].gpu, file.state);
     if (file.IsNew(environment)) batch.environments.push_back(environment);
     AddRun(entries[i], problems[i].problem, environment, circumstances, file, batch);
+    if (series.emplace(batch.runs.back().spec.workload, environment.digest).second) continue;
+    file.sink.WarnOnce("is the same problem as another entry, so only one of the two stands",
+                       entries[i].level + '/' + entries[i].file);
   }
   file.sink.Add(std::move(batch));
 }

@@ -6,14 +6,14 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "db/import/failures.h"
 #include "db/import/formats.h"
-#include "db/import/importer.h"
 #include "db/import/kernelbench.h"
+#include "db/import/kernelbench_campaign.h"
 #include "db/kernelbench/module_reader.h"
 
 namespace kerneldb {
@@ -46,9 +46,28 @@ std::optional<std::string> Complaint(const Json& metadata,
   return std::nullopt;
 }
 
+// All that the harness says went wrong, but for what a compiler printed, which may quote anything.
+std::string AccountOfFailure(const Json& metadata) {
+  std::string account;
+  for (const char* key : {"cuda_error", "gpu_error", "runtime_error", "runtime_error_name",
+                          "other_error", "other_error_name", "error_message", "error"}) {
+    if (const auto text = Complaint(metadata, {key})) account += *text + '\n';
+  }
+  return account;
+}
+
+// The harness writes `compiled: false` whenever it lost the process, so that alone says little.
 Status FailureOf(const EvaluatedSample& sample, const Json& metadata) {
-  if (Complaint(metadata, {"cuda_error"})) return Status::kRuntimeError;
+  const std::string account = AccountOfFailure(metadata);
+  if (const Status status = StatusOfError(account); status != Status::kRuntimeError) return status;
+  if (Complaint(metadata, {"cuda_error", "gpu_error"})) return Status::kRuntimeError;
+  const auto tells_of = [&](const char* words) { return Lower(account).find(words) != account.npos; };
+  if (std::ranges::any_of(std::array{"cuda error", "segmentation fault", "sigsegv",
+                                     "terminated abruptly"}, tells_of)) {
+    return Status::kRuntimeError;
+  }
   if (!sample.compiled) return Status::kCompileError;
+  if (!account.empty() && !Complaint(metadata, {"correctness_issue"})) return Status::kRuntimeError;
   if (Complaint(metadata, {"runtime_error"})) return Status::kRuntimeError;
   const std::string issue = Lower(Complaint(metadata, {"correctness_issue"}).value_or(""));
   return issue.find("shape mismatch") != std::string::npos ? Status::kIncorrectShape
@@ -93,7 +112,7 @@ EvaluatedSample ReadSample(int64_t problem, int64_t id, const Json& record) {
   sample.largest_difference = LargestDifference(metadata);
   sample.message =
       Complaint(metadata, {"cuda_error", "compilation_error", "runtime_error", "correctness_issue",
-                           "other_error", "error_message", "error"});
+                           "other_error", "error_message", "error", "gpu_error"});
   return sample;
 }
 
@@ -111,6 +130,19 @@ bool HasSamples(const Json& problem) {
                             : IsSampleRecord(problem);
 }
 
+// A sample that was correct, and then failed as it was timed, stays correct, as upstream scores it.
+bool IsOfMachine(const Json& record, const std::string& name, ImportSink& sink) {
+  const Json& metadata = MemberOrNull(record, "metadata");
+  if (!IsTrue(record, "correctness")) {
+    return SkipIfMachineFailed(
+        AccountOfFailure(metadata) + Complaint(metadata, {"compilation_error"}).value_or(""), name, sink);
+  }
+  if (Complaint(metadata, {"error_during_performance"})) {
+    sink.WarnOnce("was correct, but failed as it was timed, and so has no rank", name);
+  }
+  return false;
+}
+
 // Returns them by problem, and then by id.
 std::vector<EvaluatedSample> ReadSamples(const Json& document, const ImportFile& file) {
   std::map<std::pair<int64_t, int64_t>, EvaluatedSample> found;
@@ -126,6 +158,8 @@ std::vector<EvaluatedSample> ReadSamples(const Json& document, const ImportFile&
       const int64_t id = SampleId(record, position++, place);
       if (!IsSampleRecord(record)) {
         file.sink.Skip(1, "a sample without a verdict");
+      } else if (IsOfMachine(record, fmt::format("problem {}, sample {}", problem, id), file.sink)) {
+        continue;
       } else if (!found.insert_or_assign({problem, id}, ReadSample(problem, id, record)).second) {
         file.sink.Skip(1, "a sample that the file evaluates again further on");
       }
@@ -137,58 +171,10 @@ std::vector<EvaluatedSample> ReadSamples(const Json& document, const ImportFile&
   return samples;
 }
 
-// What the file itself does not say.
-struct EvaluationContext {
-  int64_t level = 0;
-  std::string name;
-  std::string host;
-  Time observed_at;
-  std::string dtype;
-};
-
-// The levels of the samples' sources that lie beside the file.
-std::set<int64_t> LevelsBeside(const ImportFile& file) {
-  std::set<int64_t> levels;
-  if (!file.Folder()) return levels;
-  std::error_code ignored;
-  const std::filesystem::path folder = std::filesystem::absolute(file.path).parent_path();
-  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-    if (const auto name = kernelbench::SampleName::Parse(entry.path().filename().string())) {
-      levels.insert(name->level);
-    }
-  }
-  return levels;
-}
-
-int64_t LevelOf(const ImportFile& file) {
-  const std::set<int64_t> beside = LevelsBeside(file);
-  const std::string hint =
-      beside.empty() ? ""
-                     : fmt::format(" (the sources beside it are of level {})", *beside.begin());
-  const std::optional<int64_t> level = file.options.Integer("level", 0);
-  if (!level) {
-    throw UsageError("{}: evaluation results do not name their level; give it with --level{}",
-                     file.Name(), hint);
-  }
-  if (!beside.empty() && !beside.contains(*level)) {
-    throw Error("{}: --level {} does not fit{}; import each level's results apart", file.Name(),
-                *level, hint);
-  }
-  return *level;
-}
-
-std::string CampaignName(const ImportFile& file) {
-  if (auto campaign = file.options.Text("campaign")) return *campaign;
-  const std::optional<std::string> folder = file.Folder();
-  if (!folder) throw UsageError("{}: give the evaluation a name with --campaign", file.Name());
-  file.sink.Assume({"campaign", *folder, "the folder's name", "--campaign"});
-  return *folder;
-}
-
 // By number. A problem's middle time stands for it, so that one cheating sample says nothing
 // about the sizes.
 std::map<int64_t, kernelbench::ProblemFile> ProblemsOf(const std::vector<EvaluatedSample>& samples,
-                                                       int64_t level, const ImportFile& file) {
+                                                       const Campaign& campaign, const ImportFile& file) {
   std::map<int64_t, std::vector<double>> times;
   for (const EvaluatedSample& sample : samples) {
     std::vector<double>& own = times[sample.problem];
@@ -197,10 +183,10 @@ std::map<int64_t, kernelbench::ProblemFile> ProblemsOf(const std::vector<Evaluat
   std::vector<TimedProblem> timed;
   for (auto& [number, own] : times) {
     std::ranges::sort(own);
-    timed.push_back({ProblemNumbered(level, number, file.options)});
+    timed.push_back({ProblemNumbered(campaign.level, number, file.options)});
     if (!own.empty()) timed.back().milliseconds = own[own.size() / 2];
   }
-  IdentifyProblems(timed, file);
+  IdentifyProblems(timed, campaign.dtype, file);
   std::map<int64_t, kernelbench::ProblemFile> problems;
   for (size_t i = 0; const auto& [number, own] : times) problems[number] = timed[i++].problem;
   return problems;
@@ -217,7 +203,7 @@ std::optional<SourceFile> SourceOf(const EvaluatedSample& sample, int64_t level,
 }
 
 // All but the digests of its records.
-Run SampleRun(const EvaluatedSample& sample, const EvaluationContext& campaign,
+Run SampleRun(const EvaluatedSample& sample, const Campaign& campaign,
               const ImportFile& file) {
   Run run{
       .provenance = {{"kernelbench-eval", "KernelBench evaluations"}, campaign.host, campaign.name},
@@ -245,15 +231,16 @@ Run SampleRun(const EvaluatedSample& sample, const EvaluationContext& campaign,
 }
 
 void AddProblem(const kernelbench::ProblemFile& problem, std::span<const EvaluatedSample> samples,
-                const EvaluationContext& campaign, const ImportFile& file) {
+                const Campaign& campaign, const ImportFile& file) {
   const Record operation = OperationRecord(problem);
   Batch batch{.operations = {operation},
               .workloads = {WorkloadRecord(problem, operation, campaign.dtype)},
               .protocols = {kernelbench::TimingProtocol()},
-              .undated = true};
+              .undated = true, .corrects_notes = true};
   for (const EvaluatedSample& sample : samples) {
     batch.environments.push_back(HostEnvironment(campaign.host, sample.gpu, file.state));
     std::optional<SourceFile> source = SourceOf(sample, campaign.level, file);
+    const std::map<std::string, std::string> labels = campaign.LabelsFor(source);
     batch.implementations.push_back(
         ImplementationOf({.name = fmt::format("{}/{}", campaign.name, sample.id),
                           .project = file.options.Text("project").value_or(campaign.name),
@@ -263,6 +250,7 @@ void AddProblem(const kernelbench::ProblemFile& problem, std::span<const Evaluat
                           .source = std::move(source)},
                          operation));
     RunSpec& spec = batch.runs.emplace_back(SampleRun(sample, campaign, file)).spec;
+    batch.runs.back().provenance.labels = labels;
     spec.implementation = batch.implementations.back().record.digest;
     spec.workload = batch.workloads.front().digest;
     spec.protocol = kernelbench::TimingProtocol().digest;
@@ -273,8 +261,8 @@ void AddProblem(const kernelbench::ProblemFile& problem, std::span<const Evaluat
 
 }  // namespace
 
-bool IsEvaluation(Content& content) {
-  const Json& document = content.AsJson();
+bool IsEvaluation(const ImportFile& file) {
+  const Json& document = file.content.AsJson();
   return document.is_object() &&
          std::ranges::any_of(document.get_ref<const Json::object_t&>(), [](const auto& member) {
            return ParseInteger(Trim(member.first)) && HasSamples(member.second);
@@ -282,11 +270,11 @@ bool IsEvaluation(Content& content) {
 }
 
 void ImportEvaluation(const ImportFile& file) {
-  const EvaluationContext campaign{LevelOf(file), CampaignName(file), file.Host(),
-                                   file.ObservedAt(), PrecisionOf(file)};
+  const Campaign campaign = FindCampaign(file);
   std::vector<EvaluatedSample> samples = ReadSamples(file.content.AsJson(), file);
   FillInGpus(samples, file);
-  for (const auto& [number, problem] : ProblemsOf(samples, campaign.level, file)) {
+  if (!samples.empty()) NoteCampaign(campaign, samples.front().gpu, file);
+  for (const auto& [number, problem] : ProblemsOf(samples, campaign, file)) {
     AddProblem(problem, std::ranges::equal_range(samples, number, {}, &EvaluatedSample::problem),
                campaign, file);
   }

@@ -206,19 +206,12 @@ class CatalogReader {
 
 // The first line may be cut short or damaged, so the keys before any fault are all that is asked of
 // it.
-bool IsCatalog(Content& content) {
-  const std::string_view line =
-      std::string_view(content.head()).substr(0, content.head().find('\n'));
+bool IsCatalog(const ImportFile& file) {
+  const std::string_view line = file.content.FirstLine();
   if (!line.starts_with('{') || line.find("\"row\"") == std::string_view::npos) return false;
-  bool has_table = false;
-  const auto look = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    has_table |= depth == 1 && event == Json::parse_event_t::key && parsed == "table";
-    return depth <= 1;
-  };
-  const bool is_damaged = Json::parse(line, look, /*allow_exceptions=*/false).is_discarded();
   // The fault may hide a key that comes after it.
-  return has_table ||
-         (is_damaged && line.starts_with("{\"row\"") && line.find("\"table\"") != line.npos);
+  return std::ranges::count(LeadingKeys(line), "table") > 0 ||
+         (line.starts_with("{\"row\"") && line.find("\"table\"") != line.npos && !Json::accept(line));
 }
 
 // The sink gets a batch every so many lines, so that memory does not grow with the runs.

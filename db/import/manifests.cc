@@ -78,6 +78,7 @@ Json& DocumentOf(Content& content) {
 bundle::BundleReader ReaderFor(const ImportFile& file, std::function<void(Batch)> take) {
   return bundle::BundleReader([&file, take = std::move(take)](Batch batch) {
     if (const auto host = file.options.Text("host")) {
+      batch.corrects_notes = true;
       ChangeNotes(batch, file.Name(), [&](Run& run) { run.provenance.host = host; });
     }
     take(std::move(batch));
@@ -100,7 +101,8 @@ void Hold(Json& document, const ImportFile& file) {
 
 }  // namespace
 
-bool IsManifests(Content& content) {
+bool IsManifests(const ImportFile& file) {
+  Content& content = file.content;
   return bundle::IsBundleLines(content.head()) || bundle::IsManifestDocument(DocumentOf(content));
 }
 

@@ -11,8 +11,9 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "db/import/cases.h"
+#include "db/import/failures.h"
 #include "db/import/formats.h"
-#include "db/import/microbenchmark.h"
 
 namespace kerneldb {
 namespace {
@@ -45,6 +46,7 @@ struct NvbenchTimer {
 constexpr NvbenchTimer kClocks[] = {{"cold", "gpu", "cuda_events"},
                                     {"cpu_only", "cpu", "wall_clock"},
                                     {"batch", "gpu", "cuda_events"}};
+constexpr const NvbenchTimer& kCpuOnlyClock = kClocks[1];
 
 std::string Translate(std::span<const std::pair<std::string_view, std::string_view>> table,
                       std::string_view text, std::string_view otherwise) {
@@ -74,16 +76,19 @@ NamedWorkload SubjectOfState(const std::string& benchmark, const Json& state) {
     if (value.ends_with(".0") && type == "int64") value.resize(value.size() - 2);
     if (type == "int64" && subject.AddAxis(name, value)) continue;
     if (type == "float64" && number) value = fmt::format("{:.12g}", *number);
-    subject.operation += fmt::format("/{}={}", name, value);
+    subject.variant += fmt::format("/{}={}", name, value);
   }
   return subject;
 }
 
 std::optional<double> ValueOfSummary(const Json& summary) {
+  const Json* holder = &MemberOrNull(summary, "value");
   for (const auto& [name, item] : Named(MemberOrNull(summary, "data"), "name")) {
-    if (Fold(name) == "value") return NumberMember(*item, "value");
+    if (Fold(name) == "value") holder = item;
   }
-  return NumberMember(MemberOrNull(summary, "value"), "value");
+  // Its JSON library writes null for a number that is not finite.
+  const Json* value = Member(*holder, "value");
+  return value != nullptr && value->is_null() ? NAN : NumberMember(*holder, "value");
 }
 
 // By tag.
@@ -96,48 +101,56 @@ std::map<std::string, Measurement> SummariesOf(const Json& state) {
         TextMember(*summary, "hint")
             .value_or(TextMember(MemberOrNull(*summary, "hint"), "value").value_or(""));
     const std::string tag = Translate(kTagsOf2021, name, name);
-    summaries[tag] = {Identifier(tag), Translate(kUnitsOfHints, hint, "counter"), "reported",
+    summaries[tag] = {tag, Translate(kUnitsOfHints, hint, "counter"), "reported",
                       *value};
   }
   return summaries;
 }
 
-void ReadSummaries(const Json& state, Case& c) {
-  auto summaries = SummariesOf(state);
-  const auto time_tag = [](const NvbenchTimer& clock, std::string_view statistic) {
-    return fmt::format("nv/{}/time/{}/{}", clock.kind, clock.device, statistic);
-  };
-  const auto* found = std::ranges::find_if(kClocks, [&](const NvbenchTimer& clock) {
-    return summaries.contains(time_tag(clock, "mean"));
-  });
-  const NvbenchTimer& clock = found != std::end(kClocks) ? *found : kClocks[0];
+std::string TimeTag(const NvbenchTimer& clock, std::string_view statistic) {
+  return fmt::format("nv/{}/time/{}/{}", clock.kind, clock.device, statistic);
+}
+
+// Returns null if the state has no time.
+const NvbenchTimer* ClockOf(const std::map<std::string, Measurement>& summaries) {
+  const auto* found = std::ranges::find_if(
+      kClocks, [&](const NvbenchTimer& clock) { return summaries.contains(TimeTag(clock, "mean")); });
+  return found != std::end(kClocks) ? found : nullptr;
+}
+
+// A state that failed has no time, but must share a protocol with the result that it unranks.
+const NvbenchTimer& UsualClock(const Json& benchmark) {
+  for (const auto& [name, state] : Named(MemberOrNull(benchmark, "states"), "name")) {
+    if (const NvbenchTimer* clock = ClockOf(SummariesOf(*state))) return *clock;
+  }
+  const Json* devices = Member(benchmark, "devices");
+  return devices != nullptr && devices->empty() ? kCpuOnlyClock : kClocks[0];
+}
+
+void ReadSummaries(std::map<std::string, Measurement> summaries, const NvbenchTimer& clock, Case& c) {
   const auto figure = [&](const std::string& tag, double scale) -> std::optional<double> {
     if (!summaries.contains(tag)) return std::nullopt;
     return summaries[tag].value * scale;
   };
-  const auto time = [&](const char* statistic) { return figure(time_tag(clock, statistic), 1e9); };
+  const auto time = [&](const char* statistic) { return figure(TimeTag(clock, statistic), 1e9); };
 
   c.protocol = {std::string(clock.timer), fmt::format("nvbench_{}", clock.kind), "mean"};
-  c.nanoseconds = time("mean");
+  c.value = time("mean");
   c.timing = {.median = WholeTime(time("median")),
-              .mean = WholeTime(c.nanoseconds),
+              .mean = WholeTime(c.value),
               .minimum = WholeTime(time("min")),
               .maximum = WholeTime(time("max"))};
   const double samples = figure(fmt::format("nv/{}/sample_size", clock.kind), 1).value_or(0);
   c.timing.samples = WholeCount(samples);
-  const double noise = figure(time_tag(clock, "stdev/relative"), 1).value_or(-1);
-  if (c.timing.mean && samples > 1 && noise >= 0) {
-    const double mean = *c.nanoseconds;
-    const double half_width = 1.96 * noise * mean / std::sqrt(samples);
-    if (IsTime(mean + half_width)) {
-      c.timing.confidence95 = WholeInterval(mean - half_width, mean + half_width);
-    }
+  const double noise = figure(TimeTag(clock, "stdev/relative"), 1).value_or(-1);
+  if (c.value && samples > 1) {
+    c.timing.confidence95 = IntervalAbout(*c.value, 1.96 * noise * *c.value / std::sqrt(samples));
   }
-  summaries.erase(time_tag(clock, "mean"));
+  summaries.erase(TimeTag(clock, "mean"));
   for (auto& [tag, summary] : summaries) c.measurements.push_back(std::move(summary));
 }
 
-// Nothing for a state that runs on the processor alone, or on a device without a name.
+// Nothing for a device without a name.
 std::optional<Hardware> DeviceOf(const Json& state, const Json& devices, const std::string& place) {
   const double id = NumberMember(state, "device").value_or(-1);
   if (id < 0) return std::nullopt;
@@ -157,10 +170,45 @@ std::optional<Hardware> DeviceOf(const Json& state, const Json& devices, const s
   throw Error("{}: it ran on device {}, which `devices` does not list", place, id);
 }
 
+// nvbench reports an exception as a reason for skipping the state. Returns whether it is a run.
+bool IsRunOrFailure(const Json& state, Case& c, ImportSink& sink) {
+  if (!IsTrue(state, "is_skipped")) return true;
+  const std::string reason = TextMember(state, "skip_reason").value_or("no reason given");
+  if (!reason.starts_with("Unexpected error")) {
+    sink.Skip(1, "not run by nvbench: " + Shorten(reason.substr(0, reason.find('\n')), 100));
+    return false;
+  }
+  c.Fail(StatusOfError(reason), reason);
+  return !SkipIfMachineFailed(reason, c.name, sink);
+}
+
+void ReadStates(const Json& benchmark, const Json& devices, std::vector<Case>& cases,
+                const ImportFile& file) {
+  std::string name = TextMember(benchmark, "name").value_or("");
+  if (name.empty()) name = "unnamed";
+  const NvbenchTimer& usual_clock = UsualClock(benchmark);
+  const size_t position = cases.size();
+  for (const auto& [state_name, state] : Named(MemberOrNull(benchmark, "states"), "name")) {
+    Case c{fmt::format("{}/{}", name, state_name), SubjectOfState(name, *state)};
+    if (!IsRunOrFailure(*state, c, file.sink)) continue;
+    // An axis that lists one value twice gives two states that are alike in all of this.
+    c.entry = fmt::format("{} {}", position, MemberOrNull(*state, "axis_values").dump());
+    auto summaries = SummariesOf(*state);
+    const NvbenchTimer& clock = ClockOf(summaries) != nullptr ? *ClockOf(summaries) : usual_clock;
+    // For a state that runs on the processor alone, nvbench writes any number as its device.
+    if (&clock != &kCpuOnlyClock) {
+      c.hardware = DeviceOf(*state, devices, fmt::format("{}: {}", file.Name(), c.name));
+      c.device = WholeCount(NumberMember(*state, "device")).value_or(0);
+    }
+    ReadSummaries(std::move(summaries), clock, c);
+    AddCase(cases, std::move(c), file);
+  }
+}
+
 }  // namespace
 
-bool IsNvbench(Content& content) {
-  const Json& document = content.AsJson();
+bool IsNvbench(const ImportFile& file) {
+  const Json& document = file.content.AsJson();
   const Json& benchmarks = MemberOrNull(document, "benchmarks");
   return Member(document, "devices") != nullptr && benchmarks.is_array() &&
          std::ranges::any_of(benchmarks,
@@ -171,27 +219,14 @@ void ImportNvbench(const ImportFile& file) {
   const Json& document = file.content.AsJson();
   std::vector<Case> cases;
   for (const Json& benchmark : MemberOrNull(document, "benchmarks")) {
-    std::string name = TextMember(benchmark, "name").value_or("");
-    if (name.empty()) name = "unnamed";
-    for (const auto& [state_name, state] : Named(MemberOrNull(benchmark, "states"), "name")) {
-      if (IsTrue(*state, "is_skipped")) {
-        const std::string reason = TextMember(*state, "skip_reason").value_or("no reason given");
-        file.sink.Skip(1,
-                       "not run by nvbench: " + Shorten(reason.substr(0, reason.find('\n')), 100));
-        continue;
-      }
-      Case& c = cases.emplace_back(
-          Case{fmt::format("{}/{}", name, state_name), SubjectOfState(name, *state)});
-      c.hardware = DeviceOf(*state, MemberOrNull(document, "devices"),
-                            fmt::format("{}: {}", file.Name(), c.name));
-      ReadSummaries(*state, c);
-    }
+    ReadStates(benchmark, MemberOrNull(document, "devices"), cases, file);
   }
   HarnessReport context{{"nvbench", "nvbench"}, "https://github.com/NVIDIA/nvbench", "cuda"};
   const Json& argv = MemberOrNull(MemberOrNull(document, "meta"), "argv");
   if (argv.is_array() && !argv.empty() && argv[0].is_string()) {
     context.executable = argv[0].get<std::string>();
   }
+  NameBenchmarks(cases, context, file);
   ImportCases(std::move(cases), context, file);
 }
 

@@ -27,6 +27,12 @@ struct Batch {
   std::vector<Statement> statements;  // About these runs, or stored ones.
   // The statements are someone else's, so a retraction is taken only if a trusted key signed it.
   bool doubt_retractions = false;
+  // The notes are this user's own word. So a run that was retracted, and comes again with other
+  // labels, takes them and stands again. A bundle's notes must not undo a retraction.
+  bool corrects_notes = false;
+  // The operations' digests leave out what they compute, so the Writer reports any that is stored
+  // under another title.
+  bool doubts_operations = false;
 
   // Returns the list for any kind but implementations and runs.
   std::vector<Record>& RecordsOf(Kind kind);

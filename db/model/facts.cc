@@ -89,6 +89,7 @@ WorkloadFacts ReadWorkload(const Record& workload) {
   for (const auto& axis : facts.parameters) {
     label.push_back(axis.spelling.value_or(axis.name) + " = " + CanonicalNumber(axis.value));
   }
+  if (const auto settings = LabelOf(metadata, kSettingsLabel)) label.push_back(*settings);
   if (!spec.cases.empty()) label.push_back("suite of " + Count(spec.cases.size(), "case"));
   if (LabelOf(metadata, "sizes") == "unknown") label.emplace_back("unknown sizes");
   if (facts.dtype) label.push_back(*facts.dtype);

@@ -36,6 +36,13 @@ struct Profile {
   std::vector<std::string> remarks;  // What could not be measured and why, and a profiler's advice.
 };
 
+// Takes spots whose shares are in any unit. It adds up those that are one place, and keeps the
+// hottest, as shares of them all.
+void KeepHottest(std::vector<HotSpot>& spots);
+
+// Sets the profile's `bound` from its shares.
+void ChooseBound(Profile& profile);
+
 // These are for codec.h.
 
 void Members(auto& json, HotSpot& spot) {

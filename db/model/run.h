@@ -37,6 +37,10 @@ struct Provenance {
   auto operator<=>(const Provenance&) const = default;
 };
 
+// A label whose name starts so has the digest of an artifact that the run's own digest leaves out,
+// such as a trace's definition. That artifact travels with the run.
+inline constexpr std::string_view kArtifactLabelPrefix = "stored_";
+
 struct Run {
   RunSpec spec;
   // The manifest's metadata as canonical JSON. If it is left out, RunMetadata derives it.

@@ -37,13 +37,19 @@ void Members(auto& json, ProjectSpec& spec) {
 }
 
 void Members(auto& json, OperationSpec::Axis& axis) {
+  json("expression", axis.expression);
   json("role", axis.role);
   json("type", axis.type);
   json("value", axis.value);
 }
 
-void Members(auto& json, OperationSpec::Argument& argument) {
+template <class Codec>
+void Members(Codec& json, OperationSpec::Argument& argument) {
   json("name", argument.name);
+  if (argument.shape.empty()) {
+    json.Group("scalar", [&](auto& scalar) { scalar("dtype", argument.dtype); });
+    if (!Codec::kDecodes) return;
+  }
   json.Group("tensor", [&](auto& tensor) {
     tensor("dtype", argument.dtype);
     tensor("shape", argument.shape);
@@ -124,6 +130,7 @@ void Members(auto& json, ImplementationSpec& spec) {
   json.Group("callable", [&](auto& callable) {
     callable("interface", spec.interface);
     callable("language", spec.language);
+    callable("path", spec.path);
     callable("symbol", spec.symbol);
   });
   json.Group("licensing", [&](auto& licensing) {
@@ -141,6 +148,7 @@ void Members(auto& json, ImplementationSpec& spec) {
   json.Group("support", [&](auto& support) {
     support("dtypes", spec.supported_dtypes);
     support("hardwareArchitectures", spec.supported_architectures);
+    support("productsTested", spec.products_tested);
   });
 }
 
@@ -148,6 +156,10 @@ void Members(auto& json, ProtocolSpec& spec) {
   json.GroupUnlessEmpty("comparability", [&](auto& comparability) {
     comparability("family", spec.family);
     comparability("notes", spec.notes);
+  });
+  json.GroupUnlessEmpty("correctness", [&](auto& correctness) {
+    correctness("comparator", spec.comparator);
+    correctness("reference", spec.reference);
   });
   json.Group("harness", [&](auto& harness) {
     harness("name", spec.harness);
@@ -178,8 +190,14 @@ void Members(auto& json, EnvironmentSpec& spec) {
     settings("powerLimitWatts", spec.power_limit_watts);
   });
   json.Group("software", [&](auto& software) {
+    software("cudaToolkit", spec.cuda_toolkit);
     software("driver", spec.driver);
+    software.GroupUnlessEmpty("framework", [&](auto& framework) {
+      framework("name", spec.framework);
+      framework("version", spec.framework_version);
+    });
     software("kernel", spec.kernel);
+    software.UnlessEmpty("libraries", spec.libraries);
     software("operatingSystem", spec.operating_system);
   });
 }

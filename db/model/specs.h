@@ -57,11 +57,13 @@ struct OperationSpec {
   struct Axis {
     std::string role = "variable";
     std::string type = "integer";
-    std::optional<int64_t> value;  // Of a constant.
+    std::optional<int64_t> value;           // Of a constant.
+    std::optional<std::string> expression;  // Of one that is derived from others.
   };
   struct Argument {
     std::string name;
-    std::vector<std::variant<int64_t, std::string>> shape;  // Sizes, or the names of axes.
+    // Sizes, or the names of axes. A scalar has none.
+    std::vector<std::variant<int64_t, std::string>> shape;
     std::string dtype;
   };
 
@@ -95,6 +97,9 @@ inline constexpr const char* kStoredGenerator = "safetensors";
 inline constexpr const char* kAxisNamesLabel = "axis_names";
 // And this one has the type of its largest input, where its problem chose the types.
 inline constexpr const char* kLargestTypeLabel = "largest_input_dtype";
+
+// And this one says in words what its scalars stand for: "act = silu · eps = 1e-06".
+inline constexpr const char* kSettingsLabel = "settings";
 
 // An operation at fixed sizes and types. A suite of workloads reads as one that has only `cases`.
 struct WorkloadSpec {
@@ -162,6 +167,8 @@ struct ImplementationSpec {
   std::optional<std::string> concluded_license;
   std::vector<std::string> supported_architectures;
   std::vector<std::string> supported_dtypes;
+  std::optional<std::vector<std::string>> products_tested;
+  std::optional<std::string> path;  // Of the file that has the symbol.
 };
 
 // How a run was timed.
@@ -181,6 +188,9 @@ struct ProtocolSpec {
   std::optional<int64_t> samples;
   std::optional<std::string> family;
   std::optional<std::string> notes;
+  // Where the harness checks outputs: against what, and how.
+  std::optional<std::string> reference;
+  std::optional<std::string> comparator;
 };
 
 struct Hardware {
@@ -212,6 +222,11 @@ struct EnvironmentSpec {
   std::optional<std::string> driver;
   std::optional<double> power_limit_watts;
   std::map<std::string, std::string> variables;
+  // Only imported traces have these. The runner counts them among an implementation's tools.
+  std::optional<std::string> cuda_toolkit;
+  std::optional<std::string> framework;
+  std::optional<std::string> framework_version;
+  std::map<std::string, std::string> libraries;
 
   std::optional<std::string> Variable(const std::string& name) const;
 };

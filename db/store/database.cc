@@ -19,6 +19,20 @@ bool IsWritable(const std::filesystem::path& path) {
   return access(path.c_str(), W_OK) == 0 && access(folder.c_str(), W_OK) == 0;
 }
 
+void SwitchOff(Connection& db, int option) {
+  const int code = sqlite3_db_config(db.sqlite().getHandle(), option, 0, nullptr);
+  if (code != SQLITE_OK) db.Fail(code, sqlite3_errstr(code));
+}
+
+// These are the steps that sqlite.org/security.html advises for a file from an unknown source.
+void Distrust(Connection& db) {
+  SwitchOff(db, SQLITE_DBCONFIG_ENABLE_TRIGGER);
+  db.ExecuteScript("PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0");
+  sqlite3_drop_modules(db.sqlite().getHandle(), nullptr);  // Those of virtual tables.
+  const std::string verdict = db.One<std::string>("PRAGMA quick_check(1)").value_or("");
+  if (verdict != "ok") db.Fail(SQLITE_CORRUPT, Shorten(Join(Split(verdict, '\n'), " "), 200));
+}
+
 }  // namespace
 
 Database::Database(const std::filesystem::path& path, Access access, Upgrade upgrade) {
@@ -38,13 +52,30 @@ Database::Database(const std::filesystem::path& path, Access access, Upgrade upg
     throw Error("{}: the database is empty; `kerneldb import` or `kerneldb run` fills it",
                 path.string());
   }
-  if (version < std::ssize(Migrations()) &&
-      (upgrade == Upgrade::kInTemporaryCopy || (access == Access::kRead && !IsWritable(path)))) {
+  const bool is_foreign = access == Access::kForeign;
+  if (version < std::ssize(Migrations()) && (upgrade == Upgrade::kInTemporaryCopy || is_foreign ||
+                                             (access == Access::kRead && !IsWritable(path)))) {
     connection_->MoveToTemporaryCopy();
   }
+  if (is_foreign) Distrust(*connection_);
   Migrate(*connection_, Migrations());
-  CheckSignaturesInViews(*connection_);
-  if (access == Access::kRead) connection_->Execute("PRAGMA query_only = ON");
+  if (is_foreign) {
+    UseCompiledInViews(*connection_);
+    SwitchOff(*connection_, SQLITE_DBCONFIG_ENABLE_VIEW);
+  } else {
+    CheckSignaturesInViews(*connection_);
+  }
+  if (access == Access::kRead || is_foreign) connection_->Execute("PRAGMA query_only = ON");
+}
+
+void Database::RemoveIfEmpty() {
+  const Transaction lock(*connection_);
+  for (const char* table : {"operations", "projects", "artifacts", "protocols", "environments",
+                            "keys", "settings"}) {
+    if (connection_->Select(fmt::format("SELECT 1 FROM {}", table)).Next()) return;
+  }
+  std::error_code ignored;
+  std::filesystem::remove(std::filesystem::canonical(connection_->path(), ignored), ignored);
 }
 
 // SQLite keeps a database without a name in memory, and in a temporary file when it grows.

@@ -20,8 +20,9 @@ namespace kerneldb::store {
 class Connection;
 
 // Only kCreate takes a file that is missing or empty, so that a mistyped path is an error and not a
-// new, empty database.
-enum class Access { kRead, kWrite, kCreate };
+// new, empty database. kForeign reads a file that may be anyone's: its structure is checked first,
+// and none of its own triggers or views is run.
+enum class Access { kRead, kWrite, kCreate, kForeign };
 
 // Where a file of an older format is brought up to date. One that is opened for reading, and cannot
 // be written, is always copied.
@@ -37,6 +38,10 @@ class Database {
   Database(Database&&) noexcept;
   Database& operator=(Database&&) noexcept;
   ~Database();
+
+  // Deletes the file if nothing has ever been stored in it. It is for one who has just created it,
+  // and then failed. A program that is waiting to write to it gets an error.
+  void RemoveIfEmpty();
 
   // From now on, staleness is judged as if it were `today`.
   void SetToday(Time today);

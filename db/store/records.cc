@@ -165,6 +165,12 @@ void Selection::ForEachArtifact(const Take<Digest, std::string>& take) const {
       "SELECT DISTINCT digest FROM chosen CROSS JOIN run_artifacts ON run = chosen.id "
       "ORDER BY digest",
       take_if_stored);
+  for (const std::string& label : database_.connection().All<std::string>(
+           "SELECT DISTINCT value FROM labels WHERE name GLOB ? || '*' "
+           "AND provenance IN (SELECT provenance FROM chosen_runs) ORDER BY value",
+           kArtifactLabelPrefix)) {
+    if (const auto digest = Digest::Parse(label)) take_if_stored(*digest);
+  }
 }
 
 void Selection::ForEachRun(const Take<Digest, Run>& take) const {

@@ -7,6 +7,7 @@
 
 #include "base/containers.h"
 #include "base/error.h"
+#include "db/model/facts.h"
 #include "db/model/ranking.h"
 #include "db/store/internal/connection.h"
 #include "db/store/internal/record_rows.h"
@@ -125,14 +126,31 @@ class Writer::State {
 
   std::vector<Outcome> Add(const Batch& batch) {
     tables_.Add(batch);
+    if (batch.doubts_operations) CompareTitles(batch.operations);
     std::vector<Outcome> outcomes;
     outcomes.reserve(batch.runs.size());
-    for (const Run& run : batch.runs) outcomes.push_back(AddRun(run, batch.undated));
+    for (const Run& run : batch.runs) outcomes.push_back(AddRun(run, batch));
     if (!batch.statements.empty()) digest_indexes_.Restore();
     for (const Statement& statement : batch.statements) {
       AddStatement(statement, batch.doubt_retractions);
     }
     return outcomes;
+  }
+
+  bool Attach(const Digest& digest, const Profile& profile) {
+    const RowId row = FindRunRow(db_, digest).value();
+    Run run = ReadRun(db_, row);
+    const std::string before = CanonicalNotes(run);
+    if (!run.findings) run.findings.emplace();
+    const bool had_one = std::exchange(run.findings->profile, profile).has_value();
+    if (CanonicalNotes(run) == before) return false;
+    if (!run.signatures.empty()) {
+      throw Error("run {} is signed, and the signature covers its profile; import the file with --op",
+                  digest.Short());
+    }
+    ReplaceNotes(db_, row, run, digest,
+                 db_.One<RowId>("SELECT provenance FROM runs WHERE id = ?", row).value());
+    return had_one;
   }
 
   const Omissions& omissions() const { return omissions_; }
@@ -151,7 +169,15 @@ class Writer::State {
   using Text = std::optional<std::string>;
   using ProvenanceKey = std::tuple<Provenance, Text, Text>;  // With a row's two native columns.
 
-  Outcome AddRun(const Run& run, bool undated) {
+  void CompareTitles(const std::vector<Record>& operations) {
+    for (const Record& operation : operations) {
+      const std::string stored = TitleOf(ReadRecord(db_, Kind::kOperation, operation.digest));
+      if (stored != TitleOf(operation)) omissions_.titles[TitleOf(operation)] = stored;
+    }
+  }
+
+  Outcome AddRun(const Run& run, const Batch& batch) {
+    const bool undated = batch.undated;
     const RunSpec& spec = run.spec;
     const Primary primary = PrimaryOf(spec);
     RunKeys keys{.digest = run.known_digest ? *run.known_digest : RunDigest(spec),
@@ -160,6 +186,9 @@ class Writer::State {
                  .value = primary.value};
     CheckSignatures(db_, run);
     if (const auto row = finder_.Find(spec, keys)) {
+      if (batch.corrects_notes && RestoreIfCorrected(run, keys.digest, *row)) {
+        return {keys.digest, true};
+      }
       if (IsMerging() || !run.signatures.empty()) Reconcile(run, keys.digest, *row);
       if (undated) NoteRepeat(run, *row, !run.provenance.labels.empty());
       return {keys.digest, false};
@@ -179,6 +208,32 @@ class Writer::State {
   }
 
   bool IsMerging() const { return import_.command == kMergeCommand; }
+
+  // Labels lie outside the digest, so a run that had the wrong ones is still the same run.
+  bool RestoreIfCorrected(const Run& run, const Digest& digest, RowId row) {
+    if (!db_.Select("SELECT 1 FROM retracted_runs WHERE run = ?", row).Next()) return false;
+    runs_.Flush();
+    Run stored = ReadRun(db_, row);
+    if (!stored.signatures.empty() ||
+        std::tie(stored.provenance, stored.trial) == std::tie(run.provenance, run.trial)) {
+      ++omissions_.retracted;
+      return false;
+    }
+    std::tie(stored.provenance, stored.trial) = std::tie(run.provenance, run.trial);
+    ReplaceNotes(db_, row, stored, digest, ProvenanceId(run));
+    const Time retracted_at =
+        db_.One<Time>("SELECT max(created_at) FROM statements WHERE run = ? AND topic = ?", row,
+                      TopicName(Topic::kRetraction))
+            .value();
+    InsertStatement(db_, row,
+                    {.run = digest,
+                     .topic = Topic::kRetraction,
+                     .type = kRestored,
+                     .note = "It was imported again, with other labels.",
+                     .created_at = std::max(Now(), retracted_at + Time::duration(1))});
+    touched_.push_back(EntrantInGroupOf(db_, row));
+    return true;
+  }
 
   void Reconcile(const Run& run, const Digest& digest, RowId row) {
     runs_.Flush();
@@ -289,6 +344,9 @@ Writer::Writer(Database& database, Import& import)
 Writer::~Writer() = default;
 
 std::vector<Outcome> Writer::Add(const Batch& batch) { return state_->Add(batch); }
+bool Writer::Attach(const Digest& run, const Profile& profile) {
+  return state_->Attach(run, profile);
+}
 void Writer::Commit() { state_->Commit(); }
 const Omissions& Writer::omissions() const { return state_->omissions(); }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,13 +32,16 @@ struct Import {
 // What became of one run.
 struct Outcome {
   Digest digest;  // Of the stored run, which has another date if the batch was undated.
-  bool added = false;
+  bool added = false;  // Or it was retracted, and has been restored with the batch's notes.
 };
 
 // What a Writer was handed, and did not take.
 struct Omissions {
   int64_t retractions = 0;  // These were doubted, and signed by no trusted key.
   int64_t signatures = 0;   // These were of runs that are stored with other notes than were signed.
+  int64_t retracted = 0;    // These runs came again as they were when they were retracted.
+  // By a doubted operation's title, the other title under which it is stored.
+  std::map<std::string, std::string> titles;
 };
 
 // One transaction, which holds the write lock for as long as the Writer lives. Unless Commit
@@ -50,6 +54,9 @@ class Writer {
   // Returns an Outcome for each of the batch's runs, in order. Throws an Error if a signature is
   // false, or if a record that is referred to is neither stored nor in the batch.
   std::vector<Outcome> Add(const Batch& batch);
+  // Makes it a stored run's profile, and returns whether that replaced a different one. Throws an
+  // Error if the run is signed, since a signature covers the profile.
+  bool Attach(const Digest& run, const Profile& profile);
   void Commit();
 
   const Omissions& omissions() const;

@@ -73,14 +73,6 @@ class Node {
   std::string path_;
 };
 
-std::string RecordedType(const std::string& name) {
-  static const std::map<std::string, std::string> kNames = {
-      {"bfloat16", "bf16"},        {"float16", "fp16"},         {"half", "fp16"},
-      {"float32", "fp32"},         {"float", "fp32"},           {"float64", "fp64"},
-      {"double", "fp64"},          {"float8_e4m3", "fp8_e4m3"}, {"float8_e4m3fn", "fp8_e4m3"},
-      {"float8_e5m2", "fp8_e5m2"}, {"float4_e2m1", "fp4_e2m1"}, {"float4_e2m1fn_x2", "fp4_e2m1"}};
-  return kNames.contains(name) ? kNames.at(name) : Identifier(name);
-}
 
 // A parsed object has lost the order of its members. Records spell names in lower case, so they
 // must differ in more than that.
@@ -102,9 +94,9 @@ std::vector<std::string> KeysInOrder(const Node& root, std::span<const RawMember
 Definition::Axis ReadAxis(const std::string& name, const Node& axis) {
   const std::string type = axis["type"].Text();
   if (type == "const") return {name, false, axis["value"].Size()};
-  if (type == "expr") axis["expression"].Text();
-  axis["type"].Require(type == "var" || type == "expr", "const, var or expr");
-  return {name, type == "var"};
+  if (type == "expr") return {.name = name, .expression = axis["expression"].Text()};
+  axis["type"].Require(type == "var", "const, var or expr");
+  return {name, true};
 }
 
 Definition::Argument ReadArgument(const std::string& name, const Node& node,
@@ -154,6 +146,15 @@ SourceFile ReadSource(const Node& source) {
 
 }  // namespace
 
+std::string RecordedType(const std::string& name) {
+  static const std::map<std::string, std::string> kNames = {
+      {"bfloat16", "bf16"},        {"float16", "fp16"},         {"half", "fp16"},
+      {"float32", "fp32"},         {"float", "fp32"},           {"float64", "fp64"},
+      {"double", "fp64"},          {"float8_e4m3", "fp8_e4m3"}, {"float8_e4m3fn", "fp8_e4m3"},
+      {"float8_e5m2", "fp8_e5m2"}, {"float4_e2m1", "fp4_e2m1"}, {"float4_e2m1fn_x2", "fp4_e2m1"}};
+  return kNames.contains(name) ? kNames.at(name) : Identifier(name);
+}
+
 Definition ParseDefinition(std::string_view text, std::string_view place) {
   const Json json = ParseJson(text, place);
   const Node root(json, place);
@@ -165,6 +166,10 @@ Definition ParseDefinition(std::string_view text, std::string_view place) {
   const auto family = root[json.contains("op_type") ? "op_type" : "type"].TextIfAny();
   Definition definition{root["name"].Text(), Slug(family.value_or("uncategorized")),
                         root["reference"].Text()};
+  definition.has_family = family.has_value();
+  for (const Json& tag : MemberOrNull(json, "tags")) {
+    if (tag.is_string()) definition.tags.push_back(tag);
+  }
   for (const std::string& name : KeysInOrder(root, outline, "axes")) {
     definition.axes.push_back(ReadAxis(name, root["axes"][name]));
   }

@@ -19,7 +19,8 @@ struct Definition {
   struct Axis {
     std::string name;
     bool is_variable = false;
-    std::optional<int64_t> value;  // Of a constant. One that is neither is derived from others.
+    std::optional<int64_t> value;  // Of a constant. One that is neither is derived from others,
+    std::optional<std::string> expression;  // by this Python.
   };
   struct Argument {
     std::string name;
@@ -33,7 +34,12 @@ struct Definition {
   std::vector<Axis> axes;
   std::vector<Argument> inputs;
   std::vector<Argument> outputs;
+  bool has_family = false;
+  std::vector<std::string> tags;
 };
+
+// Returns "bf16" for "bfloat16", and so on.
+std::string RecordedType(const std::string& name);
 
 Definition ParseDefinition(std::string_view text, std::string_view place);
 
@@ -82,5 +88,11 @@ struct Solution {
 };
 
 Solution ParseSolution(std::string_view text, std::string_view place);
+
+// An imported trace keeps what it takes to measure it again under these labels. See
+// kArtifactLabelPrefix.
+inline constexpr const char* kDefinitionLabel = "stored_definition";
+inline constexpr const char* kSolutionLabel = "stored_solution";
+inline constexpr const char* kWorkloadLabel = "stored_workload";
 
 }  // namespace kerneldb::trace

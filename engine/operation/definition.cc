@@ -59,7 +59,7 @@ class DefinedOperation : public Operation {
 
   bool Adopt(trace::WorkloadLine& line) const override {
     if (line.definition && *line.definition != definition_.name) return false;
-    for (const auto& [name, is_variable, value] : definition_.axes) {
+    for (const auto& [name, is_variable, value, expression] : definition_.axes) {
       if (is_variable || !line.values.contains(name)) continue;
       if (value && *value != line.values[name]) {
         throw Error("{}: {} is {}, but the definition fixes it at {}", line.place, name,

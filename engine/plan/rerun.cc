@@ -1,5 +1,7 @@
 #include "engine/plan/rerun.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <cmath>
 
@@ -16,6 +18,7 @@
 #include "engine/measure/records.h"
 #include "engine/operation/definition.h"
 #include "engine/operation/native.h"
+#include "engine/plan/shapes.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -24,6 +27,10 @@ namespace {
 
 bool IsFromKernelBench(const FullRun& stored) {
   return stored.protocol.digest == kernelbench::TimingProtocol().digest;
+}
+
+bool IsFromTrace(const FullRun& stored) {
+  return SpecOf<ProtocolSpec>(stored.protocol).family.value_or("").ends_with("bench_trace");
 }
 
 // It is the one of ours whose record is the run's. A protocol that only resembles one of ours, as a
@@ -207,6 +214,7 @@ class RerunPlanner {
 
   // Throws an Error that says why the run cannot be repeated here.
   PlannedRerun Plan(const store::Result& original, const FullRun& stored) {
+    if (IsFromTrace(stored)) return PlanTrace(original, stored);
     PlannedRerun planned = PlanUnder(RecordedProtocol(stored), original, stored);
     // KernelBench's hundred samples serve a comparison, and there will be none. On a GPU the
     // protocol also decides PyTorch's settings, which are fixed when the job is planned.
@@ -248,6 +256,46 @@ class RerunPlanner {
     CompareMachines(stored, planned);
     return planned;
   }
+
+  std::string TraceFile(const FullRun& stored, const std::string& label) const {
+    const auto& labels = stored.run.provenance.labels;
+    const auto digest = labels.contains(label) ? Digest::Parse(labels.at(label)) : std::nullopt;
+    if (auto content = digest ? store::LoadArtifact(database_, *digest) : std::nullopt) return *content;
+    throw Error("its {} is not on record; import the trace together with that, or measure it with `run`",
+                label.substr(kArtifactLabelPrefix.size()));
+  }
+
+  // No trace says how it was timed, so the solution is measured by the default protocol.
+  PlannedRerun PlanTrace(const store::Result& original, const FullRun& stored) {
+    PlannedRerun planned{{.original = original, .trial = original.trial}};
+    const auto write_out = [&](const char* label, const char* name) {
+      const SourceFile file = {name, TraceFile(stored, label)};
+      auto source = std::make_shared<StoredSource>(std::span(&file, 1), "", asked_.trust_source);
+      return planned.sources.emplace_back(std::move(source))->main();
+    };
+    Request request{.trust_source = asked_.trust_source,
+                    .python = asked_.python,
+                    .device = asked_.device,
+                    .timeout_seconds = asked_.timeout_seconds};
+    request.problem = write_out(trace::kDefinitionLabel, "definition.json");
+    request.modules = {write_out(trace::kSolutionLabel, "solution.json")};
+    request.project = SpecOf<ProjectSpec>(stored.implementation.project).name;
+    const Json workload = ParseJson(TraceFile(stored, trace::kWorkloadLabel), "its workload");
+    request.line = trace::ParseWorkloadLine(workload, "its workload");
+    if (!request.line) throw Error("its workload on record has no axes");
+    if (!request.line->stored.empty() && !asked_.problems) {
+      throw Error("its input {} lies in a safetensors file; give the data set's folder with --problems",
+                  request.line->stored.begin()->first);
+    }
+    if (asked_.problems) FindStoredInputs(*asked_.problems / "", *request.line);
+    const std::shared_ptr<const Operation> operation = planner_.LoadProblem(request, std::nullopt);
+    operation->Adopt(*request.line);
+    planned.job = planner_.Plan(request, operation).at(0);
+    CompareMachines(stored, planned);
+    ShareWorkload(planned);
+    return planned;
+  }
+
   // Jobs sit together only if they have the very same Workload, whose tensors they then share.
   void ShareWorkload(PlannedRerun& planned) {
     Job& job = planned.job;

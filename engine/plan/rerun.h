@@ -23,7 +23,8 @@ struct RerunRequest {
   Filter filter;                  // Narrows either.
   bool dry_run = false;           // Only say what could be run.
 
-  // A folder of the user's own KernelBench problems, whose files need no further trust.
+  // A folder of the user's own KernelBench problems, whose files need no further trust. For a
+  // trace, it is the data set that has its safetensors.
   std::optional<Path> problems;
   bool trust_source = false;
 

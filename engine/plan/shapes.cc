@@ -96,10 +96,10 @@ std::vector<WorkloadLine> ParseCsvShapes(std::string_view text, const std::strin
   }
   const std::vector<std::string>& header = std::prev(first)->cells;
   std::vector<ShapeCells> rows;
-  for (const auto& [number, cells] : std::span(first, table.lines.end())) {
-    ShapeCells& row = rows.emplace_back(ShapeCells{LinePlace(name, number)});
-    for (size_t i = 0; i < std::max(cells.size(), header.size()); ++i) {
-      const std::string cell = i < cells.size() ? cells[i] : "";
+  for (const CsvTable::Line& line : std::span(first, table.lines.end())) {
+    ShapeCells& row = rows.emplace_back(ShapeCells{LinePlace(name, line.number)});
+    for (size_t i = 0; i < std::max(line.cells.size(), header.size()); ++i) {
+      const std::string& cell = line[i];
       if (i >= header.size() && !cell.empty()) {
         throw Error("{}: it has more cells than the header", row.place);
       }
@@ -112,16 +112,6 @@ std::vector<WorkloadLine> ParseCsvShapes(std::string_view text, const std::strin
   return AsNumbers(rows);
 }
 
-// A stored input's path starts at the root of its data set, which is some folder above the file.
-void FindStoredInputs(const Path& shapes, WorkloadLine& line) {
-  for (auto& [name, input] : line.stored) {
-    Path folder = absolute(shapes).lexically_normal().parent_path();
-    while (!exists(folder / input.path) && folder != folder.root_path()) {
-      folder = folder.parent_path();
-    }
-    if (exists(folder / input.path)) input.path = (folder / input.path).lexically_normal();
-  }
-}
 
 // A name may be spelt in another case, unless that is the name of another parameter.
 void NameAsProblemDoes(const Description& about, WorkloadLine& line) {
@@ -198,6 +188,16 @@ double Volume(const Description& about, const WorkloadLine& line) {
 }
 
 }  // namespace
+
+void FindStoredInputs(const Path& file, WorkloadLine& line) {
+  for (auto& [name, input] : line.stored) {
+    Path folder = absolute(file).lexically_normal().parent_path();
+    while (!exists(folder / input.path) && folder != folder.root_path()) {
+      folder = folder.parent_path();
+    }
+    if (exists(folder / input.path)) input.path = (folder / input.path).lexically_normal();
+  }
+}
 
 std::vector<WorkloadLine> ParseShapes(std::string_view text, const std::string& name) {
   const bool is_json = Trim(text).starts_with('{') || Trim(text).starts_with('[');

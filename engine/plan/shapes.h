@@ -14,6 +14,9 @@ namespace kerneldb::engine {
 // an Error that names the line.
 std::vector<trace::WorkloadLine> ParseShapes(std::string_view text, const std::string& name);
 
+// A stored input's path starts at the root of its data set, which is some folder above `file`.
+void FindStoredInputs(const Path& file, trace::WorkloadLine& line);
+
 using Sweeps = decltype(Request::sweeps);
 
 struct AskedWorkload {

@@ -8,6 +8,7 @@
 #include "base/containers.h"
 #include "base/machine.h"
 #include "base/text.h"
+#include "db/nsight/page.h"
 #include "engine/build/diagnostics.h"
 #include "engine/profile/counters.h"
 #include "engine/worker/script.h"
@@ -90,37 +91,13 @@ void RunNsightCompute(const Job& job, const Runnable::Built& built, const Tensor
   script.Add(job.workload->sizes, job.workload->arguments, tensors, job.device->threads(), 2);
   const Completion done = RunToEnd(script.Under(ncu, built.worker), kProfileTimeoutSeconds);
   const std::string text = TryReadFile(page).value_or("");
-  if (ReadNsightPage(text, profile)) return;
-  throw Error("Nsight Compute measured no kernel: {}", Trim(text + done.output));
+  const std::vector<nsight::Launch> launches = nsight::ReadLaunches(text, "Nsight Compute's output");
+  if (launches.empty()) {
+    throw Error("Nsight Compute measured no kernel: {}", Trim(text + done.output));
+  }
+  profile = nsight::ProfileOf(launches);
 }
 
-// Adds up the spots that are one place, and keeps the hottest, as shares of them all.
-void KeepHottest(std::vector<HotSpot>& spots) {
-  constexpr size_t kMostSpots = 10;
-  constexpr double kLeastShare = 0.005;
-  std::vector<HotSpot> merged;
-  double total = 0;
-  for (HotSpot& spot : spots) {
-    if (!(spot.share > 0)) continue;
-    total += spot.share;
-    spot.function = Shorten(ValidUtf8(spot.function), kLongestName);
-    if (spot.file) spot.file = Shorten(ValidUtf8(*spot.file), kLongestName);
-    const auto same = std::ranges::find_if(merged, [&](const HotSpot& other) {
-      return other.file == spot.file && other.line == spot.line &&
-             (spot.line || other.function == spot.function);
-    });
-    if (same == merged.end()) {
-      merged.push_back(spot);
-    } else {
-      same->share += spot.share;
-    }
-  }
-  for (HotSpot& spot : merged) spot.share /= total;
-  std::erase_if(merged, [](const HotSpot& spot) { return !(spot.share >= kLeastShare); });
-  std::ranges::stable_sort(merged, std::greater(), &HotSpot::share);
-  merged.resize(std::min(merged.size(), kMostSpots));
-  spots = std::move(merged);
-}
 
 // Nsight Compute has measured both shares. Otherwise they follow from the operation's least cost.
 void FindBound(const Job& job, const Evaluation& timed, Profile& profile) {
@@ -133,9 +110,7 @@ void FindBound(const Job& job, const Evaluation& timed, Profile& profile) {
           flops / seconds / timed.ceilings.PeakFor(job.workload->InputPrecision());
     }
   }
-  if (profile.arithmetic_share || profile.memory_share >= 0.5) {
-    profile.bound = profile.memory_share >= profile.arithmetic_share ? "memory" : "arithmetic";
-  }
+  ChooseBound(profile);
 }
 
 }  // namespace

@@ -10,8 +10,5 @@ namespace kerneldb::engine {
 // counters or Nsight Compute, becomes a remark: it is no fault of the kernel's.
 Profile TakeProfile(const Job& job, SharedTensors& tensors, const Evaluation& timed);
 
-// Adds what the CSV of Nsight Compute's details page says of one call's launches. It returns false
-// if the text has no such page.
-bool ReadNsightPage(std::string_view text, Profile& profile);
 
 }  // namespace kerneldb::engine

@@ -85,6 +85,7 @@ class SummaryPrinter {
     const auto add = [&](const std::string& name, const FileAccount& f) {
       table.Add({name, f.added, f.present, f.failed, f.skipped});
     };
+    if (summary_.attached_to && files.size() == 1) return PrintAttachment();
     if (!folder_.empty()) Print(Styled("In " + Printable(folder_), Style::kDim) + '\n');
     const size_t shown = Shown(files.size(), 20);
     for (const FileAccount& file : files.first(shown)) add(Fitted(Short(file.name)), file);
@@ -92,6 +93,7 @@ class SummaryPrinter {
     if (!rest.empty()) add(Count(std::ssize(rest), "more file"), Total(rest));
     table.Print();
     PrintTotal(Total(files));
+    if (summary_.attached_to) PrintAttachment();
   }
 
  private:
@@ -119,6 +121,11 @@ class SummaryPrinter {
         Count(total.added, "run"),
         summary_.import_id ? fmt::format(" as import {}", *summary_.import_id) : "",
         total.present > 0 ? "; " + Count(total.present, "was", "were") + " already present" : ""));
+  }
+
+  void PrintAttachment() const {
+    Print(fmt::format("{} the profile to run {}; `kerneldb show` gives it.\n",
+                      summary_.dry_run ? "Dry run: would attach" : "Attached", *summary_.attached_to));
   }
 
   std::string Short(const std::string& name) const { return name.substr(folder_.size()); }
@@ -165,11 +172,13 @@ Exit TakeIn(const Invocation& invocation, const Flags& flags,
   }
   Progress progress;
   const ImportSummary summary = take(request, std::bind_front(&Progress::Show, &progress));
-  const SummaryPrinter printer(summary);
-  printer.PrintAssumptions();
-  printer.PrintSkipped();
-  printer.PrintWarnings();
-  printer.PrintCounts(invocation.format());
+  ReportFinishedWork([&] {
+    const SummaryPrinter printer(summary);
+    printer.PrintAssumptions();
+    printer.PrintSkipped();
+    printer.PrintWarnings();
+    printer.PrintCounts(invocation.format());
+  });
   return Exit::kDone;
 }
 

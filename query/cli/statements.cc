@@ -58,7 +58,8 @@ std::string StatementRecorder::Add(Statement statement) {
 
 void StatementRecorder::Finish(std::string_view summary) {
   writer_.Commit();
-  format_ == Format::kTable ? Print(fmt::format("{}\n", summary)) : table_.Print();
+  ReportFinishedWork(
+      [&] { format_ == Format::kTable ? Print(fmt::format("{}\n", summary)) : table_.Print(); });
 }
 
 }  // namespace kerneldb::query

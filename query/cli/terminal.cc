@@ -1,12 +1,14 @@
 #include "query/cli/terminal.h"
 
 #include <fmt/core.h>
+#include <stdio_ext.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -71,6 +73,20 @@ void Print(std::string_view text) {
 
 void Flush() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) FailToPrint();
+}
+
+void ReportFinishedWork(const std::function<void()>& report) {
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    report();
+    return Flush();
+  } catch (const Error& error) {
+    Warn(fmt::format("the work is done, but its summary is lost: {}", error.what()));
+  } catch (const ClosedPipe&) {
+    Note("The work is done; standard output was closed before its summary.");
+  }
+  __fpurge(stdout);
+  std::clearerr(stdout);
 }
 
 void Note(std::string_view message) { Tell("", Style::kPlain, message); }

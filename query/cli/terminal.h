@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <exception>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,9 @@ class ClosedPipe : public std::exception {};
 // output cannot be written.
 void Print(std::string_view text);
 void Flush();
+// Calls `report`, which prints what has been committed. If it cannot be written, that is only a
+// warning, since an error's status would tell a script that nothing was stored.
+void ReportFinishedWork(const std::function<void()>& report);
 
 // These write to standard error, after "", "warning: " and "error: ". They take any text, escape
 // its control characters, and end it with a newline.

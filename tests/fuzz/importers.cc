@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "db/bundle/manifest.h"
 #include "db/import/import.h"
 #include "db/import/importer.h"
@@ -17,21 +18,25 @@ namespace {
 struct BatchKeeper : ImportSink {
   void Add(Batch batch) override { batches.push_back(std::move(batch)); }
 
-  void BeginFile(const std::string&) override {}
-  void PostponeFile() override {}
-  void Skip(int64_t, const std::string&) override {}
-  void Assume(Assumption) override {}
-  void Warn(const std::string&) override {}
-  void SkipFile(const std::string&) override {}
-  void WarnOfImport(const std::string&) override {}
-  void Advance(double, const std::string&) override {}
 
   std::vector<Batch> batches;
 };
 
-std::vector<Batch> BatchesOf(std::string_view bytes) {
+// A form feed ends each file but the last, so that a trace can bring its definition and solution.
+std::vector<Batch> BatchesOf(std::string_view bytes, const Options& options) {
   BatchKeeper keeper;
-  ReadFiles({.paths = {FileOf(bytes)}, .options = Options().Add("level", "1")}, keeper);
+  if (bytes.find('\f') == bytes.npos) {
+    ReadFiles({.paths = {FileOf(bytes)}, .options = options}, keeper);
+    return std::move(keeper.batches);
+  }
+  constexpr size_t kMostFiles = 4;
+  const TemporaryFolder folder;
+  ImportRequest request{.options = options};
+  for (const std::string& part : Split(bytes, '\f')) {
+    if (request.paths.size() == kMostFiles) break;
+    ReplaceFile(request.paths.emplace_back(folder.path() / std::to_string(request.paths.size())), part);
+  }
+  ReadFiles(request, keeper);
   return std::move(keeper.batches);
 }
 
@@ -65,10 +70,8 @@ void CheckExport(const store::Database& database, const Digest& digest) {
           "an exported run keeps its digest");
 }
 
-}  // namespace
-
-bool FuzzImport(std::string_view bytes) {
-  const auto batches = Accepted([&] { return BatchesOf(bytes); });
+bool ImportWith(const Options& options, std::string_view bytes) {
+  const auto batches = Accepted([&] { return BatchesOf(bytes, options); });
   if (!batches) return false;
   store::Database database = store::Database::Temporary();
   const auto runs = Store(*batches, database);
@@ -79,6 +82,24 @@ bool FuzzImport(std::string_view bytes) {
   store::Verify(database, fail, [](double) {});
   for (const Digest& run : *runs) CheckExport(database, run);
   return true;
+}
+
+}  // namespace
+
+bool FuzzImport(std::string_view bytes) { return ImportWith(Options().Add("level", "1"), bytes); }
+
+bool FuzzImportUnderOp(std::string_view bytes) { return ImportWith(Options().Add("op", "op"), bytes); }
+
+bool FuzzWideTable(std::string_view bytes) {
+  return ImportWith(Options().Add("op", "op").Add("unit", "ms"), bytes);
+}
+
+bool FuzzLongTable(std::string_view bytes) {
+  return ImportWith(Options().Add("op", "op").Add("value", "time (ms)").Add("entrant", "kernel"), bytes);
+}
+
+bool FuzzPublishedTraces(std::string_view bytes) {
+  return ImportWith(Options().Add("revision", std::string(40, 'a')), bytes);
 }
 
 }  // namespace kerneldb::fuzz

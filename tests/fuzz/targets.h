@@ -22,6 +22,11 @@ bool FuzzTime(std::string_view bytes);
 bool FuzzYaml(std::string_view bytes);
 // Recognises the format, as `kerneldb import` does, so the seeds decide which importer is fuzzed.
 bool FuzzImport(std::string_view bytes);
+// These do the same, with the flags that other formats need.
+bool FuzzImportUnderOp(std::string_view bytes);
+bool FuzzLongTable(std::string_view bytes);
+bool FuzzPublishedTraces(std::string_view bytes);
+bool FuzzWideTable(std::string_view bytes);
 
 struct Target {
   std::string_view name;
@@ -34,7 +39,9 @@ inline constexpr Target kTargets[] = {
     {"npy", FuzzNpy},           {"text", FuzzText},         {"time", FuzzTime},
     {"yaml", FuzzYaml},         {"baseline", FuzzImport},   {"bundle", FuzzImport},
     {"catalog", FuzzImport},    {"evaluation", FuzzImport}, {"google", FuzzImport},
-    {"manifest", FuzzImport},   {"nvbench", FuzzImport},
+    {"manifest", FuzzImport},   {"nvbench", FuzzImport}, {"liger", FuzzImport}, {"trace", FuzzImport},
+    {"published", FuzzPublishedTraces}, {"gpumode", FuzzImportUnderOp}, {"ncu", FuzzImportUnderOp},
+    {"wide", FuzzWideTable}, {"long", FuzzLongTable},
 };
 
 }  // namespace kerneldb::fuzz

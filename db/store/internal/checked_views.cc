@@ -81,6 +81,10 @@ void CheckSignaturesInViews(Connection& db) {
   db.ExecuteScript(kCheckingViews);
 
   // A view in the file sees only the file's views, so those that build on the two are copied too.
+  UseCompiledInViews(db);
+}
+
+void UseCompiledInViews(Connection& db) {
   for (const auto& [name, definition] : CompiledInViews()) {
     db.Execute(fmt::format("CREATE TEMP VIEW IF NOT EXISTS {}", definition));
   }

@@ -115,10 +115,14 @@ Connection::Connection(const std::string& path, bool create) : path_(path) {
   sqlite_ = Translating(*this, [&] {
     return std::make_unique<SQLite::Database>(name, flags, kBusyMinutes * 60'000);
   });
+  // No statement, as of a file's own trigger, can then damage the file.
+  sqlite3_db_config(sqlite_->getHandle(), SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
+  // A commit is the removal of the journal. Only EXTRA waits until that is on the disk, so under
+  // FULL a power cut could bring the journal back, and undo an import that had reported success.
   // The journal stays the default, a rollback one: WAL fails on NFS and in read-only folders.
   // Debian's SQLite zeroes freed pages, and so would journal all of an index that is dropped.
   ExecuteScript(
-      "PRAGMA trusted_schema = OFF; PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;"
+      "PRAGMA trusted_schema = OFF; PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA;"
       "PRAGMA secure_delete = OFF; PRAGMA cache_size = -200000");
 }
 

@@ -32,5 +32,7 @@ bool IsAsSigned(Connection& db, RowId run, const PublicKey& key);
 // The file's views must work in any SQLite, so they cannot check a signature. This hides them, in
 // this connection, behind temporary ones that do.
 void CheckSignaturesInViews(Connection& db);
+// Hides every view of the file behind a temporary one, as the migrations define it.
+void UseCompiledInViews(Connection& db);
 
 }  // namespace kerneldb::store

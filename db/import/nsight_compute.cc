@@ -1,0 +1,93 @@
+// The output of `ncu --csv`, which db/nsight reads: as runs of its own, or as a stored run's profile.
+
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "db/import/cases.h"
+#include "db/import/formats.h"
+#include "db/nsight/page.h"
+
+namespace kerneldb {
+namespace {
+
+// Launches of one kernel, with one grid and block, on one device. They are the samples of one run.
+using LikeLaunches = std::vector<nsight::Launch>;
+
+std::vector<LikeLaunches> GroupLaunches(std::vector<nsight::Launch> launches) {
+  std::vector<LikeLaunches> groups;
+  std::map<std::array<std::string, 3>, size_t> places;
+  for (nsight::Launch& launch : launches) {
+    const auto [place, is_new] =
+        places.try_emplace({launch.kernel, launch.geometry, launch.device}, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(std::move(launch));
+  }
+  return groups;
+}
+
+// The file has no sizes, and a grid is the kernel's own choice, so it tells entrants apart.
+Case CaseOf(const LikeLaunches& launches, const std::string& entrant, const ImportFile& file) {
+  const nsight::Launch& first = launches.front();
+  Case c{.name = first.geometry.empty() ? "launch" : first.geometry,
+         .subject = {file.options.Text("op").value()},
+         // Its times are taken under replay, by default with caches flushed and clocks fixed.
+         .protocol = {"profiler_replay", "nsight_compute", "median"},
+         .entrant = ImportedEntrant{entrant, file.options.Text("project").value_or(entrant), "cuda"},
+         .device = ParseInteger(first.device).value_or(0),
+         .labels = {{"kernel", first.kernel}}};
+  if (const auto dtype = file.options.Text("dtype")) c.subject.SetPrecision(*dtype);
+  if (first.gpu) c.hardware = IdentifyGpu(*first.gpu);
+  if (!first.geometry.empty()) c.labels["launch"] = first.geometry;
+  c.profile = nsight::ProfileOf(launches);
+  std::vector<double> times;
+  for (const nsight::Launch& launch : launches) {
+    if (launch.nanoseconds) times.push_back(*launch.nanoseconds);
+  }
+  if (!times.empty()) c.SetSamples(std::move(times));
+  return c;
+}
+
+std::vector<Case> CasesOf(const std::vector<LikeLaunches>& groups, const ImportFile& file) {
+  constexpr size_t kLongestKernelName = 64;
+  std::map<std::string, std::set<std::string>> geometries;  // By kernel.
+  for (const LikeLaunches& group : groups) geometries[group[0].kernel].insert(group[0].geometry);
+  const std::optional<std::string> given = file.options.Text("impl");
+  if (geometries.size() > 1) {
+    file.sink.Warn(fmt::format(
+        "its {} are ranked against each other; if they are parts of one call, keep them as that "
+        "call's profile with --attach RUN", Count(geometries.size(), "kernel")));
+  }
+  std::vector<Case> cases;
+  for (const LikeLaunches& group : groups) {
+    const nsight::Launch& first = group.front();
+    std::string entrant = ShortenApart(first.kernel, kLongestKernelName);
+    if (given) entrant = geometries.size() == 1 ? *given : fmt::format("{}/{}", *given, entrant);
+    if (geometries[first.kernel].size() > 1) entrant += fmt::format(" [{}]", first.geometry);
+    AddCase(cases, CaseOf(group, ShortenApart(entrant, kLongestName), file), file);
+  }
+  return cases;
+}
+
+}  // namespace
+
+bool IsNsightCompute(const ImportFile& file) {
+  return nsight::StartOfPage(file.content.Start()) != std::string_view::npos;
+}
+
+void ImportNsightCompute(const ImportFile& file) {
+  if (file.options.Has("op") && file.options.Has("attach")) {
+    throw UsageError("{}: give --op or --attach, not both", file.Name());
+  }
+  std::vector<nsight::Launch> launches =
+      nsight::ReadLaunches(file.content.text().ReadDocument(), file.Name());
+  if (launches.empty()) throw Error("{}: Nsight Compute measured no kernel", file.Name());
+  if (const auto run = file.options.Text("attach")) {
+    return file.sink.Attach(*run, nsight::ProfileOf(launches));
+  }
+  ImportCases(CasesOf(GroupLaunches(std::move(launches)), file),
+              {.harness = {"nsight-compute", "Nsight Compute"}}, file);
+}
+
+}  // namespace kerneldb

@@ -1,0 +1,198 @@
+// Any table of results. Nothing in it marks it as one, so it is read only where flags ask for that,
+// or its titles have units. table_layout.h says what its columns are, and this reads its rows.
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "base/text.h"
+#include "db/import/failures.h"
+#include "db/import/formats.h"
+#include "db/import/table_layout.h"
+
+namespace kerneldb {
+namespace {
+
+// Returns the parts of "(1024, 12800)", as tritonbench writes sizes. Any other text is one part.
+std::vector<std::string> TupleParts(const std::string& text) {
+  if (!text.starts_with('(') || text.find_first_of("()", 1) != text.size() - 1) return {text};
+  std::vector<std::string> parts = Split(text.substr(1, text.size() - 2), ',');
+  for (std::string& part : parts) part = Trim(part);
+  if (parts.size() > 1 && parts.back().empty()) parts.pop_back();
+  return parts;
+}
+
+class TableReader {
+ public:
+  explicit TableReader(const ImportFile& file)
+      : file_(file),
+        table_(ParseCsv(file.content.text().ReadDocument(), file.Name())),
+        layout_(FindLayout(table_, file)),
+        operation_(OperationName()) {}
+
+  std::vector<Case> Read() {
+    for (const CsvTable::Line& row : layout_.rows) {
+      if (row.cells == layout_.header->cells) continue;
+      if (IsNoResult(row)) {
+        file_.sink.Skip(1, "a note or a sum below the table");
+        continue;
+      }
+      const Case common = CommonPart(row);
+      if (!file_.options.Has("axes")) RequireToldApart(row, common);
+      for (size_t i = 0; i < layout_.results.size(); ++i) ReadResult(row, i, common);
+    }
+    return std::move(cases_);
+  }
+
+ private:
+  std::string Place(const CsvTable::Line& row) const {
+    return fmt::format("{}: line {}", file_.Name(), row.number);
+  }
+
+  std::string OperationName() const {
+    if (const auto given = file_.options.Text("op")) return *given;
+    const std::optional<std::string> stem = file_.Stem();
+    if (!stem) throw UsageError("{}: name the table's operation with --op", file_.Name());
+    file_.sink.Assume({"operation", *stem, "the file's name", "--op"});
+    return *stem;
+  }
+
+  bool IsNoResult(const CsvTable::Line& row) const {
+    constexpr std::string_view kSums[] = {"average", "avg", "geomean", "hashes", "mean", "sum", "total"};
+    const auto first = std::ranges::find_if_not(row.cells, &std::string::empty);
+    const bool is_alone = std::all_of(first + 1, row.cells.end(), std::mem_fn(&std::string::empty));
+    const bool has_sizes = !layout_.axes.empty() && table_.NumberIn(row[layout_.axes[0]]);
+    const bool names_entrant = layout_.entrant && &row[*layout_.entrant] == &*first;
+    return !has_sizes &&
+           (is_alone || (std::ranges::count(kSums, Fold(*first)) > 0 && IsSumsName(row, names_entrant)));
+  }
+
+  // "mean" may also be an operation or an entrant, in a column of such words.
+  bool IsSumsName(const CsvTable::Line& row, bool names_entrant) const {
+    if (layout_.axes.empty()) return false;
+    const std::string& usual = layout_.rows.front()[layout_.axes[0]];
+    return names_entrant ? row[layout_.axes[0]].empty()
+                         : table_.NumberIn(usual) || usual.starts_with('(');
+  }
+
+  void AddSize(const CsvTable::Line& row, const std::string& name, const std::string& cell, Case& c) const {
+    const std::optional<double> number = table_.NumberIn(cell);
+    if (cell.empty()) throw Error("{}: its {} is empty; fill it in", Place(row), name);
+    if (!number && LooksLikeNumber(cell) && cell.find(',') != cell.npos) throw NoNumber(Place(row), name, cell);
+    const std::optional<std::string> dtype = Fold(name) == "dtype" ? FloatTypeNamed(cell) : std::nullopt;
+    if (dtype) {
+      c.subject.SetPrecision(*dtype);
+    } else {
+      number ? c.subject.AddNumber(name, *number) : c.subject.AddWord(name, cell);
+    }
+    c.name += fmt::format("/{}={}", name, number ? fmt::format("{}", *number) : cell);
+  }
+
+  Case CommonPart(const CsvTable::Line& row) const {
+    Case c{operation_, {operation_}, {"unknown", "table", "median"}};
+    for (const size_t column : layout_.axes) {
+      const std::vector<std::string> sizes = TupleParts(row[column]);
+      const std::vector<std::string> names = TupleParts(layout_.Title(column));
+      for (size_t i = 0; i < sizes.size(); ++i) {
+        AddSize(row, names.size() == sizes.size() ? names[i] : layout_.Title(column) + std::to_string(i),
+                sizes[i], c);
+      }
+    }
+    const std::optional<std::string> dtype = file_.options.Text("dtype");
+    if (dtype && !c.subject.scalars.values().contains("precision")) c.subject.SetPrecision(*dtype);
+    for (const size_t column : layout_.notes) {
+      if (!row[column].empty()) c.labels[layout_.Title(column)] = row[column];
+    }
+    return c;
+  }
+
+  // Rows that agree in their first column are not pooled if they differ in what may be a size.
+  void RequireToldApart(const CsvTable::Line& row, const Case& common) {
+    const std::string entrant = layout_.entrant ? row[*layout_.entrant] : "";
+    const CsvTable::Line& earlier = *first_rows_.try_emplace({common.name, entrant}, &row).first->second;
+    for (size_t column = 0; &earlier != &row && column < row.cells.size(); ++column) {
+      const auto is_word_or_whole = [&](const CsvTable::Line& each) {
+        const std::optional<double> number = table_.NumberIn(each[column]);
+        return number ? *number == std::trunc(*number) : std::ranges::count(layout_.notes, column) > 0;
+      };
+      const bool is_value = file_.options.Has("value") && column == layout_.results[0].column;
+      if (is_value || std::ranges::count(layout_.axes, column) > 0 || (*layout_.header)[column].empty() ||
+          row[column] == earlier[column] || !is_word_or_whole(row) || !is_word_or_whole(earlier)) {
+        continue;
+      }
+      throw UsageError(
+          "{} has the {} of line {}, but another {}; name all the columns of sizes with --axes, and "
+          "rows that agree in those are repetitions",
+          Place(row), layout_.axes.empty() ? "entrant" : layout_.Title(layout_.axes[0]), earlier.number,
+          layout_.Title(column));
+    }
+  }
+
+  // A cell may have its own unit, as in "1.5 ms", or the message of a failure.
+  void ReadFigure(const CsvTable::Line& row, const TableLayout::Result& result, Case& c) const {
+    const std::string& cell = row[result.column];
+    if (const auto number = table_.NumberIn(cell)) return SetFigure(c, result.unit, *number * result.unit.scale);
+    SetFigure(c, result.unit, NAN);
+    const size_t end = std::min(cell.find_first_not_of("0123456789.,"), cell.size());
+    if (end == 0 && !cell.starts_with('#') && std::isalpha(static_cast<unsigned char>(cell[0])) != 0) {
+      return c.Fail(StatusOfError(cell), cell);
+    }
+    const std::optional<double> number = table_.NumberIn(cell.substr(0, end));
+    const std::optional<Unit> unit = UnitNamed(cell.substr(end));
+    if (!number || !unit || unit->name != result.unit.name) {
+      throw NoNumber(Place(row), layout_.Title(result.column), cell);
+    }
+    SetFigure(c, *unit, *number * unit->scale);
+  }
+
+  void ReadResult(const CsvTable::Line& row, size_t index, Case c) {
+    const TableLayout::Result& result = layout_.results[index];
+    // tritonbench puts a backend's failure in its first cell, whichever metric that is of.
+    TableLayout::Result source = {result.column, result.unit};
+    for (const auto& [name, column] : result.details) {
+      const std::optional<double> figure = table_.NumberIn(row[column]);
+      if (figure) c.measurements.push_back({name, "counter", "reported", *figure});
+      if (!result.entrant) continue;
+      if (name == "accuracy" && figure == 0) c.Fail(Status::kIncorrectNumerical, "its accuracy is 0");
+      if (!figure && !IsBlankFigure(row[column]) && IsBlankFigure(row[result.column])) source.column = column;
+    }
+    if (IsBlankFigure(row[source.column])) return file_.sink.Skip(1, "a cell without a figure");
+    ReadFigure(row, source, c);
+
+    std::optional<std::string> entrant = layout_.entrant ? row[*layout_.entrant] : result.entrant;
+    if (entrant == "") throw Error("{}: its {} is empty; fill it in", Place(row), layout_.Title(*layout_.entrant));
+    if (entrant) {
+      entrant = ShortenApart(*entrant, kLongestName);
+      c.entrant = {*entrant, file_.options.Text("project").value_or(*entrant), "unknown"};
+    }
+    c.entry = std::to_string(index);
+    if (!c.message || !SkipIfMachineFailed(*c.message, c.name, file_.sink)) AddCase(cases_, std::move(c), file_);
+  }
+
+  const ImportFile& file_;
+  const CsvTable table_;
+  const TableLayout layout_;
+  const std::string operation_;
+  std::map<std::pair<std::string, std::string>, const CsvTable::Line*> first_rows_;
+  std::vector<Case> cases_;
+};
+
+}  // namespace
+
+bool IsTable(const ImportFile& file) {
+  const Content& content = file.content;
+  const std::string extension = ExtensionOf(file.path);
+  const bool is_named_as_table = extension == ".csv" || extension == ".tsv";
+  if (!content.is_plain_text() || !(content.is_named() || is_named_as_table)) return false;
+  const bool is_asked_for = std::ranges::any_of(
+      std::array{"unit", "axes", "value", "entrant"}, [&](const char* flag) { return file.options.Has(flag); });
+  const std::string_view header = Trim(content.FirstLine());
+  const bool has_units = (header.ends_with(')') && UnitOfTitle(header)) || header.find("-latency") != header.npos;
+  return is_asked_for || (content.is_named() && is_named_as_table && (has_units || file.options.Has("op")));
+}
+
+void ImportTable(const ImportFile& file) {
+  ImportCases(TableReader(file).Read(), {.harness = {"table", "A table"}, .language = "unknown"}, file);
+}
+
+}  // namespace kerneldb

@@ -1,0 +1,234 @@
+#include "db/import/table_layout.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "db/import/failures.h"
+
+namespace kerneldb {
+namespace {
+
+// In the order in which one is preferred for ranking. Its latency is in milliseconds.
+constexpr std::pair<std::string_view, std::string_view> kTritonBenchMetrics[] = {
+    {"latency", "ms"}, {"tflops", "TFLOPS"}, {"gbps", "GB/s"}};
+
+size_t WidthOf(const CsvTable::Line& line) {
+  size_t width = line.cells.size();
+  while (line[width - 1].empty()) --width;
+  return width;
+}
+
+// Returns where " (time (ms))" starts in "Torch (compiled) (time (ms))", or npos.
+size_t OpeningOfLabel(std::string_view title) {
+  int depth = 0;
+  for (size_t at = title.size(); title.ends_with(')') && at-- > 2;) {
+    depth += title[at] == ')' ? 1 : title[at] == '(' ? -1 : 0;
+    if (depth == 0) return title[at - 1] == ' ' ? at - 1 : at;
+  }
+  return title.npos;
+}
+
+class LayoutFinder {
+ public:
+  LayoutFinder(const CsvTable& table, const ImportFile& file) : table_(table), file_(file) {
+    if (const auto name = file.options.Text("unit"); name && !(unit_ = UnitNamed(*name))) {
+      throw UsageError("--unit takes a unit such as {}; not '{}'", kUnitExamples, *name);
+    }
+  }
+
+  TableLayout Find() {
+    FindHeader();
+    for (size_t i = 0; i < width_; ++i) {
+      if (!IsEmptyOrIndex(i)) free_.push_back(i);
+    }
+    const Options& options = file_.options;
+    if (const auto title = options.Text("entrant")) layout_.entrant = Take(*title, "entrant");
+    std::optional<size_t> value;
+    if (const auto title = options.Text("value")) value = Take(*title, "value");
+    if (layout_.entrant && !value) {
+      throw UsageError("{}: with --entrant, name the column of figures with --value", file_.Name());
+    }
+    FindAxes();
+    std::erase_if(free_, [&](size_t column) {
+      if ((*layout_.header)[column].empty()) {
+        throw Error("{}: column {} has no title in the header, on line {}", file_.Name(), column + 1,
+                    layout_.header->number);
+      }
+      const bool is_note = !HasFigures(column);
+      if (is_note) layout_.notes.push_back(column);
+      return is_note;
+    });
+    if (value) {
+      layout_.results = {{*value, UnitFor(*value, UnitOfTitle(layout_.Title(*value)))}};
+      for (const size_t other : free_) layout_.results[0].details.emplace_back(layout_.Title(other), other);
+    } else if (!FindTritonBenchResults()) {
+      FindWideResults();
+    }
+    return layout_;
+  }
+
+ private:
+  bool IsNumber(const std::string& cell) const { return table_.NumberIn(cell).has_value(); }
+
+  // Titles and notes are narrower than the table. Of the lines that are not, it is the last before
+  // any number; or if entrants are named by numbers, the first.
+  void FindHeader() {
+    std::vector<size_t> widths;
+    for (const CsvTable::Line& line : table_.lines) {
+      if (WidthOf(line) > 1) widths.push_back(WidthOf(line));
+    }
+    std::ranges::sort(widths);
+    const size_t usual = widths.empty() ? 1 : widths[widths.size() / 2];
+    for (const CsvTable::Line& line : table_.lines) {
+      if (WidthOf(line) < usual) continue;
+      const bool has_number = std::ranges::any_of(line.cells, [&](auto& cell) { return IsNumber(cell); });
+      // "N,16,32" above "1024,0.5,0.7"
+      const bool heads_sizes = layout_.header == nullptr && &line != &table_.lines.back() &&
+                               !IsNumber(line[0]) && IsNumber((&line)[1][0]);
+      if (!has_number || heads_sizes) layout_.header = &line;
+      if (has_number) break;
+    }
+    if (layout_.header == nullptr) {
+      throw Error("{}: a table needs a header that names its columns, such as N,Triton,Torch", file_.Name());
+    }
+    layout_.rows = std::span(layout_.header + 1, table_.lines.data() + table_.lines.size());
+    for (const CsvTable::Line& line : layout_.rows) width_ = std::max(width_, WidthOf(line));
+    width_ = std::max(width_, WidthOf(*layout_.header));
+  }
+
+
+  // pandas saves the numbers of its rows in a column without a title.
+  bool IsEmptyOrIndex(size_t column) const {
+    const std::string& title = (*layout_.header)[column];
+    if (!title.empty() && !title.starts_with("Unnamed: ")) return false;
+    return std::ranges::all_of(layout_.rows, [&](const CsvTable::Line& row) {
+      return row[column].empty() || row[column] == std::to_string(&row - layout_.rows.data());
+    });
+  }
+
+  // An entrant may have failed at every size.
+  bool HasFigures(size_t column) const {
+    return std::ranges::any_of(layout_.rows, [&](const CsvTable::Line& row) {
+      const std::string cell = Lower(row[column]);
+      return LooksLikeNumber(cell.substr(0, cell.find(' '))) || IsNumber(cell) ||
+             StatusOfError(cell) != Status::kRuntimeError || cell.find("error") != cell.npos ||
+             cell.find("fail") != cell.npos;
+    });
+  }
+
+  size_t Take(const std::string& title, const char* flag) {
+    std::vector<std::string> titles;
+    for (const size_t column : free_) titles.push_back(layout_.Title(column));
+    auto found = std::ranges::find(titles, Trim(title));
+    if (found == titles.end()) found = std::ranges::find(titles, Fold(title), Fold);
+    if (found == titles.end()) {
+      throw UsageError("{}: --{} names '{}', which is none of its columns ({}){}", file_.Name(), flag,
+                       title, Shorten(Join(titles, ", "), 300), DidYouMean(title, titles));
+    }
+    const size_t column = free_[found - titles.begin()];
+    std::erase(free_, column);
+    return column;
+  }
+
+  void FindAxes() {
+    for (const std::string& list : file_.options.Values("axes")) {
+      const bool is_one_title = std::ranges::count(layout_.header->cells, list) > 0;
+      for (const std::string& title : is_one_title ? std::vector{list} : Split(list, ',')) {
+        layout_.axes.push_back(Take(title, "axes"));
+      }
+    }
+    if (!layout_.axes.empty() || free_.empty()) return;
+    layout_.axes = {free_.front()};
+    free_.erase(free_.begin());
+    file_.sink.Assume({"axis", layout_.Title(layout_.axes[0]), "the first column", "--axes"});
+  }
+
+  Unit UnitFor(size_t column, const std::optional<Unit>& titled) const {
+    const std::string title = layout_.Title(column);
+    if (titled && unit_ && titled != unit_) {
+      throw UsageError("{}: --unit {} does not fit the column '{}'; leave it out", file_.Name(),
+                       *file_.options.Text("unit"), title);
+    }
+    if (titled || unit_) return titled ? *titled : *unit_;
+    throw UsageError("{}: the column '{}' does not say what its figures are; give --unit, as one of {}",
+                     file_.Name(), title, kUnitExamples);
+  }
+
+  // Its columns are BACKEND-METRIC.
+  bool FindTritonBenchResults() {
+    std::map<std::string, std::map<std::string, size_t>> backends;
+    for (const size_t column : free_) {
+      const std::string title = layout_.Title(column);
+      const size_t dash = title.rfind('-');
+      if (dash != title.npos && dash > 0) backends[title.substr(0, dash)][title.substr(dash + 1)] = column;
+    }
+    std::vector<TableLayout::Result> results;
+    for (auto& [backend, columns] : backends) {
+      const auto* best = std::ranges::find_if(
+          kTritonBenchMetrics, [&](auto& metric) { return columns.contains(std::string(metric.first)); });
+      if (best == std::end(kTritonBenchMetrics)) return false;
+      const size_t column = columns.extract(std::string(best->first)).mapped();
+      const Unit usual = UnitNamed(best->second).value();
+      results.push_back({column, unit_ && unit_->name == usual.name ? *unit_ : usual, backend,
+                         {columns.begin(), columns.end()}});
+    }
+    for (const size_t column : results.empty() ? std::vector<size_t>() : free_) {
+      if (layout_.Title(column).find('-', 1) != std::string::npos) continue;
+      for (auto& result : results) result.details.emplace_back(layout_.Title(column), column);
+    }
+    layout_.results = results;
+    return !results.empty();
+  }
+
+  // Newer versions of Triton end each title with the plot's label, in brackets.
+  void FindWideResults() {
+    for (const size_t column : free_) {
+      std::string title = layout_.Title(column);
+      if (title == "Diff") {
+        file_.sink.Skip(layout_.rows.size(), "the column Diff, which is a difference of two others");
+        continue;
+      }
+      const size_t bracket = OpeningOfLabel(title);
+      const std::optional<Unit> unit = bracket != title.npos ?  UnitOfTitle(title.substr(bracket)) : std::nullopt;
+      if (unit) title.resize(bracket);
+      layout_.results.push_back({column, UnitFor(column, unit), title});
+    }
+    if (layout_.results.empty()) {
+      throw Error("{}: it has no column of figures beside its sizes", file_.Name());
+    }
+    WarnOfFurtherSizes();
+  }
+
+  // A matrix product's table has M, N and K, and nothing marks the last two as sizes.
+  void WarnOfFurtherSizes() const {
+    const auto is_whole = [&](const TableLayout::Result& result) {
+      return std::ranges::all_of(layout_.rows, [&](const CsvTable::Line& row) {
+        const double number = table_.NumberIn(row[result.column]).value_or(0);
+        return number == std::trunc(number);
+      });
+    };
+    if (file_.options.Has("axes") || !is_whole(layout_.results.front()) ||
+        std::ranges::all_of(layout_.results, is_whole)) {
+      return;
+    }
+    file_.sink.Warn(fmt::format(
+        "the column '{}' has only whole numbers, and is taken for an entrant; if it is a size, name "
+        "all the sizes with --axes", layout_.Title(layout_.results.front().column)));
+  }
+
+  const CsvTable& table_;
+  const ImportFile& file_;
+  std::optional<Unit> unit_;  // That of --unit.
+  TableLayout layout_;
+  size_t width_ = 0;
+  std::vector<size_t> free_;  // The columns that have no part yet.
+};
+
+}  // namespace
+
+TableLayout FindLayout(const CsvTable& table, const ImportFile& file) {
+  return LayoutFinder(table, file).Find();
+}
+
+}  // namespace kerneldb

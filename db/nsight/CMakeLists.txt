@@ -1,0 +1,2 @@
+kerneldb_library(kerneldb_nsight STATIC)
+target_link_libraries(kerneldb_nsight PUBLIC kerneldb_model)
