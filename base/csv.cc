@@ -23,14 +23,17 @@ char SeparatorOf(const std::vector<std::string>& lines) {
 // Thousands may be parted by the other of point and comma, by an apostrophe or by any space.
 std::optional<double> NumberWithMark(std::string_view cell, char decimal_mark) {
   const std::string_view marks[] = {decimal_mark == '.' ? "," : ".", "'", " ", "\u00A0", "\u202F"};
-  const auto count_digits = [&] { return std::min(cell.find_first_not_of("0123456789"), cell.size()); };
+  const auto count_digits = [&] {
+    return std::min(cell.find_first_not_of("0123456789"), cell.size());
+  };
   std::string plain(cell.starts_with('-') ? "-" : "");
   cell.remove_prefix(cell.starts_with('-') || cell.starts_with('+') ? 1 : 0);
   const bool may_be_grouped = count_digits() >= 1 && count_digits() <= 3 && cell[0] != '0';
   for (size_t digits = count_digits(); may_be_grouped; digits = 3) {
     plain += cell.substr(0, digits);
     cell.remove_prefix(digits);
-    const auto* mark = std::ranges::find_if(marks, [&](auto each) { return cell.starts_with(each); });
+    const auto* mark =
+        std::ranges::find_if(marks, [&](auto each) { return cell.starts_with(each); });
     if (mark == std::end(marks)) break;
     cell.remove_prefix(mark->size());
     if (count_digits() != 3) return std::nullopt;

@@ -58,7 +58,8 @@ void RequireRoomForTree(std::string_view text, std::string_view name) {
   for (size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     if (c == '"') i = EndOfString(text, i);
-    values += c == ',' || c == '[' || c == '{' ? 1 : 0;
+    const bool opens_empty = text.substr(i, 2) == "{}" || text.substr(i, 2) == "[]";
+    values += (c == ',' || c == '[' || c == '{') && !opens_empty ? 1 : 0;
     bytes += c == '{' || c == ':' ? 64 : c == ',' || c == '[' || c == '"' ? 24 : 0;
   }
   if (values > kMostJsonValues) {

@@ -36,9 +36,12 @@ Record WorkloadOf(const Case& c, const Record& operation) {
                                            .scalars = subject.scalars.values()});
 }
 
-// Without the harness's version or repetitions, so that a series outlives a change of them.
-Record ProtocolOf(const TimingMethod& protocol, const HarnessReport& context) {
-  std::string name = protocol.family + '-' + protocol.timer;
+// Without the harness's version or repetitions, so that a series outlives a change of them. A rate
+// or a peak of memory has a protocol of its own, or it would supersede the same entrant's time.
+Record ProtocolOf(const Case& c, const HarnessReport& context) {
+  const TimingMethod& protocol = c.protocol;
+  const std::string family = c.unit == "ns" ? protocol.family : protocol.family + '_' + c.unit;
+  std::string name = family + '-' + protocol.timer;
   if (protocol.iterations) name += fmt::format("-{}-iterations", *protocol.iterations);
   return MakeRecord({Slug(name), context.harness.title},
                     ProtocolSpec{.harness = context.harness.title,
@@ -46,7 +49,7 @@ Record ProtocolOf(const TimingMethod& protocol, const HarnessReport& context) {
                                  .timer = protocol.timer,
                                  .primary_statistic = protocol.statistic,
                                  .measured_iterations = protocol.iterations,
-                                 .family = protocol.family});
+                                 .family = family});
 }
 
 Record EnvironmentOf(const Case& c, const std::optional<std::string>& host) {
@@ -116,7 +119,8 @@ std::vector<Measurement> NamedMeasurements(const Case& c, ImportSink& sink) {
   for (Measurement& each : measurements) {
     if (each.metric != c.metric || each.unit != c.unit) order.push_back(&each);
   }
-  std::ranges::stable_partition(order, [](auto* each) { return each->metric == Identifier(each->metric); });
+  std::ranges::stable_partition(
+      order, [](auto* each) { return each->metric == Identifier(each->metric); });
   for (Measurement* each : order) {
     const std::string given = Split(each->metric, kRepeatedKeyMark).front();
     each->metric = names.Add(Identifier(given), true);
@@ -133,7 +137,7 @@ void SetOutcome(const Case& c, Run& run, Batch& batch, ImportSink& sink) {
   spec.status = c.status;
   run.message = c.message;
   if (c.profile) run.findings = {.profile = c.profile};
-  if (c.status != Status::kPassed) return;
+  if (c.status != Status::kPassed || (c.profile && !c.value)) return;
   const bool is_time = c.unit == "ns";
   if (is_time ? !WholeTime(c.value) : !(c.value >= 0 && std::isfinite(*c.value))) {
     const std::string noun = is_time ? "time" : c.metric;
@@ -165,13 +169,14 @@ void AddRunOf(const Case& c, const HarnessReport& context, const std::optional<s
   if (file.IsNew(implementation.record)) batch.implementations.push_back(implementation);
   const std::string& entrant = c.entrant->name;
   Run& run = batch.runs.emplace_back();
-  run.spec = {.implementation = implementation.record.digest,
-              .workload = add(WorkloadOf(c, operation)),
-              .protocol = add(ProtocolOf(c.protocol, context)),
-              .environment = add(EnvironmentOf(c, host)),
-              .source_native = SourceNative{context.harness.slug, entrant,
-                                            ShortenApart(entrant + '/' + c.name, kLongestExternalId)},
-              .observed_at = *c.date};
+  run.spec = {
+      .implementation = implementation.record.digest,
+      .workload = add(WorkloadOf(c, operation)),
+      .protocol = add(ProtocolOf(c, context)),
+      .environment = add(EnvironmentOf(c, host)),
+      .source_native = SourceNative{context.harness.slug, entrant,
+                                    ShortenApart(entrant + '/' + c.name, kLongestExternalId)},
+      .observed_at = *c.date};
   run.provenance = {context.harness, host, std::nullopt, c.labels};
   run.provenance.labels.insert(context.labels.begin(), context.labels.end());
   SetOutcome(c, run, batch, file.sink);
@@ -291,7 +296,8 @@ ImportedEntrant EntrantOfFile(const HarnessReport& context, const ImportFile& fi
   return {name, file.options.Text("project").value_or(name), context.language};
 }
 
-void NameBenchmarks(std::vector<Case>& cases, const HarnessReport& context, const ImportFile& file) {
+void NameBenchmarks(std::vector<Case>& cases, const HarnessReport& context,
+                    const ImportFile& file) {
   const std::optional<std::string> given = file.options.Text("op");
   const bool has_one_name = std::ranges::all_of(
       cases, [&](const Case& c) { return c.subject.operation == cases[0].subject.operation; });

@@ -97,8 +97,8 @@ struct Case {
   Timing timing;
   // Their metrics are the file's own names, and any may be NaN.
   std::vector<Measurement> measurements;
-  std::vector<double> samples;  // In nanoseconds, if the file has each.
-  std::optional<Profile> profile;
+  std::vector<double> samples;     // In nanoseconds, if the file has each.
+  std::optional<Profile> profile;  // With one, it needs no value.
 
   void Fail(Status failure, std::string_view text);
   // Values it at the median of these repetitions.

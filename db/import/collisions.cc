@@ -122,13 +122,16 @@ void ResolveCollisions(std::vector<Case>& cases, ImportSink& sink) {
     if (holder->second->entry != cases[i].entry) {
       displaced.emplace_back(&cases[i], holder->second);
     } else {
-      sink.WarnOnce("is in the file under several dates, of which the newest stands", cases[i].name);
+      sink.WarnOnce("is in the file under several dates, of which the newest stands",
+                    cases[i].name);
     }
   }
   std::map<Digest, int> numbers_tried;
   for (const auto& [c, holder] : displaced) {
     NamedWorkload& subject = c->subject;
-    if (c->name != holder->name) std::tie(subject.operation, subject.variant) = std::pair(c->name, "");
+    if (c->name != holder->name) {
+      std::tie(subject.operation, subject.variant) = std::pair(c->name, "");
+    }
     const std::string variant = subject.variant;
     for (int& tried = numbers_tried[SeriesOf(*c)]; !holders.emplace(SeriesOf(*c), c).second;) {
       subject.variant = fmt::format("{} #{}", variant, 2 + tried++);

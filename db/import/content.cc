@@ -41,7 +41,8 @@ Content::~Content() {
 }
 
 bool Content::is_plain_text() const {
-  return syntax_ == nullptr && !head_.empty() && !StartsAsJson(head_) && head_.find('\0') == head_.npos;
+  return syntax_ == nullptr && !head_.empty() && !StartsAsJson(head_) &&
+         head_.find('\0') == head_.npos;
 }
 
 std::string_view Content::Start() {
@@ -100,16 +101,17 @@ std::string Content::Describe() const {
   if (syntax_ != nullptr) return fmt::format("this is {}", syntax_);
   if (head_.find('\0') != head_.npos) return "this is a binary file";
   if (IsJsonLines(head_)) return "this is JSON Lines";
-  return fmt::format("line 1, \"{}\", is not valid JSON", Shorten(ValidUtf8(Trim(FirstLine())), kShown));
+  return fmt::format("line 1, \"{}\", is not valid JSON",
+                     Shorten(ValidUtf8(Trim(FirstLine())), kShown));
 }
 
 std::string Content::WhyNoJson() const {
   if (extension_ != ".json" && extension_ != ".jsonl") return "";
   if (head_.empty()) {
-    return fmt::format("skipped {}: the file is empty, as a program that crashed leaves it", name_);
+    return fmt::format("{}: the file is empty, as a program that crashed leaves it", name_);
   }
-  if (!json_fault_.empty()) return "skipped " + json_fault_;
-  return is_plain_text() ? fmt::format("skipped {}: {}", name_, Describe()) : "";
+  if (!json_fault_.empty()) return json_fault_;
+  return is_plain_text() ? fmt::format("{}: {}", name_, Describe()) : "";
 }
 
 Path UncompressedName(const Path& path) {

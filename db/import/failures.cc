@@ -12,10 +12,14 @@ namespace {
 // These are phrases of CUDA, HIP, PyTorch, Modal and the harnesses. Single words would also be
 // found in the source that a compiler's message quotes.
 
-constexpr std::string_view kOfMemory[] = {
-    "out of memory",   "outofmemoryerror",          "cudaerrormemoryallocation",
-    "std::bad_alloc",  "cublas_status_alloc_failed", "cannot allocate memory",
-    "can't allocate memory", "out of resource"};
+constexpr std::string_view kOfMemory[] = {"out of memory",
+                                          "outofmemoryerror",
+                                          "cudaerrormemoryallocation",
+                                          "std::bad_alloc",
+                                          "cublas_status_alloc_failed",
+                                          "cannot allocate memory",
+                                          "can't allocate memory",
+                                          "out of resource"};
 
 constexpr std::string_view kOfTime[] = {"timed out", "timeouterror", "timeoutexpired",
                                         "hit its timeout", "(timeout)"};

@@ -4,16 +4,17 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "db/import/failures.h"
 
 namespace kerneldb {
 namespace {
 
 std::optional<Unit> TimeUnit(const std::string& lower) {
   static const std::map<std::string, double> kNanoseconds = {
-      {"ns", 1},   {"nsec", 1},   {"nanoseconds", 1},
-      {"us", 1e3}, {"usec", 1e3}, {"microseconds", 1e3}, {"\u00B5s", 1e3}, {"\u03BCs", 1e3},
-      {"ms", 1e6}, {"msec", 1e6}, {"milliseconds", 1e6},
-      {"s", 1e9},  {"sec", 1e9},  {"seconds", 1e9}};
+      {"ns", 1},     {"nsec", 1},           {"nanoseconds", 1},    {"us", 1e3},
+      {"usec", 1e3}, {"microseconds", 1e3}, {"\u00B5s", 1e3},      {"\u03BCs", 1e3},
+      {"ms", 1e6},   {"msec", 1e6},         {"milliseconds", 1e6}, {"s", 1e9},
+      {"sec", 1e9},  {"seconds", 1e9}};
   if (!kNanoseconds.contains(lower)) return std::nullopt;
   return Unit{"latency", "ns", kNanoseconds.at(lower)};
 }
@@ -52,7 +53,8 @@ std::optional<Unit> UnitNamed(std::string_view text) {
     }
   }
   if (lower == "gbps" || lower == "mbps" || lower == "tbps") return RateOf(text.substr(0, 2));
-  const bool is_of_arithmetic = (lower.ends_with("flops") && lower.size() <= 6) || lower == "tops" || lower == "gops";
+  const bool is_of_arithmetic =
+      (lower.ends_with("flops") && lower.size() <= 6) || lower == "tops" || lower == "gops";
   return is_of_arithmetic ? std::optional(RateOf(text)) : std::nullopt;
 }
 
@@ -62,25 +64,37 @@ std::optional<Unit> UnitOfTitle(std::string_view title) {
   // In "GB_s" and "tokens_per_s", the last word is no unit of time.
   if (Lower(last) == "s" || Lower(last).starts_with("sec")) {
     const std::string before = Fold(title.substr(0, title.size() - last.size()));
-    if (before.ends_with("per") || before.ends_with('b') || before.ends_with("flop")) return std::nullopt;
+    if (before.ends_with("per") || before.ends_with('b') || before.ends_with("flop")) {
+      return std::nullopt;
+    }
   }
   return UnitNamed(last);
 }
 
 bool IsBlankFigure(std::string_view cell) {
-  constexpr std::string_view kBlanks[] = {"", "-", "--", "–", "—", "n/a", "#n/a", "na", "none", "null"};
+  constexpr std::string_view kBlanks[] = {"",    "-",    "--", "–",    "—",
+                                          "n/a", "#n/a", "na", "none", "null"};
   return std::ranges::count(kBlanks, Lower(cell)) > 0;
 }
 
 bool LooksLikeNumber(std::string_view cell) {
-  return cell.find_first_of("0123456789") != cell.npos && cell.find_first_not_of("0123456789.,") == cell.npos;
+  return cell.find_first_of("0123456789") != cell.npos &&
+         cell.find_first_not_of("0123456789.,") == cell.npos;
+}
+
+bool TellsOfFailure(std::string_view cell) {
+  const std::string lower = Lower(cell);
+  return StatusOfError(cell) != Status::kRuntimeError ||
+         std::ranges::any_of(std::array{"error", "fail", "crash"},
+                             [&](auto word) { return lower.find(word) != lower.npos; });
 }
 
 Error NoNumber(std::string_view place, std::string_view column, std::string_view cell) {
   return Error("{}: {} is '{}', {}", place, column, Shorten(cell, 40),
-               LooksLikeNumber(cell) ? "whose marks could be decimal points or part thousands; save the "
-                                 "table with plain numbers, such as 1234.5"
-                               : "which is no plain number");
+               LooksLikeNumber(cell)
+                   ? "whose marks could be decimal points or part thousands; save the "
+                     "table with plain numbers, such as 1234.5"
+                   : "which is no plain number");
 }
 
 void SetFigure(Case& c, const Unit& unit, double figure) {

@@ -30,6 +30,8 @@ std::optional<Unit> UnitOfTitle(std::string_view title);
 bool IsBlankFigure(std::string_view cell);
 // Whether it has digits and their marks alone, though it may be no number that can be read.
 bool LooksLikeNumber(std::string_view cell);
+// Whether it is such as "OOM", "FAILED" or "CUDA error".
+bool TellsOfFailure(std::string_view cell);
 // The error for a cell that CsvTable::NumberIn does not take.
 Error NoNumber(std::string_view place, std::string_view column, std::string_view cell);
 

@@ -84,7 +84,8 @@ std::string NamesOf(const std::vector<const InputFormat*>& formats) {
 // "a.json.bad", "a.csv~" or "a.orig", but not "a.json.gz".
 bool IsNamedAsBackup(const Path& path) {
   constexpr std::string_view kOfResults[] = {".json", ".jsonl", ".yaml", ".yml", ".csv"};
-  constexpr std::string_view kOfBackups[] = {".bad", ".bak", ".backup", ".old", ".orig", ".part", ".tmp"};
+  constexpr std::string_view kOfBackups[] = {".bad",  ".bak",  ".backup", ".old",
+                                             ".orig", ".part", ".tmp"};
   const std::string last = ExtensionOf(path), before = ExtensionOf(UncompressedName(path).stem());
   return std::ranges::count(kOfResults, last) == 0 &&
          (last.ends_with('~') || std::ranges::count(kOfBackups, last) > 0 ||
@@ -102,17 +103,18 @@ class PathImporter {
   }
 
   void Import(const Operand& operand) {
-    std::vector<std::pair<fs::path, std::string>> others;  // With the reason, if there is one.
+    std::vector<std::pair<fs::path, Omission>> others;
     for (const Found& found : operand.files) {
-      const std::optional<std::string> fault =
-          operand.is_folder && IsNamedAsBackup(found.path) ? FaultOf(found) : std::nullopt;
-      const auto reason = fault ? fault : ImportOne(found, !operand.is_folder);
-      if (reason) others.emplace_back(found.path, *reason);
+      std::optional<Omission> omission;
+      if (operand.is_folder && IsNamedAsBackup(found.path)) omission = FaultOf(found);
+      if (!omission) omission = ImportOne(found, !operand.is_folder);
+      if (omission) others.emplace_back(found.path, *omission);
     }
     std::vector<std::string> warnings = operand.warnings;
-    for (const auto& [path, reason] : others) {
+    for (const auto& [path, omission] : others) {
       if (companions_.contains(path)) continue;
-      reason.empty() ? sink_.SkipFile(path) : warnings.push_back(reason);
+      if (!omission.is_of_known_format) sink_.SkipFile(path);
+      if (!omission.warning.empty()) warnings.push_back(omission.warning);
     }
     if (others.size() == operand.files.size()) {
       throw Error("{}: the folder has no file of a known format ({}){}", operand.path.string(),
@@ -141,6 +143,12 @@ class PathImporter {
   }
 
  private:
+  // Why a file in a folder was not taken.
+  struct Omission {
+    std::string warning;
+    bool is_of_known_format = false;
+  };
+
   struct Postponed {
     const InputFormat* format;
     Found found;
@@ -149,7 +157,7 @@ class PathImporter {
   };
 
   // What a reader has handed over cannot be taken back, so a backup is first read for nothing.
-  std::optional<std::string> FaultOf(const Found& backup) const try {
+  std::optional<Omission> FaultOf(const Found& backup) const try {
     ImportSink nowhere;
     PathImporter trial(options_, nowhere, 1);
     trial.ImportOne(backup, /*is_named=*/false);
@@ -158,14 +166,15 @@ class PathImporter {
     }
     return std::nullopt;
   } catch (const Error& error) {
-    return fmt::format("skipped a broken backup: {}", error.what());
+    return Omission{fmt::format("skipped a broken backup: {}", error.what()), true};
   }
 
   std::unique_ptr<Content> Open(const Found& found, bool is_named) {
     const std::string name = ImportFile::NameOf(found.path);
     const double before = std::exchange(bytes_done_, bytes_done_ + found.bytes);
     return std::make_unique<Content>(
-        found.path, name, is_named, telltales_, [this, name, before, size = found.bytes](size_t bytes) {
+        found.path, name, is_named, telltales_,
+        [this, name, before, size = found.bytes](size_t bytes) {
           sink_.Advance((before + std::min<double>(bytes, size)) / total_bytes_, name);
         });
   }
@@ -176,35 +185,38 @@ class PathImporter {
             sink_,      state_};
   }
 
-  // If the file is not taken, it returns a warning that says why, or "" if it is just none of ours.
-  std::optional<std::string> ImportOne(const Found& found, bool is_named) {
+  // Returns nothing if the file is taken.
+  std::optional<Omission> ImportOne(const Found& found, bool is_named) {
     std::unique_ptr<Content> content;
     try {
       content = Open(found, is_named);
     } catch (const DamagedGzip& error) {
       constexpr std::string_view kOfResults[] = {".json", ".jsonl", ".yaml", ".yml"};
       if (is_named || std::ranges::count(kOfResults, ExtensionOf(found.path)) > 0) throw;
-      return error.what();
+      return Omission{error.what()};
     }
 
     const ImportFile file = FileOf(found, *content);
-    const auto found_format =
-        std::ranges::find_if(known_, [&](const InputFormat* each) { return each->recognises(file); });
+    const auto found_format = std::ranges::find_if(
+        known_, [&](const InputFormat* each) { return each->recognises(file); });
     if (found_format == known_.end()) {
-      if (!is_named) return content->WhyNoJson();
+      if (!is_named) return Omission{content->WhyNoJson()};
       throw Error("{}: {}: the file is of no known format ({}){}", file.Name(), content->Describe(),
                   NamesOf(known_),
-                  content->is_plain_text() ? "; if it is a table, say what its figures are with --unit" : "");
+                  content->is_plain_text()
+                      ? "; if it is a table, say what its figures are with --unit"
+                      : "");
     }
     const InputFormat& format = **found_format;
     if (const std::optional<std::string> lack = LackOfFlag(format, file)) {
       if (is_named) throw UsageError("{}", *lack);
-      return "skipped " + *lack;
+      return Omission{"skipped " + *lack, true};
     }
     if (std::ranges::count(met_, &format) == 0) met_.push_back(&format);
     if (format.comes_last) {
       bytes_done_ -= found.bytes;
-      postponed_.push_back({&format, found, is_named, found.is_regular ? nullptr : std::move(content)});
+      postponed_.push_back(
+          {&format, found, is_named, found.is_regular ? nullptr : std::move(content)});
     } else {
       Read(format, file);
     }

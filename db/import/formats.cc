@@ -24,7 +24,8 @@ const std::vector<ImportFlag>& FlagTable() {
        kName},
       {{"observed-at", "DATE", "When it did (else the file's git commit or modification time)"},
        kDate},
-      {{"mode", "MODE", "torch or torch-compile-SUFFIX; for GPU MODE's log, benchmark or ranked"}, kName},
+      {{"mode", "MODE", "torch or torch-compile-SUFFIX; for GPU MODE's log, benchmark or ranked"},
+       kName},
       {{"dtype", "DTYPE", "The precision that was timed (fp32)"},
        kChoice,
        {"fp32", "fp16", "bf16", "fp64"}},
@@ -33,16 +34,21 @@ const std::vector<ImportFlag>& FlagTable() {
        {"pinned", "unknown"}},
       {{"hardware", "NAME", "The hardware, if the file names none"}, kName},
       {{"problems", "DIR", "Your own KernelBench problem modules"}},
-      {{"level", "N", "The KernelBench level that an eval_results.json is of, if nothing beside it says"}, kCount},
+      {{"level", "N",
+        "The KernelBench level that an eval_results.json is of, if nothing beside it says"},
+       kCount},
       {{"campaign", "NAME", "The runs' campaign (for evaluations, else the folder's name)"}, kName},
       {{"impl", "NAME", "The entrant (else the executable's name, else the file's)"}, kName},
       {{"project", "NAME", "The entrant's project"}, kName},
-      {{"op", "NAME", "The operation, if the file does not name it, or names it too vaguely"}, kName},
-      {{"unit", "UNIT", "What a table's figures are in: ms, us, GB/s, TFLOPS, MB and so on"}, kName},
+      {{"op", "NAME", "The operation, if the file does not name it, or names it too vaguely"},
+       kName},
+      {{"unit", "UNIT", "What a table's figures are in: ms, us, GB/s, TFLOPS, MB and so on"},
+       kName},
       {{"axes", "COLUMN[,COLUMN...]", "A table's columns of sizes (the first)", true}},
       {{"value", "COLUMN", "The column of figures, in a table with one result a row"}},
       {{"entrant", "COLUMN", "The column that names each such row's entrant"}},
-      {{"revision", "COMMIT", "The traces are FlashInfer's public dataset, at this revision"}, kCommit},
+      {{"revision", "COMMIT", "The traces are FlashInfer's public dataset, at this revision"},
+       kCommit},
       {{"attach", "RUN", "Keep Nsight Compute's output as this run's profile"}},
       {{"label", "NAME=VALUE", "Label the runs", true}, kPairs},
       {{"trial", "", "Store the runs, but never let them stand"}},
@@ -103,11 +109,15 @@ std::span<const InputFormat> InputFormats() {
        IsGoogleBenchmark,
        ImportGoogleBenchmark,
        WarnOfSharedNames},
-      {"definitions and solutions of traces", {}, "", IsDefinitionOrSolution, KeepDefinitionOrSolution,
+      {"definitions and solutions of traces",
+       {},
+       "",
+       IsDefinitionOrSolution,
+       KeepDefinitionOrSolution,
        WarnOfUntraced},
       {"tables in CSV",
-       {"host", "observed-at", "hardware", "dtype", "impl", "project", "op", "unit", "axes", "value",
-        "entrant"},
+       {"host", "observed-at", "hardware", "dtype", "impl", "project", "op", "unit", "axes",
+        "value", "entrant"},
        "",
        IsTable,
        ImportTable},
@@ -140,7 +150,9 @@ Options CheckOptions(const Options& given) {
     if (row->form == ImportFlag::kChoice) given.Choice(name, row->choices);
     for (const std::string& value : given.Values(name)) {
       const bool is_commit = row->form == ImportFlag::kCommit;
-      if (is_commit && (value.size() != 40 || !std::ranges::all_of(value, [](unsigned char c) { return std::isxdigit(c) != 0; }))) {
+      if (is_commit && (value.size() != 40 || !std::ranges::all_of(value, [](unsigned char c) {
+                          return std::isxdigit(c) != 0;
+                        }))) {
         throw UsageError("--{} takes a whole commit, of 40 hex digits; not '{}'", name, value);
       }
       checked.Add(name, is_commit || row->form == ImportFlag::kChoice ? Lower(value) : value);

@@ -163,7 +163,8 @@ std::map<BenchmarkKey, BenchmarkRows> GroupRows(const Json& rows, const ImportFi
     if (!statistic.empty() && name.ends_with('_' + statistic)) {
       name.resize(name.size() - statistic.size() - 1);
     }
-    BenchmarkKey key = {name, IndexIn(row, "family_index"), IndexIn(row, "per_family_instance_index")};
+    BenchmarkKey key = {name, IndexIn(row, "family_index"),
+                        IndexIn(row, "per_family_instance_index")};
     if (auto& [unused, family, instance] = key; family < 0) {
       instance = restarts[name];
       if (StartsAgain(benchmarks[key], row, statistic)) instance = ++restarts[name];
@@ -195,7 +196,9 @@ bool IsBookkeeping(const Json& row, const Json& value) {
   for (const char* key : {"family_index", "per_family_instance_index", "repetitions",
                           "repetition_index", "threads", "iterations", "real_time"}) {
     // A file that has passed through another tool may have all its keys in another case.
-    if (Member(row, key) == &value && (row.contains(key) || !row.contains("real_time"))) return true;
+    if (Member(row, key) == &value && (row.contains(key) || !row.contains("real_time"))) {
+      return true;
+    }
   }
   return value.is_string() && (Member(row, "name") == &value || Member(row, "run_name") == &value ||
                                Member(row, "label") == &value);
@@ -210,7 +213,9 @@ std::vector<Measurement> CountersOf(const Rows& rows, const std::string& statist
       if (IsBookkeeping(*row, given)) continue;
       const bool is_cpu_time = Member(*row, "cpu_time") == &given;
       const auto value = is_cpu_time ? TimeOf(*row, key, file) : NumberMember(*row, key);
-      if (value || given.is_null()) counters[is_cpu_time ? "cpu_time" : key].push_back(value.value_or(NAN));
+      if (value || given.is_null()) {
+        counters[is_cpu_time ? "cpu_time" : key].push_back(value.value_or(NAN));
+      }
     }
   }
   std::vector<Measurement> measurements;
@@ -221,7 +226,8 @@ std::vector<Measurement> CountersOf(const Rows& rows, const std::string& statist
     std::erase_if(values, [](double value) { return !std::isfinite(value); });
     measurements.push_back({key, unit, statistic, values.empty() ? NAN : Median(values)});
   }
-  std::ranges::stable_sort(measurements, {}, [](const auto& each) { return Identifier(each.metric); });
+  std::ranges::stable_sort(measurements, {},
+                           [](const auto& each) { return Identifier(each.metric); });
   return measurements;
 }
 
@@ -291,7 +297,8 @@ std::vector<Case> ReadBenchmarks(const Json& all_rows, const ImportFile& file) {
 // Only versions from 1.8.4 on give their own.
 void SeparateByVersion(std::vector<Case>& cases, const Json& context) {
   const std::string version = TextMember(context, "library_version").value_or("");
-  const std::vector<std::string> parts = Split(version.substr(version.starts_with('v') ? 1 : 0), '.');
+  const std::vector<std::string> parts =
+      Split(version.substr(version.starts_with('v') ? 1 : 0), '.');
   if (parts.size() < 2 || std::pair(ParseInteger(parts[0]).value_or(0),
                                     ParseInteger(parts[1]).value_or(0)) < std::pair(1L, 9L)) {
     return;

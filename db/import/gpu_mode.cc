@@ -25,7 +25,8 @@
 namespace kerneldb {
 namespace {
 
-constexpr std::string_view kMeanMark = "⏱", kBestMark = "⚡", kWorstMark = "🐌", kFailureMark = "❌";
+constexpr std::string_view kMeanMark = "⏱", kBestMark = "⚡", kWorstMark = "🐌",
+                           kFailureMark = "❌";
 constexpr std::string_view kFailedTesting = " failed testing:";
 
 // One shape of one submission, in either spelling.
@@ -55,7 +56,8 @@ Status StatusOfCheck(const std::string& message) {
   const std::string lower = Lower(message);
   const auto has = [&](const char* words) { return lower.find(words) != lower.npos; };
   if (has("size mismatch") || has("shape mismatch")) return Status::kIncorrectShape;
-  const bool is_crash = !has("mismatch") && (has("traceback") || has("error:") || has("cuda error"));
+  const bool is_crash =
+      !has("mismatch") && (has("traceback") || has("error:") || has("cuda error"));
   return StatusOfError(message, is_crash ? Status::kRuntimeError : Status::kIncorrectNumerical);
 }
 
@@ -95,7 +97,8 @@ class Submissions {
   Case CaseOf(const ShapeResult& result) const {
     Case c{.name = result.spec.empty() ? "the submission" : result.spec,
            .subject = {file_.options.Text("op").value()},
-           .protocol = {"harness_reported", result.is_ranked ? "gpu_mode_ranked" : "gpu_mode_benchmark", "mean"},
+           .protocol = {"harness_reported",
+                        result.is_ranked ? "gpu_mode_ranked" : "gpu_mode_benchmark", "mean"},
            .labels = result.machine};
     auto parts = PartsOfSpec(result.spec);
     std::ranges::sort(parts);
@@ -114,7 +117,9 @@ class Submissions {
                 .mean = WholeTime(c.value),
                 .minimum = WholeTime(figure("best")),
                 .maximum = WholeTime(figure("worst"))};
-    if (c.value && figure("err")) c.timing.confidence95 = IntervalAbout(*c.value, 1.96 * *figure("err"));
+    if (c.value && figure("err")) {
+      c.timing.confidence95 = IntervalAbout(*c.value, 1.96 * *figure("err"));
+    }
     if (figure("std")) c.measurements.push_back({"latency", "ns", "std", *figure("std")});
     return c;
   }
@@ -130,13 +135,19 @@ bool StartsLogSection(std::string_view line) {
   return line.starts_with("benchmark-count: ") || line.starts_with("test-count: ");
 }
 
-// The log has sections of tests or of benchmarks. Each starts with its count, and ends with `check`.
+// The log has sections of tests or of benchmarks. Each starts with its count, and ends with
+// `check`.
 class EvaluatorLog {
  public:
-  EvaluatorLog(Submissions& submissions, const ImportFile& file) : submissions_(submissions), file_(file) {
-    const std::optional<std::string> mode = file.options.Choice("mode", {"benchmark", "ranked", "leaderboard"});
+  EvaluatorLog(Submissions& submissions, const ImportFile& file)
+      : submissions_(submissions), file_(file) {
+    const std::optional<std::string> mode =
+        file.options.Choice("mode", {"benchmark", "ranked", "leaderboard"});
     is_ranked_ = mode && mode != "benchmark";
-    if (!mode) file.sink.Assume({"mode", "benchmark", "since the log does not say if it was ranked", "--mode"});
+    if (!mode) {
+      file.sink.Assume(
+          {"mode", "benchmark", "since the log does not say if it was ranked", "--mode"});
+    }
   }
 
   void Read(const std::vector<std::string>& lines) {
@@ -156,18 +167,22 @@ class EvaluatorLog {
       count_ = ParseInteger(value).value_or(0);
     } else if (key[0] == "check" && key.size() == 1) {
       EndSection(value);
-    } else if (key.size() == 3 && (key[0] == "benchmark" || key[0] == "test") && ParseInteger(key[1])) {
+    } else if (key.size() == 3 && (key[0] == "benchmark" || key[0] == "test") &&
+               ParseInteger(key[1])) {
       ReadMember(blocks_[*ParseInteger(key[1])], key[2], value, number);
     } else if (latest_error_ != nullptr && latest_error_->size() < kLongestNote) {
       latest_error_->append("\n").append(line);
     }
   }
 
-  void ReadMember(ShapeResult& block, const std::string& name, const std::string& value, size_t number) {
+  void ReadMember(ShapeResult& block, const std::string& name, const std::string& value,
+                  size_t number) {
     constexpr std::string_view kFigures[] = {"runs", "mean", "std", "err", "best", "worst"};
     latest_error_ = name == "error" ? &block.error.emplace(value) : nullptr;
     if (name == "spec") block.spec = value;
-    if (name == "status" && value == "fail" && !block.error) block.error = "the evaluator failed it";
+    if (name == "status" && value == "fail" && !block.error) {
+      block.error = "the evaluator failed it";
+    }
     if (name == "status" || name == "report") finished_.insert(&block);
     if (std::ranges::count(kFigures, name) == 0) return;
     const std::optional<double> figure = ParseNumber(value);
@@ -185,8 +200,9 @@ class EvaluatorLog {
       }
       has_failure |= block.error.has_value();
       block.is_ranked = is_ranked_;
-      block.error || !block.figures.empty() ? submissions_.Add(block)
-                                            : file_.sink.Skip(1, "tests that passed, which are not timed");
+      block.error || !block.figures.empty()
+          ? submissions_.Add(block)
+          : file_.sink.Skip(1, "tests that passed, which are not timed");
     }
     const int64_t lacking = count_.value_or(0) - std::ssize(blocks_);
     if (lacking > 0) file_.sink.Skip(lacking, "shapes that the evaluator did not reach");
@@ -195,8 +211,10 @@ class EvaluatorLog {
                                   Count(std::max<int64_t>(count_.value_or(0), 0), "shape")));
     }
     if (!has_failure && (check == "fail" || (!check && blocks_.empty()))) {
-      submissions_.Add({.error = check ? "the evaluator failed it" : "the evaluator's log ends before any result",
-                        .status = Status::kRuntimeError, .is_ranked = is_ranked_});
+      submissions_.Add({.error = check ? "the evaluator failed it"
+                                       : "the evaluator's log ends before any result",
+                        .status = Status::kRuntimeError,
+                        .is_ranked = is_ranked_});
     }
     blocks_.clear();
     finished_.clear();
@@ -222,7 +240,8 @@ std::string_view Unquoted(std::string_view line) {
 
 class ClientReport {
  public:
-  ClientReport(Submissions& submissions, const ImportFile& file) : submissions_(submissions), file_(file) {}
+  ClientReport(Submissions& submissions, const ImportFile& file)
+      : submissions_(submissions), file_(file) {}
 
   void Read(const std::vector<std::string>& lines) {
     for (const std::string& text : lines) {
@@ -251,7 +270,8 @@ class ClientReport {
       EndResult();
       is_ranked_ = folded.starts_with("ranked");
     } else if (line.starts_with("* ") && line.find(": `") != line.npos) {
-      const bool is_of_next_report = line.starts_with("* GPU") && std::exchange(has_named_gpu_, true);
+      const bool is_of_next_report =
+          line.starts_with("* GPU") && std::exchange(has_named_gpu_, true);
       is_of_next_report ? EndReport() : EndResult();
       machine_[Identifier(line.substr(2, line.find(':') - 2))] = Split(line, '`')[1];
     } else if (line.starts_with("```") || line.starts_with('#') || line.starts_with("✅")) {
@@ -267,7 +287,9 @@ class ClientReport {
       result_->error->resize(result_->error->size() - previous_.size());
     }
     EndResult();
-    if (PartsOfSpec(previous_).empty()) return file_.sink.Skip(1, "a time without a shape above it");
+    if (PartsOfSpec(previous_).empty()) {
+      return file_.sink.Skip(1, "a time without a shape above it");
+    }
     result_ = {.spec = std::string(previous_), .is_ranked = is_ranked_, .machine = machine_};
     ReadTime(text, "mean");
   }
@@ -278,7 +300,8 @@ class ClientReport {
     std::erase_if(words, [](const std::string& word) { return word.empty() || word == "\uFE0F"; });
     const bool has_error = words.size() >= 4 && words[1] == "±";
     const auto unit = words.size() >= 2 ? UnitNamed(words[has_error ? 3 : 1]) : std::nullopt;
-    if (!unit || unit->name != "ns" || !ParseNumber(words[0]) || (has_error && !ParseNumber(words[2]))) {
+    if (!unit || unit->name != "ns" || !ParseNumber(words[0]) ||
+        (has_error && !ParseNumber(words[2]))) {
       throw Error("{}: line {}: '{}' is no time such as 18.5 ± 0.02 µs", file_.Name(), number_,
                   Shorten(Trim(text), 60));
     }
@@ -291,13 +314,17 @@ class ClientReport {
     EndResult();
     const std::string_view spec = text.substr(0, text.find(kFailedTesting));
     if (!PartsOfSpec(spec).empty()) {
-      result_ = {.spec = std::string(spec), .error = "", .is_ranked = is_ranked_, .machine = machine_};
-      result_->error = Trim(text.substr(std::min(spec.size() + kFailedTesting.size(), text.size())));
+      result_ = {
+          .spec = std::string(spec), .error = "", .is_ranked = is_ranked_, .machine = machine_};
+      result_->error =
+          Trim(text.substr(std::min(spec.size() + kFailedTesting.size(), text.size())));
       unexplained_.reset();
-    } else if (text.starts_with("Compilation failed") || text.starts_with("Running ") || text.find("ing failed") != text.npos) {
+    } else if (text.starts_with("Compilation failed") || text.starts_with("Running ") ||
+               text.find("ing failed") != text.npos) {
       EndReport();
       has_named_gpu_ = false;
-      unexplained_ = {.error = std::string(text), .is_ranked = text.find("leaderboard") != text.npos};
+      unexplained_ = {.error = std::string(text),
+                      .is_ranked = text.find("leaderboard") != text.npos};
       unexplained_->status = StatusOfError(
           text, text.starts_with("Compilation") ? Status::kCompileError : Status::kRuntimeError);
     }
@@ -325,19 +352,21 @@ class ClientReport {
   std::string_view previous_;
   bool is_ranked_ = false;
   std::map<std::string, std::string> machine_;
-  bool has_named_gpu_ = false;  // Since the latest verdict of failure.
+  bool has_named_gpu_ = false;              // Since the latest verdict of failure.
   std::optional<ShapeResult> result_;       // More lines of it may follow.
   std::optional<ShapeResult> unexplained_;  // A failure of the submission that no shape has yet.
 };
 
 // The client's --output may be one string of JSON, with its line ends escaped.
 std::vector<std::string> LinesOfReport(std::string_view text) {
-  const Json string = Trim(text).starts_with('"') ? Json::parse(text, nullptr, /*allow_exceptions=*/false) : Json();
+  const Json string =
+      Trim(text).starts_with('"') ? Json::parse(text, nullptr, /*allow_exceptions=*/false) : Json();
   return Split(string.is_string() ? string.get_ref<const std::string&>() : text, '\n');
 }
 
 bool IsEvaluatorLog(const std::vector<std::string>& lines) {
-  return std::ranges::any_of(lines, [](const std::string& line) { return StartsLogSection(Trim(line)); });
+  return std::ranges::any_of(lines,
+                             [](const std::string& line) { return StartsLogSection(Trim(line)); });
 }
 
 }  // namespace
@@ -353,12 +382,14 @@ bool IsGpuMode(const ImportFile& file) {
   return IsEvaluatorLog(lines) || std::ranges::adjacent_find(lines, is_result) != lines.end() ||
          std::ranges::any_of(lines, [](const std::string& line) {
            return Unquoted(line).starts_with("* GPU: `") ||
-                  (Unquoted(line).starts_with(kFailureMark) && line.find(kFailedTesting) != line.npos);
+                  (Unquoted(line).starts_with(kFailureMark) &&
+                   line.find(kFailedTesting) != line.npos);
          });
 }
 
 void ImportGpuMode(const ImportFile& file) {
-  const HarnessReport context{{"gpu-mode", "GPU MODE"}, "https://github.com/gpu-mode/reference-kernels", "python"};
+  const HarnessReport context{
+      {"gpu-mode", "GPU MODE"}, "https://github.com/gpu-mode/reference-kernels", "python"};
   const std::vector<std::string> lines = LinesOfReport(file.content.text().ReadDocument());
   Submissions submissions(context, file);
   if (IsEvaluatorLog(lines)) {

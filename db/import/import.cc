@@ -41,15 +41,16 @@ void WarnOfOmissions(const store::Omissions& omissions, std::vector<std::string>
         Count(omissions.retractions, "retraction")));
   }
   if (omissions.retracted > 0) {
-    warnings.push_back(fmt::format(
-        "{} retracted; `kerneldb retract --undo` puts runs back as they were",
-        Count(omissions.retracted, "of the runs is stored already, and stays",
-              "of the runs are stored already, and stay")));
+    warnings.push_back(
+        fmt::format("{} retracted; `kerneldb retract --undo` puts runs back as they were",
+                    Count(omissions.retracted, "of the runs is stored already, and stays",
+                          "of the runs are stored already, and stay")));
   }
   for (const auto& [title, stored] : omissions.titles) {
     warnings.push_back(fmt::format(
         "{} has the axes and tensors of {}, which is stored, so KernelIndex takes them for one "
-        "operation; to keep them apart, import both definitions together", title, stored));
+        "operation; to keep them apart, import both definitions together",
+        title, stored));
   }
   if (omissions.signatures > 0) {
     warnings.push_back(fmt::format(

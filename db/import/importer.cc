@@ -1,6 +1,5 @@
 #include "db/import/importer.h"
 
-
 #include <algorithm>
 
 #include "base/containers.h"
@@ -63,7 +62,8 @@ std::optional<Time> ImportFile::StatedDate(std::optional<Time> date, std::string
   if (options.Has("observed-at")) return date;
   if (!date) {
     throw Error(
-        "{}: {}, \"{}\", is not a date such as 2026-03-05T08:38:15+01:00; give it with --observed-at",
+        "{}: {}, \"{}\", is not a date such as 2026-03-05T08:38:15+01:00; give it with "
+        "--observed-at",
         Name(), place, Shorten(text, 100));
   }
   if (*date > Now() + kEasternmostZone) RefuseFuture(*date, fmt::format("{}: {}", Name(), place));

@@ -80,8 +80,8 @@ struct ImportFile {
   // age suggest, which they report as an Assumption.
   std::string Host() const;
   Time ObservedAt() const;
-  // For a date that the file gives as `text`, at `place`. Unless --observed-at takes its place, this
-  // throws an Error if it was not understood, or has come in no zone yet.
+  // For a date that the file gives as `text`, at `place`. Unless --observed-at takes its place,
+  // this throws an Error if it was not understood, or has come in no zone yet.
   std::optional<Time> StatedDate(std::optional<Time> date, std::string_view text,
                                  std::string_view place) const;
 

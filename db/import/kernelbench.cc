@@ -276,7 +276,8 @@ kernelbench::ProblemFile ProblemNumbered(int64_t level, int64_t number, const Op
   return problem;
 }
 
-void IdentifyProblems(std::span<TimedProblem> entries, std::string_view dtype, const ImportFile& file) {
+void IdentifyProblems(std::span<TimedProblem> entries, std::string_view dtype,
+                      const ImportFile& file) {
   FindModules(entries, file);
   const Options& options = file.options;
   if (options.Text("sizes") == "unknown") {

@@ -61,6 +61,7 @@ kernelbench::ProblemFile ProblemNumbered(int64_t level, int64_t number, const Op
 
 // Given each problem's level and file, fills in its module from --problems, or else the catalog.
 // Where there is none, or the times cannot be of the pinned sizes, it warns and leaves it out.
-void IdentifyProblems(std::span<TimedProblem> entries, std::string_view dtype, const ImportFile& file);
+void IdentifyProblems(std::span<TimedProblem> entries, std::string_view dtype,
+                      const ImportFile& file);
 
 }  // namespace kerneldb

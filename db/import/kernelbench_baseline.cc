@@ -62,7 +62,8 @@ struct Circumstances {
 };
 
 // Forks write "level_1" or "1" for "level1", and "19_ReLU" or "19" for "19_ReLU.py".
-const kernelbench::PinnedProblem* FindByForksKeys(const std::string& level, const std::string& key) {
+const kernelbench::PinnedProblem* FindByForksKeys(const std::string& level,
+                                                  const std::string& key) {
   const std::string folded = Fold(level);
   const std::string usual = folded.starts_with("level") ? folded : "level" + folded;
   if (ParseInteger(key)) return kernelbench::FindPinned(usual + '/' + key);

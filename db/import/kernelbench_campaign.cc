@@ -61,10 +61,12 @@ int64_t LevelOf(const Configuration& settings, const ImportFile& file) {
       setting == settings.end() ? std::nullopt : ParseInteger(setting->second.value);
   if (const std::optional<int64_t> given = file.options.Integer("level", 0)) {
     if (beside.empty() ? stated.value_or(*given) == given : beside.contains(*given)) return *given;
-    throw Error("{}: --level {} does not fit ({} of level {}); leave it out, or import each level's results apart",
-                file.Name(), *given,
-                beside.empty() ? "the configuration beside it is" : "the sources beside it are",
-                beside.empty() ? *stated : *beside.begin());
+    throw Error(
+        "{}: --level {} does not fit ({} of level {}); leave it out, or import each level's "
+        "results apart",
+        file.Name(), *given,
+        beside.empty() ? "the configuration beside it is" : "the sources beside it are",
+        beside.empty() ? *stated : *beside.begin());
   }
   if (stated >= 0 && (beside.empty() || beside.contains(*stated))) {
     file.sink.Assume({"level", std::to_string(*stated), "from " + setting->second.file, "--level"});
@@ -113,7 +115,8 @@ struct CampaignsMet {
 
 }  // namespace
 
-std::map<std::string, std::string> Campaign::LabelsFor(const std::optional<SourceFile>& source) const {
+std::map<std::string, std::string> Campaign::LabelsFor(
+    const std::optional<SourceFile>& source) const {
   constexpr std::pair<const char*, const char*> kSigns[] = {{"@triton.jit", "triton"},
                                                             {"import tilelang", "tilelang"},
                                                             {"cutlass.cute", "cute"},
@@ -134,7 +137,9 @@ Campaign FindCampaign(const ImportFile& file) {
   campaign.observed_at = file.ObservedAt();
   campaign.dtype = ConfiguredPrecision(settings, file);
   for (const auto& [key, label] : {std::pair("backend", "backend"), {"model_name", "model"}}) {
-    if (settings.contains(key)) campaign.labels[label] = Shorten(settings.at(key).value, kLongestName);
+    if (settings.contains(key)) {
+      campaign.labels[label] = Shorten(settings.at(key).value, kLongestName);
+    }
   }
   return campaign;
 }
@@ -145,10 +150,11 @@ void NoteCampaign(const Campaign& campaign, const std::string& gpu, const Import
   const auto [earlier, is_new] = folders.try_emplace(
       {campaign.name, campaign.level, campaign.host, campaign.dtype, gpu}, file.path);
   if (is_new) return;
-  file.sink.Warn(fmt::format(
-      "it is of the same campaign and level as {}, so the newer samples displace the older; to keep "
-      "both, import each with a --campaign of its own",
-      earlier->second.string()));
+  file.sink.Warn(
+      fmt::format("it is of the same campaign and level as {}, so the newer samples displace the "
+                  "older; to keep "
+                  "both, import each with a --campaign of its own",
+                  earlier->second.string()));
 }
 
 void AdviseOnHosts(const Options& /*options*/, ImportSink& sink, ImportState& state) {

@@ -61,9 +61,12 @@ Status FailureOf(const EvaluatedSample& sample, const Json& metadata) {
   const std::string account = AccountOfFailure(metadata);
   if (const Status status = StatusOfError(account); status != Status::kRuntimeError) return status;
   if (Complaint(metadata, {"cuda_error", "gpu_error"})) return Status::kRuntimeError;
-  const auto tells_of = [&](const char* words) { return Lower(account).find(words) != account.npos; };
-  if (std::ranges::any_of(std::array{"cuda error", "segmentation fault", "sigsegv",
-                                     "terminated abruptly"}, tells_of)) {
+  const auto tells_of = [&](const char* words) {
+    return Lower(account).find(words) != account.npos;
+  };
+  if (std::ranges::any_of(
+          std::array{"cuda error", "segmentation fault", "sigsegv", "terminated abruptly"},
+          tells_of)) {
     return Status::kRuntimeError;
   }
   if (!sample.compiled) return Status::kCompileError;
@@ -135,7 +138,8 @@ bool IsOfMachine(const Json& record, const std::string& name, ImportSink& sink) 
   const Json& metadata = MemberOrNull(record, "metadata");
   if (!IsTrue(record, "correctness")) {
     return SkipIfMachineFailed(
-        AccountOfFailure(metadata) + Complaint(metadata, {"compilation_error"}).value_or(""), name, sink);
+        AccountOfFailure(metadata) + Complaint(metadata, {"compilation_error"}).value_or(""), name,
+        sink);
   }
   if (Complaint(metadata, {"error_during_performance"})) {
     sink.WarnOnce("was correct, but failed as it was timed, and so has no rank", name);
@@ -158,7 +162,8 @@ std::vector<EvaluatedSample> ReadSamples(const Json& document, const ImportFile&
       const int64_t id = SampleId(record, position++, place);
       if (!IsSampleRecord(record)) {
         file.sink.Skip(1, "a sample without a verdict");
-      } else if (IsOfMachine(record, fmt::format("problem {}, sample {}", problem, id), file.sink)) {
+      } else if (IsOfMachine(record, fmt::format("problem {}, sample {}", problem, id),
+                             file.sink)) {
         continue;
       } else if (!found.insert_or_assign({problem, id}, ReadSample(problem, id, record)).second) {
         file.sink.Skip(1, "a sample that the file evaluates again further on");
@@ -174,7 +179,8 @@ std::vector<EvaluatedSample> ReadSamples(const Json& document, const ImportFile&
 // By number. A problem's middle time stands for it, so that one cheating sample says nothing
 // about the sizes.
 std::map<int64_t, kernelbench::ProblemFile> ProblemsOf(const std::vector<EvaluatedSample>& samples,
-                                                       const Campaign& campaign, const ImportFile& file) {
+                                                       const Campaign& campaign,
+                                                       const ImportFile& file) {
   std::map<int64_t, std::vector<double>> times;
   for (const EvaluatedSample& sample : samples) {
     std::vector<double>& own = times[sample.problem];
@@ -203,8 +209,7 @@ std::optional<SourceFile> SourceOf(const EvaluatedSample& sample, int64_t level,
 }
 
 // All but the digests of its records.
-Run SampleRun(const EvaluatedSample& sample, const Campaign& campaign,
-              const ImportFile& file) {
+Run SampleRun(const EvaluatedSample& sample, const Campaign& campaign, const ImportFile& file) {
   Run run{
       .provenance = {{"kernelbench-eval", "KernelBench evaluations"}, campaign.host, campaign.name},
       .sample = sample.id,
@@ -236,7 +241,8 @@ void AddProblem(const kernelbench::ProblemFile& problem, std::span<const Evaluat
   Batch batch{.operations = {operation},
               .workloads = {WorkloadRecord(problem, operation, campaign.dtype)},
               .protocols = {kernelbench::TimingProtocol()},
-              .undated = true, .corrects_notes = true};
+              .undated = true,
+              .corrects_notes = true};
   for (const EvaluatedSample& sample : samples) {
     batch.environments.push_back(HostEnvironment(campaign.host, sample.gpu, file.state));
     std::optional<SourceFile> source = SourceOf(sample, campaign.level, file);

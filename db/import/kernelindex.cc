@@ -211,7 +211,8 @@ bool IsCatalog(const ImportFile& file) {
   if (!line.starts_with('{') || line.find("\"row\"") == std::string_view::npos) return false;
   // The fault may hide a key that comes after it.
   return std::ranges::count(LeadingKeys(line), "table") > 0 ||
-         (line.starts_with("{\"row\"") && line.find("\"table\"") != line.npos && !Json::accept(line));
+         (line.starts_with("{\"row\"") && line.find("\"table\"") != line.npos &&
+          !Json::accept(line));
 }
 
 // The sink gets a batch every so many lines, so that memory does not grow with the runs.

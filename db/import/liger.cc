@@ -19,7 +19,8 @@ namespace {
 bool IsLigerHeader(std::string_view line) {
   const std::string folded = Fold(line);
   return folded.find("kernelprovider") != folded.npos &&
-         folded.find("kerneloperationmode") != folded.npos && folded.find("yvalue50") != folded.npos;
+         folded.find("kerneloperationmode") != folded.npos &&
+         folded.find("yvalue50") != folded.npos;
 }
 
 class LigerReader {
@@ -34,7 +35,8 @@ class LigerReader {
       if (std::ranges::count(line.cells, "yvalue50", Fold) > 0) {
         columns_.clear();
         for (size_t i = 0; i < line.cells.size(); ++i) columns_.emplace(Fold(line[i]), i);
-      } else if (!columns_.empty() && Cell("kernel_provider").empty() && Cell("y_value_50").empty()) {
+      } else if (!columns_.empty() && Cell("kernel_provider").empty() &&
+                 Cell("y_value_50").empty()) {
         file_.sink.Skip(1, "a line of text below the table");
       } else if (!columns_.empty()) {
         AddCase(cases, ReadRow(), file_);
@@ -92,14 +94,19 @@ class LigerReader {
     const bool is_ligers = name.starts_with("liger");
     ImportedEntrant entrant{
         name, file_.options.Text("project").value_or(is_ligers ? "Liger-Kernel" : name), "python"};
-    if (is_ligers && !Cell("liger_version").empty()) entrant.version = Shorten(Cell("liger_version"), 100);
+    if (is_ligers && !Cell("liger_version").empty()) {
+      entrant.version = Shorten(Cell("liger_version"), 100);
+    }
     return entrant;
   }
 
   Case ReadRow() const {
     const std::string& mode = Required("kernel_operation_mode");
     const std::optional<Unit> unit = UnitNamed(Required("metric_unit"));
-    if (!unit) throw Error("{}: its metric_unit, '{}', is none of {}", Place(), Cell("metric_unit"), kUnitExamples);
+    if (!unit) {
+      throw Error("{}: its metric_unit, '{}', is none of {}", Place(), Cell("metric_unit"),
+                  kUnitExamples);
+    }
     Case c{.subject = Subject(),
            .protocol = {"cuda_events", Identifier("liger_" + Shorten(mode, 60)), "median"},
            .entrant = Entrant(),
@@ -112,7 +119,8 @@ class LigerReader {
     c.labels["liger_version"] = Cell("liger_version");
     SetFigure(c, *unit, Figure("y_value_50", *unit));
     // These are the spread of its samples, and no interval of the median.
-    for (const auto& [column, statistic] : {std::pair("y_value_20", "p20"), {"y_value_80", "p80"}}) {
+    for (const auto& [column, statistic] :
+         {std::pair("y_value_20", "p20"), {"y_value_80", "p80"}}) {
       c.measurements.push_back({c.metric, c.unit, statistic, Figure(column, *unit)});
     }
     return c;
@@ -130,7 +138,8 @@ class LigerReader {
 bool IsLiger(const ImportFile& file) {
   constexpr size_t kTitleAndHeaderBytes = 2000;
   return file.content.is_plain_text() &&
-         std::ranges::any_of(Split(file.content.head().substr(0, kTitleAndHeaderBytes), '\n'), IsLigerHeader);
+         std::ranges::any_of(Split(file.content.head().substr(0, kTitleAndHeaderBytes), '\n'),
+                             IsLigerHeader);
 }
 
 void ImportLiger(const ImportFile& file) {

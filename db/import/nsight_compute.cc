@@ -1,4 +1,5 @@
-// The output of `ncu --csv`, which db/nsight reads: as runs of its own, or as a stored run's profile.
+// The output of `ncu --csv`, which db/nsight reads: as runs of its own, or as a stored run's
+// profile.
 
 #include <map>
 #include <set>
@@ -30,13 +31,14 @@ std::vector<LikeLaunches> GroupLaunches(std::vector<nsight::Launch> launches) {
 // The file has no sizes, and a grid is the kernel's own choice, so it tells entrants apart.
 Case CaseOf(const LikeLaunches& launches, const std::string& entrant, const ImportFile& file) {
   const nsight::Launch& first = launches.front();
-  Case c{.name = first.geometry.empty() ? "launch" : first.geometry,
-         .subject = {file.options.Text("op").value()},
-         // Its times are taken under replay, by default with caches flushed and clocks fixed.
-         .protocol = {"profiler_replay", "nsight_compute", "median"},
-         .entrant = ImportedEntrant{entrant, file.options.Text("project").value_or(entrant), "cuda"},
-         .device = ParseInteger(first.device).value_or(0),
-         .labels = {{"kernel", first.kernel}}};
+  Case c{
+      .name = first.geometry.empty() ? "launch" : first.geometry,
+      .subject = {file.options.Text("op").value()},
+      // Its times are taken under replay, by default with caches flushed and clocks fixed.
+      .protocol = {"profiler_replay", "nsight_compute", "median"},
+      .entrant = ImportedEntrant{entrant, file.options.Text("project").value_or(entrant), "cuda"},
+      .device = ParseInteger(first.device).value_or(0),
+      .labels = {{"kernel", first.kernel}}};
   if (const auto dtype = file.options.Text("dtype")) c.subject.SetPrecision(*dtype);
   if (first.gpu) c.hardware = IdentifyGpu(*first.gpu);
   if (!first.geometry.empty()) c.labels["launch"] = first.geometry;
@@ -45,7 +47,22 @@ Case CaseOf(const LikeLaunches& launches, const std::string& entrant, const Impo
   for (const nsight::Launch& launch : launches) {
     if (launch.nanoseconds) times.push_back(*launch.nanoseconds);
   }
-  if (!times.empty()) c.SetSamples(std::move(times));
+  if (times.size() < launches.size()) {
+    file.sink.WarnOnce(
+        "has launches without a duration, which cannot be ranked; profile it with "
+        "--section SpeedOfLight",
+        entrant);
+  }
+  if (!times.empty()) {
+    c.SetSamples(std::move(times));
+    return c;
+  }
+  // A profile lies outside the run's digest, so only this tells two runs without a time apart.
+  std::string figures;
+  for (const auto& [name, value, unit] : c.profile->counters) {
+    figures += fmt::format("{}={} ", name, value);
+  }
+  c.name += ", metrics " + Digest::Of(figures).Short();
   return c;
 }
 
@@ -57,7 +74,8 @@ std::vector<Case> CasesOf(const std::vector<LikeLaunches>& groups, const ImportF
   if (geometries.size() > 1) {
     file.sink.Warn(fmt::format(
         "its {} are ranked against each other; if they are parts of one call, keep them as that "
-        "call's profile with --attach RUN", Count(geometries.size(), "kernel")));
+        "call's profile with --attach RUN",
+        Count(geometries.size(), "kernel")));
   }
   std::vector<Case> cases;
   for (const LikeLaunches& group : groups) {

@@ -101,8 +101,7 @@ std::map<std::string, Measurement> SummariesOf(const Json& state) {
         TextMember(*summary, "hint")
             .value_or(TextMember(MemberOrNull(*summary, "hint"), "value").value_or(""));
     const std::string tag = Translate(kTagsOf2021, name, name);
-    summaries[tag] = {tag, Translate(kUnitsOfHints, hint, "counter"), "reported",
-                      *value};
+    summaries[tag] = {tag, Translate(kUnitsOfHints, hint, "counter"), "reported", *value};
   }
   return summaries;
 }
@@ -113,8 +112,9 @@ std::string TimeTag(const NvbenchTimer& clock, std::string_view statistic) {
 
 // Returns null if the state has no time.
 const NvbenchTimer* ClockOf(const std::map<std::string, Measurement>& summaries) {
-  const auto* found = std::ranges::find_if(
-      kClocks, [&](const NvbenchTimer& clock) { return summaries.contains(TimeTag(clock, "mean")); });
+  const auto* found = std::ranges::find_if(kClocks, [&](const NvbenchTimer& clock) {
+    return summaries.contains(TimeTag(clock, "mean"));
+  });
   return found != std::end(kClocks) ? found : nullptr;
 }
 
@@ -127,7 +127,8 @@ const NvbenchTimer& UsualClock(const Json& benchmark) {
   return devices != nullptr && devices->empty() ? kCpuOnlyClock : kClocks[0];
 }
 
-void ReadSummaries(std::map<std::string, Measurement> summaries, const NvbenchTimer& clock, Case& c) {
+void ReadSummaries(std::map<std::string, Measurement> summaries, const NvbenchTimer& clock,
+                   Case& c) {
   const auto figure = [&](const std::string& tag, double scale) -> std::optional<double> {
     if (!summaries.contains(tag)) return std::nullopt;
     return summaries[tag].value * scale;

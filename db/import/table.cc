@@ -58,13 +58,14 @@ class TableReader {
   }
 
   bool IsNoResult(const CsvTable::Line& row) const {
-    constexpr std::string_view kSums[] = {"average", "avg", "geomean", "hashes", "mean", "sum", "total"};
+    constexpr std::string_view kSums[] = {"average", "avg", "geomean", "hashes",
+                                          "mean",    "sum", "total"};
     const auto first = std::ranges::find_if_not(row.cells, &std::string::empty);
     const bool is_alone = std::all_of(first + 1, row.cells.end(), std::mem_fn(&std::string::empty));
     const bool has_sizes = !layout_.axes.empty() && table_.NumberIn(row[layout_.axes[0]]);
     const bool names_entrant = layout_.entrant && &row[*layout_.entrant] == &*first;
-    return !has_sizes &&
-           (is_alone || (std::ranges::count(kSums, Fold(*first)) > 0 && IsSumsName(row, names_entrant)));
+    return !has_sizes && (is_alone || (std::ranges::count(kSums, Fold(*first)) > 0 &&
+                                       IsSumsName(row, names_entrant)));
   }
 
   // "mean" may also be an operation or an entrant, in a column of such words.
@@ -75,11 +76,15 @@ class TableReader {
                          : table_.NumberIn(usual) || usual.starts_with('(');
   }
 
-  void AddSize(const CsvTable::Line& row, const std::string& name, const std::string& cell, Case& c) const {
+  void AddSize(const CsvTable::Line& row, const std::string& name, const std::string& cell,
+               Case& c) const {
     const std::optional<double> number = table_.NumberIn(cell);
     if (cell.empty()) throw Error("{}: its {} is empty; fill it in", Place(row), name);
-    if (!number && LooksLikeNumber(cell) && cell.find(',') != cell.npos) throw NoNumber(Place(row), name, cell);
-    const std::optional<std::string> dtype = Fold(name) == "dtype" ? FloatTypeNamed(cell) : std::nullopt;
+    if (!number && LooksLikeNumber(cell) && cell.find(',') != cell.npos) {
+      throw NoNumber(Place(row), name, cell);
+    }
+    const std::optional<std::string> dtype =
+        Fold(name) == "dtype" ? FloatTypeNamed(cell) : std::nullopt;
     if (dtype) {
       c.subject.SetPrecision(*dtype);
     } else {
@@ -89,12 +94,13 @@ class TableReader {
   }
 
   Case CommonPart(const CsvTable::Line& row) const {
-    Case c{operation_, {operation_}, {"unknown", "table", "median"}};
+    Case c{operation_, {operation_}, {"reported", "table", "median"}};
     for (const size_t column : layout_.axes) {
       const std::vector<std::string> sizes = TupleParts(row[column]);
       const std::vector<std::string> names = TupleParts(layout_.Title(column));
       for (size_t i = 0; i < sizes.size(); ++i) {
-        AddSize(row, names.size() == sizes.size() ? names[i] : layout_.Title(column) + std::to_string(i),
+        AddSize(row,
+                names.size() == sizes.size() ? names[i] : layout_.Title(column) + std::to_string(i),
                 sizes[i], c);
       }
     }
@@ -103,38 +109,63 @@ class TableReader {
     for (const size_t column : layout_.notes) {
       if (!row[column].empty()) c.labels[layout_.Title(column)] = row[column];
     }
+    for (const size_t column : layout_.verdicts) {
+      constexpr std::string_view kNegatives[] = {"false",     "no",    "0",
+                                                 "incorrect", "wrong", "mismatch"};
+      const std::string &title = layout_.Title(column), &cell = row[column];
+      const bool is_status = Fold(title) == "status";
+      const bool is_negative =
+          std::ranges::count(kNegatives, Lower(cell)) > 0 && !(is_status && cell == "0");
+      const std::optional<Status> named = ParseStatus(Lower(cell));
+      if (named.value_or(Status::kPassed) != Status::kPassed || is_negative ||
+          TellsOfFailure(cell)) {
+        const Status usual =
+            is_negative || !is_status ? Status::kIncorrectNumerical : Status::kRuntimeError;
+        c.Fail(named.value_or(StatusOfError(cell, usual)),
+               fmt::format("its {} is {}", title, cell));
+      } else if (!cell.empty()) {
+        c.labels[title] = cell;
+      }
+    }
     return c;
   }
 
   // Rows that agree in their first column are not pooled if they differ in what may be a size.
   void RequireToldApart(const CsvTable::Line& row, const Case& common) {
     const std::string entrant = layout_.entrant ? row[*layout_.entrant] : "";
-    const CsvTable::Line& earlier = *first_rows_.try_emplace({common.name, entrant}, &row).first->second;
+    const CsvTable::Line& earlier =
+        *first_rows_.try_emplace({common.name, entrant}, &row).first->second;
     for (size_t column = 0; &earlier != &row && column < row.cells.size(); ++column) {
       const auto is_word_or_whole = [&](const CsvTable::Line& each) {
         const std::optional<double> number = table_.NumberIn(each[column]);
-        return number ? *number == std::trunc(*number) : std::ranges::count(layout_.notes, column) > 0;
+        return number ? *number == std::trunc(*number)
+                      : std::ranges::count(layout_.notes, column) > 0;
       };
       const bool is_value = file_.options.Has("value") && column == layout_.results[0].column;
-      if (is_value || std::ranges::count(layout_.axes, column) > 0 || (*layout_.header)[column].empty() ||
-          row[column] == earlier[column] || !is_word_or_whole(row) || !is_word_or_whole(earlier)) {
+      if (is_value || std::ranges::count(layout_.axes, column) > 0 ||
+          (*layout_.header)[column].empty() || row[column] == earlier[column] ||
+          !is_word_or_whole(row) || !is_word_or_whole(earlier)) {
         continue;
       }
       throw UsageError(
-          "{} has the {} of line {}, but another {}; name all the columns of sizes with --axes, and "
+          "{} has the {} of line {}, but another {}; name all the columns of sizes with --axes, "
+          "and "
           "rows that agree in those are repetitions",
-          Place(row), layout_.axes.empty() ? "entrant" : layout_.Title(layout_.axes[0]), earlier.number,
-          layout_.Title(column));
+          Place(row), layout_.axes.empty() ? "entrant" : layout_.Title(layout_.axes[0]),
+          earlier.number, layout_.Title(column));
     }
   }
 
   // A cell may have its own unit, as in "1.5 ms", or the message of a failure.
   void ReadFigure(const CsvTable::Line& row, const TableLayout::Result& result, Case& c) const {
     const std::string& cell = row[result.column];
-    if (const auto number = table_.NumberIn(cell)) return SetFigure(c, result.unit, *number * result.unit.scale);
+    if (const auto number = table_.NumberIn(cell)) {
+      return SetFigure(c, result.unit, *number * result.unit.scale);
+    }
     SetFigure(c, result.unit, NAN);
     const size_t end = std::min(cell.find_first_not_of("0123456789.,"), cell.size());
-    if (end == 0 && !cell.starts_with('#') && std::isalpha(static_cast<unsigned char>(cell[0])) != 0) {
+    if (end == 0 && !cell.starts_with('#') &&
+        std::isalpha(static_cast<unsigned char>(cell[0])) != 0) {
       return c.Fail(StatusOfError(cell), cell);
     }
     const std::optional<double> number = table_.NumberIn(cell.substr(0, end));
@@ -152,21 +183,35 @@ class TableReader {
     for (const auto& [name, column] : result.details) {
       const std::optional<double> figure = table_.NumberIn(row[column]);
       if (figure) c.measurements.push_back({name, "counter", "reported", *figure});
+      if (!figure && !result.entrant && !row[column].empty()) c.labels[name] = row[column];
       if (!result.entrant) continue;
-      if (name == "accuracy" && figure == 0) c.Fail(Status::kIncorrectNumerical, "its accuracy is 0");
-      if (!figure && !IsBlankFigure(row[column]) && IsBlankFigure(row[result.column])) source.column = column;
+      if (name == "accuracy" && figure == 0) {
+        c.Fail(Status::kIncorrectNumerical, "its accuracy is 0");
+      }
+      if (!figure && !IsBlankFigure(row[column]) && IsBlankFigure(row[result.column])) {
+        source.column = column;
+      }
     }
-    if (IsBlankFigure(row[source.column])) return file_.sink.Skip(1, "a cell without a figure");
-    ReadFigure(row, source, c);
+    if (!IsBlankFigure(row[source.column])) {
+      ReadFigure(row, source, c);
+    } else if (c.message) {
+      SetFigure(c, result.unit, NAN);
+    } else {
+      return file_.sink.Skip(1, "a cell without a figure");
+    }
 
     std::optional<std::string> entrant = layout_.entrant ? row[*layout_.entrant] : result.entrant;
-    if (entrant == "") throw Error("{}: its {} is empty; fill it in", Place(row), layout_.Title(*layout_.entrant));
+    if (entrant == "") {
+      throw Error("{}: its {} is empty; fill it in", Place(row), layout_.Title(*layout_.entrant));
+    }
     if (entrant) {
       entrant = ShortenApart(*entrant, kLongestName);
       c.entrant = {*entrant, file_.options.Text("project").value_or(*entrant), "unknown"};
     }
     c.entry = std::to_string(index);
-    if (!c.message || !SkipIfMachineFailed(*c.message, c.name, file_.sink)) AddCase(cases_, std::move(c), file_);
+    if (!c.message || !SkipIfMachineFailed(*c.message, c.name, file_.sink)) {
+      AddCase(cases_, std::move(c), file_);
+    }
   }
 
   const ImportFile& file_;
@@ -184,15 +229,19 @@ bool IsTable(const ImportFile& file) {
   const std::string extension = ExtensionOf(file.path);
   const bool is_named_as_table = extension == ".csv" || extension == ".tsv";
   if (!content.is_plain_text() || !(content.is_named() || is_named_as_table)) return false;
-  const bool is_asked_for = std::ranges::any_of(
-      std::array{"unit", "axes", "value", "entrant"}, [&](const char* flag) { return file.options.Has(flag); });
+  const bool is_asked_for =
+      std::ranges::any_of(std::array{"unit", "axes", "value", "entrant"},
+                          [&](const char* flag) { return file.options.Has(flag); });
   const std::string_view header = Trim(content.FirstLine());
-  const bool has_units = (header.ends_with(')') && UnitOfTitle(header)) || header.find("-latency") != header.npos;
-  return is_asked_for || (content.is_named() && is_named_as_table && (has_units || file.options.Has("op")));
+  const bool has_units =
+      (header.ends_with(')') && UnitOfTitle(header)) || header.find("-latency") != header.npos;
+  return is_asked_for ||
+         (content.is_named() && is_named_as_table && (has_units || file.options.Has("op")));
 }
 
 void ImportTable(const ImportFile& file) {
-  ImportCases(TableReader(file).Read(), {.harness = {"table", "A table"}, .language = "unknown"}, file);
+  ImportCases(TableReader(file).Read(), {.harness = {"table", "A table"}, .language = "unknown"},
+              file);
 }
 
 }  // namespace kerneldb

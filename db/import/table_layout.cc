@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "db/import/failures.h"
 
 namespace kerneldb {
 namespace {
@@ -12,6 +11,8 @@ namespace {
 // In the order in which one is preferred for ranking. Its latency is in milliseconds.
 constexpr std::pair<std::string_view, std::string_view> kTritonBenchMetrics[] = {
     {"latency", "ms"}, {"tflops", "TFLOPS"}, {"gbps", "GB/s"}};
+
+constexpr std::string_view kVerdictTitles[] = {"status", "correct", "correctness", "passed"};
 
 size_t WidthOf(const CsvTable::Line& line) {
   size_t width = line.cells.size();
@@ -52,16 +53,25 @@ class LayoutFinder {
     FindAxes();
     std::erase_if(free_, [&](size_t column) {
       if ((*layout_.header)[column].empty()) {
-        throw Error("{}: column {} has no title in the header, on line {}", file_.Name(), column + 1,
-                    layout_.header->number);
+        throw Error("{}: column {} has no title in the header, on line {}", file_.Name(),
+                    column + 1, layout_.header->number);
       }
-      const bool is_note = !HasFigures(column);
-      if (is_note) layout_.notes.push_back(column);
-      return is_note;
+      const std::string title = Fold(layout_.Title(column));
+      if (std::ranges::count(kVerdictTitles, title) > 0) {
+        layout_.verdicts.push_back(column);
+      } else if (!HasFigures(column)) {
+        layout_.notes.push_back(column);
+        file_.sink.Assume({"label", layout_.Title(column), "a column of text", "--axes"});
+      } else {
+        return false;
+      }
+      return true;
     });
     if (value) {
       layout_.results = {{*value, UnitFor(*value, UnitOfTitle(layout_.Title(*value)))}};
-      for (const size_t other : free_) layout_.results[0].details.emplace_back(layout_.Title(other), other);
+      for (const size_t other : free_) {
+        layout_.results[0].details.emplace_back(layout_.Title(other), other);
+      }
     } else if (!FindTritonBenchResults()) {
       FindWideResults();
     }
@@ -82,7 +92,8 @@ class LayoutFinder {
     const size_t usual = widths.empty() ? 1 : widths[widths.size() / 2];
     for (const CsvTable::Line& line : table_.lines) {
       if (WidthOf(line) < usual) continue;
-      const bool has_number = std::ranges::any_of(line.cells, [&](auto& cell) { return IsNumber(cell); });
+      const bool has_number =
+          std::ranges::any_of(line.cells, [&](auto& cell) { return IsNumber(cell); });
       // "N,16,32" above "1024,0.5,0.7"
       const bool heads_sizes = layout_.header == nullptr && &line != &table_.lines.back() &&
                                !IsNumber(line[0]) && IsNumber((&line)[1][0]);
@@ -90,13 +101,13 @@ class LayoutFinder {
       if (has_number) break;
     }
     if (layout_.header == nullptr) {
-      throw Error("{}: a table needs a header that names its columns, such as N,Triton,Torch", file_.Name());
+      throw Error("{}: a table needs a header that names its columns, such as N,Triton,Torch",
+                  file_.Name());
     }
     layout_.rows = std::span(layout_.header + 1, table_.lines.data() + table_.lines.size());
     for (const CsvTable::Line& line : layout_.rows) width_ = std::max(width_, WidthOf(line));
     width_ = std::max(width_, WidthOf(*layout_.header));
   }
-
 
   // pandas saves the numbers of its rows in a column without a title.
   bool IsEmptyOrIndex(size_t column) const {
@@ -109,12 +120,13 @@ class LayoutFinder {
 
   // An entrant may have failed at every size.
   bool HasFigures(size_t column) const {
-    return std::ranges::any_of(layout_.rows, [&](const CsvTable::Line& row) {
-      const std::string cell = Lower(row[column]);
-      return LooksLikeNumber(cell.substr(0, cell.find(' '))) || IsNumber(cell) ||
-             StatusOfError(cell) != Status::kRuntimeError || cell.find("error") != cell.npos ||
-             cell.find("fail") != cell.npos;
-    });
+    bool has_other_text = false;
+    for (const CsvTable::Line& row : layout_.rows) {
+      const std::string& cell = row[column];
+      if (IsNumber(cell) || LooksLikeNumber(cell.substr(0, cell.find(' ')))) return true;
+      has_other_text |= !IsBlankFigure(cell) && !TellsOfFailure(cell);
+    }
+    return !has_other_text;
   }
 
   size_t Take(const std::string& title, const char* flag) {
@@ -123,8 +135,8 @@ class LayoutFinder {
     auto found = std::ranges::find(titles, Trim(title));
     if (found == titles.end()) found = std::ranges::find(titles, Fold(title), Fold);
     if (found == titles.end()) {
-      throw UsageError("{}: --{} names '{}', which is none of its columns ({}){}", file_.Name(), flag,
-                       title, Shorten(Join(titles, ", "), 300), DidYouMean(title, titles));
+      throw UsageError("{}: --{} names '{}', which is none of its columns ({}){}", file_.Name(),
+                       flag, title, Shorten(Join(titles, ", "), 300), DidYouMean(title, titles));
     }
     const size_t column = free_[found - titles.begin()];
     std::erase(free_, column);
@@ -151,8 +163,9 @@ class LayoutFinder {
                        *file_.options.Text("unit"), title);
     }
     if (titled || unit_) return titled ? *titled : *unit_;
-    throw UsageError("{}: the column '{}' does not say what its figures are; give --unit, as one of {}",
-                     file_.Name(), title, kUnitExamples);
+    throw UsageError(
+        "{}: the column '{}' does not say what its figures are; give --unit, as one of {}",
+        file_.Name(), title, kUnitExamples);
   }
 
   // Its columns are BACKEND-METRIC.
@@ -161,16 +174,21 @@ class LayoutFinder {
     for (const size_t column : free_) {
       const std::string title = layout_.Title(column);
       const size_t dash = title.rfind('-');
-      if (dash != title.npos && dash > 0) backends[title.substr(0, dash)][title.substr(dash + 1)] = column;
+      if (dash != title.npos && dash > 0) {
+        backends[title.substr(0, dash)][title.substr(dash + 1)] = column;
+      }
     }
     std::vector<TableLayout::Result> results;
     for (auto& [backend, columns] : backends) {
-      const auto* best = std::ranges::find_if(
-          kTritonBenchMetrics, [&](auto& metric) { return columns.contains(std::string(metric.first)); });
+      const auto* best = std::ranges::find_if(kTritonBenchMetrics, [&](auto& metric) {
+        return columns.contains(std::string(metric.first));
+      });
       if (best == std::end(kTritonBenchMetrics)) return false;
       const size_t column = columns.extract(std::string(best->first)).mapped();
       const Unit usual = UnitNamed(best->second).value();
-      results.push_back({column, unit_ && unit_->name == usual.name ? *unit_ : usual, backend,
+      results.push_back({column,
+                         unit_ && unit_->name == usual.name ? *unit_ : usual,
+                         backend,
                          {columns.begin(), columns.end()}});
     }
     for (const size_t column : results.empty() ? std::vector<size_t>() : free_) {
@@ -186,11 +204,13 @@ class LayoutFinder {
     for (const size_t column : free_) {
       std::string title = layout_.Title(column);
       if (title == "Diff") {
-        file_.sink.Skip(layout_.rows.size(), "the column Diff, which is a difference of two others");
+        file_.sink.Skip(layout_.rows.size(),
+                        "the column Diff, which is a difference of two others");
         continue;
       }
       const size_t bracket = OpeningOfLabel(title);
-      const std::optional<Unit> unit = bracket != title.npos ?  UnitOfTitle(title.substr(bracket)) : std::nullopt;
+      const std::optional<Unit> unit =
+          bracket != title.npos ? UnitOfTitle(title.substr(bracket)) : std::nullopt;
       if (unit) title.resize(bracket);
       layout_.results.push_back({column, UnitFor(column, unit), title});
     }
@@ -203,18 +223,23 @@ class LayoutFinder {
   // A matrix product's table has M, N and K, and nothing marks the last two as sizes.
   void WarnOfFurtherSizes() const {
     const auto is_whole = [&](const TableLayout::Result& result) {
-      return std::ranges::all_of(layout_.rows, [&](const CsvTable::Line& row) {
-        const double number = table_.NumberIn(row[result.column]).value_or(0);
-        return number == std::trunc(number);
-      });
+      bool has_number = false;
+      for (const CsvTable::Line& row : layout_.rows) {
+        const std::optional<double> number = table_.NumberIn(row[result.column]);
+        if (number && *number != std::trunc(*number)) return false;
+        has_number |= number.has_value();
+      }
+      return has_number;
     };
     if (file_.options.Has("axes") || !is_whole(layout_.results.front()) ||
         std::ranges::all_of(layout_.results, is_whole)) {
       return;
     }
-    file_.sink.Warn(fmt::format(
-        "the column '{}' has only whole numbers, and is taken for an entrant; if it is a size, name "
-        "all the sizes with --axes", layout_.Title(layout_.results.front().column)));
+    file_.sink.Warn(
+        fmt::format("the column '{}' has only whole numbers, and is taken for an entrant; if it is "
+                    "a size, name "
+                    "all the sizes with --axes",
+                    layout_.Title(layout_.results.front().column)));
   }
 
   const CsvTable& table_;

@@ -28,10 +28,13 @@ struct TableLayout {
   std::vector<size_t> axes;
   std::optional<size_t> entrant;
   std::vector<Result> results;
-  std::vector<size_t> notes;  // Columns of text, which become labels.
+  std::vector<size_t> verdicts;  // Columns that say whether a row's results count.
+  std::vector<size_t> notes;     // Columns of text, which become labels.
 
   // The column of a saved index has no title.
-  std::string Title(size_t column) const { return (*header)[column].empty() ? "x" : (*header)[column]; }
+  std::string Title(size_t column) const {
+    return (*header)[column].empty() ? "x" : (*header)[column];
+  }
 };
 
 // It says what it assumes. Throws an Error, or a UsageError that names the flag that is lacking.

@@ -30,7 +30,8 @@ std::string ArgumentName(const std::string& name) {
   return identifier.size() > name.size() ? "x_" + identifier.substr(1) : identifier;
 }
 
-TraceHarness MakeHarness(const std::string& slug, const std::string& title, const char* repository) {
+TraceHarness MakeHarness(const std::string& slug, const std::string& title,
+                         const char* repository) {
   return {{slug, title},
           MakeRecord({slug + "-trace", title + " trace harness"},
                      ProtocolSpec{.harness = slug,
@@ -57,7 +58,8 @@ Hardware TracedHardware(std::string name) {
       {"mi3", "amd"},     {"apple", "apple"}, {"cpu", "unknown"}, {"unknown", "unknown"}};
   const auto* other = std::ranges::find_if(
       kOtherVendors, [&](const auto& each) { return Lower(name).starts_with(each.first); });
-  return {other != std::end(kOtherVendors) ? other->second : "nvidia", name, std::nullopt, "unknown"};
+  return {other != std::end(kOtherVendors) ? other->second : "nvidia", name, std::nullopt,
+          "unknown"};
 }
 
 std::string FamilyOf(const trace::Definition& definition) {
@@ -70,8 +72,8 @@ std::string FamilyOf(const trace::Definition& definition) {
   return (uses_tag ? Slug(*tag) : definition.family).substr(0, kLongest);
 }
 
-// Returns the value of every axis, given those of the variable ones. One may be derived from another
-// that is derived, and that comes after it.
+// Returns the value of every axis, given those of the variable ones. One may be derived from
+// another that is derived, and that comes after it.
 std::map<std::string, int64_t> AllAxes(const trace::Definition& definition,
                                        std::map<std::string, int64_t> values) {
   python::Scope scope;
@@ -79,12 +81,14 @@ std::map<std::string, int64_t> AllAxes(const trace::Definition& definition,
     if (axis.value) values[Identifier(axis.name)] = *axis.value;
   }
   // The first pass only gives the scope what is known.
-  for (size_t pass = 0, known = 0; std::exchange(known, values.size()) != values.size() || pass < 2; ++pass) {
+  for (size_t pass = 0, known = 0; std::exchange(known, values.size()) != values.size() || pass < 2;
+       ++pass) {
     for (const trace::Definition::Axis& axis : definition.axes) {
       const std::string name = Identifier(axis.name);
       if (axis.expression && !values.contains(name)) {
         const auto lines = python::Tokenize(Trim(*axis.expression));
-        const python::Constant result = lines.empty() ? python::Constant() : scope.Evaluate(lines[0].tokens);
+        const python::Constant result =
+            lines.empty() ? python::Constant() : scope.Evaluate(lines[0].tokens);
         const bool is_size = result.type == python::Constant::Type::kNumber &&
                              result.numbers[0].value >= 0 && result.numbers[0].value < 0x1p53;
         if (is_size) values[name] = result.numbers[0].value;
@@ -113,14 +117,18 @@ void AddTensors(const trace::Definition& definition, const Json& inputs, Workloa
       if (axis != nullptr && !axes.contains(Identifier(*axis))) {
         throw Error("its workload gives no value for the axis {} of {}", *axis, definition.name);
       }
-      tensor.shape.push_back(axis != nullptr ? axes.at(Identifier(*axis)) : std::get<int64_t>(size));
+      tensor.shape.push_back(axis != nullptr ? axes.at(Identifier(*axis))
+                                             : std::get<int64_t>(size));
     }
   }
 }
 
-std::vector<std::string> Sorted(const std::set<std::string>& words) { return {words.begin(), words.end()}; }
+std::vector<std::string> Sorted(const std::set<std::string>& words) {
+  return {words.begin(), words.end()};
+}
 
-void SetSupport(const Json& solution, const trace::Definition& definition, ImplementationSpec& spec) {
+void SetSupport(const Json& solution, const trace::Definition& definition,
+                ImplementationSpec& spec) {
   std::set<std::string> architectures, products, dtypes;
   for (const Json& target : MemberOrNull(MemberOrNull(solution, "spec"), "target_hardware")) {
     if (!target.is_string() || target == "LOCAL") continue;
@@ -177,7 +185,8 @@ Record TracedOperation(const trace::Definition& definition, const std::optional<
   return ConformingRecord(Metadata::Titled(definition.name), spec);
 }
 
-Record TracedWorkload(const Json& workload, const trace::Definition* definition, const Record& operation) {
+Record TracedWorkload(const Json& workload, const trace::Definition* definition,
+                      const Record& operation) {
   const Json& tolerance = MemberOrNull(workload, "tolerance");
   WorkloadSpec spec{.operation = operation.digest,
                     .correctness = {kTraceComparator, NumberMember(tolerance, "max_atol"),
@@ -223,7 +232,8 @@ Record TracedEnvironment(const Json& environment, const std::optional<std::strin
     }
   }
   if (host) spec.variables[kHostVariable] = *host;
-  return ConformingRecord(Metadata::Titled(spec.hardware.product + " (trace-reported software)"), spec);
+  return ConformingRecord(Metadata::Titled(spec.hardware.product + " (trace-reported software)"),
+                          spec);
 }
 
 Implementation PublishedSolution(const Json& solution, const std::string& revision,
@@ -231,7 +241,8 @@ Implementation PublishedSolution(const Json& solution, const std::string& revisi
                                  std::optional<std::string_view> text) {
   const std::string name = TextMember(solution, "name").value_or("");
   const std::string entry = TextMember(MemberOrNull(solution, "spec"), "entry_point").value_or("");
-  const std::string language = TextMember(MemberOrNull(solution, "spec"), "language").value_or("unknown");
+  const std::string language =
+      TextMember(MemberOrNull(solution, "spec"), "language").value_or("unknown");
   const size_t colons = entry.find("::");
   ImplementationSpec spec{.operation = operation.digest,
                           .language = language == "cuda_cpp" ? "cuda" : Identifier(language),
@@ -244,7 +255,9 @@ Implementation PublishedSolution(const Json& solution, const std::string& revisi
   std::vector<SourceFile> files;
   if (const std::optional<SourceFile> file = EntryFileOf(solution, entry.substr(0, colons))) {
     spec.path = file->path;
-    if (!file->content.empty()) spec.source = ImplementationSpec::SourceReference::To(files = {*file});
+    if (!file->content.empty()) {
+      spec.source = ImplementationSpec::SourceReference::To(files = {*file});
+    }
   }
   if (text) spec.tree = Digest::Of(*text);
 

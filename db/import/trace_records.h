@@ -23,12 +23,13 @@ struct TraceHarness {
 const TraceHarness& FlashInferHarness();
 const TraceHarness& SolHarness();
 
-// KernelIndex hashes neither a definition's name nor its code. `code` is the digest of its file, for
-// one that must be told from another with the same axes and tensors.
+// KernelIndex hashes neither a definition's name nor its code. `code` is the digest of its file,
+// for one that must be told from another with the same axes and tensors.
 Record TracedOperation(const trace::Definition& definition, const std::optional<Digest>& code);
 
 // `workload` is that member of a trace's line. Without the definition, its tensors are unknown.
-Record TracedWorkload(const Json& workload, const trace::Definition* definition, const Record& operation);
+Record TracedWorkload(const Json& workload, const trace::Definition* definition,
+                      const Record& operation);
 
 Record TracedEnvironment(const Json& environment, const std::optional<std::string>& host);
 

@@ -88,13 +88,16 @@ std::optional<double> FiniteMember(const Json& object, std::string_view key) {
 std::string GistOfLog(std::string_view log) {
   constexpr size_t kLongestBytes = 1000;
   log = Trim(log);
-  return log.size() <= kLongestBytes ? std::string(log) : "…" + ValidUtf8(log.substr(log.size() - kLongestBytes));
+  return log.size() <= kLongestBytes ? std::string(log)
+                                     : "…" + ValidUtf8(log.substr(log.size() - kLongestBytes));
 }
 
 class TraceReader {
  public:
   explicit TraceReader(const ImportFile& file)
-      : file_(file), parts_(file.state.Get<TraceParts>()), records_(file.state.Get<TraceRecords>()) {
+      : file_(file),
+        parts_(file.state.Get<TraceParts>()),
+        records_(file.state.Get<TraceRecords>()) {
     if (!records_.definitions) ReadDefinitions(parts_, records_);
   }
 
@@ -102,7 +105,8 @@ class TraceReader {
     constexpr size_t kRunsAtOnce = 500;
     const Json& evaluation = MemberOrNull(line, "evaluation");
     const std::string log = TextMember(evaluation, "log").value_or("");
-    if (!line.is_object() || (Member(line, "workload") == nullptr && Member(line, "axes") == nullptr)) {
+    if (!line.is_object() ||
+        (Member(line, "workload") == nullptr && Member(line, "axes") == nullptr)) {
       throw Error("{}: {}: it has no workload, and so is no trace", file_.Name(), place);
     }
     if (evaluation.is_null()) return file_.sink.Skip(1, "workloads that have no result");
@@ -112,7 +116,8 @@ class TraceReader {
     const bool has_passed = Lower(TextMember(evaluation, "status").value_or("")) == "passed";
     if (!has_passed && SkipIfMachineFailed(log, place, file_.sink)) return;
     const std::string timestamp = TextMember(evaluation, "timestamp").value_or("");
-    const std::optional<Time> date = file_.StatedDate(ParseTime(timestamp), timestamp, place + "'s timestamp");
+    const std::optional<Time> date =
+        file_.StatedDate(ParseTime(timestamp), timestamp, place + "'s timestamp");
     try {
       AddRun(line, file_.options.Has("observed-at") ? file_.ObservedAt() : date.value(), place);
     } catch (const Error& error) {
@@ -148,30 +153,39 @@ class TraceReader {
     if (records_.definitions->contains(name)) return &records_.definitions->at(name);
     file_.sink.WarnOnce(
         records_.faults.contains(name)
-            ? fmt::format("is kept with unknown tensors, since its definition cannot be read: {}", records_.faults[name])
+            ? fmt::format("is kept with unknown tensors, since its definition cannot be read: {}",
+                          records_.faults[name])
             : fmt::format("is kept with unknown tensors, since its definition, {}, is not in this "
-                          "import; give that file too, or the data set's whole folder", Shorten(name, kLongestName)),
+                          "import; give that file too, or the data set's whole folder",
+                          Shorten(name, kLongestName)),
         place);
     return nullptr;
   }
 
   static Record OperationWithout(const std::string& name, const Json& workload) {
     NamedWorkload subject{name};
-    for (const auto& [axis, value] : MemberOrNull(workload, "axes").items()) subject.AddAxis(axis, "0");
+    for (const auto& [axis, value] : MemberOrNull(workload, "axes").items()) {
+      subject.AddAxis(axis, "0");
+    }
     return UnknownOperation(subject);
   }
 
   // A solution of one's own is recorded whole, as the runner records it, and has no licence.
   Implementation MakeImplementation(const std::string& name, const TracePart* part,
-                                    const TracedDefinition* defined, const Record& operation, bool is_published) {
+                                    const TracedDefinition* defined, const Record& operation,
+                                    bool is_published) {
     const Json solution = part != nullptr ? ParseJson(part->text, part->file) : Json();
     if (is_published) {
       const std::string revision = *file_.options.Text("revision");
-      Implementation published = PublishedSolution(solution, revision, defined->definition, operation, {});
-      const std::string& first = records_.entrants.try_emplace(published.record.digest, name).first->second;
+      Implementation published =
+          PublishedSolution(solution, revision, defined->definition, operation, {});
+      const std::string& first =
+          records_.entrants.try_emplace(published.record.digest, name).first->second;
       if (first == name) return published;
-      file_.sink.Warn(fmt::format(
-          "KernelIndex takes {} for {}, whose entry point has the same file; here it has a digest of its own", name, first));
+      file_.sink.Warn(
+          fmt::format("KernelIndex takes {} for {}, whose entry point has the same file; here it "
+                      "has a digest of its own",
+                      name, first));
       return PublishedSolution(solution, revision, defined->definition, operation, part->text);
     }
     const Json& spec = MemberOrNull(solution, "spec");
@@ -180,29 +194,37 @@ class TraceReader {
     const std::string author(Trim(TextMember(solution, "author").value_or("")));
     ImportedEntrant entrant{
         ShortenApart(name, kLongestName),
-        file_.options.Text("project").value_or(author.empty() ? "unknown" : Shorten(author, kLongestName)),
-        Identifier(has_list ? languages[0].get<std::string>() : TextMember(spec, "language").value_or("unknown"))};
+        file_.options.Text("project").value_or(author.empty() ? "unknown"
+                                                              : Shorten(author, kLongestName)),
+        Identifier(has_list ? languages[0].get<std::string>()
+                            : TextMember(spec, "language").value_or("unknown"))};
     if (part != nullptr) entrant.source = {"solution.json", part->text};
     return ImplementationOf(entrant, operation);
   }
 
-  Digest AddImplementation(const std::string& name, const TracePart* part, const TracedDefinition* defined,
-                           const Record& operation, bool is_sol) {
-    const bool is_published = file_.options.Has("revision") && !is_sol && part != nullptr && defined != nullptr;
+  Digest AddImplementation(const std::string& name, const TracePart* part,
+                           const TracedDefinition* defined, const Record& operation, bool is_sol) {
+    const bool is_published =
+        file_.options.Has("revision") && !is_sol && part != nullptr && defined != nullptr;
     if (file_.options.Has("revision") && !is_published) {
       file_.sink.WarnOnce(
-          "does not get KernelIndex's digest, which needs a trace of FlashInfer with its definition and solution", name);
+          "does not get KernelIndex's digest, which needs a trace of FlashInfer with its "
+          "definition and solution",
+          name);
     }
-    const auto [known, is_new] = records_.implementations.try_emplace({operation.digest, name, is_published});
+    const auto [known, is_new] =
+        records_.implementations.try_emplace({operation.digest, name, is_published});
     if (is_new) {
-      batch_.implementations.push_back(MakeImplementation(name, part, defined, operation, is_published));
+      batch_.implementations.push_back(
+          MakeImplementation(name, part, defined, operation, is_published));
       known->second = batch_.implementations.back().record.digest;
     }
     return known->second;
   }
 
   void AddRun(const Json& line, Time date, const std::string& place) {
-    const Json &workload = MemberOrNull(line, "workload"), &evaluation = MemberOrNull(line, "evaluation");
+    const Json &workload = MemberOrNull(line, "workload"),
+               &evaluation = MemberOrNull(line, "evaluation");
     const Json& environment = MemberOrNull(evaluation, "environment");
     if (!MemberOrNull(workload, "axes").is_object()) throw Error("its workload has no axes");
     const std::string name = NameIn(line, "definition"), entrant = NameIn(line, "solution");
@@ -211,23 +233,28 @@ class TraceReader {
     const TraceHarness& harness = is_sol ? SolHarness() : FlashInferHarness();
     const TracedDefinition* defined = FindDefinition(name, place);
     const auto found = parts_.solutions.find({name, entrant});
-    const TracePart* solution = found != parts_.solutions.end() ? &found->second.Use(entrant) : nullptr;
-    const Record operation = defined != nullptr ? defined->operation : OperationWithout(name, workload);
+    const TracePart* solution =
+        found != parts_.solutions.end() ? &found->second.Use(entrant) : nullptr;
+    const Record operation =
+        defined != nullptr ? defined->operation : OperationWithout(name, workload);
     const std::optional<std::string> host = file_.options.Text("host");
     // SOL-ExecBench's workloads are bare in their own files, and that gives them its defaults.
     const std::string workload_text = (is_sol ? workload : Json{{"workload", workload}}).dump();
 
     Add(operation);
     Run& run = batch_.runs.emplace_back();
-    run.spec = {
-        .implementation = AddImplementation(entrant, solution, defined, operation, is_sol),
-        .workload = Add(records_.workloads.Get(name + workload_text, [&] {
-          return TracedWorkload(workload, defined != nullptr ? &defined->definition : nullptr, operation);
-        })),
-        .protocol = Add(harness.protocol),
-        .environment = Add(records_.environments.Get(environment.dump(), [&] { return TracedEnvironment(environment, host); })),
-        .source_native = SourceNative{harness.source.slug, Shorten(name, kLongestName)},
-        .observed_at = date};
+    run.spec = {.implementation = AddImplementation(entrant, solution, defined, operation, is_sol),
+                .workload = Add(records_.workloads.Get(
+                    name + workload_text,
+                    [&] {
+                      return TracedWorkload(
+                          workload, defined != nullptr ? &defined->definition : nullptr, operation);
+                    })),
+                .protocol = Add(harness.protocol),
+                .environment = Add(records_.environments.Get(
+                    environment.dump(), [&] { return TracedEnvironment(environment, host); })),
+                .source_native = SourceNative{harness.source.slug, Shorten(name, kLongestName)},
+                .observed_at = date};
     run.provenance = {harness.source, host};
     SetOutcome(evaluation, place, run);
     std::map<std::string, std::string>& labels = run.provenance.labels;
@@ -240,7 +267,8 @@ class TraceReader {
     }
     if (series_.emplace(run.spec.workload, run.spec.environment, entrant).second) return;
     file_.sink.WarnOnce(
-        "has the solution and sizes of an earlier line; all are kept, and the newest stands", place);
+        "has the solution and sizes of an earlier line; all are kept, and the newest stands",
+        place);
   }
 
   // The reference is naive and unsteady, so its time and the speed-up are kept, but never ranked.
@@ -282,13 +310,15 @@ class TraceReader {
 bool HasKeysOfTrace(const std::vector<std::string>& keys) {
   const auto has = [&](const char* key) { return std::ranges::count(keys, key, Lower) > 0; };
   return has("definition") ? has("workload") || has("evaluation")
-                           : (has("workload") && has("evaluation")) || (has("axes") && has("inputs") && has("uuid"));
+                           : (has("workload") && has("evaluation")) ||
+                                 (has("axes") && has("inputs") && has("uuid"));
 }
 
 // A tool such as jq spreads a trace over many lines, or puts them all in a list.
 bool IsTraceDocument(const ImportFile& file) {
   const std::string& head = file.content.head();
-  if (ExtensionOf(file.path).ends_with("ml") || (!head.starts_with('[') && Trim(file.content.FirstLine()) != "{")) {
+  if (ExtensionOf(file.path).ends_with("ml") ||
+      (!head.starts_with('[') && Trim(file.content.FirstLine()) != "{")) {
     return false;
   }
   if (head.find("\"workload\"") == head.npos) return false;
@@ -306,7 +336,8 @@ bool IsSolution(const Json& document) {
 bool IsTraces(const ImportFile& file) {
   const std::string_view line = file.content.FirstLine();
   const std::string start = line.starts_with("{") ? Lower(line) : "";
-  const bool may_be = start.find("\"definition\"") != start.npos || start.find("\"uuid\"") != start.npos ||
+  const bool may_be = start.find("\"definition\"") != start.npos ||
+                      start.find("\"uuid\"") != start.npos ||
                       start.find("\"evaluation\"") != start.npos;
   return (may_be && HasKeysOfTrace(LeadingKeys(line))) || IsTraceDocument(file);
 }
@@ -333,7 +364,8 @@ void ImportTraces(const ImportFile& file) {
 bool IsDefinitionOrSolution(const ImportFile& file) {
   const Json& document = file.content.AsJson();
   return TextMember(document, "name") && !file.content.json_text().empty() &&
-         (IsSolution(document) || (Member(document, "axes") != nullptr && Member(document, "outputs") != nullptr));
+         (IsSolution(document) ||
+          (Member(document, "axes") != nullptr && Member(document, "outputs") != nullptr));
 }
 
 void KeepDefinitionOrSolution(const ImportFile& file) {
@@ -341,8 +373,9 @@ void KeepDefinitionOrSolution(const ImportFile& file) {
   const Json& document = file.content.AsJson();
   const std::string name = TextMember(document, "name").value();
   auto& [definitions, solutions] = file.state.Get<TraceParts>();
-  TracePart& part = IsSolution(document) ? solutions[{TextMember(document, "definition").value(), name}]
-                                         : definitions[name];
+  TracePart& part = IsSolution(document)
+                        ? solutions[{TextMember(document, "definition").value(), name}]
+                        : definitions[name];
   if (part.file.empty()) {
     part = {file.Name(), file.content.json_text()};
   } else if (ParseJson(part.text, part.file) != document) {
@@ -355,7 +388,10 @@ void WarnOfUntraced(const Options& /*options*/, ImportSink& sink, ImportState& s
   const int64_t definitions = std::ranges::count_if(state.Get<TraceParts>().definitions, is_unused);
   const int64_t solutions = std::ranges::count_if(state.Get<TraceParts>().solutions, is_unused);
   if (definitions + solutions == 0) return;
-  sink.WarnOfImport(fmt::format("no result in this import names {} of its definitions and {} of its solutions, so they are not stored", definitions, solutions));
+  sink.WarnOfImport(
+      fmt::format("no result in this import names {} of its definitions and {} of its solutions, "
+                  "so they are not stored",
+                  definitions, solutions));
 }
 
 }  // namespace kerneldb

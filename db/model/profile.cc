@@ -12,7 +12,8 @@ namespace kerneldb {
 void KeepHottest(std::vector<HotSpot>& spots) {
   constexpr size_t kMostSpots = 10;
   constexpr double kLeastShare = 0.005;
-  std::map<std::tuple<decltype(HotSpot::file), decltype(HotSpot::line), std::string>, HotSpot> places;
+  std::map<std::tuple<decltype(HotSpot::file), decltype(HotSpot::line), std::string>, HotSpot>
+      places;
   double total = 0;
   for (HotSpot& spot : spots) {
     if (!(spot.share > 0)) continue;

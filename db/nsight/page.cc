@@ -87,12 +87,15 @@ class PageReader {
     if (name == "device__attribute_display_name") launch.gpu = text;
     // Where no other number shows what a comma is, it parts thousands, as Nsight Compute writes.
     std::optional<double> value = table_.NumberIn(text);
-    if (!value && text.find(',') == text.size() - 4) value = ParseNumber(Join(Split(text, ','), ""));
+    if (!value && text.find(',') == text.size() - 4) {
+      value = ParseNumber(Join(Split(text, ','), ""));
+    }
     if (!value || !std::isfinite(*value)) {
       return launch.other_metrics.push_back(fmt::format("{}: {}", name, text));
     }
     const bool is_first = names_.emplace(index, name, unit).second;
-    launch.metrics.push_back({is_first ? name : fmt::format("{} ({})", name, section), *value, unit});
+    launch.metrics.push_back(
+        {is_first ? name : fmt::format("{} ({})", name, section), *value, unit});
 
     if (name == "gpu__time_duration.sum" ||
         (name == "Duration" && Fold(section).find("speedoflight") != std::string::npos)) {
@@ -158,14 +161,15 @@ Profile ProfileOf(std::span<const Launch> launches) {
                   .counters = longest.metrics,
                   .remarks = longest.advice};
   for (const Launch& launch : launches) {
-    profile.hot_spots.push_back({.function = launch.kernel, .share = launch.nanoseconds.value_or(0)});
+    profile.hot_spots.push_back(
+        {.function = launch.kernel, .share = launch.nanoseconds.value_or(0)});
   }
   KeepHottest(profile.hot_spots);
   if (profile.memory_share) ChooseBound(profile);
   if (!longest.other_metrics.empty()) {
-    profile.remarks.push_back(Shorten(
-        fmt::format("These metrics have no number. {}.", Join(longest.other_metrics, "; ")),
-        kLongestRemark));
+    profile.remarks.push_back(
+        Shorten(fmt::format("These metrics have no number. {}.", Join(longest.other_metrics, "; ")),
+                kLongestRemark));
   }
   if (launches.size() > 1) {
     profile.remarks.push_back(fmt::format("The figures are those of the longest of its {}, {}.",

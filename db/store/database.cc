@@ -70,8 +70,8 @@ Database::Database(const std::filesystem::path& path, Access access, Upgrade upg
 
 void Database::RemoveIfEmpty() {
   const Transaction lock(*connection_);
-  for (const char* table : {"operations", "projects", "artifacts", "protocols", "environments",
-                            "keys", "settings"}) {
+  for (const char* table :
+       {"operations", "projects", "artifacts", "protocols", "environments", "keys", "settings"}) {
     if (connection_->Select(fmt::format("SELECT 1 FROM {}", table)).Next()) return;
   }
   std::error_code ignored;

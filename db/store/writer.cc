@@ -145,8 +145,9 @@ class Writer::State {
     const bool had_one = std::exchange(run.findings->profile, profile).has_value();
     if (CanonicalNotes(run) == before) return false;
     if (!run.signatures.empty()) {
-      throw Error("run {} is signed, and the signature covers its profile; import the file with --op",
-                  digest.Short());
+      throw Error(
+          "run {} is signed, and the signature covers its profile; import the file with --op",
+          digest.Short());
     }
     ReplaceNotes(db_, row, run, digest,
                  db_.One<RowId>("SELECT provenance FROM runs WHERE id = ?", row).value());

@@ -31,7 +31,7 @@ struct Import {
 
 // What became of one run.
 struct Outcome {
-  Digest digest;  // Of the stored run, which has another date if the batch was undated.
+  Digest digest;       // Of the stored run, which has another date if the batch was undated.
   bool added = false;  // Or it was retracted, and has been restored with the batch's notes.
 };
 

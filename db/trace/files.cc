@@ -73,7 +73,6 @@ class Node {
   std::string path_;
 };
 
-
 // A parsed object has lost the order of its members. Records spell names in lower case, so they
 // must differ in more than that.
 std::vector<std::string> KeysInOrder(const Node& root, std::span<const RawMember> outline,

@@ -260,9 +260,12 @@ class RerunPlanner {
   std::string TraceFile(const FullRun& stored, const std::string& label) const {
     const auto& labels = stored.run.provenance.labels;
     const auto digest = labels.contains(label) ? Digest::Parse(labels.at(label)) : std::nullopt;
-    if (auto content = digest ? store::LoadArtifact(database_, *digest) : std::nullopt) return *content;
-    throw Error("its {} is not on record; import the trace together with that, or measure it with `run`",
-                label.substr(kArtifactLabelPrefix.size()));
+    if (auto content = digest ? store::LoadArtifact(database_, *digest) : std::nullopt) {
+      return *content;
+    }
+    throw Error(
+        "its {} is not on record; import the trace together with that, or measure it with `run`",
+        label.substr(kArtifactLabelPrefix.size()));
   }
 
   // No trace says how it was timed, so the solution is measured by the default protocol.
@@ -284,8 +287,9 @@ class RerunPlanner {
     request.line = trace::ParseWorkloadLine(workload, "its workload");
     if (!request.line) throw Error("its workload on record has no axes");
     if (!request.line->stored.empty() && !asked_.problems) {
-      throw Error("its input {} lies in a safetensors file; give the data set's folder with --problems",
-                  request.line->stored.begin()->first);
+      throw Error(
+          "its input {} lies in a safetensors file; give the data set's folder with --problems",
+          request.line->stored.begin()->first);
     }
     if (asked_.problems) FindStoredInputs(*asked_.problems / "", *request.line);
     const std::shared_ptr<const Operation> operation = planner_.LoadProblem(request, std::nullopt);

@@ -112,7 +112,6 @@ std::vector<WorkloadLine> ParseCsvShapes(std::string_view text, const std::strin
   return AsNumbers(rows);
 }
 
-
 // A name may be spelt in another case, unless that is the name of another parameter.
 void NameAsProblemDoes(const Description& about, WorkloadLine& line) {
   std::vector<std::string> names;

@@ -91,13 +91,13 @@ void RunNsightCompute(const Job& job, const Runnable::Built& built, const Tensor
   script.Add(job.workload->sizes, job.workload->arguments, tensors, job.device->threads(), 2);
   const Completion done = RunToEnd(script.Under(ncu, built.worker), kProfileTimeoutSeconds);
   const std::string text = TryReadFile(page).value_or("");
-  const std::vector<nsight::Launch> launches = nsight::ReadLaunches(text, "Nsight Compute's output");
+  const std::vector<nsight::Launch> launches =
+      nsight::ReadLaunches(text, "Nsight Compute's output");
   if (launches.empty()) {
     throw Error("Nsight Compute measured no kernel: {}", Trim(text + done.output));
   }
   profile = nsight::ProfileOf(launches);
 }
-
 
 // Nsight Compute has measured both shares. Otherwise they follow from the operation's least cost.
 void FindBound(const Job& job, const Evaluation& timed, Profile& profile) {

@@ -10,5 +10,4 @@ namespace kerneldb::engine {
 // counters or Nsight Compute, becomes a remark: it is no fault of the kernel's.
 Profile TakeProfile(const Job& job, SharedTensors& tensors, const Evaluation& timed);
 
-
 }  // namespace kerneldb::engine

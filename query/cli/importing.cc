@@ -125,7 +125,8 @@ class SummaryPrinter {
 
   void PrintAttachment() const {
     Print(fmt::format("{} the profile to run {}; `kerneldb show` gives it.\n",
-                      summary_.dry_run ? "Dry run: would attach" : "Attached", *summary_.attached_to));
+                      summary_.dry_run ? "Dry run: would attach" : "Attached",
+                      *summary_.attached_to));
   }
 
   std::string Short(const std::string& name) const { return name.substr(folder_.size()); }

@@ -190,7 +190,7 @@ def test_sources_beside_the_file_are_stored(kerneldb):
     assert "skipped" not in add_campaign(kerneldb, "m", {"19": [sample(0, 6), sample(1)]}).stderr
     stored = "SELECT path, CAST(content AS TEXT) AS text FROM implementation_files, artifacts"
     assert kerneldb.sql(stored) == [{"path": name, "text": "class ModelNew: ...\n"}]
-    assert "--level" in kerneldb("import", "m", status=2).stderr
+    assert "level 1, from the sources" in kerneldb("import", "m").stderr
     assert "are of level 1" in kerneldb("import", "m", "--level", 2, status=1).stderr
 
 

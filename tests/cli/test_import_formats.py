@@ -9,7 +9,8 @@ import subprocess
 import time
 
 import pytest
-from records import API, schema_of, stored_manifests
+from importing import assert_well_formed, write_files
+from records import API
 
 # File, flags, runs, passed, skipped.
 FILES = [
@@ -22,15 +23,16 @@ FILES = [
     ("google-benchmark/mixed_units.json", [], 14, 14, 2),
     ("nvbench/reference.json", [], 88, 88, 38),
     ("nvbench/candidate.json", [], 88, 88, 38),
+    ("traces/official.jsonl", [], 3, 3, 0),
+    ("traces/from_2025_07.jsonl", [], 129, 129, 0),
+    ("liger/from_2024.csv", [], 272 + 138, 272 + 138, 0),
+    ("liger/from_2026.csv", [], 549 + 267, 549 + 267, 0),
+    ("triton/cross-entropy-fwd-speed-benchmark.csv", ["--unit", "ms"], 12, 12, 0),
+    ("triton/cross-entropy-memory-benchmark.csv", ["--unit", "MB"], 12, 12, 0),
+    ("triton/rmsnorm-bwd-speed-benchmark.csv", ["--unit", "ms"], 12, 12, 0),
+    ("ncu/details.csv", ["--op", "gemv"], 1, 1, 0),
+    ("ncu/no_time.csv", ["--op", "gemv"], 1, 1, 0),
 ]
-SHARED_RECORDS = {
-    "operations": "OperationSpec",
-    "workloads": "WorkloadCase",
-    "implementations": "ImplementationRevision",
-    "protocols": "BenchmarkProtocol",
-    "environments": "ExecutionEnvironment",
-    "projects": "SoftwareProject",
-}
 SMALL = json.dumps(
     {"context": {"date": "2024-05-01"}, "benchmarks": [{"name": "BM_a", "real_time": 5}]}
 )
@@ -42,12 +44,6 @@ def reversed_keys(value):
     return [reversed_keys(item) for item in value] if isinstance(value, list) else value
 
 
-def write_files(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-
-
 @pytest.mark.parametrize(("name", "flags", "runs", "passed", "skipped"), FILES)
 def test_real_files(kerneldb, data, name, flags, runs, passed, skipped):
     (first,) = kerneldb.json("import", data / name, *flags)
@@ -56,17 +52,7 @@ def test_real_files(kerneldb, data, name, flags, runs, passed, skipped):
     assert kerneldb.value("SELECT count(*) FROM results WHERE status = 'passed'") == passed
     (again,) = kerneldb.json("import", data / name, *flags)
     assert (again["added"], again["already_present"]) == (0, runs)
-    kerneldb("verify")
-
-    for table, kind in SHARED_RECORDS.items():
-        check = schema_of(kind, data)
-        for manifest in stored_manifests(kerneldb, table, kind):
-            check.validate(manifest)
-    check = schema_of("BenchmarkRun", data)
-    for row in kerneldb.sql(
-        "SELECT min(run_id) AS id FROM results GROUP BY status, hardware, protocol, value IS NULL"
-    ):
-        check.validate(json.loads(kerneldb("export", row["id"]).stdout)["run"])
+    assert_well_formed(kerneldb, data)
 
 
 @pytest.mark.parametrize(("name", "flags", "runs"), [FILES[i][:3] for i in (1, 4, 7)])

@@ -202,8 +202,8 @@ def test_both_nvbench_layouts_give_the_same_run(kerneldb):
     assert (run["operation"], run["workload"]) == ("copy/T=32", "n = 1024")
     assert (run["latency_ms"], run["samples"], run["hardware"]) == (2, 50, "NVIDIA H100 PCIe")
 
+    said = kerneldb("import", "-", stdin=document([{**new, "device": 3}]), status=1).stderr
+    assert "device 3" in said
     new["summaries"] = [new_summary("nv/cpu_only/time/cpu/mean", "duration", "0.5")]
     kerneldb("import", "-", stdin=document([new]))
     assert only(kerneldb, "protocol LIKE '%cpu-only%'")["latency_ms"] == 500
-    said = kerneldb("import", "-", stdin=document([{**new, "device": 3}]), status=1).stderr
-    assert "device 3" in said

@@ -7,7 +7,7 @@ import struct
 import pytest
 from conftest import ROOT
 from runner_support import QUICK, WRONG
-from torch_support import HERE, LAYER, judge, layer_module, needs_torch, write
+from torch_support import HERE, LAYER, PYTHON, judge, layer_module, needs_torch, write
 
 REFERENCE = """import torch
 
@@ -265,3 +265,36 @@ def test_a_cpp_problem_has_a_python_starter_whose_lines_a_profile_names(kerneldb
     assert path.read_text().splitlines(True)[hottest["line"] - 1] == hot
     done = kerneldb("check", "--problem", problem, "--module", path, *HERE, "--under", "env")
     assert re.search(r"mine +passed", done.stdout)
+
+
+@with_torch
+def test_an_imported_trace_is_measured_again(data_set, new_kerneldb):
+    def trace(name):
+        evaluation = {
+            "status": "PASSED",
+            "environment": {"hardware": "NVIDIA B200"},
+            "timestamp": "2025-10-21T13:37:42",
+            "performance": {"latency_ms": 0.001, "speedup_factor": 900},
+        }
+        line = {"definition": "gather_scale", "workload": workload(data_set, [2, 3, 0])}
+        return line | {"solution": name, "evaluation": evaluation}
+
+    sources = {"honest": "solve = run", "hack": "solve = lambda *a: [0 * x for x in run(*a)]"}
+    for name, source in sources.items():
+        save(data_set, f"set/{name}.json", solution(name, source, destination_passing_style=False))
+    save(data_set, "set/traces.jsonl", *map(trace, sources))
+    data_set("import", "set", "--revision", "a" * 40)
+
+    auditor = new_kerneldb()
+    auditor("import", "-", stdin=data_set("export", "--bundle").stdout)
+    runs = [row["run_id"] for row in auditor.sql("SELECT run_id FROM results")]
+    rerun = ["rerun", *runs, "--python", PYTHON, "--device", "cpu"]
+    assert "--trust-source" in str(auditor.json(*rerun, "--dry-run"))
+    assert "--problems" in str(auditor.json(*rerun, "--dry-run", "--trust-source"))
+    auditor(*rerun, "--trust-source", "--problems", data_set.folder / "set", status=3)
+    rows = auditor.sql("SELECT implementation, status FROM results WHERE hardware <> 'NVIDIA B200'")
+    assert {row["implementation"]: row["status"] for row in rows} == {
+        "honest": "passed",
+        "hack": WRONG,
+    }
+    assert auditor.value("SELECT count(*) FROM run_attestations") == 2

@@ -18,7 +18,6 @@ namespace {
 struct BatchKeeper : ImportSink {
   void Add(Batch batch) override { batches.push_back(std::move(batch)); }
 
-
   std::vector<Batch> batches;
 };
 
@@ -34,7 +33,8 @@ std::vector<Batch> BatchesOf(std::string_view bytes, const Options& options) {
   ImportRequest request{.options = options};
   for (const std::string& part : Split(bytes, '\f')) {
     if (request.paths.size() == kMostFiles) break;
-    ReplaceFile(request.paths.emplace_back(folder.path() / std::to_string(request.paths.size())), part);
+    ReplaceFile(request.paths.emplace_back(folder.path() / std::to_string(request.paths.size())),
+                part);
   }
   ReadFiles(request, keeper);
   return std::move(keeper.batches);
@@ -88,14 +88,17 @@ bool ImportWith(const Options& options, std::string_view bytes) {
 
 bool FuzzImport(std::string_view bytes) { return ImportWith(Options().Add("level", "1"), bytes); }
 
-bool FuzzImportUnderOp(std::string_view bytes) { return ImportWith(Options().Add("op", "op"), bytes); }
+bool FuzzImportUnderOp(std::string_view bytes) {
+  return ImportWith(Options().Add("op", "op"), bytes);
+}
 
 bool FuzzWideTable(std::string_view bytes) {
   return ImportWith(Options().Add("op", "op").Add("unit", "ms"), bytes);
 }
 
 bool FuzzLongTable(std::string_view bytes) {
-  return ImportWith(Options().Add("op", "op").Add("value", "time (ms)").Add("entrant", "kernel"), bytes);
+  return ImportWith(Options().Add("op", "op").Add("value", "time (ms)").Add("entrant", "kernel"),
+                    bytes);
 }
 
 bool FuzzPublishedTraces(std::string_view bytes) {

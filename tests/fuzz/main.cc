@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "tests/fuzz/json_mutator.h"
 #include "tests/fuzz/targets.h"
 
@@ -29,8 +30,16 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t most, unsigned seed) {
   char* text = reinterpret_cast<char*>(data);
-  const bool as_tree = ChosenTarget().run == FuzzImport && seed % 4 != 0;
-  const auto changed = as_tree ? MutateJson({text, size}, seed) : std::nullopt;
+  const auto run = ChosenTarget().run;
+  std::optional<std::string> changed;
+  if ((run == FuzzImport || run == FuzzPublishedTraces) && seed % 4 != 0) {
+    std::vector<std::string> files = Split({text, size}, '\f');
+    std::string& file = files[seed / 4 % files.size()];
+    if (const auto tree = MutateJson(file, seed)) {
+      file = *tree;
+      changed = Join(files, "\f");
+    }
+  }
   if (!changed || changed->size() > most) return LLVMFuzzerMutate(data, size, most);
   return changed->copy(text, most);
 }

@@ -34,14 +34,30 @@ struct Target {
 };
 
 inline constexpr Target kTargets[] = {
-    {"base64", FuzzBase64},     {"csv", FuzzCsv},           {"definition", FuzzDefinition},
-    {"envelope", FuzzEnvelope}, {"json", FuzzJson},         {"module", FuzzModule},
-    {"npy", FuzzNpy},           {"text", FuzzText},         {"time", FuzzTime},
-    {"yaml", FuzzYaml},         {"baseline", FuzzImport},   {"bundle", FuzzImport},
-    {"catalog", FuzzImport},    {"evaluation", FuzzImport}, {"google", FuzzImport},
-    {"manifest", FuzzImport},   {"nvbench", FuzzImport}, {"liger", FuzzImport}, {"trace", FuzzImport},
-    {"published", FuzzPublishedTraces}, {"gpumode", FuzzImportUnderOp}, {"ncu", FuzzImportUnderOp},
-    {"wide", FuzzWideTable}, {"long", FuzzLongTable},
+    {"base64", FuzzBase64},
+    {"csv", FuzzCsv},
+    {"definition", FuzzDefinition},
+    {"envelope", FuzzEnvelope},
+    {"json", FuzzJson},
+    {"module", FuzzModule},
+    {"npy", FuzzNpy},
+    {"text", FuzzText},
+    {"time", FuzzTime},
+    {"yaml", FuzzYaml},
+    {"baseline", FuzzImport},
+    {"bundle", FuzzImport},
+    {"catalog", FuzzImport},
+    {"evaluation", FuzzImport},
+    {"google", FuzzImport},
+    {"manifest", FuzzImport},
+    {"nvbench", FuzzImport},
+    {"liger", FuzzImport},
+    {"trace", FuzzImport},
+    {"published", FuzzPublishedTraces},
+    {"gpumode", FuzzImportUnderOp},
+    {"ncu", FuzzImportUnderOp},
+    {"wide", FuzzWideTable},
+    {"long", FuzzLongTable},
 };
 
 }  // namespace kerneldb::fuzz
