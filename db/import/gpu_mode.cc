@@ -357,11 +357,16 @@ class ClientReport {
   std::optional<ShapeResult> unexplained_;  // A failure of the submission that no shape has yet.
 };
 
-// The client's --output may be one string of JSON, with its line ends escaped.
+// The client's --output may be one string of JSON, with its line ends escaped. A progress bar ends
+// its line with a carriage return alone.
 std::vector<std::string> LinesOfReport(std::string_view text) {
   const Json string =
       Trim(text).starts_with('"') ? Json::parse(text, nullptr, /*allow_exceptions=*/false) : Json();
-  return Split(string.is_string() ? string.get_ref<const std::string&>() : text, '\n');
+  std::string lines(string.is_string() ? string.get_ref<const std::string&>() : text);
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i] == '\r' && lines[i + 1] != '\n') lines[i] = '\n';
+  }
+  return Split(lines, '\n');
 }
 
 bool IsEvaluatorLog(const std::vector<std::string>& lines) {

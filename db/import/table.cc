@@ -149,8 +149,7 @@ class TableReader {
       }
       throw UsageError(
           "{} has the {} of line {}, but another {}; name all the columns of sizes with --axes, "
-          "and "
-          "rows that agree in those are repetitions",
+          "and rows that agree in those are repetitions",
           Place(row), layout_.axes.empty() ? "entrant" : layout_.Title(layout_.axes[0]),
           earlier.number, layout_.Title(column));
     }

@@ -30,6 +30,24 @@ size_t OpeningOfLabel(std::string_view title) {
   return title.npos;
 }
 
+// Takes "ms", "(ms)" or "[ms]".
+std::optional<Unit> UnitAlone(std::string_view cell) {
+  const bool is_bracketed = cell.size() > 2 && (cell.starts_with('(') || cell.starts_with('['));
+  return UnitNamed(is_bracketed ? cell.substr(1, cell.size() - 2) : cell);
+}
+
+bool IsLineOfUnits(const CsvTable::Line& line) {
+  return std::ranges::all_of(line.cells, [](const std::string& cell) {
+    return IsBlankFigure(cell) || cell.find_first_not_of("-[]()") == cell.npos || UnitAlone(cell);
+  });
+}
+
+// Such as "small,OOM,n/a", which has no number, and yet is no header.
+bool IsWithoutAnyFigure(const CsvTable::Line& line) {
+  const std::string& last = line[WidthOf(line) - 1];
+  return IsBlankFigure(last) || TellsOfFailure(last);
+}
+
 class LayoutFinder {
  public:
   LayoutFinder(const CsvTable& table, const ImportFile& file) : table_(table), file_(file) {
@@ -82,7 +100,7 @@ class LayoutFinder {
   bool IsNumber(const std::string& cell) const { return table_.NumberIn(cell).has_value(); }
 
   // Titles and notes are narrower than the table. Of the lines that are not, it is the last before
-  // any number; or if entrants are named by numbers, the first.
+  // any figure or failure; or if entrants are named by numbers, the first. Units may follow it.
   void FindHeader() {
     std::vector<size_t> widths;
     for (const CsvTable::Line& line : table_.lines) {
@@ -91,7 +109,12 @@ class LayoutFinder {
     std::ranges::sort(widths);
     const size_t usual = widths.empty() ? 1 : widths[widths.size() / 2];
     for (const CsvTable::Line& line : table_.lines) {
+      if (layout_.header != nullptr && &line == layout_.header + 1 && IsLineOfUnits(line)) {
+        units_ = &line;
+        break;
+      }
       if (WidthOf(line) < usual) continue;
+      if (layout_.header != nullptr && IsWithoutAnyFigure(line)) break;
       const bool has_number =
           std::ranges::any_of(line.cells, [&](auto& cell) { return IsNumber(cell); });
       // "N,16,32" above "1024,0.5,0.7"
@@ -104,7 +127,8 @@ class LayoutFinder {
       throw Error("{}: a table needs a header that names its columns, such as N,Triton,Torch",
                   file_.Name());
     }
-    layout_.rows = std::span(layout_.header + 1, table_.lines.data() + table_.lines.size());
+    layout_.rows = std::span((units_ != nullptr ? units_ : layout_.header) + 1,
+                             table_.lines.data() + table_.lines.size());
     for (const CsvTable::Line& line : layout_.rows) width_ = std::max(width_, WidthOf(line));
     width_ = std::max(width_, WidthOf(*layout_.header));
   }
@@ -116,6 +140,16 @@ class LayoutFinder {
     return std::ranges::all_of(layout_.rows, [&](const CsvTable::Line& row) {
       return row[column].empty() || row[column] == std::to_string(&row - layout_.rows.data());
     });
+  }
+
+  // Returns nothing for a column without numbers.
+  std::optional<bool> HasOnlyWholeNumbers(size_t column) const {
+    std::optional<bool> are_whole;
+    for (const CsvTable::Line& row : layout_.rows) {
+      const std::optional<double> number = table_.NumberIn(row[column]);
+      if (number) are_whole = are_whole.value_or(true) && *number == std::trunc(*number);
+    }
+    return are_whole;
   }
 
   // An entrant may have failed at every size.
@@ -153,10 +187,18 @@ class LayoutFinder {
     if (!layout_.axes.empty() || free_.empty()) return;
     layout_.axes = {free_.front()};
     free_.erase(free_.begin());
-    file_.sink.Assume({"axis", layout_.Title(layout_.axes[0]), "the first column", "--axes"});
+    const std::string title = layout_.Title(layout_.axes[0]);
+    file_.sink.Assume({"axis", title, "the first column", "--axes"});
+    if (!HasOnlyWholeNumbers(layout_.axes[0]).value_or(true)) {
+      file_.sink.Warn(fmt::format(
+          "the first column, '{}', has fractions, and is taken for the sizes; if they are "
+          "elsewhere, name them with --axes",
+          title));
+    }
   }
 
-  Unit UnitFor(size_t column, const std::optional<Unit>& titled) const {
+  Unit UnitFor(size_t column, std::optional<Unit> titled) const {
+    if (!titled && units_ != nullptr) titled = UnitAlone((*units_)[column]);
     const std::string title = layout_.Title(column);
     if (titled && unit_ && titled != unit_) {
       throw UsageError("{}: --unit {} does not fit the column '{}'; leave it out", file_.Name(),
@@ -223,13 +265,7 @@ class LayoutFinder {
   // A matrix product's table has M, N and K, and nothing marks the last two as sizes.
   void WarnOfFurtherSizes() const {
     const auto is_whole = [&](const TableLayout::Result& result) {
-      bool has_number = false;
-      for (const CsvTable::Line& row : layout_.rows) {
-        const std::optional<double> number = table_.NumberIn(row[result.column]);
-        if (number && *number != std::trunc(*number)) return false;
-        has_number |= number.has_value();
-      }
-      return has_number;
+      return HasOnlyWholeNumbers(result.column).value_or(false);
     };
     if (file_.options.Has("axes") || !is_whole(layout_.results.front()) ||
         std::ranges::all_of(layout_.results, is_whole)) {
@@ -237,14 +273,14 @@ class LayoutFinder {
     }
     file_.sink.Warn(
         fmt::format("the column '{}' has only whole numbers, and is taken for an entrant; if it is "
-                    "a size, name "
-                    "all the sizes with --axes",
+                    "a size, name all the sizes with --axes",
                     layout_.Title(layout_.results.front().column)));
   }
 
   const CsvTable& table_;
   const ImportFile& file_;
-  std::optional<Unit> unit_;  // That of --unit.
+  std::optional<Unit> unit_;               // That of --unit.
+  const CsvTable::Line* units_ = nullptr;  // Below the header.
   TableLayout layout_;
   size_t width_ = 0;
   std::vector<size_t> free_;  // The columns that have no part yet.

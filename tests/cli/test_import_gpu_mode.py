@@ -43,8 +43,8 @@ def test_a_log_that_was_cut_short(kerneldb, end, statuses):
 
 @pytest.mark.parametrize(
     "text",
-    [REPORT, REPORT.replace("\n", "\r\n"), json.dumps(REPORT)],
-    ids=["plain", "crlf", "json"],
+    [REPORT, REPORT.replace("\n", "\r\n"), REPORT.replace("\n", "\r"), json.dumps(REPORT)],
+    ids=["plain", "crlf", "cr", "json"],
 )
 def test_the_clients_report(kerneldb, data, text):
     assert "mine to mine/2" in pipe(kerneldb, text, *FLAGS)

@@ -48,8 +48,10 @@ def in_german(text):
         'N\tTriton\tTorch (eager)\n"1,024"\t0.5\t1.25\n2 048\t1,234.5\t2.125\n',
         ",N,Triton,Torch (eager),\n0,1024,500 us,1.25,\n1,2048,1234.5,2.125,\n",
         "N,Triton (time (ms)),Torch (eager) (time (ms)),Diff\n1024,0.5,1.25,1\n2048,1234.5,2.125,2\n",
+        WIDE.replace("\n", "\n-,-,-\n", 1),
+        WIDE.replace("\n", "\n,[ms],\n", 1),
     ],
-    ids=["clean", "title", "german", "tabs", "pandas", "labelled"],
+    ids=["clean", "title", "german", "tabs", "pandas", "labelled", "dashes", "units"],
 )
 def test_a_wide_table_however_it_is_saved(kerneldb, text):
     assert "warning" not in table(kerneldb, text, "--unit", "ms")
@@ -103,6 +105,24 @@ def test_a_cell_may_be_a_failure_or_nothing(kerneldb):
         ("c", "incomplete_evidence"),
         ("c", "passed"),
     ]
+
+
+def test_a_line_of_units_gives_each_column_its_own(kerneldb):
+    table(kerneldb, "N,a,b\n-,us,(ms)\n8,500,1.5\n", "--axes", "N")
+    assert results(kerneldb, CELLS) == [("N = 8", "a", 0.5), ("N = 8", "b", 1.5)]
+
+
+@pytest.mark.parametrize("cells", ["OOM,OOM", "OOM,n/a", "FAILED,FAILED", "error,error"])
+def test_a_first_row_without_numbers_is_not_the_header(kerneldb, cells):
+    table(kerneldb, f"size,a,b\nhuge,{cells}\nsmall,1.5,2.5\n", "--unit", "ms")
+    assert results(kerneldb, "workload, status = 'passed'", "implementation = 'a'") == [
+        ("size = huge", 0),
+        ("size = small", 1),
+    ]
+
+
+def test_a_first_column_of_fractions_gets_a_warning(kerneldb):
+    assert "'a', has fractions" in table(kerneldb, "a,N\n0.5,1024\n", "--unit", "ms")
 
 
 def test_a_table_with_one_result_a_row(kerneldb, data):
