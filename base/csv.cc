@@ -47,11 +47,7 @@ std::optional<double> NumberWithMark(std::string_view cell, char decimal_mark) {
 struct CsvReading {
   static void EndCell(void* text, size_t size, void* reading) {
     auto& [table, line] = *static_cast<CsvReading*>(reading);
-    const std::string& cell = line.cells.emplace_back(Trim({static_cast<const char*>(text), size}));
-    const bool takes_point = NumberWithMark(cell, '.').has_value();
-    const bool takes_comma = NumberWithMark(cell, ',').has_value();
-    table.has_decimal_point |= takes_point && !takes_comma;
-    table.has_decimal_comma |= takes_comma && !takes_point;
+    table.NoteMarksOf(line.cells.emplace_back(Trim({static_cast<const char*>(text), size})));
   }
   static void EndLine(int /*terminator*/, void* reading) {
     auto& [table, line] = *static_cast<CsvReading*>(reading);
@@ -77,6 +73,13 @@ std::optional<double> CsvTable::NumberIn(std::string_view cell) const {
   if (!with_comma || cell.find_first_of(".,") == cell.npos) return with_point;
   if (has_decimal_point != has_decimal_comma) return has_decimal_point ? with_point : with_comma;
   return has_decimal_comma || cell.find(',') != cell.npos ? std::nullopt : with_point;
+}
+
+void CsvTable::NoteMarksOf(std::string_view cell) {
+  const bool takes_point = NumberWithMark(cell, '.').has_value();
+  const bool takes_comma = NumberWithMark(cell, ',').has_value();
+  has_decimal_point |= takes_point && !takes_comma;
+  has_decimal_comma |= takes_comma && !takes_point;
 }
 
 CsvTable ParseCsv(std::string_view text, std::string_view name) {

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numeric>
 #include <set>
+#include <unordered_map>
 
 #include "base/error.h"
 #include "base/statistics.h"
@@ -182,6 +183,30 @@ void AddRunOf(const Case& c, const HarnessReport& context, const std::optional<s
   SetOutcome(c, run, batch, file.sink);
 }
 
+// By a series, and its date if that is the file's own word, the first file that had it.
+struct FilesOfSeries {
+  std::vector<std::string> names;
+  std::unordered_map<Digest, size_t> first;
+};
+
+void WarnOfDisplacedFiles(const Batch& batch, std::span<const Case> cases, const ImportFile& file) {
+  auto& [names, first] = file.state.Get<FilesOfSeries>();
+  if (names.empty() || names.back() != file.Name()) names.push_back(file.Name());
+  for (size_t i = 0; i < cases.size(); ++i) {
+    const RunSpec& spec = batch.runs[i].spec;
+    const Digest key = Digest::Of(spec.workload.Text() + spec.protocol.Text() +
+                                  spec.environment.Text() + spec.implementation.Text() +
+                                  (batch.undated ? "" : FormatTime(spec.observed_at)));
+    const size_t earlier = first.try_emplace(key, names.size() - 1).first->second;
+    if (earlier == names.size() - 1) continue;
+    file.sink.WarnOnce(
+        fmt::format("is in {} too, and only the newer stands; if they measure different things, "
+                    "import each with its own --op, --hardware or --impl",
+                    names[earlier]),
+        cases[i].name);
+  }
+}
+
 // By a benchmark's name, the programs that have one so named.
 struct ProgramsOfBenchmarks : std::map<std::string, std::set<std::string>> {};
 
@@ -333,10 +358,13 @@ void ImportCases(std::vector<Case> cases, const HarnessReport& context, const Im
   ResolveCollisions(cases, file.sink);
 
   for (size_t next = 0; next < cases.size();) {
-    Batch batch{.undated = is_undated, .corrects_notes = true};
+    Batch batch{.undated = is_undated,
+                .figures_recur = context.has_rounded_figures,
+                .corrects_notes = true};
     while (next < cases.size() && batch.runs.size() < kRunsAtOnce) {
       AddRunOf(cases[next++], context, host, file, batch);
     }
+    WarnOfDisplacedFiles(batch, std::span(cases).first(next).last(batch.runs.size()), file);
     file.sink.Add(std::move(batch));
   }
 }

@@ -130,6 +130,7 @@ struct HarnessReport {
   std::optional<std::string> host;
   std::optional<Time> date;
   std::map<std::string, std::string> labels;
+  bool has_rounded_figures = false;
 };
 
 // Returns --impl, or else assumes the name of the executable, or of the file.

@@ -36,6 +36,8 @@ constexpr std::string_view kOfMachine[] = {"gpu not attached",
                                            "found no nvidia driver",
                                            "uncorrectable ecc error",
                                            "no space left on device",
+                                           "disk quota exceeded",
+                                           "fallen off the bus",
                                            "future was none"};
 
 const std::string_view* FindPhrase(std::string_view message,
@@ -49,7 +51,8 @@ const std::string_view* FindPhrase(std::string_view message,
 }  // namespace
 
 Status StatusOfError(std::string_view message, Status otherwise) {
-  if (FindPhrase(message, kOfMemory) != nullptr || Fold(message) == "oom" ||
+  const bool is_stray_access = Lower(message).find("out of memory bounds") != message.npos;
+  if ((FindPhrase(message, kOfMemory) != nullptr && !is_stray_access) || Fold(message) == "oom" ||
       Fold(message) == "cudaoom") {
     return Status::kResourceExceeded;
   }
@@ -57,13 +60,21 @@ Status StatusOfError(std::string_view message, Status otherwise) {
   return is_late ? Status::kTimeout : otherwise;
 }
 
+std::optional<std::string> MachineFaultIn(std::string_view message) {
+  for (const std::string& line : Split(message, '\n')) {
+    const std::string_view* phrase = FindPhrase(line, kOfMachine);
+    if (phrase == nullptr) continue;
+    const size_t start = Lower(line).find(*phrase);
+    if (Lower(line).find("warning") > start) return line.substr(start, phrase->size());
+  }
+  return std::nullopt;
+}
+
 bool SkipIfMachineFailed(std::string_view message, std::string_view entry, ImportSink& sink) {
-  const std::string_view* phrase = FindPhrase(message, kOfMachine);
-  if (phrase == nullptr) return false;
+  const std::optional<std::string> fault = MachineFaultIn(message);
+  if (!fault) return false;
   sink.Skip(1, "the harness's machine failed, which is no kernel's fault");
-  sink.WarnOnce(fmt::format("was not measured, because the machine failed: \"{}\"",
-                            message.substr(Lower(message).find(*phrase), phrase->size())),
-                entry);
+  sink.WarnOnce(fmt::format("was not measured, because the machine failed: \"{}\"", *fault), entry);
   return true;
 }
 

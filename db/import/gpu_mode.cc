@@ -210,9 +210,10 @@ class EvaluatorLog {
       file_.sink.Warn(fmt::format("the log was cut short, with {} of its {}", blocks_.size(),
                                   Count(std::max<int64_t>(count_.value_or(0), 0), "shape")));
     }
-    if (!has_failure && (check == "fail" || (!check && blocks_.empty()))) {
+    // In a ranked run, a shape is logged only after it has run.
+    if (!has_failure && (check == "fail" || (!check && (blocks_.empty() || lacking > 0)))) {
       submissions_.Add({.error = check ? "the evaluator failed it"
-                                       : "the evaluator's log ends before any result",
+                                       : "the evaluator's log ends early, as when a kernel crashes",
                         .status = Status::kRuntimeError,
                         .is_ranked = is_ranked_});
     }
@@ -393,8 +394,10 @@ bool IsGpuMode(const ImportFile& file) {
 }
 
 void ImportGpuMode(const ImportFile& file) {
-  const HarnessReport context{
-      {"gpu-mode", "GPU MODE"}, "https://github.com/gpu-mode/reference-kernels", "python"};
+  const HarnessReport context{.harness = {"gpu-mode", "GPU MODE"},
+                              .repository = "https://github.com/gpu-mode/reference-kernels",
+                              .language = "python",
+                              .has_rounded_figures = true};
   const std::vector<std::string> lines = LinesOfReport(file.content.text().ReadDocument());
   Submissions submissions(context, file);
   if (IsEvaluatorLog(lines)) {

@@ -152,8 +152,7 @@ void NoteCampaign(const Campaign& campaign, const std::string& gpu, const Import
   if (is_new) return;
   file.sink.Warn(
       fmt::format("it is of the same campaign and level as {}, so the newer samples displace the "
-                  "older; to keep "
-                  "both, import each with a --campaign of its own",
+                  "older; to keep both, import each with a --campaign of its own",
                   earlier->second.string()));
 }
 

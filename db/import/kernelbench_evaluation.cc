@@ -24,6 +24,7 @@ struct EvaluatedSample {
   int64_t id = 0;
   std::string gpu;  // Empty if it names none.
   bool compiled = false;
+  bool failed_when_timed = false;  // Though it was correct.
   Status status = Status::kPassed;
   std::optional<std::string> message;
   std::optional<double> largest_difference;
@@ -109,6 +110,12 @@ EvaluatedSample ReadSample(int64_t problem, int64_t id, const Json& record) {
                          IsTrue(record, "compiled")};
   if (IsTrue(record, "correctness")) {
     ReadTime(record, sample);
+    const std::optional<std::string> error = Complaint(metadata, {"error_during_performance"});
+    if (error && !MachineFaultIn(*error)) {
+      sample.failed_when_timed = true;
+      sample.status = StatusOfError(*error);
+      sample.message = "it was correct, but failed as it was timed: " + *error;
+    }
     return sample;
   }
   sample.status = FailureOf(sample, metadata);
@@ -133,7 +140,7 @@ bool HasSamples(const Json& problem) {
                             : IsSampleRecord(problem);
 }
 
-// A sample that was correct, and then failed as it was timed, stays correct, as upstream scores it.
+// A sample that was found correct before the machine failed stays so, without a time.
 bool IsOfMachine(const Json& record, const std::string& name, ImportSink& sink) {
   const Json& metadata = MemberOrNull(record, "metadata");
   if (!IsTrue(record, "correctness")) {
@@ -142,7 +149,7 @@ bool IsOfMachine(const Json& record, const std::string& name, ImportSink& sink) 
         sink);
   }
   if (Complaint(metadata, {"error_during_performance"})) {
-    sink.WarnOnce("was correct, but failed as it was timed, and so has no rank", name);
+    sink.WarnOnce("was correct, but its timing failed, and so it has no rank", name);
   }
   return false;
 }
@@ -225,6 +232,8 @@ Run SampleRun(const EvaluatedSample& sample, const Campaign& campaign, const Imp
   if (!spec.source_native->metrics) spec.source_native->metrics.emplace();
   // The harness counts a kernel that crashes the GPU as not compiled, which no status tells.
   (*spec.source_native->metrics)["compiled"] = sample.compiled ? 1 : 0;
+  // Upstream's scores count it as correct.
+  if (sample.failed_when_timed) (*spec.source_native->metrics)["correct_until_timed"] = 1;
   if (sample.status == Status::kPassed || sample.status == Status::kIncorrectNumerical) {
     spec.correctness = {"kernelbench_eval", sample.largest_difference};
   }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "db/import/cases.h"
+#include "db/import/failures.h"
 #include "db/import/formats.h"
 #include "db/nsight/page.h"
 
@@ -98,14 +99,22 @@ void ImportNsightCompute(const ImportFile& file) {
   if (file.options.Has("op") && file.options.Has("attach")) {
     throw UsageError("{}: give --op or --attach, not both", file.Name());
   }
-  std::vector<nsight::Launch> launches =
-      nsight::ReadLaunches(file.content.text().ReadDocument(), file.Name());
+  const std::string text = file.content.text().ReadDocument();
+  std::vector<nsight::Launch> launches = nsight::ReadLaunches(text, file.Name());
   if (launches.empty()) throw Error("{}: Nsight Compute measured no kernel", file.Name());
+  const std::string errors = nsight::ErrorsIn(text);
+  if (!errors.empty()) file.sink.Warn("the profiled program failed: " + Shorten(errors, 300));
   if (const auto run = file.options.Text("attach")) {
     return file.sink.Attach(*run, nsight::ProfileOf(launches));
   }
-  ImportCases(CasesOf(GroupLaunches(std::move(launches)), file),
-              {.harness = {"nsight-compute", "Nsight Compute"}}, file);
+  if (SkipIfMachineFailed(errors, "the program", file.sink)) return;
+  std::vector<Case> cases = CasesOf(GroupLaunches(std::move(launches)), file);
+  // A fault often shows only at a later launch than the one that made it.
+  for (Case& c : cases) {
+    if (!errors.empty()) c.Fail(StatusOfError(errors), errors);
+  }
+  ImportCases(std::move(cases),
+              {.harness = {"nsight-compute", "Nsight Compute"}, .has_rounded_figures = true}, file);
 }
 
 }  // namespace kerneldb

@@ -22,6 +22,25 @@ std::vector<std::string> TupleParts(const std::string& text) {
   return parts;
 }
 
+// Returns nothing if the cell of a column of verdicts says that the row counts, or says nothing.
+// Whatever is not known to mean that is a failure.
+std::optional<Status> FailureIn(const std::string& title, const std::string& cell) {
+  constexpr std::string_view kGood[] = {"ok",         "pass",  "passed",   "success",   "succeeded",
+                                        "successful", "done",  "complete", "completed", "finished",
+                                        "correct",    "valid", "true",     "yes",       "y",
+                                        "✓",          "✔",     "✔️",        "✅"};
+  constexpr std::string_view kWrong[] = {"false", "no", "incorrect", "wrong", "mismatch"};
+  const bool is_status = Fold(title) == "status";
+  if (IsBlankFigure(cell) || Lower(cell).starts_with("skip") ||
+      std::ranges::count(kGood, Lower(cell)) > 0 || ParseNumber(cell) == (is_status ? 0 : 1)) {
+    return std::nullopt;
+  }
+  const bool is_wrong = !is_status || std::ranges::count(kWrong, Lower(cell)) > 0;
+  return ParseStatus(Lower(cell))
+      .value_or(
+          StatusOfError(cell, is_wrong ? Status::kIncorrectNumerical : Status::kRuntimeError));
+}
+
 class TableReader {
  public:
   explicit TableReader(const ImportFile& file)
@@ -33,12 +52,16 @@ class TableReader {
   std::vector<Case> Read() {
     for (const CsvTable::Line& row : layout_.rows) {
       if (row.cells == layout_.header->cells) continue;
+      if (IsAnotherHeader(row)) {
+        throw Error("{} starts another table, with other columns; give each a file of its own",
+                    Place(row));
+      }
       if (IsNoResult(row)) {
         file_.sink.Skip(1, "a note or a sum below the table");
         continue;
       }
       const Case common = CommonPart(row);
-      if (!file_.options.Has("axes")) RequireToldApart(row, common);
+      CheckToldApart(row, common);
       for (size_t i = 0; i < layout_.results.size(); ++i) ReadResult(row, i, common);
     }
     return std::move(cases_);
@@ -55,6 +78,17 @@ class TableReader {
     if (!stem) throw UsageError("{}: name the table's operation with --op", file_.Name());
     file_.sink.Assume({"operation", *stem, "the file's name", "--op"});
     return *stem;
+  }
+
+  bool IsAnotherHeader(const CsvTable::Line& row) const {
+    return row.cells.size() > 1 && !row[1].empty() &&
+           std::ranges::any_of(layout_.axes,
+                               [&](size_t axis) {
+                                 return !row[axis].empty() &&
+                                        Fold(row[axis]) == Fold((*layout_.header)[axis]);
+                               }) &&
+           std::ranges::none_of(row.cells,
+                                [&](auto& cell) { return table_.NumberIn(cell).has_value(); });
   }
 
   bool IsNoResult(const CsvTable::Line& row) const {
@@ -84,7 +118,7 @@ class TableReader {
       throw NoNumber(Place(row), name, cell);
     }
     const std::optional<std::string> dtype =
-        Fold(name) == "dtype" ? FloatTypeNamed(cell) : std::nullopt;
+        Fold(name) == "dtype" || Fold(name) == "precision" ? FloatTypeNamed(cell) : std::nullopt;
     if (dtype) {
       c.subject.SetPrecision(*dtype);
     } else {
@@ -109,32 +143,41 @@ class TableReader {
     for (const size_t column : layout_.notes) {
       if (!row[column].empty()) c.labels[layout_.Title(column)] = row[column];
     }
+    if (layout_.hardware && !row[*layout_.hardware].empty()) {
+      c.hardware = IdentifyGpu(row[*layout_.hardware]);
+    }
+    if (layout_.date && !row[*layout_.date].empty()) {
+      const std::string& text = row[*layout_.date];
+      c.date = file_.StatedDate(ParseTime(text), text, fmt::format("line {}'s date", row.number));
+    }
+    ReadVerdicts(row, c);
+    return c;
+  }
+
+  void ReadVerdicts(const CsvTable::Line& row, Case& c) const {
     for (const size_t column : layout_.verdicts) {
-      constexpr std::string_view kNegatives[] = {"false",     "no",    "0",
-                                                 "incorrect", "wrong", "mismatch"};
       const std::string &title = layout_.Title(column), &cell = row[column];
-      const bool is_status = Fold(title) == "status";
-      const bool is_negative =
-          std::ranges::count(kNegatives, Lower(cell)) > 0 && !(is_status && cell == "0");
-      const std::optional<Status> named = ParseStatus(Lower(cell));
-      if (named.value_or(Status::kPassed) != Status::kPassed || is_negative ||
-          TellsOfFailure(cell)) {
-        const Status usual =
-            is_negative || !is_status ? Status::kIncorrectNumerical : Status::kRuntimeError;
-        c.Fail(named.value_or(StatusOfError(cell, usual)),
-               fmt::format("its {} is {}", title, cell));
+      if (const std::optional<Status> failure = FailureIn(title, cell)) {
+        c.Fail(*failure, fmt::format("its {} is {}", title, cell));
       } else if (!cell.empty()) {
         c.labels[title] = cell;
       }
     }
-    return c;
+    for (const size_t column : layout_.errors) {
+      const std::string& cell = row[column];
+      if (IsBlankFigure(cell) || Lower(cell) == "false" || Lower(cell) == "no") continue;
+      c.Fail(StatusOfError(cell, c.message ? c.status : Status::kRuntimeError), cell);
+    }
   }
 
-  // Rows that agree in their first column are not pooled if they differ in what may be a size.
-  void RequireToldApart(const CsvTable::Line& row, const Case& common) {
-    const std::string entrant = layout_.entrant ? row[*layout_.entrant] : "";
-    const CsvTable::Line& earlier =
-        *first_rows_.try_emplace({common.name, entrant}, &row).first->second;
+  // Rows that agree in their first column are not pooled if they differ in what may be a size. With
+  // --axes they are, but a word that differs gets a warning.
+  void CheckToldApart(const CsvTable::Line& row, const Case& common) {
+    std::vector<std::string> key = {common.name};
+    for (const auto& column : {layout_.entrant, layout_.hardware, layout_.date}) {
+      if (column) key.push_back(row[*column]);
+    }
+    const CsvTable::Line& earlier = *first_rows_.try_emplace(key, &row).first->second;
     for (size_t column = 0; &earlier != &row && column < row.cells.size(); ++column) {
       const auto is_word_or_whole = [&](const CsvTable::Line& each) {
         const std::optional<double> number = table_.NumberIn(each[column]);
@@ -147,6 +190,14 @@ class TableReader {
           !is_word_or_whole(row) || !is_word_or_whole(earlier)) {
         continue;
       }
+      if (file_.options.Has("axes")) {
+        if (std::ranges::count(layout_.notes, column) == 0) continue;
+        file_.sink.WarnOnce(fmt::format("is in rows that differ in their {}; if that tells results "
+                                        "apart, add it to --axes",
+                                        layout_.Title(column)),
+                            common.name);
+        continue;
+      }
       throw UsageError(
           "{} has the {} of line {}, but another {}; name all the columns of sizes with --axes, "
           "and rows that agree in those are repetitions",
@@ -156,12 +207,12 @@ class TableReader {
   }
 
   // A cell may have its own unit, as in "1.5 ms", or the message of a failure.
-  void ReadFigure(const CsvTable::Line& row, const TableLayout::Result& result, Case& c) const {
-    const std::string& cell = row[result.column];
+  void ReadFigure(const CsvTable::Line& row, size_t column, const Unit& usual, Case& c) const {
+    const std::string& cell = row[column];
     if (const auto number = table_.NumberIn(cell)) {
-      return SetFigure(c, result.unit, *number * result.unit.scale);
+      return SetFigure(c, usual, *number * usual.scale);
     }
-    SetFigure(c, result.unit, NAN);
+    SetFigure(c, usual, NAN);
     const size_t end = std::min(cell.find_first_not_of("0123456789.,"), cell.size());
     if (end == 0 && !cell.starts_with('#') &&
         std::isalpha(static_cast<unsigned char>(cell[0])) != 0) {
@@ -169,16 +220,26 @@ class TableReader {
     }
     const std::optional<double> number = table_.NumberIn(cell.substr(0, end));
     const std::optional<Unit> unit = UnitNamed(cell.substr(end));
-    if (!number || !unit || unit->name != result.unit.name) {
-      throw NoNumber(Place(row), layout_.Title(result.column), cell);
+    if (!number || !unit || unit->name != usual.name) {
+      throw NoNumber(Place(row), layout_.Title(column), cell);
     }
     SetFigure(c, *unit, *number * unit->scale);
+  }
+
+  // A row that failed may have none, and is then taken for a time's.
+  Unit UnitOf(const CsvTable::Line& row, const TableLayout::Result& result) const {
+    const std::string cell = layout_.unit ? row[*layout_.unit] : "";
+    const std::optional<Unit> unit = IsBlankFigure(cell) ? result.unit : UnitNamed(cell);
+    if (unit) return *unit;
+    if (!table_.NumberIn(row[result.column])) return UnitNamed("ns").value();
+    throw Error("{}: its unit is '{}', and none such as {}", Place(row), Shorten(cell, 40),
+                kUnitExamples);
   }
 
   void ReadResult(const CsvTable::Line& row, size_t index, Case c) {
     const TableLayout::Result& result = layout_.results[index];
     // tritonbench puts a backend's failure in its first cell, whichever metric that is of.
-    TableLayout::Result source = {result.column, result.unit};
+    size_t source = result.column;
     for (const auto& [name, column] : result.details) {
       const std::optional<double> figure = table_.NumberIn(row[column]);
       if (figure) c.measurements.push_back({name, "counter", "reported", *figure});
@@ -188,13 +249,13 @@ class TableReader {
         c.Fail(Status::kIncorrectNumerical, "its accuracy is 0");
       }
       if (!figure && !IsBlankFigure(row[column]) && IsBlankFigure(row[result.column])) {
-        source.column = column;
+        source = column;
       }
     }
-    if (!IsBlankFigure(row[source.column])) {
-      ReadFigure(row, source, c);
+    if (!IsBlankFigure(row[source])) {
+      ReadFigure(row, source, UnitOf(row, result), c);
     } else if (c.message) {
-      SetFigure(c, result.unit, NAN);
+      SetFigure(c, UnitOf(row, result), NAN);
     } else {
       return file_.sink.Skip(1, "a cell without a figure");
     }
@@ -217,7 +278,7 @@ class TableReader {
   const CsvTable table_;
   const TableLayout layout_;
   const std::string operation_;
-  std::map<std::pair<std::string, std::string>, const CsvTable::Line*> first_rows_;
+  std::map<std::vector<std::string>, const CsvTable::Line*> first_rows_;
   std::vector<Case> cases_;
 };
 
@@ -233,13 +294,15 @@ bool IsTable(const ImportFile& file) {
                           [&](const char* flag) { return file.options.Has(flag); });
   const std::string_view header = Trim(content.FirstLine());
   const bool has_units =
-      (header.ends_with(')') && UnitOfTitle(header)) || header.find("-latency") != header.npos;
+      ((header.ends_with(')') || header.ends_with(']')) && UnitOfTitle(header)) ||
+      header.find("-latency") != header.npos;
   return is_asked_for ||
          (content.is_named() && is_named_as_table && (has_units || file.options.Has("op")));
 }
 
 void ImportTable(const ImportFile& file) {
-  ImportCases(TableReader(file).Read(), {.harness = {"table", "A table"}, .language = "unknown"},
+  ImportCases(TableReader(file).Read(),
+              {.harness = {"table", "A table"}, .language = "unknown", .has_rounded_figures = true},
               file);
 }
 

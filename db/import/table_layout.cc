@@ -12,7 +12,16 @@ namespace {
 constexpr std::pair<std::string_view, std::string_view> kTritonBenchMetrics[] = {
     {"latency", "ms"}, {"tflops", "TFLOPS"}, {"gbps", "GB/s"}};
 
-constexpr std::string_view kVerdictTitles[] = {"status", "correct", "correctness", "passed"};
+bool IsOneOf(const std::string& title, std::initializer_list<std::string_view> folded) {
+  return std::ranges::count(folded, Fold(title)) > 0;
+}
+
+// Returns "a" and "std" for "a_std", "a-std" or "a std".
+std::pair<std::string, std::string> StemAndEnding(const std::string& title) {
+  const size_t mark = title.find_last_of("_- ");
+  if (mark == title.npos || mark == 0) return {title, ""};
+  return {title.substr(0, mark), title.substr(mark + 1)};
+}
 
 size_t WidthOf(const CsvTable::Line& line) {
   size_t width = line.cells.size();
@@ -23,11 +32,25 @@ size_t WidthOf(const CsvTable::Line& line) {
 // Returns where " (time (ms))" starts in "Torch (compiled) (time (ms))", or npos.
 size_t OpeningOfLabel(std::string_view title) {
   int depth = 0;
-  for (size_t at = title.size(); title.ends_with(')') && at-- > 2;) {
-    depth += title[at] == ')' ? 1 : title[at] == '(' ? -1 : 0;
+  for (size_t at = title.size(); (title.ends_with(')') || title.ends_with(']')) && at-- > 1;) {
+    depth += title[at] == ')' || title[at] == ']'   ? 1
+             : title[at] == '(' || title[at] == '[' ? -1
+                                                    : 0;
     if (depth == 0) return title[at - 1] == ' ' ? at - 1 : at;
   }
   return title.npos;
+}
+
+// Takes the unit off "Torch (ms)" or "torch_ms". Newer versions of Triton end each title with the
+// plot's label, in brackets. A single letter or a size may well be part of a name.
+std::optional<Unit> TakeUnit(std::string& title) {
+  const size_t bracket = OpeningOfLabel(title);
+  const auto [stem, ending] = StemAndEnding(title);
+  const bool has_label = bracket != title.npos;
+  std::optional<Unit> unit = UnitOfTitle(has_label ? title.substr(bracket) : title);
+  if (!unit || (!has_label && (ending.size() < 2 || unit->metric == "memory"))) return std::nullopt;
+  title.resize(has_label ? bracket : stem.size());
+  return unit;
 }
 
 // Takes "ms", "(ms)" or "[ms]".
@@ -69,22 +92,7 @@ class LayoutFinder {
       throw UsageError("{}: with --entrant, name the column of figures with --value", file_.Name());
     }
     FindAxes();
-    std::erase_if(free_, [&](size_t column) {
-      if ((*layout_.header)[column].empty()) {
-        throw Error("{}: column {} has no title in the header, on line {}", file_.Name(),
-                    column + 1, layout_.header->number);
-      }
-      const std::string title = Fold(layout_.Title(column));
-      if (std::ranges::count(kVerdictTitles, title) > 0) {
-        layout_.verdicts.push_back(column);
-      } else if (!HasFigures(column)) {
-        layout_.notes.push_back(column);
-        file_.sink.Assume({"label", layout_.Title(column), "a column of text", "--axes"});
-      } else {
-        return false;
-      }
-      return true;
-    });
+    std::erase_if(free_, [&](size_t column) { return TakeUnlessFigures(column, !value); });
     if (value) {
       layout_.results = {{*value, UnitFor(*value, UnitOfTitle(layout_.Title(*value)))}};
       for (const size_t other : free_) {
@@ -124,8 +132,10 @@ class LayoutFinder {
       if (has_number) break;
     }
     if (layout_.header == nullptr) {
-      throw Error("{}: a table needs a header that names its columns, such as N,Triton,Torch",
-                  file_.Name());
+      throw Error(
+          "{}: a table needs a header that names each of its columns, such as "
+          "N,Triton,Torch; a decimal comma needs quotes, or semicolons between the cells",
+          file_.Name());
     }
     layout_.rows = std::span((units_ != nullptr ? units_ : layout_.header) + 1,
                              table_.lines.data() + table_.lines.size());
@@ -163,6 +173,42 @@ class LayoutFinder {
     return !has_other_text;
   }
 
+  // Gives a column the part that its title or its cells show.
+  bool TakeUnlessFigures(size_t column, bool is_wide) {
+    const std::string& title = (*layout_.header)[column];
+    if (title.empty()) {
+      throw Error("{}: column {} has no title in the header, on line {}", file_.Name(), column + 1,
+                  layout_.header->number);
+    }
+    const bool has_numbers = HasOnlyWholeNumbers(column).has_value();
+    const auto is_dated = [&](const CsvTable::Line& row) {
+      return row[column].empty() || ParseTime(row[column]);
+    };
+    if (IsOneOf(title, {"status", "correct", "correctness", "passed", "success", "valid"})) {
+      layout_.verdicts.push_back(column);
+    } else if (!has_numbers && IsOneOf(title, {"error", "errormessage", "exception"})) {
+      layout_.errors.push_back(column);
+    } else if (!has_numbers && IsOneOf(title, {"unit", "units", "timeunit"})) {
+      layout_.unit = column;
+    } else if (IsOneOf(title, {"gpu", "gpuname", "hardware"}) && !HasFigures(column)) {
+      layout_.hardware = column;
+    } else if (IsOneOf(title, {"date", "timestamp"}) &&
+               std::ranges::all_of(layout_.rows, is_dated)) {
+      layout_.date = column;
+    } else if (HasFigures(column)) {
+      return false;
+    } else if (IsOneOf(title, {"dtype", "precision"})) {
+      layout_.axes.push_back(column);
+    } else {
+      layout_.notes.push_back(column);
+      file_.sink.Assume({"label", title, "a column of text", "--axes"});
+      if (is_wide && !file_.options.Has("axes")) {
+        file_.sink.Warn(fmt::format("the column '{}' has no figure, so it is no entrant", title));
+      }
+    }
+    return true;
+  }
+
   size_t Take(const std::string& title, const char* flag) {
     std::vector<std::string> titles;
     for (const size_t column : free_) titles.push_back(layout_.Title(column));
@@ -197,14 +243,14 @@ class LayoutFinder {
     }
   }
 
-  Unit UnitFor(size_t column, std::optional<Unit> titled) const {
+  std::optional<Unit> UnitFor(size_t column, std::optional<Unit> titled) const {
     if (!titled && units_ != nullptr) titled = UnitAlone((*units_)[column]);
     const std::string title = layout_.Title(column);
     if (titled && unit_ && titled != unit_) {
       throw UsageError("{}: --unit {} does not fit the column '{}'; leave it out", file_.Name(),
                        *file_.options.Text("unit"), title);
     }
-    if (titled || unit_) return titled ? *titled : *unit_;
+    if (titled || unit_ || layout_.unit) return titled ? titled : unit_;
     throw UsageError(
         "{}: the column '{}' does not say what its figures are; give --unit, as one of {}",
         file_.Name(), title, kUnitExamples);
@@ -241,20 +287,39 @@ class LayoutFinder {
     return !results.empty();
   }
 
-  // Newer versions of Triton end each title with the plot's label, in brackets.
+  // Such as "a_std", beside "a".
+  bool IsSpread(const std::string& title) const {
+    const auto [stem, ending] = StemAndEnding(title);
+    return IsOneOf(ending, {"std", "stdev", "stddev", "min", "max", "err", "p20", "p80"}) &&
+           std::ranges::any_of(free_, [&](size_t column) {
+             std::string other = layout_.Title(column);
+             TakeUnit(other);
+             return other == stem;
+           });
+  }
+
   void FindWideResults() {
+    std::map<std::string, size_t> places;  // In layout_.results, by entrant.
+    std::vector<std::pair<size_t, std::string>> spreads;
     for (const size_t column : free_) {
       std::string title = layout_.Title(column);
-      if (title == "Diff") {
+      const std::optional<Unit> unit = TakeUnit(title);
+      const std::string ending = StemAndEnding(title).second;
+      if (title == "Diff" || Fold(title).find("speedup") != title.npos ||
+          IsOneOf(title, {"ratio"}) || IsOneOf(ending, {"ratio"})) {
         file_.sink.Skip(layout_.rows.size(),
-                        "the column Diff, which is a difference of two others");
-        continue;
+                        fmt::format("the column {}, which is made of two others", title));
+      } else if (IsSpread(title)) {
+        spreads.emplace_back(column, title);
+      } else {
+        places.try_emplace(title, layout_.results.size());
+        layout_.results.push_back({column, UnitFor(column, unit), title});
       }
-      const size_t bracket = OpeningOfLabel(title);
-      const std::optional<Unit> unit =
-          bracket != title.npos ? UnitOfTitle(title.substr(bracket)) : std::nullopt;
-      if (unit) title.resize(bracket);
-      layout_.results.push_back({column, UnitFor(column, unit), title});
+    }
+    for (const auto& [column, title] : spreads) {
+      const auto [entrant, statistic] = StemAndEnding(title);
+      if (!places.contains(entrant)) continue;  // It is skipped with the column that it is of.
+      layout_.results[places.at(entrant)].details.emplace_back(statistic, column);
     }
     if (layout_.results.empty()) {
       throw Error("{}: it has no column of figures beside its sizes", file_.Name());

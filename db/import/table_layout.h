@@ -18,7 +18,7 @@ struct TableLayout {
   // The columns of one result in each row.
   struct Result {
     size_t column;
-    Unit unit;
+    std::optional<Unit> unit;            // Without one, each row must give it.
     std::optional<std::string> entrant;  // Without one, it is the row's, or else the file's.
     std::vector<std::pair<std::string, size_t>> details;  // Further figures, by their names.
   };
@@ -28,8 +28,10 @@ struct TableLayout {
   std::vector<size_t> axes;
   std::optional<size_t> entrant;
   std::vector<Result> results;
-  std::vector<size_t> verdicts;  // Columns that say whether a row's results count.
-  std::vector<size_t> notes;     // Columns of text, which become labels.
+  std::optional<size_t> unit, hardware, date;  // Where each row has its own.
+  std::vector<size_t> verdicts;                // Columns that say whether a row's results count.
+  std::vector<size_t> errors;  // Columns of messages, which are empty unless it failed.
+  std::vector<size_t> notes;   // Columns of text, which become labels.
 
   // The column of a saved index has no title.
   std::string Title(size_t column) const {

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "db/bundle/manifest.h"
 #include "db/kernelbench/python.h"
+#include "db/model/canonical_json.h"
 #include "db/model/facts.h"
 
 namespace kerneldb {
@@ -185,8 +186,19 @@ Record TracedOperation(const trace::Definition& definition, const std::optional<
   return ConformingRecord(Metadata::Titled(definition.name), spec);
 }
 
+Digest DataOf(const Json& workload) {
+  Json data = Json::object();
+  for (const auto& [name, input] : MemberOrNull(workload, "inputs").items()) {
+    if (const Json& value = MemberOrNull(input, "value"); value.is_boolean()) data[name] = value;
+    if (const auto path = TextMember(input, "path")) {
+      data[name] = {path->substr(path->rfind('/') + 1), MemberOrNull(input, "tensor_key")};
+    }
+  }
+  return Digest::Of(CanonicalJson(data));
+}
+
 Record TracedWorkload(const Json& workload, const trace::Definition* definition,
-                      const Record& operation) {
+                      const Record& operation, const std::optional<Digest>& data) {
   const Json& tolerance = MemberOrNull(workload, "tolerance");
   WorkloadSpec spec{.operation = operation.digest,
                     .correctness = {kTraceComparator, NumberMember(tolerance, "max_atol"),
@@ -213,6 +225,10 @@ Record TracedWorkload(const Json& workload, const trace::Definition* definition,
   }
   Metadata metadata = Metadata::Titled(TitleOf(operation) + ' ' + Join(sizes, " "));
   if (!names.empty()) metadata.labels[kAxisNamesLabel] = Shorten(Join(names, " "), kLongestName);
+  if (data) {
+    spec.scalars["data_" + data->Short()] = {"bool", 1};
+    metadata.labels[kSettingsLabel] = "data = " + data->Short();
+  }
   return ConformingRecord(metadata, spec);
 }
 

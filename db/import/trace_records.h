@@ -28,8 +28,11 @@ const TraceHarness& SolHarness();
 Record TracedOperation(const trace::Definition& definition, const std::optional<Digest>& code);
 
 // `workload` is that member of a trace's line. Without the definition, its tensors are unknown.
+// `data` is given for one that must be told from another which differs only in its DataOf.
 Record TracedWorkload(const Json& workload, const trace::Definition* definition,
-                      const Record& operation);
+                      const Record& operation, const std::optional<Digest>& data);
+// Digests what KernelIndex leaves out of a workload: its stored tensors, and its switches.
+Digest DataOf(const Json& workload);
 
 Record TracedEnvironment(const Json& environment, const std::optional<std::string>& host);
 

@@ -50,6 +50,7 @@ struct TraceRecords {
   std::map<std::tuple<Digest, std::string, bool>, Digest> implementations;
   std::map<Digest, std::string> entrants;  // Of the published ones.
   std::set<const TracePart*> stored;
+  std::map<Digest, Digest> first_data;  // By a workload's digest in KernelIndex.
   Memo<std::string, Record> workloads, environments;
 };
 
@@ -113,8 +114,9 @@ class TraceReader {
     if (log.starts_with("Solution skipped after")) {
       return file_.sink.Skip(1, "not tried by the harness, after the solution's earlier failures");
     }
-    const bool has_passed = Lower(TextMember(evaluation, "status").value_or("")) == "passed";
-    if (!has_passed && SkipIfMachineFailed(log, place, file_.sink)) return;
+    const std::string status = Lower(TextMember(evaluation, "status").value_or(""));
+    const bool may_be_machines = status.ends_with("_error") || status == "timeout";
+    if (may_be_machines && SkipIfMachineFailed(log, place, file_.sink)) return;
     const std::string timestamp = TextMember(evaluation, "timestamp").value_or("");
     const std::optional<Time> date =
         file_.StatedDate(ParseTime(timestamp), timestamp, place + "'s timestamp");
@@ -222,6 +224,19 @@ class TraceReader {
     return known->second;
   }
 
+  // Of workloads that KernelIndex takes for one, the first keeps its digest. All do under
+  // --revision.
+  Record WorkloadOf(const Json& workload, const TracedDefinition* defined,
+                    const Record& operation) {
+    const trace::Definition* definition = defined != nullptr ? &defined->definition : nullptr;
+    const Record plain = TracedWorkload(workload, definition, operation, std::nullopt);
+    const Digest data = DataOf(workload);
+    const bool is_first = records_.first_data.try_emplace(plain.digest, data).first->second == data;
+    return is_first || file_.options.Has("revision")
+               ? plain
+               : TracedWorkload(workload, definition, operation, data);
+  }
+
   void AddRun(const Json& line, Time date, const std::string& place) {
     const Json &workload = MemberOrNull(line, "workload"),
                &evaluation = MemberOrNull(line, "evaluation");
@@ -243,18 +258,15 @@ class TraceReader {
 
     Add(operation);
     Run& run = batch_.runs.emplace_back();
-    run.spec = {.implementation = AddImplementation(entrant, solution, defined, operation, is_sol),
-                .workload = Add(records_.workloads.Get(
-                    name + workload_text,
-                    [&] {
-                      return TracedWorkload(
-                          workload, defined != nullptr ? &defined->definition : nullptr, operation);
-                    })),
-                .protocol = Add(harness.protocol),
-                .environment = Add(records_.environments.Get(
-                    environment.dump(), [&] { return TracedEnvironment(environment, host); })),
-                .source_native = SourceNative{harness.source.slug, Shorten(name, kLongestName)},
-                .observed_at = date};
+    run.spec = {
+        .implementation = AddImplementation(entrant, solution, defined, operation, is_sol),
+        .workload = Add(records_.workloads.Get(
+            name + workload_text, [&] { return WorkloadOf(workload, defined, operation); })),
+        .protocol = Add(harness.protocol),
+        .environment = Add(records_.environments.Get(
+            environment.dump(), [&] { return TracedEnvironment(environment, host); })),
+        .source_native = SourceNative{harness.source.slug, Shorten(name, kLongestName)},
+        .observed_at = date};
     run.provenance = {harness.source, host};
     SetOutcome(evaluation, place, run);
     std::map<std::string, std::string>& labels = run.provenance.labels;

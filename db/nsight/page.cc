@@ -20,8 +20,14 @@ struct MetricCell {
 
 class PageReader {
  public:
-  PageReader(const CsvTable& table, std::string_view name) : table_(table), name_(name) {
-    for (size_t i = 0; i < header().cells.size(); ++i) columns_.emplace(Fold(header()[i]), i);
+  PageReader(CsvTable table, std::string_view name) : table_(std::move(table)), name_(name) {
+    // Other columns, such as the compute capability's "12.0", keep their point in any locale.
+    table_.has_decimal_point = table_.has_decimal_comma = false;
+    for (size_t i = 0; i < header().cells.size(); ++i) {
+      columns_.emplace(Fold(header()[i]), i);
+      if (Fold(header()[i]) != "metricvalue" && header()[i].find("__") == name.npos) continue;
+      for (const CsvTable::Line& row : table_.lines) table_.NoteMarksOf(row[i]);
+    }
   }
 
   std::vector<Launch> Read() {
@@ -120,7 +126,7 @@ class PageReader {
                 row.number, Shorten(unit, 40));
   }
 
-  const CsvTable& table_;
+  CsvTable table_;
   std::string_view name_;
   std::map<std::string, size_t> columns_;
   std::vector<Launch> launches_;
@@ -150,6 +156,15 @@ std::vector<Launch> ReadLaunches(std::string_view text, std::string_view name) {
     page.append(line.starts_with("==") ? "" : line) += '\n';
   }
   return PageReader(ParseCsv(page, name), name).Read();
+}
+
+std::string ErrorsIn(std::string_view text) {
+  constexpr std::string_view kMark = "==ERROR==";
+  std::vector<std::string> errors;
+  for (const std::string& line : Split(text, '\n')) {
+    if (line.starts_with(kMark)) errors.emplace_back(Trim(line.substr(kMark.size())));
+  }
+  return Join(errors, " ");
 }
 
 Profile ProfileOf(std::span<const Launch> launches) {

@@ -33,6 +33,9 @@ size_t StartOfPage(std::string_view text);
 // Returns them in the file's order. Throws an Error, which calls the text `name`, if it is damaged.
 std::vector<Launch> ReadLaunches(std::string_view text, std::string_view name);
 
+// Returns what its "==ERROR==" lines say, or "".
+std::string ErrorsIn(std::string_view text);
+
 // Takes at least one. Each kernel is a hot spot, and the metrics are those of the longest launch.
 Profile ProfileOf(std::span<const Launch> launches);
 

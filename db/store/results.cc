@@ -222,14 +222,17 @@ bool HaveSameSizes(const Database& database, int64_t workload_row, int64_t other
 
 namespace {
 
-// Where the source says whether a sample compiled, its word counts.
+// Where the source says whether a sample compiled, or was correct before it failed, its word
+// counts.
 std::vector<ProblemRun> SelectProblemRuns(Connection& db, const Conditions& conditions) {
   Query query(db, fmt::format(R"(
     SELECT run_id, campaign, sample, level, problem, operation,
       (SELECT digest FROM workloads WHERE id = workload_row), protocol, hardware, host, threads,
       coalesce((SELECT x.value <> 0 FROM native_metrics AS x JOIN names AS n ON n.id = x.name
                 WHERE x.run = run_row AND n.text = 'compiled'), status <> 'compile_error'),
-      status = 'passed', latency_ms, (SELECT custom_share FROM findings WHERE run = run_row)
+      status = 'passed' OR EXISTS (SELECT 1 FROM native_metrics AS x JOIN names AS n ON n.id = x.name
+                WHERE x.run = run_row AND n.text = 'correct_until_timed'),
+      latency_ms, (SELECT custom_share FROM findings WHERE run = run_row)
     FROM run_details WHERE {} AND level IS NOT NULL AND NOT trial AND NOT retracted
     ORDER BY observed_ms DESC, run_row DESC)",
                               conditions.sql()));

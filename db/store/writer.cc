@@ -84,9 +84,11 @@ bool CameByMerge(Connection& db, RowId run) {
       .Next();
 }
 
-// The stored run that differs from this one in its date alone. Failures all look alike, so one is
-// the same observation only while nothing has followed it. A trial stands in only for a trial.
-std::optional<StoredRun> FindSameObservation(Connection& db, const Run& run, const RunKeys& keys) {
+// The stored run that differs from this one in its date alone. Failures all look alike, and so do
+// figures that `may_recur`, so those are the same observation only while nothing has followed them.
+// A trial stands in only for a trial.
+std::optional<StoredRun> FindSameObservation(Connection& db, const Run& run, const RunKeys& keys,
+                                             bool may_recur) {
   const RunSpec& spec = run.spec;
   Query query = db.Select(
       "SELECT id, digest, observed_at FROM runs INDEXED BY runs_by_external_id "
@@ -99,7 +101,8 @@ std::optional<StoredRun> FindSameObservation(Connection& db, const Run& run, con
     StoredRun stored;
     RunSpec redated = spec;
     query.Read(stored.row, stored.digest, redated.observed_at);
-    if (spec.status != Status::kPassed && HasLaterRun(db, keys, redated.observed_at)) continue;
+    const bool must_be_newest = may_recur || spec.status != Status::kPassed;
+    if (must_be_newest && HasLaterRun(db, keys, redated.observed_at)) continue;
     if (RunDigest(redated) == stored.digest) return stored;
   }
   return std::nullopt;
@@ -129,7 +132,8 @@ class Writer::State {
     if (batch.doubts_operations) CompareTitles(batch.operations);
     std::vector<Outcome> outcomes;
     outcomes.reserve(batch.runs.size());
-    for (const Run& run : batch.runs) outcomes.push_back(AddRun(run, batch));
+    const bool may_recur = batch.undated && batch.figures_recur && HasNewFigure(batch);
+    for (const Run& run : batch.runs) outcomes.push_back(AddRun(run, batch, may_recur));
     if (!batch.statements.empty()) digest_indexes_.Restore();
     for (const Statement& statement : batch.statements) {
       AddStatement(statement, batch.doubt_retractions);
@@ -177,14 +181,27 @@ class Writer::State {
     }
   }
 
-  Outcome AddRun(const Run& run, const Batch& batch) {
+  RunKeys KeysOf(const Run& run) {
+    const Primary primary = PrimaryOf(run.spec);
+    return {.digest = run.known_digest ? *run.known_digest : RunDigest(run.spec),
+            .group = tables_.Group(run.spec, primary.metric),
+            .implementation = tables_.FindImplementation(run.spec.implementation),
+            .value = primary.value};
+  }
+
+  bool HasNewFigure(const Batch& batch) {
+    return std::ranges::any_of(batch.runs, [&](const Run& run) {
+      if (run.spec.status != Status::kPassed) return false;
+      RunKeys keys = KeysOf(run);
+      keys.external_id = tables_.NameId(run.spec.source_native.value().external_id.value());
+      return !FindSameObservation(db_, run, keys, /*may_recur=*/false);
+    });
+  }
+
+  Outcome AddRun(const Run& run, const Batch& batch, bool may_recur) {
     const bool undated = batch.undated;
     const RunSpec& spec = run.spec;
-    const Primary primary = PrimaryOf(spec);
-    RunKeys keys{.digest = run.known_digest ? *run.known_digest : RunDigest(spec),
-                 .group = tables_.Group(spec, primary.metric),
-                 .implementation = tables_.FindImplementation(spec.implementation),
-                 .value = primary.value};
+    RunKeys keys = KeysOf(run);
     CheckSignatures(db_, run);
     if (const auto row = finder_.Find(spec, keys)) {
       if (batch.corrects_notes && RestoreIfCorrected(run, keys.digest, *row)) {
@@ -196,7 +213,8 @@ class Writer::State {
     }
     if (spec.source_native && spec.source_native->external_id) {
       keys.external_id = tables_.NameId(*spec.source_native->external_id);
-      if (const auto same = undated ? FindSameObservation(db_, run, keys) : std::nullopt) {
+      if (const auto same =
+              undated ? FindSameObservation(db_, run, keys, may_recur) : std::nullopt) {
         NoteRepeat(run, same->row, true);
         return {same->digest, false};
       }

@@ -211,3 +211,12 @@ def test_odd_entries_are_accounted_for(kerneldb):
         ("passed", 5),
     ]
     assert "sample_id" in add_campaign(kerneldb, "m", {"19": sample("x")}, status=1).stderr
+
+
+def test_a_crash_while_timed_fails_the_gate_but_scores_as_upstream_does(kerneldb):
+    crashed = sample(0, -1.0, error_during_performance="CUDA error: an illegal memory access")
+    add_baseline(kerneldb, "lab", "--observed-at", "2026-01-01")
+    add_campaign(kerneldb, "a", {"19": [sample(0, 9)]}, "--observed-at", "2026-01-01")
+    add_campaign(kerneldb, "a", {"19": [crashed]})
+    assert [row["status"] for row in kerneldb.json("gate", status=3)] == ["runtime_error"]
+    assert score(kerneldb)["correct"] == 1

@@ -32,7 +32,7 @@ def test_the_evaluators_log(kerneldb, data):
     ("end", "statuses"),
     [
         ("benchmark.1.status", ["passed", "runtime_error"]),
-        ("benchmark.1.spec", ["passed"]),
+        ("benchmark.1.spec", ["passed", "runtime_error"]),
         ("benchmark.0.spec", ["runtime_error"]),
     ],
 )

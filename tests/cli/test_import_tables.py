@@ -71,6 +71,8 @@ def test_a_wide_table_however_it_is_saved(kerneldb, text):
         ("N,a\n1,2\n2,#DIV/0!\n", ["--unit", "ms"], 1, "line 3: a is '#DIV/0!'"),
         ("N,a\n1,2\n2,3,4\n", ["--unit", "ms"], 1, "header"),
         ("1,2\n3,4\n", ["--unit", "ms"], 1, "header"),
+        ("N,a,b\n1,2.5,3.5\nN,b,a\n2,3.5,2.5\n", ["--unit", "ms"], 1, "line 3 starts another"),
+        ("n,t,unit\n1,2.5,laps\n", ["--value", "t"], 1, "line 2: its unit is 'laps'"),
         ("M,N,a\n1,2,0.5\n,3,0.6\n", ["--unit", "ms"], 1, "line 3: its M is empty"),
         (
             "M,N,a\n1,2,0.5\n1,3,0.6\n",
@@ -156,6 +158,81 @@ def test_a_row_that_says_it_failed_is_not_ranked(kerneldb):
         ("n = 3", "timeout", None),
         ("n = 4", "compile_error", None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("column", "good", "bad", "status"),
+    [
+        ("status", "OK", "SEGFAULT", "runtime_error"),
+        ("status", "✅", "not ok", "runtime_error"),
+        ("status", "0", "139", "runtime_error"),
+        ("correct", "Y", "N", "incorrect_numerical"),
+        ("correct", "1.0", "0.0", "incorrect_numerical"),
+        ("error", "", "illegal memory access", "runtime_error"),
+    ],
+)
+def test_only_what_is_known_to_mean_success_passes(kerneldb, column, good, bad, status):
+    table(kerneldb, f"n,ms,{column}\n1,2.5,{good}\n2,0.1,{bad}\n3,,{bad}\n", "--value", "ms")
+    assert results(kerneldb, "workload, status") == [
+        ("n = 1", "passed"),
+        ("n = 2", status),
+        ("n = 3", status),
+    ]
+
+
+def test_an_entrant_that_crashed_at_every_size_fails_the_gate(kerneldb):
+    flags = ["--unit", "ms", "--observed-at"]
+    table(kerneldb, "n,a,b\n1,1.5,2.5\n2,1.5,2.5\n", *flags, "2026-01-01")
+    table(kerneldb, "n,a,b\n1,1.51,SIGSEGV\n2,1.51,Segmentation fault\n", *flags, "2026-01-02")
+    kerneldb("gate", status=3)
+    assert "'b' has no figure" in table(kerneldb, "n,a,b\n1,1.5,kaputt\n", "--unit", "ms")
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("n,a_ms,b_us\n1,2.5,900.0\n", ["--axes", "n"]),
+        ("n,a [ms],b [µs]\n1,2.5,900.0\n", ["--axes", "n"]),
+        ("n,a,a_std,b-min,b,speedup\n1,2.5,0.1,0.8,0.9,2.7\n", ["--unit", "ms"]),
+        ("k,n,t,unit\na,1,2.5,ms\nb,1,900,us\n", ["--value", "t", "--entrant", "k"]),
+    ],
+)
+def test_units_spreads_and_speed_ups_are_known_by_their_titles(kerneldb, text, flags):
+    table(kerneldb, text, *flags)
+    assert results(kerneldb, CELLS) == [("n = 1", "a", 2.5), ("n = 1", "b", 0.9)]
+
+
+def test_rows_of_other_types_cards_or_dates_are_no_repetitions(kerneldb):
+    text = """n,ms,dtype,gpu,date
+1,1.5,fp16,NVIDIA L4,2026-01-01
+1,2.5,fp32,NVIDIA L4,2026-01-01
+1,3.5,fp16,NVIDIA T4,2026-01-01
+1,4.5,fp16,NVIDIA L4,2026-02-01
+"""
+    table(kerneldb, text, "--value", "ms", "--axes", "n")
+    assert results(kerneldb, "latency_ms, workload, hardware, rank IS NULL") == [
+        (1.5, "n = 1 · fp16", "NVIDIA L4", 1),
+        (2.5, "n = 1 · fp32", "NVIDIA L4", 0),
+        (3.5, "n = 1 · fp16", "NVIDIA T4", 0),
+        (4.5, "n = 1 · fp16", "NVIDIA L4", 0),
+    ]
+    said = table(kerneldb, "n,ms,act\n1,1.5,relu\n1,2.5,gelu\n", "--value", "ms", "--axes", "n")
+    assert "differ in their act" in said
+
+
+def test_a_figure_that_is_measured_again_stands_again(kerneldb):
+    def add(day, a, b):
+        table(kerneldb, f"n,a,b\n1,{a},{b}\n", "--unit", "ms", "--observed-at", f"2026-01-0{day}")
+        return results(kerneldb, "latency_ms", "implementation = 'a' AND rank IS NOT NULL")
+
+    assert [add(1, 1.5, 2.1), add(2, 0.5, 2.2), add(3, 1.5, 2.3)] == [[(1.5,)], [(0.5,)], [(1.5,)]]
+    assert add(4, 0.5, 2.2) == [(1.5,)]  # The second file again, as after a copy.
+
+
+def test_files_that_displace_each_other_get_a_warning(kerneldb):
+    write_files(kerneldb.folder, {"r/fwd.csv": "n,a\n1,1.5\n", "r/bwd.csv": "n,a\n1,4.5\n"})
+    assert "warning" not in kerneldb("import", "r", "--unit", "ms", "--dry-run").stderr
+    assert "is in r/bwd.csv too" in kerneldb("import", "r", "--unit", "ms", "--op", "f").stderr
 
 
 def test_tritonbenchs_table(kerneldb):
@@ -274,6 +351,20 @@ def test_like_launches_are_the_samples_of_one_run(kerneldb, root):
         ("add(float *, int) [grid (8, 1, 1), block (128, 1, 1)]", 3000, 2),
         ("scale()", 12_345, 1),
     ]
+
+
+def test_a_program_that_crashed_under_nsight_compute_is_a_failure(kerneldb, root):
+    page = (root / "tests/fuzz/seeds/ncu/raw.csv").read_text()
+    assert "LaunchFailed" in pipe(kerneldb, "==ERROR== LaunchFailed\n" + page, "--op", "f")
+    assert results(kerneldb, "status, value") == [("runtime_error", None)]
+
+
+def test_only_metrics_show_nsight_computes_decimal_mark(kerneldb):
+    page = "ID;Process ID;Kernel Name;CC;Metric Name;Metric Unit;Metric Value\n"
+    for number, value in enumerate(["6,75", "6,750"]):
+        page += f"{number};7;k{number};12.0;gpu__time_duration.sum;us;{value}\n"
+    pipe(kerneldb, page, "--op", "f")
+    assert results(kerneldb, "value") == [(6750,), (6750,)]
 
 
 def test_nsight_computes_raw_page(kerneldb, root):

@@ -181,3 +181,27 @@ def test_a_bad_line_is_named(kerneldb, line, words):
 def test_two_definitions_of_one_name_are_refused(kerneldb):
     data_set(kerneldb, TRACE, copy=DEFINITION)
     assert "keep one" in data_set(kerneldb, TRACE, copy=DEFINITION | {"reference": "x"}, status=1)
+
+
+def test_a_pass_on_other_data_does_not_hide_a_failure(kerneldb):
+    def on(path, day, status):
+        stored = {"2nd": {"type": "safetensors", "path": path, "tensor_key": "k"}}
+        evaluation = {"status": status, "timestamp": f"2025-10-{day}T00:00:00"}
+        return trace(evaluation, {"inputs": TRACE["workload"]["inputs"] | stored})
+
+    data_set(kerneldb, on("a", 20, "PASSED"), on("b", 21, "PASSED"))
+    data_set(kerneldb, on("a", 22, "INCORRECT_NUMERICAL"), on("b", 23, "PASSED"))
+    verdicts = [row["verdict"] for row in kerneldb.json("gate", status=3)]
+    assert sorted(verdicts) == ["failed", "unchanged"]
+
+
+@pytest.mark.parametrize(
+    ("status", "log"),
+    [
+        ("INCORRECT_NUMERICAL", "CUDA is not available, falling back"),
+        ("RUNTIME_ERROR", "UserWarning: CUDA is not available\nSegmentation fault"),
+    ],
+)
+def test_a_remark_about_the_machine_excuses_no_failure(kerneldb, status, log):
+    data_set(kerneldb, trace({"status": status, "log": log, "performance": None}))
+    assert results(kerneldb, "status") == [(status.lower(),)]
