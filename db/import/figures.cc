@@ -83,10 +83,11 @@ bool LooksLikeNumber(std::string_view cell) {
 }
 
 bool TellsOfFailure(std::string_view cell) {
-  constexpr std::string_view kWords[] = {
-      "error",   "fail",      "crash",       "segfault", "segmentation", "sigsegv",
-      "sigabrt", "sigkill",   "core dumped", "illegal",  "abort",        "killed",
-      "assert",  "exception", "traceback",   "mismatch", "incorrect"};
+  constexpr std::string_view kWords[] = {"error",        "fail",      "crash",     "segfault",
+                                         "segmentation", "sigsegv",   "sigabrt",   "sigkill",
+                                         "core dumped",  "illegal",   "abort",     "killed",
+                                         "assert",       "exception", "traceback", "mismatch",
+                                         "incorrect",    "❌",        "✗"};
   const std::string lower = Lower(cell);
   return StatusOfError(cell) != Status::kRuntimeError ||
          std::ranges::any_of(kWords, [&](auto word) { return lower.find(word) != lower.npos; });

@@ -81,14 +81,12 @@ class TableReader {
   }
 
   bool IsAnotherHeader(const CsvTable::Line& row) const {
-    return row.cells.size() > 1 && !row[1].empty() &&
-           std::ranges::any_of(layout_.axes,
-                               [&](size_t axis) {
-                                 return !row[axis].empty() &&
-                                        Fold(row[axis]) == Fold((*layout_.header)[axis]);
-                               }) &&
-           std::ranges::none_of(row.cells,
-                                [&](auto& cell) { return table_.NumberIn(cell).has_value(); });
+    const auto has_title = [&](size_t axis) {
+      return !row[axis].empty() && Fold(row[axis]) == Fold((*layout_.header)[axis]);
+    };
+    const auto is_number = [&](auto& cell) { return table_.NumberIn(cell).has_value(); };
+    return !row[1].empty() && std::ranges::any_of(layout_.axes, has_title) &&
+           std::ranges::none_of(row.cells, is_number);
   }
 
   bool IsNoResult(const CsvTable::Line& row) const {
@@ -214,8 +212,8 @@ class TableReader {
     }
     SetFigure(c, usual, NAN);
     const size_t end = std::min(cell.find_first_not_of("0123456789.,"), cell.size());
-    if (end == 0 && !cell.starts_with('#') &&
-        std::isalpha(static_cast<unsigned char>(cell[0])) != 0) {
+    const bool is_word = std::isalpha(static_cast<unsigned char>(cell[0])) != 0;
+    if (is_word || (end == 0 && !cell.starts_with('#') && TellsOfFailure(cell))) {
       return c.Fail(StatusOfError(cell), cell);
     }
     const std::optional<double> number = table_.NumberIn(cell.substr(0, end));

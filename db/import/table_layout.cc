@@ -33,9 +33,8 @@ size_t WidthOf(const CsvTable::Line& line) {
 size_t OpeningOfLabel(std::string_view title) {
   int depth = 0;
   for (size_t at = title.size(); (title.ends_with(')') || title.ends_with(']')) && at-- > 1;) {
-    depth += title[at] == ')' || title[at] == ']'   ? 1
-             : title[at] == '(' || title[at] == '[' ? -1
-                                                    : 0;
+    if (title[at] == ')' || title[at] == ']') ++depth;
+    if (title[at] == '(' || title[at] == '[') --depth;
     if (depth == 0) return title[at - 1] == ' ' ? at - 1 : at;
   }
   return title.npos;
@@ -190,7 +189,8 @@ class LayoutFinder {
       layout_.errors.push_back(column);
     } else if (!has_numbers && IsOneOf(title, {"unit", "units", "timeunit"})) {
       layout_.unit = column;
-    } else if (IsOneOf(title, {"gpu", "gpuname", "hardware"}) && !HasFigures(column)) {
+    } else if (IsOneOf(title, {"gpuname", "hardware"}) ||
+               (IsOneOf(title, {"gpu"}) && !is_wide && !HasFigures(column))) {
       layout_.hardware = column;
     } else if (IsOneOf(title, {"date", "timestamp"}) &&
                std::ranges::all_of(layout_.rows, is_dated)) {

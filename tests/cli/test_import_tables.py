@@ -47,7 +47,8 @@ def in_german(text):
         "Results;;\nN;Triton;Torch (eager)\n1.024;0,5;1,25\n2.048;1.234,5;2,125\nAverage;3;4\n",
         'N\tTriton\tTorch (eager)\n"1,024"\t0.5\t1.25\n2 048\t1,234.5\t2.125\n',
         ",N,Triton,Torch (eager),\n0,1024,500 us,1.25,\n1,2048,1234.5,2.125,\n",
-        "N,Triton (time (ms)),Torch (eager) (time (ms)),Diff\n1024,0.5,1.25,1\n2048,1234.5,2.125,2\n",
+        "N,Triton (time (ms)),Torch (eager) (time (ms)),Diff\n"
+        "1024,0.5,1.25,1\n2048,1234.5,2.125,2\n",
         WIDE.replace("\n", "\n-,-,-\n", 1),
         WIDE.replace("\n", "\n,[ms],\n", 1),
     ],
@@ -183,7 +184,7 @@ def test_only_what_is_known_to_mean_success_passes(kerneldb, column, good, bad, 
 def test_an_entrant_that_crashed_at_every_size_fails_the_gate(kerneldb):
     flags = ["--unit", "ms", "--observed-at"]
     table(kerneldb, "n,a,b\n1,1.5,2.5\n2,1.5,2.5\n", *flags, "2026-01-01")
-    table(kerneldb, "n,a,b\n1,1.51,SIGSEGV\n2,1.51,Segmentation fault\n", *flags, "2026-01-02")
+    table(kerneldb, "n,a,b\n1,1.51,SIGSEGV\n2,1.51,❌\n", *flags, "2026-01-02")
     kerneldb("gate", status=3)
     assert "'b' has no figure" in table(kerneldb, "n,a,b\n1,1.5,kaputt\n", "--unit", "ms")
 

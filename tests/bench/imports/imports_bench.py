@@ -95,9 +95,8 @@ def cells(program, lines, flags, are_distinct):
 
 
 def main(program):
-    print(
-        f"| | {ENTRIES:,} sizes | Ten times as many | One size {ENTRIES:,} times | Ten times as often |"
-    )
+    titles = [f"{ENTRIES:,} sizes", "Ten times as many", f"One size {ENTRIES:,} times"]
+    print(f"| | {' | '.join(titles)} | Ten times as often |")
     print("|---" + "|--:" * 4 + "|")
     for name, (lines, flags) in FORMATS.items():
         figures = (cells(program, lines, flags, are_distinct) for are_distinct in [True, False])
