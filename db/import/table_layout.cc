@@ -211,6 +211,7 @@ class LayoutFinder {
 
   size_t Take(const std::string& title, const char* flag) {
     std::vector<std::string> titles;
+    titles.reserve(free_.size());
     for (const size_t column : free_) titles.push_back(layout_.Title(column));
     auto found = std::ranges::find(titles, Trim(title));
     if (found == titles.end()) found = std::ranges::find(titles, Fold(title), Fold);

@@ -206,7 +206,7 @@ Record TracedWorkload(const Json& workload, const trace::Definition* definition,
   std::vector<std::string> names, sizes;
   for (const auto& [name, value] : MemberOrNull(workload, "axes").items()) {
     const double size = value.is_number() ? value.get<double>() : NAN;
-    if (!(size >= 0 && size < 0x1p53 && size == std::trunc(size))) {
+    if (size < 0 || size >= 0x1p53 || size != std::trunc(size)) {
       throw Error("its axis {} is {}; it must be a whole number", name, Shorten(value.dump(), 40));
     }
     if (!spec.axes.emplace(Identifier(name), size).second) {
