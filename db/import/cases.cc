@@ -360,6 +360,7 @@ void ImportCases(std::vector<Case> cases, const HarnessReport& context, const Im
   for (size_t next = 0; next < cases.size();) {
     Batch batch{.undated = is_undated,
                 .figures_recur = context.has_rounded_figures,
+                .is_dated_by_user = file.options.Has("observed-at"),
                 .corrects_notes = true};
     while (next < cases.size() && batch.runs.size() < kRunsAtOnce) {
       AddRunOf(cases[next++], context, host, file, batch);

@@ -151,7 +151,11 @@ class EvaluatorLog {
   }
 
   void Read(const std::vector<std::string>& lines) {
-    for (size_t number = 0; const std::string& text : lines) ReadLine(Trim(text), ++number);
+    for (size_t i = 0; i < lines.size(); ++i) {
+      // A line that lacks its end may have lost the last digits of its figure.
+      const bool may_be_cut = i + 1 == lines.size() && lines[i].find(".mean:") != std::string::npos;
+      if (!may_be_cut) ReadLine(Trim(lines[i]), i + 1);
+    }
     EndSection(std::nullopt);
   }
 

@@ -92,7 +92,9 @@ std::vector<Case> CasesOf(const std::vector<LikeLaunches>& groups, const ImportF
 }  // namespace
 
 bool IsNsightCompute(const ImportFile& file) {
-  return nsight::StartOfPage(file.content.Start()) != std::string_view::npos;
+  const std::string_view start = file.content.Start();
+  return nsight::StartOfPage(start) != start.npos || start.starts_with("==PROF==") ||
+         start.starts_with("==ERROR==");
 }
 
 void ImportNsightCompute(const ImportFile& file) {
@@ -101,8 +103,11 @@ void ImportNsightCompute(const ImportFile& file) {
   }
   const std::string text = file.content.text().ReadDocument();
   std::vector<nsight::Launch> launches = nsight::ReadLaunches(text, file.Name());
-  if (launches.empty()) throw Error("{}: Nsight Compute measured no kernel", file.Name());
   const std::string errors = nsight::ErrorsIn(text);
+  if (launches.empty()) {
+    throw Error("{}: Nsight Compute measured no kernel{}", file.Name(),
+                errors.empty() ? ", or was run without --csv" : ": " + Shorten(errors, 300));
+  }
   if (!errors.empty()) file.sink.Warn("the profiled program failed: " + Shorten(errors, 300));
   if (const auto run = file.options.Text("attach")) {
     return file.sink.Attach(*run, nsight::ProfileOf(launches));

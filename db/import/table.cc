@@ -22,23 +22,22 @@ std::vector<std::string> TupleParts(const std::string& text) {
   return parts;
 }
 
-// Returns nothing if the cell of a column of verdicts says that the row counts, or says nothing.
-// Whatever is not known to mean that is a failure.
-std::optional<Status> FailureIn(const std::string& title, const std::string& cell) {
-  constexpr std::string_view kGood[] = {"ok",         "pass",  "passed",   "success",   "succeeded",
-                                        "successful", "done",  "complete", "completed", "finished",
-                                        "correct",    "valid", "true",     "yes",       "y",
-                                        "✓",          "✔",     "✔️",        "✅"};
-  constexpr std::string_view kWrong[] = {"false", "no", "incorrect", "wrong", "mismatch"};
-  const bool is_status = Fold(title) == "status";
-  if (IsBlankFigure(cell) || Lower(cell).starts_with("skip") ||
-      std::ranges::count(kGood, Lower(cell)) > 0 || ParseNumber(cell) == (is_status ? 0 : 1)) {
-    return std::nullopt;
-  }
-  const bool is_wrong = !is_status || std::ranges::count(kWrong, Lower(cell)) > 0;
-  return ParseStatus(Lower(cell))
-      .value_or(
-          StatusOfError(cell, is_wrong ? Status::kIncorrectNumerical : Status::kRuntimeError));
+// Whether a cell in a column of verdicts says that its row counts, or says nothing.
+bool IsGoodVerdict(const std::string& cell, bool is_status) {
+  // "keep" and "discard" are a search's words for candidates that ran.
+  constexpr std::string_view kGood =
+      " ok pass passed success succeeded successful done complete completed finished correct valid "
+      "true wahr vrai yes y ✓ ✔ ✔️ ✅ 100% keep kept discard baseline skip skipped unsupported ";
+  const std::string word = Lower(cell.substr(0, cell.find_first_of(" :(")));
+  const std::vector<std::string> counts = Split(cell, '/');  // "5/5"
+  return IsBlankFigure(cell) || kGood.find(' ' + word + ' ') != kGood.npos ||
+         ParseNumber(cell) == (is_status ? 0 : 1) ||
+         (counts.size() == 2 && counts[0] == counts[1] && ParseInteger(counts[0]) > 0);
+}
+
+bool IsNegative(const std::string& cell) {
+  constexpr std::string_view kWords[] = {"false", "no", "n", "incorrect", "wrong", "mismatch"};
+  return std::ranges::count(kWords, Lower(cell)) > 0;
 }
 
 class TableReader {
@@ -142,7 +141,13 @@ class TableReader {
       if (!row[column].empty()) c.labels[layout_.Title(column)] = row[column];
     }
     if (layout_.hardware && !row[*layout_.hardware].empty()) {
-      c.hardware = IdentifyGpu(row[*layout_.hardware]);
+      constexpr int64_t kMostDevices = 100;  // A greater number is a model's, such as 4090.
+      const int64_t index = ParseInteger(row[*layout_.hardware]).value_or(kMostDevices);
+      if (index < kMostDevices) {
+        c.device = index;
+      } else {
+        c.hardware = IdentifyGpu(row[*layout_.hardware]);
+      }
     }
     if (layout_.date && !row[*layout_.date].empty()) {
       const std::string& text = row[*layout_.date];
@@ -155,16 +160,37 @@ class TableReader {
   void ReadVerdicts(const CsvTable::Line& row, Case& c) const {
     for (const size_t column : layout_.verdicts) {
       const std::string &title = layout_.Title(column), &cell = row[column];
-      if (const std::optional<Status> failure = FailureIn(title, cell)) {
-        c.Fail(*failure, fmt::format("its {} is {}", title, cell));
-      } else if (!cell.empty()) {
-        c.labels[title] = cell;
+      const bool is_status = Fold(title) == "status";
+      if (IsGoodVerdict(cell, is_status)) {
+        if (!cell.empty()) c.labels[title] = cell;
+        continue;
       }
+      const std::optional<Status> named = ParseStatus(Lower(cell));
+      const Status usual =
+          is_status && !IsNegative(cell) ? Status::kRuntimeError : Status::kIncorrectNumerical;
+      c.Fail(named.value_or(StatusOfError(cell, usual)), fmt::format("its {} is {}", title, cell));
+      if (named || IsNegative(cell) || TellsOfFailure(cell)) continue;
+      file_.sink.WarnOnce(
+          fmt::format("has the {} '{}', which is taken for a failure", title, Shorten(cell, 40)),
+          c.name);
     }
     for (const size_t column : layout_.errors) {
       const std::string& cell = row[column];
-      if (IsBlankFigure(cell) || Lower(cell) == "false" || Lower(cell) == "no") continue;
-      c.Fail(StatusOfError(cell, c.message ? c.status : Status::kRuntimeError), cell);
+      const std::optional<double> error = table_.NumberIn(cell);
+      if (error && std::isfinite(*error)) {
+        c.measurements.push_back({layout_.Title(column), "counter", "reported", *error});
+      } else if (!IsBlankFigure(cell) && !IsNegative(cell)) {
+        const Status usual = error ? Status::kIncorrectNumerical : Status::kRuntimeError;
+        c.Fail(StatusOfError(cell, c.message ? c.status : usual), cell);
+      }
+    }
+    for (const size_t column : layout_.notes) {
+      if (c.message || !TellsOfFailure(row[column])) continue;
+      file_.sink.WarnOnce(
+          fmt::format("counts as passed, though its {} tells of a failure; if it did "
+                      "fail, call that column status",
+                      layout_.Title(column)),
+          c.name);
     }
   }
 
@@ -292,8 +318,12 @@ bool IsTable(const ImportFile& file) {
                           [&](const char* flag) { return file.options.Has(flag); });
   const std::string_view header = Trim(content.FirstLine());
   const bool has_units =
-      ((header.ends_with(')') || header.ends_with(']')) && UnitOfTitle(header)) ||
-      header.find("-latency") != header.npos;
+      header.find("-latency") != header.npos ||
+      std::ranges::any_of(std::array{',', ';', '\t'}, [&](char separator) {
+        return std::ranges::any_of(Split(header, separator), [](const std::string& title) {
+          return UnitOfTitle(title).has_value();
+        });
+      });
   return is_asked_for ||
          (content.is_named() && is_named_as_table && (has_units || file.options.Has("op")));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/text.h"
 
@@ -21,6 +22,13 @@ std::pair<std::string, std::string> StemAndEnding(const std::string& title) {
   const size_t mark = title.find_last_of("_- ");
   if (mark == title.npos || mark == 0) return {title, ""};
   return {title.substr(0, mark), title.substr(mark + 1)};
+}
+
+// Such as "speedup", "a vs b" or "max_abs_err", which is neither a time nor a rate.
+bool IsComparison(const std::string& title) {
+  const auto [stem, ending] = StemAndEnding(title);
+  return Fold(title).find("speedup") != title.npos || Lower(title).find(" vs") != title.npos ||
+         IsOneOf(ending.empty() ? title : ending, {"ratio", "diff", "err", "error"});
 }
 
 size_t WidthOf(const CsvTable::Line& line) {
@@ -161,13 +169,13 @@ class LayoutFinder {
     return are_whole;
   }
 
-  // An entrant may have failed at every size.
-  bool HasFigures(size_t column) const {
+  // In the wide form, an entrant may have failed at every size.
+  bool HasFigures(size_t column, bool is_wide) const {
     bool has_other_text = false;
     for (const CsvTable::Line& row : layout_.rows) {
       const std::string& cell = row[column];
       if (IsNumber(cell) || LooksLikeNumber(cell.substr(0, cell.find(' ')))) return true;
-      has_other_text |= !IsBlankFigure(cell) && !TellsOfFailure(cell);
+      has_other_text |= !IsBlankFigure(cell) && (!is_wide || !TellsOfFailure(cell));
     }
     return !has_other_text;
   }
@@ -183,19 +191,20 @@ class LayoutFinder {
     const auto is_dated = [&](const CsvTable::Line& row) {
       return row[column].empty() || ParseTime(row[column]);
     };
-    if (IsOneOf(title, {"status", "correct", "correctness", "passed", "success", "valid"})) {
+    const bool is_date = IsOneOf(title, {"date", "timestamp"});
+    if (IsOneOf(title, {"status", "correct", "iscorrect", "correctness", "passed", "pass", "ok",
+                        "success", "valid", "isvalid", "allclose"}) ||
+        (!has_numbers && IsOneOf(title, {"result", "verdict", "check"}))) {
       layout_.verdicts.push_back(column);
-    } else if (!has_numbers && IsOneOf(title, {"error", "errormessage", "exception"})) {
+    } else if (IsOneOf(title, {"error", "errormessage", "exception"})) {
       layout_.errors.push_back(column);
     } else if (!has_numbers && IsOneOf(title, {"unit", "units", "timeunit"})) {
       layout_.unit = column;
-    } else if (IsOneOf(title, {"gpuname", "hardware"}) ||
-               (IsOneOf(title, {"gpu"}) && !is_wide && !HasFigures(column))) {
+    } else if (IsOneOf(title, {"gpuname", "hardware"}) || (IsOneOf(title, {"gpu"}) && !is_wide)) {
       layout_.hardware = column;
-    } else if (IsOneOf(title, {"date", "timestamp"}) &&
-               std::ranges::all_of(layout_.rows, is_dated)) {
+    } else if (is_date && std::ranges::all_of(layout_.rows, is_dated)) {
       layout_.date = column;
-    } else if (HasFigures(column)) {
+    } else if (!is_date && (HasFigures(column, is_wide) || (is_wide && IsComparison(title)))) {
       return false;
     } else if (IsOneOf(title, {"dtype", "precision"})) {
       layout_.axes.push_back(column);
@@ -288,40 +297,42 @@ class LayoutFinder {
     return !results.empty();
   }
 
-  // Such as "a_std", beside "a".
-  bool IsSpread(const std::string& title) const {
+  // Returns the entrant that "a_std" or "a-min" is a spread of: "a", or "a_mean". A name may well
+  // end with "max", so that alone makes none.
+  static std::optional<std::string> EntrantOfSpread(const std::string& title,
+                                                    const std::set<std::string>& titles) {
     const auto [stem, ending] = StemAndEnding(title);
-    return IsOneOf(ending, {"std", "stdev", "stddev", "min", "max", "err", "p20", "p80"}) &&
-           std::ranges::any_of(free_, [&](size_t column) {
-             std::string other = layout_.Title(column);
-             TakeUnit(other);
-             return other == stem;
-           });
+    const bool is_deviation = IsOneOf(ending, {"std", "stdev", "stddev"});
+    if (!is_deviation && !IsOneOf(ending, {"min", "max", "p20", "p80"})) return std::nullopt;
+    const std::string start = title.substr(0, stem.size() + 1);
+    for (const std::string& entrant : {stem, start + "median", start + "mean", start + "avg"}) {
+      if (titles.contains(entrant)) return entrant;
+    }
+    return is_deviation ? std::optional(stem) : std::nullopt;
   }
 
   void FindWideResults() {
-    std::map<std::string, size_t> places;  // In layout_.results, by entrant.
-    std::vector<std::pair<size_t, std::string>> spreads;
+    std::set<std::string> titles;
+    for (const size_t column : free_) {
+      std::string title = layout_.Title(column);
+      TakeUnit(title);
+      titles.insert(title);
+    }
+    std::map<std::string, decltype(TableLayout::Result::details)> spreads;  // By entrant.
     for (const size_t column : free_) {
       std::string title = layout_.Title(column);
       const std::optional<Unit> unit = TakeUnit(title);
-      const std::string ending = StemAndEnding(title).second;
-      if (title == "Diff" || Fold(title).find("speedup") != title.npos ||
-          IsOneOf(title, {"ratio"}) || IsOneOf(ending, {"ratio"})) {
+      const std::optional<std::string> entrant = EntrantOfSpread(title, titles);
+      if (IsComparison(title) || (entrant && !titles.contains(*entrant))) {
         file_.sink.Skip(layout_.rows.size(),
-                        fmt::format("the column {}, which is made of two others", title));
-      } else if (IsSpread(title)) {
-        spreads.emplace_back(column, title);
+                        fmt::format("the column {}, which is no entrant's", title));
+      } else if (entrant) {
+        spreads[*entrant].emplace_back(StemAndEnding(title).second, column);
       } else {
-        places.try_emplace(title, layout_.results.size());
         layout_.results.push_back({column, UnitFor(column, unit), title});
       }
     }
-    for (const auto& [column, title] : spreads) {
-      const auto [entrant, statistic] = StemAndEnding(title);
-      if (!places.contains(entrant)) continue;  // It is skipped with the column that it is of.
-      layout_.results[places.at(entrant)].details.emplace_back(statistic, column);
-    }
+    for (TableLayout::Result& result : layout_.results) result.details = spreads[*result.entrant];
     if (layout_.results.empty()) {
       throw Error("{}: it has no column of figures beside its sizes", file_.Name());
     }

@@ -30,7 +30,7 @@ struct TableLayout {
   std::vector<Result> results;
   std::optional<size_t> unit, hardware, date;  // Where each row has its own.
   std::vector<size_t> verdicts;                // Columns that say whether a row's results count.
-  std::vector<size_t> errors;  // Columns of messages, which are empty unless it failed.
+  std::vector<size_t> errors;  // Columns of messages of failure, or of an output's errors.
   std::vector<size_t> notes;   // Columns of text, which become labels.
 
   // The column of a saved index has no title.

@@ -124,6 +124,20 @@ void AddTensors(const trace::Definition& definition, const Json& inputs, Workloa
   }
 }
 
+// Files go by their names alone, since a data set may lie anywhere.
+std::optional<Digest> DigestOfData(const Json& inputs, bool with_switches) {
+  Json data = Json::object();
+  for (const auto& [name, input] : inputs.items()) {
+    const Json& value = MemberOrNull(input, "value");
+    if (with_switches && value.is_boolean()) data[name] = value;
+    if (const auto path = TextMember(input, "path")) {
+      data[name] =
+          path->substr(path->rfind('/') + 1) + ':' + TextMember(input, "tensor_key").value_or("");
+    }
+  }
+  return data.empty() ? std::nullopt : std::optional(Digest::Of(CanonicalJson(data)));
+}
+
 std::vector<std::string> Sorted(const std::set<std::string>& words) {
   return {words.begin(), words.end()};
 }
@@ -186,19 +200,8 @@ Record TracedOperation(const trace::Definition& definition, const std::optional<
   return ConformingRecord(Metadata::Titled(definition.name), spec);
 }
 
-Digest DataOf(const Json& workload) {
-  Json data = Json::object();
-  for (const auto& [name, input] : MemberOrNull(workload, "inputs").items()) {
-    if (const Json& value = MemberOrNull(input, "value"); value.is_boolean()) data[name] = value;
-    if (const auto path = TextMember(input, "path")) {
-      data[name] = {path->substr(path->rfind('/') + 1), MemberOrNull(input, "tensor_key")};
-    }
-  }
-  return Digest::Of(CanonicalJson(data));
-}
-
 Record TracedWorkload(const Json& workload, const trace::Definition* definition,
-                      const Record& operation, const std::optional<Digest>& data) {
+                      const Record& operation, bool is_published) {
   const Json& tolerance = MemberOrNull(workload, "tolerance");
   WorkloadSpec spec{.operation = operation.digest,
                     .correctness = {kTraceComparator, NumberMember(tolerance, "max_atol"),
@@ -225,7 +228,7 @@ Record TracedWorkload(const Json& workload, const trace::Definition* definition,
   }
   Metadata metadata = Metadata::Titled(TitleOf(operation) + ' ' + Join(sizes, " "));
   if (!names.empty()) metadata.labels[kAxisNamesLabel] = Shorten(Join(names, " "), kLongestName);
-  if (data) {
+  if (const auto data = DigestOfData(inputs, definition != nullptr); data && !is_published) {
     spec.scalars["data_" + data->Short()] = {"bool", 1};
     metadata.labels[kSettingsLabel] = "data = " + data->Short();
   }

@@ -28,11 +28,10 @@ const TraceHarness& SolHarness();
 Record TracedOperation(const trace::Definition& definition, const std::optional<Digest>& code);
 
 // `workload` is that member of a trace's line. Without the definition, its tensors are unknown.
-// `data` is given for one that must be told from another which differs only in its DataOf.
+// KernelIndex leaves out its switches and which tensors it loads, so one workload would hide the
+// failure of another. They are hashed unless it `is_published`.
 Record TracedWorkload(const Json& workload, const trace::Definition* definition,
-                      const Record& operation, const std::optional<Digest>& data);
-// Digests what KernelIndex leaves out of a workload: its stored tensors, and its switches.
-Digest DataOf(const Json& workload);
+                      const Record& operation, bool is_published);
 
 Record TracedEnvironment(const Json& environment, const std::optional<std::string>& host);
 

@@ -50,7 +50,6 @@ struct TraceRecords {
   std::map<std::tuple<Digest, std::string, bool>, Digest> implementations;
   std::map<Digest, std::string> entrants;  // Of the published ones.
   std::set<const TracePart*> stored;
-  std::map<Digest, Digest> first_data;  // By a workload's digest in KernelIndex.
   Memo<std::string, Record> workloads, environments;
 };
 
@@ -224,19 +223,6 @@ class TraceReader {
     return known->second;
   }
 
-  // Of workloads that KernelIndex takes for one, the first keeps its digest. All do under
-  // --revision.
-  Record WorkloadOf(const Json& workload, const TracedDefinition* defined,
-                    const Record& operation) {
-    const trace::Definition* definition = defined != nullptr ? &defined->definition : nullptr;
-    const Record plain = TracedWorkload(workload, definition, operation, std::nullopt);
-    const Digest data = DataOf(workload);
-    const bool is_first = records_.first_data.try_emplace(plain.digest, data).first->second == data;
-    return is_first || file_.options.Has("revision")
-               ? plain
-               : TracedWorkload(workload, definition, operation, data);
-  }
-
   void AddRun(const Json& line, Time date, const std::string& place) {
     const Json &workload = MemberOrNull(line, "workload"),
                &evaluation = MemberOrNull(line, "evaluation");
@@ -258,15 +244,19 @@ class TraceReader {
 
     Add(operation);
     Run& run = batch_.runs.emplace_back();
-    run.spec = {
-        .implementation = AddImplementation(entrant, solution, defined, operation, is_sol),
-        .workload = Add(records_.workloads.Get(
-            name + workload_text, [&] { return WorkloadOf(workload, defined, operation); })),
-        .protocol = Add(harness.protocol),
-        .environment = Add(records_.environments.Get(
-            environment.dump(), [&] { return TracedEnvironment(environment, host); })),
-        .source_native = SourceNative{harness.source.slug, Shorten(name, kLongestName)},
-        .observed_at = date};
+    run.spec = {.implementation = AddImplementation(entrant, solution, defined, operation, is_sol),
+                .workload = Add(records_.workloads.Get(
+                    name + workload_text,
+                    [&] {
+                      return TracedWorkload(workload,
+                                            defined != nullptr ? &defined->definition : nullptr,
+                                            operation, file_.options.Has("revision"));
+                    })),
+                .protocol = Add(harness.protocol),
+                .environment = Add(records_.environments.Get(
+                    environment.dump(), [&] { return TracedEnvironment(environment, host); })),
+                .source_native = SourceNative{harness.source.slug, Shorten(name, kLongestName)},
+                .observed_at = date};
     run.provenance = {harness.source, host};
     SetOutcome(evaluation, place, run);
     std::map<std::string, std::string>& labels = run.provenance.labels;

@@ -23,9 +23,10 @@ struct Batch {
   // The source does not date its entries, so a run that differs from a stored one in its date
   // alone is the same observation.
   bool undated = false;
-  // Its figures are so rounded that an earlier one may well be measured again. So if any is new,
-  // the others are the same observation only as their entrant's newest run.
+  // Its figures are so rounded that an earlier one may well be measured again. So if any is new, or
+  // the user gave the date, each is the same observation only as its entrant's newest run.
   bool figures_recur = false;
+  bool is_dated_by_user = false;
   std::vector<Record> projects;       // Besides those that the implementations bring.
   std::vector<Statement> statements;  // About these runs, or stored ones.
   // The statements are someone else's, so a retraction is taken only if a trusted key signed it.

@@ -132,7 +132,8 @@ class Writer::State {
     if (batch.doubts_operations) CompareTitles(batch.operations);
     std::vector<Outcome> outcomes;
     outcomes.reserve(batch.runs.size());
-    const bool may_recur = batch.undated && batch.figures_recur && HasNewFigure(batch);
+    const bool may_recur =
+        batch.undated && batch.figures_recur && (batch.is_dated_by_user || HasNewFigure(batch));
     for (const Run& run : batch.runs) outcomes.push_back(AddRun(run, batch, may_recur));
     if (!batch.statements.empty()) digest_indexes_.Restore();
     for (const Statement& statement : batch.statements) {

@@ -329,8 +329,8 @@ void Examination::Reject(Status status, const std::string& fault) {
   }
   if (status == Status::kIncorrectNumerical && setup_.follows_other_constants && calls_ == 1) {
     advice =
-        "It was right after an earlier set-up, with other constant inputs; keep nothing of them "
-        "from one set-up to the next";
+        "It was right after an earlier set-up, with other constant inputs. A small error may be "
+        "rounding; otherwise, keep nothing of them from one set-up to the next";
   }
   throw Failure{
       .status = status,

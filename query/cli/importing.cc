@@ -45,7 +45,7 @@ class SummaryPrinter {
     for (const FileAccount& file : summary_.files) {
       for (const auto& [noun, value, origin, flag] : file.assumptions) {
         Uses& uses = ways[{flag, noun, origin}];
-        uses.files.push_back(file.name);
+        if (uses.files.empty() || uses.files.back() != file.name) uses.files.push_back(file.name);
         uses.values.insert(value);
       }
     }

@@ -34,6 +34,7 @@ def test_the_evaluators_log(kerneldb, data):
         ("benchmark.1.status", ["passed", "runtime_error"]),
         ("benchmark.1.spec", ["passed", "runtime_error"]),
         ("benchmark.0.spec", ["runtime_error"]),
+        ("500.5", ["incomplete_evidence", "runtime_error"]),
     ],
 )
 def test_a_log_that_was_cut_short(kerneldb, end, statuses):

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 
 import pytest
 from bundles import Bundle, make_keys
@@ -167,6 +168,12 @@ def test_a_row_that_says_it_failed_is_not_ranked(kerneldb):
         ("status", "OK", "SEGFAULT", "runtime_error"),
         ("status", "✅", "not ok", "runtime_error"),
         ("status", "0", "139", "runtime_error"),
+        ("status", "PASSED (max err 1e-6)", "killed", "runtime_error"),
+        ("status", "keep", "crash", "runtime_error"),
+        ("is_correct", "WAHR", "FALSCH", "incorrect_numerical"),
+        ("result", "5/5", "4/5", "incorrect_numerical"),
+        ("error", "1e-6", "illegal memory access", "runtime_error"),
+        ("error", "0", "nan", "incorrect_numerical"),
         ("correct", "Y", "N", "incorrect_numerical"),
         ("correct", "1.0", "0.0", "incorrect_numerical"),
         ("error", "", "illegal memory access", "runtime_error"),
@@ -178,6 +185,27 @@ def test_only_what_is_known_to_mean_success_passes(kerneldb, column, good, bad, 
         ("n = 1", "passed"),
         ("n = 2", status),
         ("n = 3", status),
+    ]
+
+
+def test_a_verdict_that_is_in_doubt_gets_a_warning(kerneldb):
+    said = table(kerneldb, "n,ms,status,note\n1,2.5,meh,\n2,2.5,ok,it crashed\n", "--value", "ms")
+    assert "the status 'meh'" in said
+    assert "its note tells of a failure" in said
+
+
+def test_means_with_their_deviations(kerneldb):
+    table(kerneldb, "n,a_mean,a_std,online_max\n1,2.5,0.1,3.5\n", "--unit", "ms")
+    assert results(kerneldb, CELLS) == [("n = 1", "a_mean", 2.5), ("n = 1", "online_max", 3.5)]
+    assert measurements(kerneldb)["std", "reported"] == 0.1
+
+
+def test_a_number_in_a_column_gpu_is_a_model_or_an_index(kerneldb):
+    table(kerneldb, "n,ms,gpu\n1,1.5,4090\n1,2.5,0\n1,3.5,1\n", "--value", "ms")
+    assert results(kerneldb, "latency_ms, hardware") == [
+        (1.5, "4090"),
+        (2.5, "unknown"),
+        (3.5, "unknown (device 1)"),
     ]
 
 
@@ -195,6 +223,7 @@ def test_an_entrant_that_crashed_at_every_size_fails_the_gate(kerneldb):
         ("n,a_ms,b_us\n1,2.5,900.0\n", ["--axes", "n"]),
         ("n,a [ms],b [µs]\n1,2.5,900.0\n", ["--axes", "n"]),
         ("n,a,a_std,b-min,b,speedup\n1,2.5,0.1,0.8,0.9,2.7\n", ["--unit", "ms"]),
+        ("n,a,b,a vs b,max_abs_err,speedup\n1,2.5,0.9,2.7,0.001,2.7x\n", ["--unit", "ms"]),
         ("k,n,t,unit\na,1,2.5,ms\nb,1,900,us\n", ["--value", "t", "--entrant", "k"]),
     ],
 )
@@ -222,12 +251,15 @@ def test_rows_of_other_types_cards_or_dates_are_no_repetitions(kerneldb):
 
 
 def test_a_figure_that_is_measured_again_stands_again(kerneldb):
-    def add(day, a, b):
-        table(kerneldb, f"n,a,b\n1,{a},{b}\n", "--unit", "ms", "--observed-at", f"2026-01-0{day}")
+    def add(day, a, b, *flags):
+        write_files(kerneldb.folder, {"t.csv": f"n,a,b\n1,{a},{b}\n"})
+        os.utime(kerneldb.folder / "t.csv", (0, 86400 * (20000 + day)))
+        kerneldb("import", "t.csv", "--unit", "ms", *flags)
         return results(kerneldb, "latency_ms", "implementation = 'a' AND rank IS NOT NULL")
 
     assert [add(1, 1.5, 2.1), add(2, 0.5, 2.2), add(3, 1.5, 2.3)] == [[(1.5,)], [(0.5,)], [(1.5,)]]
     assert add(4, 0.5, 2.2) == [(1.5,)]  # The second file again, as after a copy.
+    assert add(4, 0.5, 2.2, "--observed-at", "2026-01-01") == [(0.5,)]
 
 
 def test_files_that_displace_each_other_get_a_warning(kerneldb):
@@ -358,6 +390,12 @@ def test_a_program_that_crashed_under_nsight_compute_is_a_failure(kerneldb, root
     page = (root / "tests/fuzz/seeds/ncu/raw.csv").read_text()
     assert "LaunchFailed" in pipe(kerneldb, "==ERROR== LaunchFailed\n" + page, "--op", "f")
     assert results(kerneldb, "status, value") == [("runtime_error", None)]
+
+
+def test_nsight_computes_own_error_is_quoted(kerneldb):
+    assert "ERR_NVGPUCTRPERM" in pipe(
+        kerneldb, "==ERROR== ERR_NVGPUCTRPERM\n", "--op", "f", status=1
+    )
 
 
 def test_only_metrics_show_nsight_computes_decimal_mark(kerneldb):

@@ -11,6 +11,7 @@ from records import stored_manifests
 SEED = (ROOT / "tests/fuzz/seeds/published/with-parts").read_text()
 TRACE, DEFINITION, SOLUTION = map(json.loads, SEED.split("\f"))
 REVISION = ["--revision", "a" * 40]
+UNSTORED = {"inputs": TRACE["workload"]["inputs"] | {"2nd": {"type": "random"}}}
 
 
 def trace(evaluation=(), workload=(), **names):
@@ -79,8 +80,8 @@ def test_a_published_trace_has_kernelindexs_records(kerneldb, data):
 
 
 def test_a_private_solution_ranks_beside_it_without_its_licence(kerneldb, data):
-    data_set(kerneldb, TRACE, flags=REVISION)
-    faster = trace({"performance": {"latency_ms": 0.005}}, solution="own")
+    data_set(kerneldb, trace(workload=UNSTORED), flags=REVISION)
+    faster = trace({"performance": {"latency_ms": 0.005}}, UNSTORED, solution="own")
     data_set(kerneldb, faster, own=SOLUTION | {"name": "own", "author": "me"})
     assert results(kerneldb, "rank, implementation, project") == [
         (1, "own", "me"),
@@ -111,7 +112,8 @@ def test_what_kernelindex_would_merge_stays_apart(kerneldb, new_kerneldb):
 def test_statuses_and_lines_that_are_no_runs(kerneldb, data):
     def failure(size, status, log="", **more):
         return trace(
-            {"status": status, "log": log, "performance": None, **more}, {"axes": {"B": size}}
+            {"status": status, "log": log, "performance": None, **more},
+            UNSTORED | {"axes": {"B": size}},
         )
 
     errors = {"max_absolute_error": float("inf"), "has_nan": True}
@@ -190,7 +192,8 @@ def test_a_pass_on_other_data_does_not_hide_a_failure(kerneldb):
         return trace(evaluation, {"inputs": TRACE["workload"]["inputs"] | stored})
 
     data_set(kerneldb, on("a", 20, "PASSED"), on("b", 21, "PASSED"))
-    data_set(kerneldb, on("a", 22, "INCORRECT_NUMERICAL"), on("b", 23, "PASSED"))
+    data_set(kerneldb, on("b", 22, "INCORRECT_NUMERICAL"), on("a", 23, "PASSED"))
+    assert results(kerneldb, "count(DISTINCT workload_digest)") == [(2,)]
     verdicts = [row["verdict"] for row in kerneldb.json("gate", status=3)]
     assert sorted(verdicts) == ["failed", "unchanged"]
 
