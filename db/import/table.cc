@@ -28,7 +28,10 @@ bool IsGoodVerdict(const std::string& cell, bool is_status) {
   constexpr std::string_view kGood =
       " ok pass passed success succeeded successful done complete completed finished correct valid "
       "true wahr vrai yes y ✓ ✔ ✔️ ✅ 100% keep kept discard baseline skip skipped unsupported ";
-  const std::string word = Lower(cell.substr(0, cell.find_first_of(" :(")));
+  // "passed (max error 1e-6)" is good, but not "completed with errors".
+  const std::string lower = Lower(cell);
+  if (lower.find("errors") != lower.npos || lower.find("fail") != lower.npos) return false;
+  const std::string word = lower.substr(0, lower.find_first_of(" :("));
   const std::vector<std::string> counts = Split(cell, '/');  // "5/5"
   return IsBlankFigure(cell) || kGood.find(' ' + word + ' ') != kGood.npos ||
          ParseNumber(cell) == (is_status ? 0 : 1) ||

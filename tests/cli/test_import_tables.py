@@ -169,7 +169,7 @@ def test_a_row_that_says_it_failed_is_not_ranked(kerneldb):
         ("status", "✅", "not ok", "runtime_error"),
         ("status", "0", "139", "runtime_error"),
         ("status", "PASSED (max err 1e-6)", "killed", "runtime_error"),
-        ("status", "keep", "crash", "runtime_error"),
+        ("status", "keep", "completed with errors", "runtime_error"),
         ("is_correct", "WAHR", "FALSCH", "incorrect_numerical"),
         ("result", "5/5", "4/5", "incorrect_numerical"),
         ("error", "1e-6", "illegal memory access", "runtime_error"),
