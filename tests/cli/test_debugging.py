@@ -114,5 +114,6 @@ def test_on_a_gpu_the_profile_is_nsight_computes(gpu, data):
     (row,) = gpu.json("profile", *mean, "--impl", "cuda-baseline", *QUICK)
     profile = row["profile"]
     assert (profile["profiler"], len(profile["hot_spots"])) == ("nsight_compute", 1)
-    assert (len(profile["counters"]), len(profile["remarks"])) == (41, 4)
+    *advice, without_number = profile["remarks"]
+    assert (len(profile["counters"]), len(advice), without_number.count("n/a")) == (41, 4, 3)
     assert (profile["bound"], profile["memory_share"]) == ("memory", pytest.approx(0.1966))
