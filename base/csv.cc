@@ -75,6 +75,10 @@ std::optional<double> CsvTable::NumberIn(std::string_view cell) const {
   return has_decimal_comma || cell.find(',') != cell.npos ? std::nullopt : with_point;
 }
 
+bool CsvTable::HasNumber(const Line& line) const {
+  return std::ranges::any_of(line.cells, [&](auto& cell) { return NumberIn(cell).has_value(); });
+}
+
 void CsvTable::NoteMarksOf(std::string_view cell) {
   const bool takes_point = NumberWithMark(cell, '.').has_value();
   const bool takes_comma = NumberWithMark(cell, ',').has_value();

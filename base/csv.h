@@ -23,6 +23,7 @@ struct CsvTable {
   // be read in two ways. They follow the table's other numbers, and if those do not decide, one
   // with a point is a fraction and one with a comma is no number.
   std::optional<double> NumberIn(std::string_view cell) const;
+  bool HasNumber(const Line& line) const;
   // Sets one of the two flags below, if the cell shows it. ParseCsv does this for every cell.
   void NoteMarksOf(std::string_view cell);
 

@@ -4,19 +4,19 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "db/import/failures.h"
 
 namespace kerneldb {
 namespace {
 
 std::optional<Unit> TimeUnit(const std::string& lower) {
-  static const std::map<std::string, double> kNanoseconds = {
-      {"ns", 1},     {"nsec", 1},           {"nanoseconds", 1},    {"us", 1e3},
-      {"usec", 1e3}, {"microseconds", 1e3}, {"\u00B5s", 1e3},      {"\u03BCs", 1e3},
-      {"ms", 1e6},   {"msec", 1e6},         {"milliseconds", 1e6}, {"s", 1e9},
-      {"sec", 1e9},  {"seconds", 1e9}};
-  if (!kNanoseconds.contains(lower)) return std::nullopt;
-  return Unit{"latency", "ns", kNanoseconds.at(lower)};
+  static const std::map<std::string, std::string> kSpellings = {
+      {"nsec", "ns"},    {"nanoseconds", "ns"}, {"usec", "us"}, {"microseconds", "us"},
+      {"\u00B5s", "us"}, {"\u03BCs", "us"},     {"msec", "ms"}, {"milliseconds", "ms"},
+      {"sec", "s"},      {"seconds", "s"}};
+  const auto scale = NanosecondsPer(kSpellings.contains(lower) ? kSpellings.at(lower) : lower);
+  return scale ? std::optional(Unit{"latency", "ns", *scale}) : std::nullopt;
 }
 
 // Takes "GB", "TFLOP" or "tokens". Only "Gb" and its like are bits: people write "gb/s" for bytes.

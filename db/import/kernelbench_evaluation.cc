@@ -140,7 +140,8 @@ bool HasSamples(const Json& problem) {
                             : IsSampleRecord(problem);
 }
 
-// A sample that was found correct before the machine failed stays so, without a time.
+// Returns whether the sample is skipped, because the machine failed. One that had been found
+// correct is never skipped, but gets a warning if its timing failed, for whatever reason.
 bool IsOfMachine(const Json& record, const std::string& name, ImportSink& sink) {
   const Json& metadata = MemberOrNull(record, "metadata");
   if (!IsTrue(record, "correctness")) {

@@ -24,7 +24,7 @@ std::vector<std::string> TupleParts(const std::string& text) {
 
 // Whether a cell in a column of verdicts says that its row counts, or says nothing.
 bool IsGoodVerdict(const std::string& cell, bool is_status) {
-  // "keep" and "discard" are a search's words for candidates that ran.
+  // A search for faster kernels logs "keep" or "discard" for each candidate that ran.
   constexpr std::string_view kGood =
       " ok pass passed success succeeded successful done complete completed finished correct valid "
       "true wahr vrai yes y ✓ ✔ ✔️ ✅ 100% keep kept discard baseline skip skipped unsupported ";
@@ -86,9 +86,8 @@ class TableReader {
     const auto has_title = [&](size_t axis) {
       return !row[axis].empty() && Fold(row[axis]) == Fold((*layout_.header)[axis]);
     };
-    const auto is_number = [&](auto& cell) { return table_.NumberIn(cell).has_value(); };
     return !row[1].empty() && std::ranges::any_of(layout_.axes, has_title) &&
-           std::ranges::none_of(row.cells, is_number);
+           !table_.HasNumber(row);
   }
 
   bool IsNoResult(const CsvTable::Line& row) const {
@@ -197,6 +196,20 @@ class TableReader {
     }
   }
 
+  bool IsNote(size_t column) const { return std::ranges::count(layout_.notes, column) > 0; }
+
+  // Whether two rows have different words or whole numbers in a column that was not named as a
+  // size.
+  bool MayDifferInSize(const CsvTable::Line& a, const CsvTable::Line& b, size_t column) const {
+    const auto is_word_or_whole = [&](const CsvTable::Line& row) {
+      const std::optional<double> number = table_.NumberIn(row[column]);
+      return number ? *number == std::trunc(*number) : IsNote(column);
+    };
+    const bool is_value = file_.options.Has("value") && column == layout_.results[0].column;
+    return a[column] != b[column] && !is_value && std::ranges::count(layout_.axes, column) == 0 &&
+           !(*layout_.header)[column].empty() && is_word_or_whole(a) && is_word_or_whole(b);
+  }
+
   // Rows that agree in their first column are not pooled if they differ in what may be a size. With
   // --axes they are, but a word that differs gets a warning.
   void CheckToldApart(const CsvTable::Line& row, const Case& common) {
@@ -206,30 +219,19 @@ class TableReader {
     }
     const CsvTable::Line& earlier = *first_rows_.try_emplace(key, &row).first->second;
     for (size_t column = 0; &earlier != &row && column < row.cells.size(); ++column) {
-      const auto is_word_or_whole = [&](const CsvTable::Line& each) {
-        const std::optional<double> number = table_.NumberIn(each[column]);
-        return number ? *number == std::trunc(*number)
-                      : std::ranges::count(layout_.notes, column) > 0;
-      };
-      const bool is_value = file_.options.Has("value") && column == layout_.results[0].column;
-      if (is_value || std::ranges::count(layout_.axes, column) > 0 ||
-          (*layout_.header)[column].empty() || row[column] == earlier[column] ||
-          !is_word_or_whole(row) || !is_word_or_whole(earlier)) {
-        continue;
+      if (!MayDifferInSize(row, earlier, column)) continue;
+      if (!file_.options.Has("axes")) {
+        throw UsageError(
+            "{} has the {} of line {}, but another {}; name all the columns of sizes with --axes, "
+            "and rows that agree in those are repetitions",
+            Place(row), layout_.axes.empty() ? "entrant" : layout_.Title(layout_.axes[0]),
+            earlier.number, layout_.Title(column));
       }
-      if (file_.options.Has("axes")) {
-        if (std::ranges::count(layout_.notes, column) == 0) continue;
-        file_.sink.WarnOnce(fmt::format("is in rows that differ in their {}; if that tells results "
-                                        "apart, add it to --axes",
-                                        layout_.Title(column)),
-                            common.name);
-        continue;
-      }
-      throw UsageError(
-          "{} has the {} of line {}, but another {}; name all the columns of sizes with --axes, "
-          "and rows that agree in those are repetitions",
-          Place(row), layout_.axes.empty() ? "entrant" : layout_.Title(layout_.axes[0]),
-          earlier.number, layout_.Title(column));
+      if (!IsNote(column)) continue;
+      file_.sink.WarnOnce(fmt::format("is in rows that differ in their {}; if that tells results "
+                                      "apart, add it to --axes",
+                                      layout_.Title(column)),
+                          common.name);
     }
   }
 
@@ -253,7 +255,7 @@ class TableReader {
     SetFigure(c, *unit, *number * unit->scale);
   }
 
-  // A row that failed may have none, and is then taken for a time's.
+  // A row that failed may give no unit. Its run then joins those that are timed.
   Unit UnitOf(const CsvTable::Line& row, const TableLayout::Result& result) const {
     const std::string cell = layout_.unit ? row[*layout_.unit] : "";
     const std::optional<Unit> unit = IsBlankFigure(cell) ? result.unit : UnitNamed(cell);
@@ -309,6 +311,16 @@ class TableReader {
   std::vector<Case> cases_;
 };
 
+// Whether a title has a unit, or is one of tritonbench's. The separator is not known yet.
+bool NamesUnit(std::string_view header) {
+  for (const char separator : {',', ';', '\t'}) {
+    for (const std::string& title : Split(header, separator)) {
+      if (UnitOfTitle(title)) return true;
+    }
+  }
+  return header.find("-latency") != header.npos;
+}
+
 }  // namespace
 
 bool IsTable(const ImportFile& file) {
@@ -319,16 +331,8 @@ bool IsTable(const ImportFile& file) {
   const bool is_asked_for =
       std::ranges::any_of(std::array{"unit", "axes", "value", "entrant"},
                           [&](const char* flag) { return file.options.Has(flag); });
-  const std::string_view header = Trim(content.FirstLine());
-  const bool has_units =
-      header.find("-latency") != header.npos ||
-      std::ranges::any_of(std::array{',', ';', '\t'}, [&](char separator) {
-        return std::ranges::any_of(Split(header, separator), [](const std::string& title) {
-          return UnitOfTitle(title).has_value();
-        });
-      });
-  return is_asked_for ||
-         (content.is_named() && is_named_as_table && (has_units || file.options.Has("op")));
+  return is_asked_for || (content.is_named() && is_named_as_table &&
+                          (file.options.Has("op") || NamesUnit(Trim(content.FirstLine()))));
 }
 
 void ImportTable(const ImportFile& file) {

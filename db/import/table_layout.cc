@@ -49,7 +49,7 @@ size_t OpeningOfLabel(std::string_view title) {
 }
 
 // Takes the unit off "Torch (ms)" or "torch_ms". Newer versions of Triton end each title with the
-// plot's label, in brackets. A single letter or a size may well be part of a name.
+// plot's label, in brackets. The endings of "kernel_s" and "tile_kb" stay, as parts of names.
 std::optional<Unit> TakeUnit(std::string& title) {
   const size_t bracket = OpeningOfLabel(title);
   const auto [stem, ending] = StemAndEnding(title);
@@ -114,8 +114,9 @@ class LayoutFinder {
  private:
   bool IsNumber(const std::string& cell) const { return table_.NumberIn(cell).has_value(); }
 
-  // Titles and notes are narrower than the table. Of the lines that are not, it is the last before
-  // any figure or failure; or if entrants are named by numbers, the first. Units may follow it.
+  // Titles and notes are narrower than the table. Of the full lines, the header is the last before
+  // any figure or failure, or the first if entrants are named by numbers. A line of units may
+  // follow.
   void FindHeader() {
     std::vector<size_t> widths;
     for (const CsvTable::Line& line : table_.lines) {
@@ -130,8 +131,7 @@ class LayoutFinder {
       }
       if (WidthOf(line) < usual) continue;
       if (layout_.header != nullptr && IsWithoutAnyFigure(line)) break;
-      const bool has_number =
-          std::ranges::any_of(line.cells, [&](auto& cell) { return IsNumber(cell); });
+      const bool has_number = table_.HasNumber(line);
       // "N,16,32" above "1024,0.5,0.7"
       const bool heads_sizes = layout_.header == nullptr && &line != &table_.lines.back() &&
                                !IsNumber(line[0]) && IsNumber((&line)[1][0]);
@@ -180,7 +180,8 @@ class LayoutFinder {
     return !has_other_text;
   }
 
-  // Gives a column the part that its title or its cells show.
+  // Gives a column the part that its title or its cells show, such as that of a verdict or a label.
+  // Returns false, and gives it none, if it holds figures.
   bool TakeUnlessFigures(size_t column, bool is_wide) {
     const std::string& title = (*layout_.header)[column];
     if (title.empty()) {

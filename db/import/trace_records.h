@@ -28,8 +28,8 @@ const TraceHarness& SolHarness();
 Record TracedOperation(const trace::Definition& definition, const std::optional<Digest>& code);
 
 // `workload` is that member of a trace's line. Without the definition, its tensors are unknown.
-// KernelIndex leaves out its switches and which tensors it loads, so one workload would hide the
-// failure of another. They are hashed unless it `is_published`.
+// KernelIndex leaves out its boolean scalars and which tensors it loads, so one workload would hide
+// the failure of another. They are hashed unless it `is_published`.
 Record TracedWorkload(const Json& workload, const trace::Definition* definition,
                       const Record& operation, bool is_published);
 

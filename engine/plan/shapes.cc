@@ -84,10 +84,7 @@ std::vector<WorkloadLine> ParseJsonShapes(std::string_view text, const std::stri
 
 std::vector<WorkloadLine> ParseCsvShapes(std::string_view text, const std::string& name) {
   const CsvTable table = ParseCsv(text, name);
-  const auto has_number = [&](const CsvTable::Line& line) {
-    return std::ranges::any_of(line.cells,
-                               [&](auto& cell) { return table.NumberIn(cell).has_value(); });
-  };
+  const auto has_number = [&](const CsvTable::Line& line) { return table.HasNumber(line); };
   // A title may stand above the header.
   const auto first = std::ranges::find_if(table.lines, has_number);
   if (first == table.lines.end()) return {};
