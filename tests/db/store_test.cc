@@ -138,6 +138,14 @@ TEST_F(Store, ALargeImportKnowsItsOwnRunsAndLeavesEveryIndex) {
   EXPECT_TRUE(Find(last.Short()).retracted);
 }
 
+TEST(Connection, WaitsForTheJournalsRemovalAndGuardsItsSchema) {
+  constexpr int64_t kExtra = 3;
+  Connection db("", true);
+  EXPECT_EQ(db.One<int64_t>("PRAGMA synchronous"), kExtra);
+  db.ExecuteScript("CREATE TABLE a (x); PRAGMA writable_schema = ON");
+  EXPECT_THROW(db.Execute("DELETE FROM sqlite_master"), Error);
+}
+
 TEST(Migrations, ApplyInOrderAndAllOrNone) {
   const Migration migrations[] = {{"1", "CREATE TABLE a (x); INSERT INTO a VALUES (7)"},
                                   {"2", "ALTER TABLE a ADD y DEFAULT 1"},
