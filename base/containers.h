@@ -1,6 +1,8 @@
-// What the standard containers lack: a cache of bounded size, a table's cell, and appending.
+// What the standard containers lack: a cache of bounded size, a table's cell, appending and
+// sorting.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -50,6 +52,27 @@ class Memo {
 template <class T>
 void Append(std::vector<T>& to, const std::vector<T>& more) {
   to.insert(to.end(), more.begin(), more.end());
+}
+
+template <class T>
+std::vector<const T*> PointersTo(const std::vector<T>& items) {
+  std::vector<const T*> pointers;
+  pointers.reserve(items.size());
+  for (const T& item : items) pointers.push_back(&item);
+  return pointers;
+}
+
+// A stable sort that works out each item's key only once.
+template <class T, class KeyOf>
+void SortBy(std::vector<T>& items, KeyOf key_of) {
+  std::vector<std::pair<std::invoke_result_t<KeyOf, const T&>, size_t>> keys;
+  keys.reserve(items.size());
+  for (const T& item : items) keys.emplace_back(key_of(item), keys.size());
+  std::ranges::sort(keys);
+  std::vector<T> sorted;
+  sorted.reserve(items.size());
+  for (const auto& [key, place] : keys) sorted.push_back(std::move(items[place]));
+  items = std::move(sorted);
 }
 
 }  // namespace kerneldb

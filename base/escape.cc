@@ -8,6 +8,7 @@
 #include <cctype>
 #include <clocale>
 #include <cwchar>
+#include <map>
 
 #include "base/text.h"
 
@@ -73,6 +74,24 @@ std::string CutToWidth(std::string_view text, size_t width) {
   return cut + "…";
 }
 
+std::vector<std::string> WrapToWidth(std::string_view text, size_t width) {
+  std::vector<std::string> lines(1);
+  size_t used = 0;
+  ForEachCharacter(text, [&](char32_t code, std::string_view bytes) {
+    if (used > 0 && used + WidthOfCharacter(code) > width) {
+      const std::string full = lines.back();
+      const size_t gap = code == ' ' ? std::string::npos : full.find_last_of(" ,");
+      const size_t end = gap == std::string::npos ? full.size() : gap + 1;
+      lines.back() = Trim(full.substr(0, end));
+      used = DisplayWidth(lines.emplace_back(full.substr(end)));
+      if (code == ' ') return;
+    }
+    lines.back() += bytes;
+    used += WidthOfCharacter(code);
+  });
+  return lines;
+}
+
 std::string CsvField(std::string_view text) {
   const bool is_formula = Trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0;
   std::string field = is_formula ? "'" : "";
@@ -94,6 +113,38 @@ std::string MarkdownText(std::string_view text) {
     escaped += c;
   }
   return escaped;
+}
+
+// BibTeX counts braces even after a backslash, so those are spelled out.
+std::string LatexText(std::string_view text) {
+  constexpr std::string_view kSpelledOut = "\\{}~^<>|";
+  constexpr std::string_view kNames[] = {"backslash",   "braceleft", "braceright", "asciitilde",
+                                         "asciicircum", "less",      "greater",    "bar"};
+  std::string latex;
+  for (const char c : Printable(text)) {
+    if (const size_t i = kSpelledOut.find(c); i != std::string_view::npos) {
+      latex += fmt::format("\\text{}{{}}", kNames[i]);
+      continue;
+    }
+    if (std::string_view("#$%&_").find(c) != std::string_view::npos) latex += '\\';
+    latex += c;
+  }
+  return latex;
+}
+
+std::string LatexCell(std::string_view text) {
+  static const std::map<char32_t, std::string_view> kSymbols = {{U'×', R"($\times$)"},
+                                                                {U'µ', R"($\mu$)"},
+                                                                {U'±', R"($\pm$)"},
+                                                                {U'·', R"($\cdot$)"},
+                                                                {U'–', "--"}};
+  // A bracket or a star at the start of a row would belong to the line break before it.
+  std::string cell = text.find_first_of("[*") == 0 ? "{}" : "";
+  ForEachCharacter(LatexText(text), [&](char32_t code, std::string_view bytes) {
+    const auto symbol = kSymbols.find(code);
+    cell += symbol == kSymbols.end() ? bytes : symbol->second;
+  });
+  return cell;
 }
 
 std::string PrintableJson(std::string_view json) {

@@ -6,6 +6,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/json.h"
 
@@ -17,10 +18,15 @@ std::string Printable(std::string_view text);
 // These count in a terminal's columns, and take Printable text.
 size_t DisplayWidth(std::string_view text);
 std::string CutToWidth(std::string_view text, size_t width);
+// Breaks it into lines, after a space or a comma where it can.
+std::vector<std::string> WrapToWidth(std::string_view text, size_t width);
 
 // Quotes the text if need be, and puts a ' before what a spreadsheet would evaluate.
 std::string CsvField(std::string_view text);
 std::string MarkdownText(std::string_view text);
+std::string LatexText(std::string_view text);
+// For a table. It also spells out the signs that kerneldb's figures have.
+std::string LatexCell(std::string_view text);
 // Escapes the control characters that JSON lets stand. The value is the same.
 std::string PrintableJson(std::string_view json);
 

@@ -127,6 +127,22 @@ Estimate RatioOfMeans(std::span<const double> a, std::span<const double> b) {
   return WithStudentInterval(mean_a / mean_b, errors);
 }
 
+Estimate GeometricMean(std::span<const double> values) {
+  std::vector<double> logarithms(values.size());
+  std::ranges::transform(values, logarithms.begin(), [](double value) { return std::log(value); });
+  const double mean =
+      std::exp(std::accumulate(logarithms.begin(), logarithms.end(), 0.0) / values.size());
+  return values.size() < kFewestPairs ? Estimate{mean, mean, mean}
+                                      : WithStudentInterval(mean, logarithms);
+}
+
+Estimate ShareOf(double share, double count) {
+  const double pull = 1.96 * 1.96 / count;
+  const double middle = (share + pull / 2) / (1 + pull);
+  const double reach = std::sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull);
+  return {share, std::clamp(middle - reach, 0.0, share), std::clamp(middle + reach, share, 1.0)};
+}
+
 Summary Summarize(std::span<const double> samples) {
   std::vector<double> sorted(samples.begin(), samples.end());
   std::ranges::sort(sorted);

@@ -42,6 +42,13 @@ inline constexpr size_t kFewestPairs = 3;
 Estimate MedianOfRatios(std::span<const double> a, std::span<const double> b);
 Estimate RatioOfMeans(std::span<const double> a, std::span<const double> b);
 
+// The values must be positive. With fewer than kFewestPairs there is no interval, and both of its
+// ends are the mean.
+Estimate GeometricMean(std::span<const double> values);
+
+// Returns Wilson's interval around a share that was seen among `count` cases.
+Estimate ShareOf(double share, double count);
+
 struct Summary {
   Estimate median;
   Estimate mean;

@@ -152,6 +152,19 @@ std::string Fold(std::string_view name) {
   return folded;
 }
 
+// Each number is put behind its count of digits.
+std::string NaturalKey(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789";
+  std::string key;
+  for (size_t start = 0; (start = text.find_first_of(kDigits)) != std::string_view::npos;) {
+    const size_t end = std::min(text.find_first_not_of(kDigits, start), text.size());
+    key += fmt::format("{}{:03}{}", Lower(text.substr(0, start)), end - start,
+                       text.substr(start, end - start));
+    text.remove_prefix(end);
+  }
+  return key + Lower(text);
+}
+
 std::string DidYouMean(std::string_view wanted, std::span<const std::string> names) {
   constexpr size_t kMostSuggestions = 3;
   const std::string folded = Fold(wanted);

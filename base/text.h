@@ -39,6 +39,8 @@ std::string Identifier(std::string_view name);
 std::string Slug(std::string_view name);
 // Drops case and punctuation, so that what a user types matches however a name is written.
 std::string Fold(std::string_view name);
+// Returns text that sorts as people do, with "M = 64" before "M = 128".
+std::string NaturalKey(std::string_view text);
 // Returns "; did you mean 'a' or 'b'?" to end a message with, or "" if no name is near.
 std::string DidYouMean(std::string_view wanted, std::span<const std::string> names);
 

@@ -59,6 +59,14 @@ std::string FormatQuantity(double value, std::string_view unit) {
   return per == std::string_view::npos ? text : text + "/s";
 }
 
+std::string FormatNumber(double value) { return ThreeDigits(value); }
+
+std::string FormatDays(double days) {
+  if (days >= 1) return Count(std::llround(days), "day");
+  return days * 24 >= 1 ? Count(std::llround(days * 24), "hour")
+                        : fmt::format("{:.0f} min", days * 24 * 60);
+}
+
 std::string FormatRatio(double ratio) { return ThreeDigits(ratio) + "×"; }
 
 std::string FormatPercent(double fraction) {

@@ -15,6 +15,8 @@ std::optional<double> NanosecondsPer(std::string_view unit);
 
 std::string FormatDuration(double nanoseconds);                   // 5.94 ms
 std::string FormatQuantity(double value, std::string_view unit);  // 5.94 ms, 46.2 GB/s
+std::string FormatNumber(double value);                           // 46.2
+std::string FormatDays(double days);                              // 12 days, 3 hours
 std::string FormatRatio(double ratio);                            // 1.25×
 std::string FormatPercent(double fraction);                       // 0.3%, 87%
 

@@ -29,6 +29,7 @@ _kerneldb() {
   if [[ -n $value ]]; then
     [[ $value == *'|'* ]] && words=${value//|/ }
     [[ $previous == --format ]] && words="table csv json jsonl markdown"
+    [[ $previous == --format && $command =~ ^(matrix|score|sql)$ ]] && words+=" latex"
   elif [[ $current == -* ]]; then
     words=$(sed -n 's/^  \(-., \)\?\(--[a-z0-9-]*\).*/\2/p' <<<"$help")
   elif [[ -z $command ]]; then

@@ -1,5 +1,7 @@
 #include "db/model/facts.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -117,6 +119,13 @@ ImplementationFacts ReadImplementation(const Record& implementation) {
   if (spec.source) facts.source = spec.source->digest;
   if (!spec.build_variants.empty()) facts.flags = spec.build_variants.front().command;
   return facts;
+}
+
+std::optional<std::string> SourceUrlOf(const Record& implementation) {
+  const Json metadata = Json::parse(implementation.metadata);
+  const Json& references = MemberOrNull(metadata, "sourceRefs");
+  if (references.is_array() && !references.empty()) return TextMember(references.front(), "url");
+  return SpecOf<ImplementationSpec>(implementation).repository;
 }
 
 EnvironmentFacts ReadEnvironment(const Record& environment) {

@@ -59,6 +59,10 @@ struct ImplementationFacts {
 
 ImplementationFacts ReadImplementation(const Record& implementation);
 
+// Returns where its source is published: the first address that its metadata gives, or else its
+// repository.
+std::optional<std::string> SourceUrlOf(const Record& implementation);
+
 struct EnvironmentFacts {
   std::string hardware;
   std::optional<int64_t> threads;

@@ -6,12 +6,30 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/time.h"
 #include "db/model/digest.h"
 
 namespace kerneldb {
+
+// A condition on an axis, a constant or a scalar of a workload: "M=64,128", "act=silu" or "K>=512".
+struct SizeCondition {
+  enum Relation { kEqual, kUnequal, kBelow, kAtMost, kAbove, kAtLeast, kAny };
+
+  // Throws a UsageError.
+  static SizeCondition Parse(std::string_view text);
+
+  std::string name;
+  Relation relation = kEqual;
+  std::vector<double> numbers;
+  std::vector<std::string> words;  // In lower case.
+};
+
+// A scalar may have been rounded to fp32 on its way, so one that is not whole matches within this.
+inline constexpr double kScalarPrecision = 1e-6;
+bool IsSameSize(double a, double b);
 
 struct Filter {
   // These hold text as the user typed it, and a run must match one in each list that has any. Case
@@ -26,17 +44,22 @@ struct Filter {
   std::vector<std::string> campaigns;
   std::vector<std::string> statuses;
   std::vector<std::string> evidence;
+  std::vector<std::string> projects;
+  std::vector<std::string> dtypes;
+  std::vector<std::string> protocols;
+
+  std::vector<SizeCondition> sizes;  // Every one must hold.
+  std::optional<int64_t> threads;
+  std::optional<std::string> commit;  // The start of the hash.
 
   std::map<std::string, std::string> labels;
   std::optional<Time> since;
   std::optional<int64_t> limit;
 
   std::optional<Digest> run;
-  // These three are numbers of rows, and mean something only within one file.
+  // These two are numbers of rows, and mean something only within one file.
   std::optional<int64_t> import_id;
-  std::optional<int64_t> group_row;
-  // Selects the runs of this group's operation, sizes and dtype that are on other hardware.
-  std::optional<int64_t> elsewhere_than;
+  std::vector<int64_t> group_rows;
 };
 
 }  // namespace kerneldb

@@ -99,6 +99,11 @@ void Database::SetToday(Time today) {
   if (code != SQLITE_OK) connection_->Fail(code, sqlite3_errstr(code));
 }
 
+void ReadTogether(const Database& database, const std::function<void()>& read) {
+  const Snapshot snapshot(database.connection());
+  read();
+}
+
 namespace {
 
 bool IsDayCount(std::string_view text) {

@@ -6,6 +6,7 @@
 // Database may be used by one thread at a time.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -52,6 +53,10 @@ class Database {
  private:
   std::unique_ptr<Connection> connection_;
 };
+
+// Calls `read`, whose queries all see one state of the file, and lock it only once. Writers wait
+// meanwhile, so it must not wait for the user.
+void ReadTogether(const Database& database, const std::function<void()>& read);
 
 // Settings lie in the file, so that the SQL views, and everyone who opens it, apply the same ones.
 struct Setting {

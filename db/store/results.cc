@@ -27,6 +27,11 @@ constexpr Ordering kByRank = {
     "level IS NULL, level, length(problem), problem, operation, hardware, host, length(workload), "
     "workload, comparison_key, rank, latency_ms, value DESC, implementation"};
 
+constexpr Ordering kStandingByRank = {
+    "(SELECT run AS stands, comparison_group FROM standings WHERE standing) "
+    "JOIN run_details WHERE run_row = stands AND group_row = comparison_group AND",
+    kByRank.by};
+
 // For the first few of many runs. SQLite would sort them all, so these make it walk an index.
 constexpr Ordering kWalkNewestFirst = {
     "(SELECT id AS walked, observed_at AS time FROM runs INDEXED BY runs_by_time) "
@@ -41,7 +46,7 @@ constexpr Ordering kWalkStale = {
 
 bool IsWorthWalking(const Filter& filter) {
   return filter.limit && filter.operations.empty() && filter.campaigns.empty() &&
-         filter.labels.empty() && !filter.run && !filter.import_id && !filter.group_row;
+         filter.labels.empty() && !filter.run && !filter.import_id && filter.group_rows.empty();
 }
 
 // A digest's leading hex digits, as a page or `cite` gives them; empty if `name` is not that.
@@ -69,6 +74,13 @@ std::vector<RowId> RowsNamed(Connection& db, const std::string& name, int64_t mo
       "sha256:" + hex, "sha256:" + hex + 'g', most);
 }
 
+// A workload with settings has its scalars in its label, in words, and `precision` is its dtype.
+constexpr std::string_view kScalars = R"((
+  SELECT coalesce(group_concat(name || ' = ' || iif(typeof(value) = 'real', printf('%g', value), value), ' · '), '')
+  FROM workload_axes JOIN workloads ON id = workload
+  WHERE workload = workload_row AND is_scalar AND name <> 'precision'
+    AND NOT instr(metadata, '"settings":')))";
+
 }  // namespace
 
 Result ResultOfRow(const Database& database, int64_t run_row) {
@@ -78,15 +90,15 @@ Result ResultOfRow(const Database& database, int64_t run_row) {
     ForEachColumn(result, [&](const char* name, auto&) { columns.append(name).append(", "); });
     return fmt::format(
         "SELECT {} group_row, workload_row, entrant_row, import_id, trial, source_native, "
-        "observed_ms FROM run_details LEFT JOIN seats ON seats.run = run_row WHERE run_row = ?",
-        columns);
+        "observed_ms, {} FROM run_details LEFT JOIN seats ON seats.run = run_row WHERE run_row = ?",
+        columns, kScalars);
   }();
   Connection& db = database.connection();
   Query query = db.Select(kSelect, run_row);
   if (!query.Next()) throw Error("{}: a run's records are missing; the file is damaged", db.path());
   ForEachColumn(result, [&](const char*, auto& member) { query.Read(member); });
   query.Read(result.group_row, result.workload_row, result.entrant_row, result.import_id,
-             result.trial, result.source_native, result.observed);
+             result.trial, result.source_native, result.observed, result.scalars);
   result.run_row = run_row;
   if (result.sitting) result.seat = ReadSeat(db, run_row);
   return result;
@@ -105,6 +117,8 @@ void ForEachResult(const Database& database, Listing listing, const Filter& filt
   if (listing == Listing::kRanked) {
     conditions.Add("rank >= 1");
     order = kByRank;
+  } else if (listing == Listing::kStanding) {
+    order = kStandingByRank;
   } else if (listing == Listing::kStale) {
     conditions.Add("rank >= 1 AND stale AND NOT superseded");
     order = IsWorthWalking(filter) ? kWalkStale : kOldestFirst;
@@ -121,6 +135,18 @@ std::vector<Result> SelectResults(const Database& database, Listing listing, con
   std::vector<Result> results;
   ForEachResult(database, listing, filter, [&](const Result& r) { results.push_back(r); });
   return results;
+}
+
+std::vector<Digest> SelectDigests(const Database& database, const Filter& filter) {
+  const Conditions conditions(database.connection(), filter);
+  Query query(database.connection(),
+              fmt::format("SELECT run_digest FROM {} {} ORDER BY {} LIMIT ?", kNewestFirst.from,
+                          conditions.sql(), kNewestFirst.by));
+  conditions.BindTo(query);
+  query.Bind(filter.limit.value_or(-1));
+  std::vector<Digest> digests;
+  while (query.Next()) digests.push_back(Digest::Parse(query.Get<std::string>()).value());
+  return digests;
 }
 
 Result FindRun(const Database& database, std::string_view name) {
@@ -200,6 +226,13 @@ int64_t SampleNumberFor(const Database& database, const Batch& batch, const std:
 
 namespace {
 
+// Holds of the rows `a` and `b` of `workloads` if they agree on every size that both name.
+constexpr std::string_view kSizesAgree = R"(NOT EXISTS (
+    SELECT 1 FROM workload_axes AS x JOIN workload_axes AS y USING (name)
+    WHERE x.workload = a.id AND y.workload = b.id AND x.value <> y.value) AND NOT EXISTS (
+    SELECT 1 FROM workload_tensors AS x JOIN workload_tensors AS y USING (name)
+    WHERE x.workload = a.id AND y.workload = b.id AND x.shape <> y.shape))";
+
 template <class Key>
 bool HoldsOfWorkloads(const Database& database, std::string_view condition, std::string_view column,
                       const Key& a, const Key& b) {
@@ -216,50 +249,12 @@ bool SizesAgree(const Database& database, const Digest& workload, const Digest& 
 }
 
 bool HaveSameSizes(const Database& database, int64_t workload_row, int64_t other_row) {
+  static const std::string kSameSizes = fmt::format(
+      "b.operation = a.operation AND b.dtype IS a.dtype AND NOT a.is_suite AND NOT b.is_suite AND "
+      "{}",
+      kSizesAgree);
   return workload_row == other_row ||
-         HoldsOfWorkloads(database, SameSizesSql(), "id", workload_row, other_row);
-}
-
-namespace {
-
-// Where the source says whether a sample compiled, or was correct before it failed, its word
-// counts.
-std::vector<ProblemRun> SelectProblemRuns(Connection& db, const Conditions& conditions) {
-  Query query(db, fmt::format(R"(
-    SELECT run_id, campaign, sample, level, problem, operation,
-      (SELECT digest FROM workloads WHERE id = workload_row), protocol, hardware, host, threads,
-      coalesce((SELECT x.value <> 0 FROM native_metrics AS x JOIN names AS n ON n.id = x.name
-                WHERE x.run = run_row AND n.text = 'compiled'), status <> 'compile_error'),
-      status = 'passed' OR EXISTS (SELECT 1 FROM native_metrics AS x JOIN names AS n ON n.id = x.name
-                WHERE x.run = run_row AND n.text = 'correct_until_timed'),
-      latency_ms, (SELECT custom_share FROM findings WHERE run = run_row)
-    FROM run_details WHERE {} AND level IS NOT NULL AND NOT trial AND NOT retracted
-    ORDER BY observed_ms DESC, run_row DESC)",
-                              conditions.sql()));
-  conditions.BindTo(query);
-  std::vector<ProblemRun> runs;
-  while (query.Next()) {
-    ProblemRun& r = runs.emplace_back();
-    query.Read(r.run_id, r.campaign, r.sample, r.level, r.problem, r.operation, r.workload,
-               r.protocol, r.hardware, r.host, r.threads, r.compiled, r.passed, r.milliseconds,
-               r.custom_share);
-  }
-  return runs;
-}
-
-}  // namespace
-
-std::vector<ProblemRun> SelectSamples(const Database& database, const Filter& filter) {
-  Conditions conditions(database.connection(), filter);
-  conditions.Add("campaign IS NOT NULL AND sample IS NOT NULL");
-  return SelectProblemRuns(database.connection(), conditions);
-}
-
-std::vector<ProblemRun> SelectEntrantRuns(const Database& database, const std::string& entrant,
-                                          int64_t level) {
-  Conditions conditions(database.connection(), {});
-  conditions.Add("implementation = ? AND level = ?", {entrant, level});
-  return SelectProblemRuns(database.connection(), conditions);
+         HoldsOfWorkloads(database, kSameSizes, "id", workload_row, other_row);
 }
 
 }  // namespace kerneldb::store

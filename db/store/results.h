@@ -58,6 +58,8 @@ struct Result {
   int64_t run_row = 0, group_row = 0, workload_row = 0, entrant_row = 0, import_id = 0;
   bool trial = false, source_native = false;
   Time observed;
+  // What `workload` does not say: "eps = 1e-05 · transb = 1".
+  std::string scalars;
   std::optional<Seat> seat;
 
   Digest digest() const { return Digest::Parse(run_digest).value(); }
@@ -116,15 +118,17 @@ void ForEachColumn(MaybeConstResult& r, Visit visit) {
 }
 
 enum class Listing {
-  kAll,     // Newest first.
-  kRanked,  // By operation and comparison group, then best first.
-  kStale,   // Ranked, stale and not superseded: oldest first.
+  kAll,       // Newest first.
+  kRanked,    // By operation and comparison group, then best first.
+  kStale,     // Ranked, stale and not superseded: oldest first.
+  kStanding,  // The ranked runs in their order, and the standing ones that have no rank.
 };
 
 // Writers wait while `take` runs, so it must not wait for the user.
 void ForEachResult(const Database& database, Listing listing, const Filter& filter,
                    const std::function<void(const Result&)>& take);
 std::vector<Result> SelectResults(const Database& database, Listing listing, const Filter& filter);
+std::vector<Digest> SelectDigests(const Database& database, const Filter& filter);  // Newest first.
 Result ResultOfRow(const Database& database, int64_t run_row);
 
 // Returns nothing if the file lacks the run.
@@ -156,30 +160,5 @@ bool SizesAgree(const Database& database, const Digest& workload, const Digest& 
 
 // Also requires that their operation and dtype be the same.
 bool HaveSameSizes(const Database& database, int64_t workload_row, int64_t other_row);
-
-// A run on one of KernelBench's numbered problems, with what a score needs of it.
-struct ProblemRun {
-  std::string run_id;
-  std::optional<std::string> campaign;
-  std::optional<int64_t> sample;
-  int64_t level = 0;
-  std::string problem;    // "level1/48"
-  std::string operation;  // Its title.
-  Digest workload;
-  std::string protocol;  // Its name.
-  std::string hardware;
-  std::optional<std::string> host;
-  std::optional<int64_t> threads;
-  bool compiled = false;
-  bool passed = false;
-  std::optional<double> milliseconds;
-  std::optional<double> custom_share;
-};
-
-// These return the samples of campaigns, and an entrant's runs on one level. Both leave out trials
-// and retracted runs, and give the newest first.
-std::vector<ProblemRun> SelectSamples(const Database& database, const Filter& filter);
-std::vector<ProblemRun> SelectEntrantRuns(const Database& database, const std::string& entrant,
-                                          int64_t level);
 
 }  // namespace kerneldb::store

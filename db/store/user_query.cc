@@ -79,6 +79,25 @@ UserQuery::UserQuery(const Database& database, const std::string& sql,
   Bind(parameters);
 }
 
+UserQuery::~UserQuery() {
+  sqlite3_progress_handler(connection_.sqlite().getHandle(), 0, nullptr, nullptr);
+}
+
+void UserQuery::Watch(std::function<void()> watch) {
+  constexpr int kInstructionsBetweenCalls = 1000;
+  watch_ = std::move(watch);
+  const auto call = [](void* data) {
+    auto& query = *static_cast<UserQuery*>(data);
+    try {
+      query.watch_();
+    } catch (...) {  // None may pass through SQLite.
+      query.interruption_ = std::current_exception();
+    }
+    return query.interruption_ ? 1 : 0;
+  };
+  sqlite3_progress_handler(connection_.sqlite().getHandle(), kInstructionsBetweenCalls, call, this);
+}
+
 UserQuery::Prepared UserQuery::Prepare(const char*& sql) {
   sqlite3_stmt* prepared = nullptr;
   if (sqlite3_prepare_v2(connection_.sqlite().getHandle(), sql, -1, &prepared, &sql) != SQLITE_OK) {
@@ -125,6 +144,7 @@ std::vector<std::string> UserQuery::Columns() const {
 
 bool UserQuery::Next(std::vector<Value>& row) {
   const int code = sqlite3_step(statement_.get());
+  if (interruption_) std::rethrow_exception(interruption_);
   if (code == SQLITE_DONE) return false;
   if (code != SQLITE_ROW) Fail();
   row.resize(sqlite3_column_count(statement_.get()));

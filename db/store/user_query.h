@@ -4,6 +4,8 @@
 // write, attach a file or load code. That restriction stays on the Database afterwards.
 #pragma once
 
+#include <exception>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -23,6 +25,13 @@ class UserQuery {
   UserQuery(const Database& database, const std::string& sql,
             const std::map<std::string, Value>& parameters);
 
+  UserQuery(const UserQuery&) = delete;
+  ~UserQuery();
+
+  // Has `watch` called every few microseconds while SQLite works, even if no row comes of it. What
+  // that throws ends the query, and comes out of Next.
+  void Watch(std::function<void()> watch);
+
   std::vector<std::string> Columns() const;
   // Returns false after the last row. A blob is given as hex digits.
   bool Next(std::vector<Value>& row);
@@ -39,6 +48,8 @@ class UserQuery {
 
   Connection& connection_;
   Prepared statement_;
+  std::function<void()> watch_;
+  std::exception_ptr interruption_;
 };
 
 }  // namespace kerneldb::store

@@ -20,23 +20,6 @@ std::string Permalink(const store::Result& run, const std::optional<std::string>
   return fmt::format("{}/runs/{}.html", url, run.run_id);
 }
 
-// BibTeX counts braces even after a backslash, so those are spelled out.
-std::string LatexText(std::string_view text) {
-  constexpr std::string_view kSpelledOut = "\\{}~^<>|";
-  constexpr std::string_view kNames[] = {"backslash",   "braceleft", "braceright", "asciitilde",
-                                         "asciicircum", "less",      "greater",    "bar"};
-  std::string latex;
-  for (const char c : Printable(text)) {
-    if (const size_t i = kSpelledOut.find(c); i != std::string_view::npos) {
-      latex += fmt::format("\\text{}{{}}", kNames[i]);
-      continue;
-    }
-    if (std::string_view("#$%&_").find(c) != std::string_view::npos) latex += '\\';
-    latex += c;
-  }
-  return latex;
-}
-
 std::string CitedTitle(const store::Result& run) {
   std::string title = run.operation;
   if (!run.workload.empty()) title += " (" + run.workload + ')';

@@ -82,8 +82,9 @@ Change PairUp(const store::Database& database, const store::Series& before,
               const store::Series& after) {
   const bool same_sizes =
       store::HaveSameSizes(database, before.key.workload_row, after.key.workload_row);
-  return {after.newest, before.runs, after.runs,
-          DifferencesOf(before.newest, after.newest, same_sizes)};
+  return {
+      after.newest, before.runs, after.runs, DifferencesOf(before.newest, after.newest, same_sizes),
+      before.key.entrant_row != after.key.entrant_row || before.key.machine != after.key.machine};
 }
 
 // Pairs series of one operation, sizes and dtype; those without a partner have one side empty.
@@ -107,36 +108,80 @@ std::vector<Change> MatchSeries(const store::Database& database,
   return changes;
 }
 
-// An implementation or host is its newest run, as on the leaderboard. The runs under a label are
-// repetitions, and all count.
-std::vector<store::Series> SelectSide(const store::Database& database, Filter filter,
-                                      CompareRequest::By by, const std::string& name) {
-  filter.limit = 1;
+// A campaign's samples are entrants of their own, and its baseline is none of them. So on each
+// workload and machine, the fastest sample that passed stands for it, or else a failure.
+void KeepBestSamples(std::vector<store::Series>& side) {
+  if (std::ranges::none_of(side,
+                           [](const auto& series) { return series.newest.sample.has_value(); })) {
+    return;
+  }
+  std::erase_if(side, [](const store::Series& series) { return !series.newest.sample; });
+  const auto place = [](const store::Series& s) {
+    return std::tuple(s.key.workload_row, s.key.protocol_row, s.key.machine);
+  };
+  const auto order = [](const store::Result& r) {
+    return std::tuple(!r.passed(), !r.latency_ms, r.latency_ms, r.sample, r.run_row);
+  };
+  std::map<decltype(place(side.front())), decltype(order(side.front().newest))> best;
+  for (const store::Series& series : side) {
+    auto& held = best.try_emplace(place(series), order(series.newest)).first->second;
+    held = std::min(held, order(series.newest));
+  }
+  std::erase_if(side, [&](const store::Series& s) { return order(s.newest) != best.at(place(s)); });
+  // An earlier run of a sample may be of another kernel.
+  for (store::Series& series : side) series.runs = {series.runs.back()};
+}
+
+// An implementation or host is its newest run, as on the leaderboard. The runs of a label, campaign
+// or commit are repetitions, and all count.
+Filter SideFilter(const store::Database& database, Filter filter, CompareRequest::By by,
+                  const std::string& name) {
+  filter.limit = by <= CompareRequest::kHost ? std::optional(1) : std::nullopt;
   if (by == CompareRequest::kEntrant) filter.implementations = {name};
   if (by == CompareRequest::kHost) filter.hosts = {name};
+  if (by == CompareRequest::kCampaign) filter.campaigns = {name};
   if (by == CompareRequest::kLabel) {
     const size_t equals = name.find('=');
     if (equals == 0 || equals == std::string::npos) {
       throw UsageError("--by label compares two labels, each as name=value; not '{}'", name);
     }
     filter.labels[name.substr(0, equals)] = name.substr(equals + 1);
-    filter.limit.reset();
   }
+  if (by == CompareRequest::kCommit) {
+    // Most harnesses' files name no commit, so CI imports them with a label.
+    const Filter labelled = {.labels = {{"commit", name}}, .limit = 1};
+    if (store::SelectDigests(database, labelled).empty()) {
+      filter.commit = name;
+    } else {
+      filter.labels["commit"] = name;
+    }
+  }
+  return filter;
+}
+
+// Returns which of the things that a part of a name may match the run is of.
+std::optional<std::string> SideNameOf(const store::Result& run, CompareRequest::By by) {
+  if (by == CompareRequest::kEntrant) return run.implementation;
+  if (by == CompareRequest::kHost) return run.host;
+  return by == CompareRequest::kCampaign ? run.campaign : std::nullopt;
+}
+
+std::vector<store::Series> SelectSide(const store::Database& database, const Filter& filter,
+                                      CompareRequest::By by, const std::string& name) {
   std::vector<store::Series> side = store::SelectSeries(
-      database, filter,
-      by == CompareRequest::kLabel ? store::Trials::kInclude : store::Trials::kLeaveOut);
+      database, SideFilter(database, filter, by, name),
+      by <= CompareRequest::kHost ? store::Trials::kLeaveOut : store::Trials::kInclude);
   if (side.empty()) {
     throw Error("no run matches {} '{}' and the filters", kComparedByNames[by], name);
   }
-  const auto name_of = [&](const store::Series& series) {
-    return by == CompareRequest::kEntrant ? series.newest.implementation
-                                          : series.newest.host.value_or("");
-  };
+  const std::optional<std::string> first = SideNameOf(side.front().newest, by);
   for (const store::Series& series : side) {
-    if (by == CompareRequest::kLabel || name_of(series) == name_of(side.front())) continue;
-    throw Error("'{}' matches both '{}' and '{}'; give more of the name", name,
-                name_of(side.front()), name_of(series));
+    const std::optional<std::string> other = SideNameOf(series.newest, by);
+    if (other == first) continue;
+    throw Error("'{}' matches both '{}' and '{}'; give more of the name", name, first.value_or(""),
+                other.value_or(""));
   }
+  if (by == CompareRequest::kCampaign) KeepBestSamples(side);
   return side;
 }
 
@@ -171,6 +216,9 @@ std::vector<std::string> ComparisonRemarks(std::span<const Change> changes,
                                   RatioText(mean->ratio, mean->error)));
   }
   if (changes.size() > 1) remarks.push_back(CountVerdicts(changes) + '.');
+  if (request.by == CompareRequest::kCampaign && changes.front().subject.sample) {
+    remarks.emplace_back("On each problem, a campaign is its fastest sample that passed.");
+  }
   Append(remarks, InconclusiveRemarks(changes, request.threshold));
   std::map<std::string, int64_t> differences;
   for (const Change& change : changes) ++differences[change.differences];

@@ -1,4 +1,5 @@
-// Answers `kerneldb compare`: how do two runs, entrants, hosts or labels stand to one another?
+// Answers `kerneldb compare`: how do two runs, entrants, hosts, labels, campaigns or commits stand
+// to one another?
 //
 // Unlike a leaderboard, this will set anything beside anything that did the same work. But it mixes
 // entrants, machines and protocols only as far as it takes to find any pair at all, and says of
@@ -14,10 +15,10 @@
 namespace kerneldb::query {
 
 // The values of --by, in the order of CompareRequest::By.
-inline constexpr const char* kComparedByNames[] = {"impl", "host", "label"};
+inline constexpr const char* kComparedByNames[] = {"impl", "host", "label", "campaign", "commit"};
 
 struct CompareRequest {
-  enum By { kEntrant, kHost, kLabel };
+  enum By { kEntrant, kHost, kLabel, kCampaign, kCommit };
 
   std::string before;
   std::string after;

@@ -56,7 +56,12 @@ Filter SeriesFilter(const Filter& filter) {
           .implementations = filter.implementations,
           .hardware = filter.hardware,
           .hosts = filter.hosts,
-          .sources = filter.sources};
+          .sources = filter.sources,
+          .projects = filter.projects,
+          .dtypes = filter.dtypes,
+          .protocols = filter.protocols,
+          .sizes = filter.sizes,
+          .threads = filter.threads};
 }
 
 void RemoveRuns(store::Observations& from, const store::Observations& runs) {

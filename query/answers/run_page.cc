@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "db/model/facts.h"
 #include "db/store/records.h"
 #include "db/store/results.h"
 #include "query/answers/findings.h"
@@ -36,9 +37,10 @@ std::string RankReason(const store::Result& run, std::span<const store::Result> 
   }
 
   const store::Result& leader = group.front();
-  const int64_t ahead =
-      std::ranges::count_if(group, [&](const auto& r) { return r.rank < run.rank; });
-  const int64_t tied = std::ranges::count(group, run.rank, &store::Result::rank) - 1;
+  const std::span<const store::Result> tie =
+      std::ranges::equal_range(group, run.rank, {}, &store::Result::rank);
+  const int64_t ahead = tie.begin() - group.begin();
+  const int64_t tied = std::ssize(tie) - 1;
   std::string reason = fmt::format("None of the {} entrants ranks above it.", group.size());
   if (ahead > 0) {
     reason = fmt::format("{} of the {} entrants {} above it; the leader is {}, at {}.", ahead,
@@ -46,13 +48,13 @@ std::string RankReason(const store::Result& run, std::span<const store::Result> 
                          FormatQuantity(*leader.value, leader.unit.value_or("")));
   }
   if (tied > 0) {
-    const int64_t tied_in_sitting = std::ranges::count_if(group, [&](const auto& r) {
-      return r.rank == run.rank && PairedRatioOf(r.seat, run.seat);
-    });
+    const auto is_of_sitting = [&](const store::Result& r) {
+      return r.run_row == run.run_row || PairedRatioOf(r.seat, run.seat);
+    };
     reason += fmt::format(
         " It ties with {}, because {}.", Count(tied, "other"),
         run.source_native ? "their values are equal"
-        : tied_in_sitting == tied
+        : std::ranges::all_of(tie, is_of_sitting)
             ? "their sitting found none of them surely over 1% behind the best"
             : "their 95% intervals, widened to at least ±1%, overlap that of the best of them");
   }
@@ -122,8 +124,6 @@ std::vector<PageSection> TrustSections(const RunPage& page) {
   return sections;
 }
 
-constexpr int64_t kMostElsewhere = 20;
-
 std::string MeasurementLine(const store::Result& r) {
   if (!r.value) return "No measurement.";
   const std::string unit = r.unit.value_or("");
@@ -144,33 +144,6 @@ std::string StandingLine(const store::Result& r) {
   return Join(parts, " · ");
 }
 
-// Returns the first ancestor that the file lacks, if there is one.
-std::optional<Digest> FindAncestors(const store::Database& database, RunPage& page) {
-  std::set<Digest> seen = {page.result.digest()};  // Notes from elsewhere could form a loop.
-  std::optional<Digest> next = page.records.run.parent;
-  for (; next && seen.insert(*next).second; next = store::LoadRun(database, *next).parent) {
-    const std::optional<store::Result> ancestor = store::ResultOfDigest(database, *next);
-    if (!ancestor) return next;
-    page.ancestors.push_back(*ancestor);
-  }
-  return std::nullopt;
-}
-
-PageSection LineageSection(std::span<const store::Result> ancestors,
-                           const std::optional<Digest>& missing) {
-  constexpr size_t kMostShown = 50;
-  PageSection section{"Lineage, from its parent back"};
-  for (const store::Result& r : ancestors.first(std::min(ancestors.size(), kMostShown))) {
-    section.facts.emplace_back(r.run_id, fmt::format("{} · {}", r.implementation, OutcomeOf(r)));
-  }
-  if (ancestors.size() > kMostShown) {
-    section.sentences.push_back(fmt::format(
-        "{} before those.", Count(ancestors.size() - kMostShown, "run comes", "runs come")));
-  }
-  if (missing) section.facts.emplace_back(missing->Short(), "not in this database");
-  return section;
-}
-
 std::optional<Change> ChangeFromBaseline(const store::Database& database,
                                          const store::Result& result) {
   if (!result.seat || !result.seat->against) return std::nullopt;
@@ -181,26 +154,78 @@ std::optional<Change> ChangeFromBaseline(const store::Database& database,
 
 }  // namespace
 
-RunPage DescribeRun(const store::Database& database, const store::Result& result) {
-  RunPage page{result, store::LoadFullRun(database, result.digest()), MeasurementLine(result),
+RunDescriber::RunDescriber(const store::Database& database, const std::string& operation_digest,
+                           size_t most_ancestors)
+    : database_(database),
+      most_ancestors_(most_ancestors),
+      other_hardware_(database, operation_digest) {}
+
+const std::vector<store::Result>& RunDescriber::RankedIn(int64_t group_row) {
+  const auto [place, is_new] = groups_.try_emplace(group_row);
+  if (is_new) {
+    place->second =
+        store::SelectResults(database_, store::Listing::kRanked, {.group_rows = {group_row}});
+  }
+  return place->second;
+}
+
+std::vector<const store::Result*> RunDescriber::Elsewhere(const store::Result& result) {
+  constexpr size_t kMost = 20;
+  constexpr size_t kMostOfGroup = 3;
+  std::vector<const store::Result*> best;
+  for (const int64_t group : other_hardware_.GroupsLike(result.workload_row, result.hardware)) {
+    if (best.size() == kMost) break;
+    const std::span<const store::Result> ranked = RankedIn(group);
+    for (const store::Result& run :
+         ranked.first(std::min({ranked.size(), kMostOfGroup, kMost - best.size()}))) {
+      best.push_back(&run);
+    }
+  }
+  return best;
+}
+
+PageSection RunDescriber::FindLineage(RunPage& page) const {
+  constexpr size_t kMostShown = 50;
+  PageSection section{"Lineage, from its parent back"};
+  std::set<Digest> seen = {page.result.digest()};  // Notes from elsewhere could form a loop.
+  for (std::optional<Digest> next = page.records.run.parent; next && seen.insert(*next).second;
+       next = store::LoadRun(database_, *next).parent) {
+    const std::optional<store::Result> ancestor = store::ResultOfDigest(database_, *next);
+    if (!ancestor) {
+      section.facts.emplace_back(next->Short(), "not in this database");
+      break;
+    }
+    if (page.ancestors.size() == most_ancestors_) {
+      section.sentences.emplace_back("Further runs come before those.");
+      return section;
+    }
+    page.ancestors.push_back(*ancestor);
+    if (page.ancestors.size() > kMostShown) continue;
+    section.facts.emplace_back(
+        ancestor->run_id, fmt::format("{} · {}", ancestor->implementation, OutcomeOf(*ancestor)));
+  }
+  if (page.ancestors.size() > kMostShown) {
+    section.sentences.push_back(fmt::format(
+        "{} before those.", Count(page.ancestors.size() - kMostShown, "run comes", "runs come")));
+  }
+  return section;
+}
+
+RunPage RunDescriber::Describe(const store::Result& result) {
+  RunPage page{result, store::LoadFullRun(database_, result.digest()), MeasurementLine(result),
                StandingLine(result)};
-  page.group =
-      store::SelectResults(database, store::Listing::kRanked, {.group_row = result.group_row});
-  page.elsewhere =
-      store::SelectResults(database, store::Listing::kRanked,
-                           {.limit = kMostElsewhere, .elsewhere_than = result.group_row});
+  page.source_url = SourceUrlOf(page.records.implementation.record);
+  page.group = RankedIn(result.group_row);
+  page.elsewhere = Elsewhere(result);
   page.rank_reason = RankReason(result, page.group);
-  page.sections = RunSections(database, result, page.records);
-  const std::optional<Digest> missing = FindAncestors(database, page);
-  if (page.records.run.parent) {
-    page.sections.insert(page.sections.begin() + 1, LineageSection(page.ancestors, missing));
-  }
-  page.change = ChangeFromBaseline(database, result);
+  page.sections = RunSections(database_, result, page.records, page.source_url);
+  if (page.records.run.parent) page.sections.insert(page.sections.begin() + 1, FindLineage(page));
+  page.change = ChangeFromBaseline(database_, result);
   if (const auto& evidence = page.records.run.spec.evidence; evidence && evidence->logs) {
-    page.log = store::LoadArtifact(database, evidence->logs->digest).value_or("");
+    page.log = store::LoadArtifact(database_, evidence->logs->digest).value_or("");
   }
-  page.remarks = store::RemarksOn(database, result.digest());
-  page.signers = store::SignersOf(database, result.digest());
+  page.remarks = store::RemarksOn(database_, result.digest());
+  page.signers = store::SignersOf(database_, result.digest());
   std::ranges::move(TrustSections(page), std::back_inserter(page.sections));
   return page;
 }

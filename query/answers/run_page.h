@@ -4,13 +4,17 @@
 // report show the same page.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "db/model/run.h"
 #include "db/store/database.h"
+#include "db/store/elsewhere.h"
 #include "db/store/results.h"
 #include "db/store/trust.h"
 #include "query/answers/verdict.h"
@@ -29,9 +33,11 @@ struct RunPage {
   std::string measurement;  // "5.94 ms · mean of 100 · ..."
   std::string standing;     // "Rank 2 in its comparison group · observed 2026-03-05"
   std::string rank_reason;
-  std::vector<store::Result> group;      // The ranked runs of its comparison group.
-  std::vector<store::Result> elsewhere;  // The same operation and sizes on other hardware.
-  std::vector<store::Remark> remarks;    // Its attestations, flags and retractions.
+  std::optional<std::string> source_url;
+  // These two lie in the RunDescriber.
+  std::span<const store::Result> group;  // The ranked runs of its comparison group, best first.
+  std::vector<const store::Result*> elsewhere;  // The best at the same sizes on other hardware.
+  std::vector<store::Remark> remarks;           // Its attestations, flags and retractions.
   std::vector<store::Signer> signers;
   std::vector<store::Result> ancestors;  // Its parent first, as far as this file has them.
   std::optional<Change> change;  // From the baseline of `run --against`, by the usual threshold.
@@ -41,7 +47,26 @@ struct RunPage {
   std::vector<PageSection> sections;
 };
 
-RunPage DescribeRun(const store::Database& database, const store::Result& result);
+// Describes runs of one operation. It reads each comparison group only once, so that a page for
+// every run takes no longer for each than a page for one.
+class RunDescriber {
+ public:
+  // A page has at most `most_ancestors`.
+  RunDescriber(const store::Database& database, const std::string& operation_digest,
+               size_t most_ancestors = SIZE_MAX);
+
+  RunPage Describe(const store::Result& result);
+
+ private:
+  const std::vector<store::Result>& RankedIn(int64_t group_row);
+  std::vector<const store::Result*> Elsewhere(const store::Result& result);
+  PageSection FindLineage(RunPage& page) const;
+
+  const store::Database& database_;
+  size_t most_ancestors_;
+  store::OtherHardware other_hardware_;
+  std::map<int64_t, std::vector<store::Result>> groups_;
+};
 
 // How to refer to a run so that a reader finds that very record.
 struct Citation {
@@ -58,8 +83,9 @@ Citation Cite(const store::Result& run, const std::optional<std::string>& base_u
 // `kerneldb profile` prints this section alone.
 PageSection ProfileSection(const Profile& profile);
 
-// Returns the sections of a run's page that set out its records. DescribeRun uses it.
+// Returns the sections of a run's page that set out its records. A RunDescriber uses it.
 std::vector<PageSection> RunSections(const store::Database& database, const store::Result& result,
-                                     const FullRun& records);
+                                     const FullRun& records,
+                                     const std::optional<std::string>& source_url);
 
 }  // namespace kerneldb::query

@@ -36,7 +36,8 @@ void AddLeaves(PageSection& section, const std::string& name, const Json& value)
   }
 }
 
-PageSection IdentitySection(const store::Result& r, const Provenance& provenance) {
+PageSection IdentitySection(const store::Result& r, const Provenance& provenance,
+                            const std::optional<std::string>& source_url) {
   PageSection section{"Identity"};
   AddFact(section, "operation",
           r.problem ? fmt::format("{} ({})", r.operation, *r.problem) : r.operation);
@@ -44,6 +45,7 @@ PageSection IdentitySection(const store::Result& r, const Provenance& provenance
   AddFact(section, "project", r.project);
   AddFact(section, "revision", r.revision.value_or("unknown"));
   AddFact(section, "git commit", r.git_commit);
+  AddFact(section, "source url", source_url);
   AddFact(section, "workload", r.workload);
   const Source& source = provenance.source;
   AddFact(section, "source",
@@ -313,11 +315,13 @@ PageSection ProfileSection(const Profile& profile) {
 }
 
 std::vector<PageSection> RunSections(const store::Database& database, const store::Result& result,
-                                     const FullRun& records) {
+                                     const FullRun& records,
+                                     const std::optional<std::string>& source_url) {
   const WorkloadFacts workload = ReadWorkload(records.workload);
-  std::vector<PageSection> sections = {
-      IdentitySection(result, records.run.provenance), CorrectnessSection(records.run, workload),
-      WorkloadSection(workload), MeasurementSection(records.run.spec)};
+  std::vector<PageSection> sections = {IdentitySection(result, records.run.provenance, source_url),
+                                       CorrectnessSection(records.run, workload),
+                                       WorkloadSection(workload),
+                                       MeasurementSection(records.run.spec)};
   if (const auto& findings = records.run.findings;
       findings && (findings->custom_share.value_or(1) < 1 || !findings->operators.empty())) {
     sections.push_back(WhatRanSection(*findings));

@@ -3,340 +3,261 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <map>
-#include <optional>
 #include <set>
-#include <string>
 #include <tuple>
-#include <vector>
 
+#include "base/containers.h"
 #include "base/text.h"
-#include "db/model/facts.h"
-#include "db/store/database.h"
-#include "db/store/records.h"
-#include "db/store/results.h"
+#include "query/answers/score_baseline.h"
 
 namespace kerneldb::query {
 namespace {
 
 using store::ProblemRun;
 
-// Says whether a sample and a baseline did the same work, and if not, what to do about it.
-class WorkloadMatcher {
- public:
-  explicit WorkloadMatcher(const store::Database& database) : database_(database) {}
+// One revision of a sample, with its newest run at each size.
+struct Attempt {
+  std::vector<ProblemRun> runs;
+  int64_t turn = 0;
+  bool is_newest = false;  // Of its sample.
 
-  // How they differ in sizes or precision, with the remedy. Both are of one numbered problem.
-  std::optional<std::string> Difference(const Digest& sample, const Digest& baseline);
-  bool HasSizes(const Digest& workload);
-
- private:
-  const WorkloadFacts& FactsOf(const Digest& workload);
-
-  const store::Database& database_;
-  std::map<Digest, WorkloadFacts> facts_;
+  const ProblemRun& any() const { return runs.front(); }
 };
 
-std::string PrecisionName(const WorkloadFacts& workload) {
-  const bool uses_tf32 = std::ranges::any_of(workload.parameters, [](const auto& parameter) {
-    return parameter.name.ends_with("tf32") && parameter.value != 0;
-  });
-  return workload.dtype.value_or("an unknown precision") + (uses_tf32 ? " with TF32" : "");
-}
-
-std::optional<std::string> WorkloadMatcher::Difference(const Digest& sample,
-                                                       const Digest& baseline) {
-  if (sample == baseline) return std::nullopt;
-  const WorkloadFacts& a = FactsOf(sample);
-  const WorkloadFacts& b = FactsOf(baseline);
-  if (HasSizes(sample) != HasSizes(baseline)) {
-    return fmt::format(
-        "the {} sizes are unknown, and may be KernelBench's older ones. Import both with the "
-        "--problems that they ran, or with the same --sizes",
-        HasSizes(sample) ? "baseline's" : "campaign's");
-  }
-  if (PrecisionName(a) != PrecisionName(b)) {
-    return fmt::format(
-        "the campaign's precision is {} and the baseline's {}. Time a baseline in "
-        "the same, or import again with the true --dtype",
-        PrecisionName(a), PrecisionName(b));
-  }
-  if (!store::SizesAgree(database_, sample, baseline)) {
-    return fmt::format(
-        "the campaign's sizes ({}) are not the baseline's ({}). Time a baseline on "
-        "the same problems",
-        a.label, b.label);
-  }
-  if (HasSizes(sample) && a.operation != b.operation) {
-    return "they ran different versions of its module, whose sizes may differ. Import both with "
-           "the same --problems";
-  }
-  return std::nullopt;
-}
-
-bool WorkloadMatcher::HasSizes(const Digest& workload) {
-  const WorkloadFacts& facts = FactsOf(workload);
-  return !facts.tensors.empty() ||
-         std::ranges::count(facts.parameters, false, &WorkloadFacts::NamedValue::is_scalar) > 0;
-}
-
-const WorkloadFacts& WorkloadMatcher::FactsOf(const Digest& workload) {
-  if (const auto known = facts_.find(workload); known != facts_.end()) return known->second;
-  return facts_[workload] = ReadWorkload(store::LoadRecord(database_, Kind::kWorkload, workload));
-}
-
-// The baseline that a campaign may be scored against, or why there is none.
-struct ScoreBaseline {
-  std::optional<std::string> refusal;
-  std::string hardware;
-  std::optional<std::string> host;
-  std::map<std::string, store::ProblemRun> runs;  // By problem. Each passed, and has a time.
-  std::vector<std::string> cautions;
-};
-
-using store::ProblemRun;
-// The baseline entrant's runs on one machine under one protocol, the preferred first.
-using BaselineRuns = std::vector<ProblemRun>;
-
-std::string HardwareOf(const ProblemRun& run) {
-  return run.threads ? run.hardware + " with " + Count(*run.threads, "thread") : run.hardware;
-}
-
-bool SameHardware(const ProblemRun& a, const ProblemRun& b) {
-  return a.hardware == b.hardware && (!a.threads || !b.threads || a.threads == b.threads);
-}
-
-std::string ListBaselines(const std::vector<BaselineRuns>& baselines) {
-  std::set<std::string> names;
-  for (const BaselineRuns& runs : baselines) {
-    const ProblemRun& run = runs.front();
-    names.insert(fmt::format("{} ({})", run.host.value_or("an unnamed host"), HardwareOf(run)));
-  }
-  return Join(std::vector(names.begin(), names.end()), ", ");
-}
-
-// Machines that measured it as part of the campaign, as shards do, count as one.
-std::vector<BaselineRuns> BaselinesAmong(std::vector<ProblemRun> runs, const ProblemRun& sample,
-                                         const ScoreOptions& options) {
-  const auto is_alongside = [&](const ProblemRun& run) { return run.campaign == sample.campaign; };
-  std::ranges::stable_partition(runs, is_alongside);
-  using Host = std::optional<std::string>;
-  std::map<std::tuple<std::string, std::string, Host>, BaselineRuns> machines;
-  std::set<Host> shards;
+// `runs` are the newest first.
+std::vector<Attempt> AttemptsAmong(std::vector<ProblemRun> runs, WorkloadMatcher& matcher) {
+  std::vector<Attempt> attempts;
+  std::map<std::tuple<std::string, int64_t, std::optional<std::string>>, size_t> places;
+  std::set<std::pair<std::string, int64_t>> samples;
   for (ProblemRun& run : runs) {
-    if (is_alongside(run) && !options.baseline_host) shards.insert(run.host);
-    BaselineRuns& machine =
-        machines[{HardwareOf(run), run.protocol, shards.contains(run.host) ? Host() : run.host}];
-    machine.push_back(std::move(run));
-  }
-  std::vector<BaselineRuns> baselines;
-  for (auto& [key, machine] : machines) {
-    std::ranges::stable_partition(machine, is_alongside);
-    baselines.push_back(std::move(machine));
-  }
-  return baselines;
-}
-
-// Keeps the baselines that `is_wanted`, if any is, and says whether one was.
-template <class Predicate>
-bool Narrow(std::vector<BaselineRuns>& baselines, Predicate is_wanted) {
-  if (std::ranges::none_of(baselines, is_wanted)) return false;
-  std::erase_if(baselines, [&](const BaselineRuns& runs) { return !is_wanted(runs); });
-  return true;
-}
-
-bool NarrowToHost(std::vector<BaselineRuns>& baselines, const std::string& wanted) {
-  const auto host = [](const BaselineRuns& runs) { return Fold(runs.front().host.value_or("")); };
-  return Narrow(baselines, [&](auto& runs) { return runs.front().host == wanted; }) ||
-         Narrow(baselines, [&](auto& runs) { return host(runs) == Fold(wanted); }) ||
-         Narrow(baselines,
-                [&](auto& runs) { return host(runs).find(Fold(wanted)) != std::string::npos; });
-}
-
-// For each problem, the first run that is on the workload of its samples.
-ScoreBaseline Align(const BaselineRuns& runs, const std::vector<ProblemRun>& samples,
-                    WorkloadMatcher& matcher) {
-  std::map<std::string, std::set<Digest>> workloads;
-  for (const ProblemRun& sample : samples) workloads[sample.problem].insert(sample.workload);
-  ScoreBaseline baseline{.hardware = runs.front().hardware, .host = runs.front().host};
-  std::map<std::string, std::string> differences;
-  for (const ProblemRun& run : runs) {
-    if (baseline.runs.contains(run.problem)) continue;
-    std::optional<std::string> difference;
-    for (const Digest& workload : workloads[run.problem]) {
-      if (!difference) difference = matcher.Difference(workload, run.workload);
+    const auto [place, is_new] =
+        places.try_emplace({run.problem, run.sample.value(), run.revision}, attempts.size());
+    if (is_new) {
+      attempts.push_back({{}, run.turn, samples.emplace(run.problem, *run.sample).second});
     }
-    if (difference) {
-      differences.emplace(run.problem, *difference);
-    } else {
-      differences.erase(run.problem);
-      baseline.runs.emplace(run.problem, run);
+    Attempt& attempt = attempts[place->second];
+    attempt.turn = std::min(attempt.turn, run.turn);
+    if (std::ranges::all_of(attempt.runs, [&](const ProblemRun& newer) {
+          return matcher.AreTwoSizes(newer.workload, run.workload);
+        })) {
+      attempt.runs.push_back(std::move(run));
     }
   }
-  std::erase_if(baseline.runs, [](const auto& entry) {
-    return !entry.second.passed || !(entry.second.milliseconds > 0);
-  });
-  const std::string name = "the baseline of " + ListBaselines({runs});
-  if (!differences.empty()) {
-    const auto& [problem, difference] = *differences.begin();
-    baseline.refusal = fmt::format("{} differs on {}, such as {}: {}", name,
-                                   Count(std::ssize(differences), "problem"), problem, difference);
-  } else if (std::ranges::none_of(samples,
-                                  [&](auto& s) { return baseline.runs.contains(s.problem); })) {
-    baseline.refusal = name + " has no time for any problem that was evaluated";
-  }
-  return baseline;
-}
-
-std::vector<std::string> CautionsOf(const ScoreBaseline& baseline,
-                                    const std::vector<ProblemRun>& samples,
-                                    WorkloadMatcher& matcher) {
-  const ProblemRun& run = baseline.runs.begin()->second;
-  std::vector<std::string> cautions;
-  const auto other = std::ranges::find_if(samples, [&](auto& s) { return !SameHardware(s, run); });
-  if (other != samples.end()) {
-    cautions.push_back(
-        fmt::format("it ran on {} and the baseline on {}, so the speed-ups compare "
-                    "hardware as well as kernels",
-                    HardwareOf(*other), HardwareOf(run)));
-  } else if (run.hardware == "unknown") {
-    cautions.emplace_back("its hardware and the baseline's are unknown, and may differ");
-  }
-  if (run.protocol != samples.front().protocol) {
-    cautions.push_back(fmt::format("it was timed by {} and the baseline by {}",
-                                   samples.front().protocol, run.protocol));
-  }
-  if (std::ranges::any_of(samples, [&](auto& s) {
-        return baseline.runs.contains(s.problem) && !matcher.HasSizes(s.workload);
-      })) {
-    cautions.emplace_back("its problem sizes and the baseline's are unknown, and may differ");
-  }
-  return cautions;
-}
-
-// `samples` are those of one campaign on one level.
-ScoreBaseline ChooseBaseline(const store::Database& database,
-                             const std::vector<ProblemRun>& samples, const ScoreOptions& options) {
-  const ProblemRun& sample = samples.front();
-  std::vector<BaselineRuns> baselines = BaselinesAmong(
-      store::SelectEntrantRuns(database, options.baseline, sample.level), sample, options);
-  if (baselines.empty()) {
-    return {fmt::format("there is no {} baseline for its level; import one that was timed on {}",
-                        options.baseline, sample.hardware)};
-  }
-  if (options.baseline_host && !NarrowToHost(baselines, *options.baseline_host)) {
-    return {fmt::format("no baseline is from host '{}'; there are: {}", *options.baseline_host,
-                        ListBaselines(baselines))};
-  }
-  if (!Narrow(baselines, [&](auto& runs) { return SameHardware(runs.front(), sample); }) &&
-      !options.allow_other_hardware) {
-    return {
-        fmt::format("it ran on {}, but the baseline is from other hardware: {}. Import one that "
-                    "was timed on the same, or give --allow-other-hardware",
-                    HardwareOf(sample), ListBaselines(baselines))};
-  }
-  WorkloadMatcher matcher(database);
-  if (Narrow(baselines, [&](auto& runs) { return !Align(runs, samples, matcher).refusal; })) {
-    Narrow(baselines, [&](auto& runs) { return runs.front().campaign == sample.campaign; });
-    Narrow(baselines, [&](auto& runs) { return runs.front().protocol == sample.protocol; });
-    if (baselines.size() > 1) {
-      return {fmt::format("several baselines fit: {}; choose one with --baseline-host",
-                          ListBaselines(baselines))};
-    }
-  }
-  ScoreBaseline baseline = Align(baselines.front(), samples, matcher);
-  if (!baseline.refusal) baseline.cautions = CautionsOf(baseline, samples, matcher);
-  return baseline;
-}
-
-std::vector<ProblemRun> NewestOfEachSample(std::vector<ProblemRun> runs) {
-  std::set<std::pair<std::string, int64_t>> seen;
-  std::vector<ProblemRun> newest;
-  for (ProblemRun& run : runs) {
-    if (seen.emplace(run.problem, run.sample.value()).second) newest.push_back(std::move(run));
-  }
-  return newest;
+  return attempts;
 }
 
 // Returns why that cannot be done, if it cannot.
-std::optional<std::string> FailThoseWithoutOwnKernel(std::vector<ProblemRun>& samples) {
-  const int64_t unknown = std::ranges::count_if(
-      samples, [](const ProblemRun& run) { return run.passed && !run.custom_share; });
+std::optional<std::string> FailThoseWithoutOwnKernel(std::vector<Attempt>& attempts) {
+  const int64_t unknown = std::ranges::count_if(attempts, [](const Attempt& attempt) {
+    return std::ranges::any_of(attempt.runs,
+                               [](const auto& run) { return run.passed && !run.custom_share; });
+  });
   if (unknown > 0) {
     return fmt::format(
         "--custom-only must know what ran, and {} no record of that; time the modules "
         "with `kerneldb run`",
         Count(unknown, "sample has", "samples have"));
   }
-  for (ProblemRun& run : samples) run.passed &= run.custom_share > 0;
+  for (Attempt& attempt : attempts) {
+    for (ProblemRun& run : attempt.runs) {
+      if (!run.passed || run.custom_share > 0) continue;
+      run.passed = false;
+      run.status = "no_own_kernel";
+    }
+  }
   return std::nullopt;
 }
 
-void CountSample(const ProblemRun& run, bool is_first, ProblemScore& problem) {
-  ++problem.samples;
-  problem.correct_samples += run.passed ? 1 : 0;
-  if (!is_first) return;
-  problem.run_id = run.run_id;
-  problem.compiled = run.compiled;
-  problem.correct = run.passed;
-  if (!run.passed || !(run.milliseconds > 0)) return;
-  problem.milliseconds = run.milliseconds;
-  problem.speedup = problem.baseline_ms / *run.milliseconds;
+// Over several sizes, the times are geometric means, and so the speed-up is one too.
+SampleOutcome OutcomeOfAttempt(const Attempt& attempt, const ScoreBaseline& baseline) {
+  const auto failed = std::ranges::find(attempt.runs, false, &ProblemRun::passed);
+  const ProblemRun& telling = failed != attempt.runs.end() ? *failed : attempt.any();
+  SampleOutcome outcome{telling.run_id, telling.status,
+                        std::ranges::all_of(attempt.runs, &ProblemRun::compiled), telling.passed};
+  const auto mean = [](const std::vector<double>& times) {
+    return times.size() == 1 ? times.front() : GeometricMean(times).value;
+  };
+  std::vector<double> own;
+  std::vector<double> baselines;
+  for (const ProblemRun& run : attempt.runs) {
+    if (run.milliseconds > 0) own.push_back(*run.milliseconds);
+    const auto time = baseline.milliseconds.find(run.workload);
+    if (time != baseline.milliseconds.end()) baselines.push_back(time->second);
+  }
+  if (!baselines.empty()) outcome.baseline_ms = mean(baselines);
+  if (outcome.correct && own.size() == attempt.runs.size()) outcome.milliseconds = mean(own);
+  if (outcome.milliseconds && outcome.baseline_ms) {
+    outcome.speedup = *outcome.baseline_ms / *outcome.milliseconds;
+  }
+  return outcome;
 }
 
-void ScoreProblems(const std::vector<ProblemRun>& samples, const ScoreBaseline& baseline,
+bool IsBetterOutcome(const SampleOutcome& a, const SampleOutcome& b) {
+  const auto merit = [](const SampleOutcome& outcome) {
+    return std::tuple(outcome.correct, outcome.compiled, outcome.milliseconds.has_value(),
+                      outcome.speedup, -outcome.milliseconds.value_or(0));
+  };
+  return merit(a) > merit(b);
+}
+
+// Those of the campaign, not of each problem: a lost first sample must not promote the next.
+std::set<int64_t> FirstSampleNumbers(std::span<const Attempt> attempts, int64_t count) {
+  std::set<int64_t> numbers;
+  for (const Attempt& attempt : attempts) numbers.insert(attempt.any().sample.value());
+  while (std::ssize(numbers) > count) numbers.erase(std::prev(numbers.end()));
+  return numbers;
+}
+
+// Each problem has the best of its first samples or, if the score has a turn, of all its attempts
+// up to that.
+void ScoreProblems(std::span<const Attempt> attempts, const ScoreBaseline& baseline,
                    const ScoreOptions& options, Score& score) {
   std::map<std::string, ProblemScore> problems;
   for (const auto& [name, run] : baseline.runs) {
-    problems[name] = {name, run.operation, run.milliseconds.value()};
+    problems[name] = {name, run.operation, run.milliseconds};
   }
-  // The campaign's lowest id, not each problem's: a lost first sample must not promote the next.
-  const int64_t first = std::ranges::min(samples, {}, &ProblemRun::sample).sample.value();
-  std::set<std::string> left_out;
-  for (const ProblemRun& run : samples) {
-    if (const auto problem = problems.find(run.problem); problem != problems.end()) {
-      CountSample(run, run.sample == first, problem->second);
-    } else {
-      left_out.insert(run.problem);
-    }
+  const std::set<int64_t> first = FirstSampleNumbers(attempts, options.best_of);
+  std::set<std::string> evaluated;
+  for (const Attempt& attempt : attempts) {
+    const ProblemRun& run = attempt.any();
+    evaluated.insert(run.problem);
+    if (score.has_baseline && !problems.contains(run.problem)) continue;
+    ProblemScore& problem =
+        problems.try_emplace(run.problem, ProblemScore{run.problem, run.operation}).first->second;
+    if (score.turn && attempt.turn > *score.turn) continue;
+    const SampleOutcome outcome = OutcomeOfAttempt(attempt, baseline);
+    ++problem.samples;
+    problem.correct_samples += outcome.correct ? 1 : 0;
+    if (!score.turn && !first.contains(*run.sample)) continue;
+    if (!problem.counted || IsBetterOutcome(outcome, *problem.counted)) problem.counted = outcome;
+    if (problem.counted->baseline_ms) problem.baseline_ms = problem.counted->baseline_ms;
+  }
+  for (const std::string& name : evaluated) {
+    if (!problems.contains(name)) score.left_out.push_back(name);
   }
   for (auto& [name, problem] : problems) {
-    if (problem.samples > 0 || !options.subset) score.problems.push_back(std::move(problem));
+    if (evaluated.contains(name) || !options.subset) score.problems.push_back(std::move(problem));
   }
-  std::ranges::stable_sort(score.problems, {}, [](const auto& p) { return p.problem.size(); });
-  if (!left_out.empty()) {
-    score.cautions.push_back(
-        fmt::format("{} left out, for want of a baseline time ({}{})",
-                    Count(std::ssize(left_out), "evaluated problem is", "evaluated problems are"),
-                    *left_out.begin(), left_out.size() > 1 ? ", ..." : ""));
-  }
+  SortBy(score.problems, [](const ProblemScore& problem) { return NaturalKey(problem.problem); });
 }
 
-Score ScoreCampaign(const store::Database& database, std::vector<ProblemRun> runs,
-                    const ScoreOptions& options) {
-  std::set<std::string> names;
-  for (const ProblemRun& run : runs) names.insert(run.hardware);
-  Score score{runs.front().campaign.value(), runs.front().level,
-              Join(std::vector(names.begin(), names.end()), " and ")};
-  if (names.size() > 1 && !options.allow_other_hardware) {
-    score.refusal = fmt::format(
-        "its samples ran on {}; choose one with --hardware, or mix them with "
-        "--allow-other-hardware",
-        score.hardware);
-    return score;
+class Scorer {
+ public:
+  Scorer(const store::Database& database, const Filter& filter, const ScoreOptions& options)
+      : database_(database), filter_(filter), options_(options), matcher_(database) {}
+
+  std::vector<Score> ScoreAll() {
+    std::vector<Score> scores;
+    for (auto& [key, runs] : SamplesByRow()) {
+      const auto& [level, campaign, rules, dtype] = key;
+      Append(scores, ScoreRow({campaign, level, dtype, rules}, std::move(runs)));
+    }
+    return scores;
   }
-  std::vector<ProblemRun> samples = NewestOfEachSample(std::move(runs));
-  if (options.custom_only) score.refusal = FailThoseWithoutOwnKernel(samples);
-  if (score.refusal) return score;
-  ScoreBaseline baseline = ChooseBaseline(database, samples, options);
-  score.refusal = baseline.refusal;
-  if (score.refusal) return score;
-  score.baseline_hardware = baseline.hardware;
-  score.baseline_host = baseline.host;
-  score.cautions = std::move(baseline.cautions);
-  ScoreProblems(samples, baseline, options, score);
-  return score;
+
+ private:
+  using RowKey = std::tuple<int64_t, std::string, std::string, std::string>;
+
+  // A problem of integers is the same in every precision, and so belongs to the row of each.
+  std::map<RowKey, std::vector<ProblemRun>> SamplesByRow() {
+    const std::vector<ProblemRun> runs = store::SelectSamples(database_, filter_);
+    const auto key_of = [](const ProblemRun& run, const std::string& precision) {
+      const bool is_upstreams =
+          run.source_native || run.protocol.find("-rules-") != std::string::npos;
+      return RowKey(run.level, run.campaign.value(), is_upstreams ? "kernelbench" : "kerneldb",
+                    precision);
+    };
+    std::map<RowKey, std::set<std::string>> precisions;
+    for (const ProblemRun& run : runs) {
+      if (!matcher_.IsOfIntegers(run.workload)) {
+        precisions[key_of(run, "")].insert(matcher_.PrecisionOf(run.workload));
+      }
+      turns_[*run.campaign] = std::max(turns_[*run.campaign], run.turn);
+    }
+    std::map<RowKey, std::vector<ProblemRun>> rows;
+    for (const ProblemRun& run : runs) {
+      const std::set<std::string>& all = precisions[key_of(run, "")];
+      const std::set<std::string> own = {matcher_.PrecisionOf(run.workload)};
+      for (const std::string& precision :
+           matcher_.IsOfIntegers(run.workload) && !all.empty() ? all : own) {
+        rows[key_of(run, precision)].push_back(run);
+      }
+    }
+    return rows;
+  }
+
+  // Returns one score, or one for each turn.
+  std::vector<Score> ScoreRow(Score score, std::vector<ProblemRun> runs) {
+    std::set<std::string> names;
+    for (const ProblemRun& run : runs) names.insert(run.hardware);
+    score.hardware = Join(std::vector(names.begin(), names.end()), " and ");
+    std::vector<Attempt> attempts = AttemptsAmong(std::move(runs), matcher_);
+    if (!options_.by_turn) {
+      std::erase_if(attempts, [](const Attempt& attempt) { return !attempt.is_newest; });
+    }
+    if (names.size() > 1 && !options_.allow_other_hardware) {
+      score.refusal = fmt::format(
+          "its samples ran on {}; choose one with --hardware, or mix them with "
+          "--allow-other-hardware",
+          score.hardware);
+    } else if (options_.custom_only) {
+      score.refusal = FailThoseWithoutOwnKernel(attempts);
+    }
+    if (score.refusal) return {score};
+
+    std::vector<ProblemRun> samples;
+    for (const Attempt& attempt : attempts) Append(samples, attempt.runs);
+    const ScoreBaseline baseline =
+        ChooseBaseline(BaselineRunsOf(*score.level), samples, score.dtype, options_, matcher_);
+    score.refusal = baseline.refusal;
+    if (score.refusal) return {score};
+    score.has_baseline = !baseline.runs.empty();
+    score.baseline_hardware = baseline.hardware;
+    score.baseline_host = baseline.host;
+    score.cautions = baseline.cautions;
+
+    SortBy(attempts,
+           [](const Attempt& attempt) { return std::pair(attempt.any().sample, attempt.turn); });
+    std::vector<Score> scores(options_.by_turn ? turns_.at(score.campaign) : 1, score);
+    for (int64_t turn = 0; Score & each : scores) {
+      if (options_.by_turn) each.turn = ++turn;
+      ScoreProblems(attempts, baseline, options_, each);
+    }
+    return scores;
+  }
+
+  const std::vector<ProblemRun>& BaselineRunsOf(int64_t level) {
+    const auto [place, is_new] = baseline_runs_.try_emplace(level);
+    if (is_new && options_.baseline) {
+      place->second = store::SelectEntrantRuns(database_, *options_.baseline, level,
+                                               {.operations = filter_.operations});
+    }
+    return place->second;
+  }
+
+  const store::Database& database_;
+  const Filter& filter_;
+  const ScoreOptions& options_;
+  WorkloadMatcher matcher_;
+  std::map<std::string, int64_t> turns_;  // The last of each campaign.
+  std::map<int64_t, std::vector<ProblemRun>> baseline_runs_;
+};
+
+// A sum that lacked a level, or mixed machines, would pass for the whole.
+std::optional<Score> SumOfLevels(std::span<const Score* const> levels) {
+  const Score& first = *levels.front();
+  Score sum = first;
+  sum.level.reset();
+  sum.cautions.clear();
+  for (const Score* level : levels.subspan(1)) {
+    if (level->refusal || level->has_baseline != first.has_baseline ||
+        level->hardware != first.hardware || level->baseline_hardware != first.baseline_hardware) {
+      return std::nullopt;
+    }
+    if (level->baseline_host != sum.baseline_host) sum.baseline_host.reset();
+    Append(sum.problems, level->problems);
+  }
+  return levels.size() > 1 && !first.refusal ? std::optional(sum) : std::nullopt;
 }
 
 }  // namespace
@@ -346,28 +267,45 @@ int64_t Score::Evaluated() const {
 }
 
 int64_t Score::Compiled() const {
-  return std::ranges::count(problems, true, &ProblemScore::compiled);
-}
-int64_t Score::Correct() const {
-  return std::ranges::count(problems, true, &ProblemScore::correct);
+  return std::ranges::count_if(problems,
+                               [](const auto& p) { return p.counted && p.counted->compiled; });
 }
 
-double Score::Fast(double p) const {
+int64_t Score::Correct() const {
+  return std::ranges::count_if(problems,
+                               [](const auto& p) { return p.counted && p.counted->correct; });
+}
+
+std::map<std::string, int64_t> Score::Failures() const {
+  std::map<std::string, int64_t> failures;
+  for (const ProblemScore& problem : problems) {
+    if (problem.samples == 0 || (problem.counted && problem.counted->correct)) continue;
+    ++failures[problem.counted ? problem.counted->status : "missing"];
+  }
+  return failures;
+}
+
+std::optional<Estimate> Score::Fast(double p) const {
+  if (!has_baseline && p > 0) return std::nullopt;
   // Times have few digits, so a ratio is often exactly p, and must not pass by a rounding error.
   const double bar = p * (1 + 1e-12);
-  const auto fast = std::ranges::count_if(problems, [&](auto& one) { return one.speedup > bar; });
-  return static_cast<double>(fast) / static_cast<double>(problems.size());
+  const double fast = std::ranges::count_if(problems, [&](const ProblemScore& one) {
+    return one.counted && one.counted->milliseconds && (p == 0 || one.counted->speedup > bar);
+  });
+  return ShareOf(fast / problems.size(), problems.size());
 }
 
-std::optional<double> Score::GeomeanSpeedup() const {
-  double sum = 0;
-  double count = 0;
+std::vector<double> Score::Speedups() const {
+  std::vector<double> speedups;
   for (const ProblemScore& problem : problems) {
-    if (!problem.speedup) continue;
-    sum += std::log(*problem.speedup);
-    ++count;
+    if (problem.counted && problem.counted->speedup) speedups.push_back(*problem.counted->speedup);
   }
-  return count > 0 ? std::optional(std::exp(sum / count)) : std::nullopt;
+  return speedups;
+}
+
+std::optional<Estimate> Score::GeomeanSpeedup() const {
+  const std::vector<double> speedups = Speedups();
+  return speedups.empty() ? std::nullopt : std::optional(GeometricMean(speedups));
 }
 
 int64_t Score::LargestK() const {
@@ -378,7 +316,7 @@ int64_t Score::LargestK() const {
   return fewest;
 }
 
-double Score::PassAt(int64_t k) const {
+Estimate Score::PassAt(int64_t k) const {
   double sum = 0;
   for (const ProblemScore& problem : problems) {
     // C(n - c, k) / C(n, k), as a product that cannot overflow.
@@ -390,22 +328,29 @@ double Score::PassAt(int64_t k) const {
     }
     sum += 1 - all_wrong;
   }
-  return sum / static_cast<double>(problems.size());
+  return ShareOf(sum / problems.size(), problems.size());
 }
 
 std::vector<Score> ScoreCampaigns(const store::Database& database, const Filter& filter,
                                   const ScoreOptions& options) {
-  std::map<std::pair<int64_t, std::string>, std::vector<ProblemRun>> campaigns;
-  for (ProblemRun& run : store::SelectSamples(database, filter)) {
-    std::vector<ProblemRun>& own = campaigns[{run.level, run.campaign.value()}];
-    own.push_back(std::move(run));
+  return Scorer(database, filter, options).ScoreAll();
+}
+
+std::vector<Score> SumsOverLevels(std::span<const Score> scores) {
+  std::map<std::tuple<std::string, std::string, std::string>,
+           std::map<std::optional<int64_t>, std::vector<const Score*>>>
+      rows;
+  for (const Score& score : scores) {
+    rows[{score.campaign, score.rules, score.dtype}][score.turn].push_back(&score);
   }
-  std::vector<Score> scores;
-  scores.reserve(campaigns.size());
-  for (auto& [key, runs] : campaigns) {
-    scores.push_back(ScoreCampaign(database, std::move(runs), options));
+  std::vector<Score> sums;
+  for (const auto& [key, turns] : rows) {
+    if (turns.size() > 1 && turns.contains(std::nullopt)) continue;  // A level was refused.
+    for (const auto& [turn, levels] : turns) {
+      if (std::optional<Score> sum = SumOfLevels(levels)) sums.push_back(std::move(*sum));
+    }
   }
-  return scores;
+  return sums;
 }
 
 }  // namespace kerneldb::query

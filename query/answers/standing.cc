@@ -5,12 +5,32 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "query/answers/wording.h"
 
 namespace kerneldb::query {
 
 std::optional<double> RatioToLeader(const store::Result& run, const store::Result& leader) {
   if (const auto paired = PairedRatioOf(run.seat, leader.seat)) return paired->value;
   return leader.value > 0 ? std::optional(*run.value / *leader.value) : std::nullopt;
+}
+
+std::optional<double> TimesAsFast(const store::Result& run, const store::Result& other) {
+  if (!(run.value > 0) || !(other.value > 0)) return std::nullopt;
+  const bool is_rate = BetterFor(run.unit.value_or("")) == Better::kHigher;
+  return is_rate ? *run.value / *other.value : *other.value / *run.value;
+}
+
+Venue Venue::Of(const store::Result& run) {
+  return {MachineOf(run),
+          run.protocol_digest,
+          {run.metric.value_or(""), run.statistic.value_or(""), run.unit.value_or("")}};
+}
+
+std::string ReadingOrder(const store::Result& run) {
+  return NaturalKey(fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n", run.problem.value_or("~"),
+                                run.operation, MachineOf(run), run.protocol, run.dtype.value_or(""),
+                                run.workload, run.scalars)) +
+         run.workload_digest;
 }
 
 std::vector<UnsettledTie> UnsettledTies(std::span<const store::Result> group) {

@@ -199,13 +199,22 @@ std::string RatioText(double ratio, std::optional<double> error) {
                      FormatRatio(ratio * factor));
 }
 
+std::string_view VerdictInWords(const Change& change) {
+  if (change.is_of_rivals && change.verdict == Verdict::kRegressed) return "slower";
+  if (change.is_of_rivals && change.verdict == Verdict::kImproved) {
+    return change.ratio ? "faster" : "passes";
+  }
+  if (change.is_of_rivals && change.verdict == Verdict::kUnchanged) return "same";
+  return VerdictName(change.verdict);
+}
+
 std::string CountVerdicts(std::span<const Change> changes) {
-  std::map<Verdict, int64_t> counts;
-  for (const Change& change : changes) ++counts[change.verdict];
+  std::map<std::pair<Verdict, std::string_view>, int64_t> counts;
+  for (const Change& change : changes) ++counts[{change.verdict, VerdictInWords(change)}];
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [verdict, count] : counts) {
-    parts.push_back(Count(count, VerdictName(verdict), VerdictName(verdict)));
+    parts.push_back(Count(count, verdict.second, verdict.second));
   }
   return Join(parts, ", ");
 }

@@ -37,7 +37,8 @@ struct Change {
   store::Result subject;  // The newest run after; if there is none, the newest before.
   store::Observations runs_before;
   store::Observations runs_after;
-  std::string differences;  // What keeps the sides from being comparable.
+  std::string differences;    // What keeps the sides from being comparable.
+  bool is_of_rivals = false;  // The sides are two entrants or machines, and not one over time.
 
   // Those of each side's newest run. If they are of one sitting, their paired ratio is judged.
   std::optional<Seat> seat_before, seat_after;
@@ -73,6 +74,10 @@ struct MeanRatio {
   std::optional<double> error;
   int count = 0;
 };
+
+// Returns the verdict's name, except that a rival has not changed: it is "slower", "faster" or
+// "same". Programs are always given the name.
+std::string_view VerdictInWords(const Change& change);
 
 // Returns "1 regressed, 249 unchanged".
 std::string CountVerdicts(std::span<const Change> changes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -24,6 +25,21 @@ std::string MachineOf(const Result& result) {
 std::string OutcomeOf(const Result& result) {
   if (!result.passed() || !result.value) return result.status;
   return FormatQuantity(*result.value, result.unit.value_or(""));
+}
+
+std::string CountsText(const std::map<std::string, int64_t>& counts) {
+  std::vector<std::pair<std::string, int64_t>> sorted(counts.begin(), counts.end());
+  SortBy(sorted, [](const auto& each) { return -each.second; });
+  std::vector<std::string> parts;
+  parts.reserve(sorted.size());
+  for (const auto& [name, count] : sorted) parts.push_back(Count(count, name, name));
+  return Join(parts, ", ");
+}
+
+std::string GainText(std::optional<double> speedup) {
+  if (!speedup) return "";
+  if (*speedup < 1.0005) return "<0.1%";
+  return *speedup < 2 ? FormatPercent(*speedup - 1) : FormatRatio(*speedup);
 }
 
 std::optional<std::string> UncertaintyOf(const Result& result) {

@@ -19,18 +19,18 @@ void PrintChangesForPeople(Format format, std::span<const Change> changes) {
     return MachineOf(change.subject) != MachineOf(changes.front().subject);
   });
   std::vector<Column> columns = {{"verdict"},
-                                 {"operation", Fit::kShrink},
-                                 {"implementation", Fit::kShrink},
+                                 {"operation", Fit::kContext},
+                                 {"implementation", Fit::kContext},
                                  {"before", Fit::kKeep, true},
                                  {"after", Fit::kKeep, true},
                                  {"ratio", Fit::kKeep, true},
                                  {"noise", Fit::kDrop, true}};
-  if (has_several_machines) columns.push_back({"machine", Fit::kShrink});
-  columns.push_back({"workload", Fit::kDrop});
+  if (has_several_machines) columns.push_back({"machine", Fit::kContext});
+  columns.push_back({"workload", Fit::kContext});
   Table table(format, columns);
   for (const Change& change : changes) {
     const store::Result& r = change.subject;
-    Row row = {Cell(std::string(VerdictName(change.verdict)), StyleOf(change.verdict)),
+    Row row = {Cell(std::string(VerdictInWords(change)), StyleOf(change.verdict)),
                OperationOf(r),
                r.implementation,
                SideCell(change.runs_before, change.before, change.unit),
@@ -38,7 +38,7 @@ void PrintChangesForPeople(Format format, std::span<const Change> changes) {
                change.ratio ? RatioText(*change.ratio, change.error) : "",
                Cell(change.noise.value_or(0) > 0 ? FormatPercent(*change.noise) : "", Style::kDim)};
     if (has_several_machines) row.emplace_back(MachineOf(r));
-    row.emplace_back(r.workload, Style::kDim);
+    row.push_back(Cell::WorkloadOf(r));
     table.Add(row);
   }
   table.Print();

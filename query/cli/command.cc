@@ -36,7 +36,8 @@ const std::vector<Command>& Commands() { return Registry(); }
 const Flags& SharedFlags() {
   static const Flags kFlags = {
       {"db", "FILE", "The database (else $KERNELDB_DB, else ./kerneldb.sqlite)"},
-      {"format", "FORMAT", "table, csv, json, jsonl or markdown"},
+      {"format", "FORMAT",
+       "table, csv, json, jsonl or markdown; for matrix, score and sql also latex"},
       {"as-of", "DATE", "Judge staleness as if today were DATE"},
       {.name = "help", .help = "Show this help", .letter = 'h'},
   };
@@ -97,7 +98,8 @@ Invocation::Invocation(const Command& command, const std::vector<std::string>& w
   if (operands_.size() > command.operands.most) {
     throw UsageError("unexpected argument '{}'", operands_[command.operands.most]);
   }
-  const std::vector<std::string> formats = {"table", "csv", "json", "jsonl", "markdown"};
+  std::vector<std::string> formats = {"table", "csv", "json", "jsonl", "markdown"};
+  if (command.writes_latex) formats.emplace_back("latex");
   const std::string format = Choice("format", formats).value_or(formats.front());
   format_ = static_cast<Format>(std::ranges::find(formats, format) - formats.begin());
   today_ = Date("as-of");

@@ -50,6 +50,7 @@ struct Command {
   Operands operands;
   Flags flags;
   Exit (*run)(const Invocation&) = nullptr;
+  bool writes_latex = false;
 };
 
 struct Registration {

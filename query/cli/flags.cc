@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <cstring>
@@ -18,12 +19,18 @@
 
 namespace kerneldb::query {
 
-Flags FilterFlags() {
-  return {
+Flags FilterFlags(const std::vector<std::string_view>& without) {
+  Flags flags = {
       {"op", "NAME", "Only this operation, or a KernelBench number such as level1/48", true},
+      {"set", "NAME=VALUE", "Only at this axis, constant or scalar: M=64,128 or 'K>=512'", true},
+      {"dtype", "TYPE", "Only in this precision", true},
       {"impl", "NAME", "Only this implementation", true},
+      {"project", "NAME", "Only of this project", true},
+      {"commit", "HASH", "Only of this git commit"},
       {"hardware", "NAME", "Only on this hardware", true},
       {"host", "NAME", "Only from this host", true},
+      {"threads", "N", "Only on this many CPU threads"},
+      {"protocol", "NAME", "Only under this protocol", true},
       {"source", "NAME", "Only from this source", true},
       {"campaign", "NAME", "Only of this campaign", true},
       {"status", "STATUS", "Only with this status", true},
@@ -32,9 +39,21 @@ Flags FilterFlags() {
       {"since", "DATE", "Only observed on or after DATE"},
       {"limit", "N", "At most N rows"},
   };
+  std::erase_if(flags,
+                [&](const Flag& flag) { return std::ranges::count(without, flag.name) > 0; });
+  return flags;
+}
+
+bool HasFilter(const Invocation& invocation) {
+  return std::ranges::any_of(FilterFlags({"limit"}),
+                             [&](const Flag& flag) { return invocation.Has(flag.name); });
 }
 
 Filter ReadFilter(const Invocation& invocation) {
+  std::vector<SizeCondition> sizes;
+  for (const std::string& text : invocation.Values("set")) {
+    sizes.push_back(SizeCondition::Parse(text));
+  }
   return {.operations = invocation.Values("op"),
           .implementations = invocation.Values("impl"),
           .hardware = invocation.Values("hardware"),
@@ -43,6 +62,12 @@ Filter ReadFilter(const Invocation& invocation) {
           .campaigns = invocation.Values("campaign"),
           .statuses = invocation.Values("status"),
           .evidence = invocation.Values("evidence"),
+          .projects = invocation.Values("project"),
+          .dtypes = invocation.Values("dtype"),
+          .protocols = invocation.Values("protocol"),
+          .sizes = std::move(sizes),
+          .threads = invocation.Integer("threads", 1),
+          .commit = invocation.Text("commit"),
           .labels = invocation.Pairs("label"),
           .since = invocation.Date("since"),
           .limit = invocation.Integer("limit", 0)};

@@ -11,8 +11,11 @@
 
 namespace kerneldb::query {
 
-Flags FilterFlags();
+// `without` names those that mean nothing to a command, or something else.
+Flags FilterFlags(const std::vector<std::string_view>& without = {});
 Filter ReadFilter(const Invocation& invocation);
+// Returns whether any filter but --limit is given.
+bool HasFilter(const Invocation& invocation);
 
 Flags ThresholdFlag();
 double ReadThreshold(const Invocation& invocation);  // As a fraction.

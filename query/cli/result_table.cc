@@ -51,10 +51,17 @@ ShownColumn RunId(Fit fit) {
   return {{"run", fit}, [](const Result& r) { return Cell(r.run_id, Style::kDim); }};
 }
 
-ShownColumn Operation() { return {{"operation", Fit::kShrink}, &Result::operation}; }
-ShownColumn Workload() { return {{"workload", Fit::kDrop}, &Result::workload}; }
-ShownColumn Implementation() { return {{"implementation", Fit::kShrink}, &Result::implementation}; }
-ShownColumn Hardware() { return {{"hardware", Fit::kShrink}, &Result::hardware}; }
+ShownColumn Operation() { return {{"operation", Fit::kContext}, &Result::operation}; }
+ShownColumn Workload() { return {{"workload", Fit::kContext}, Cell::WorkloadOf}; }
+ShownColumn Implementation(Fit fit) { return {{"implementation", fit}, &Result::implementation}; }
+
+ShownColumn Hardware() {
+  return {{"hardware", Fit::kContext},
+          [](const Result& r) { return TerminalWidth() ? MachineOf(r) : r.hardware; }};
+}
+
+ShownColumn Machine() { return {{"machine", Fit::kContext}, MachineOf}; }
+ShownColumn Protocol() { return {{"protocol", Fit::kContext}, &Result::protocol}; }
 ShownColumn Rank() { return {{"rank", Fit::kKeep, true}, &Result::rank}; }
 
 ShownColumn Time() {
@@ -74,13 +81,18 @@ ShownColumn Observed() {
   return {{"observed", Fit::kDrop}, [](const Result& r) { return FormatDate(r.observed); }};
 }
 
-ShownColumn Remark() {
-  return {{"", Fit::kShrink}, [](const Result& r) {
+ShownColumn Remark(Fit fit) {
+  return {{"", fit}, [](const Result& r) {
             if (r.retracted) return Cell("Retracted.", Style::kBad);
             if (r.trial) return Cell("Trial.", Style::kDim);
             if (r.superseded) return Cell("Superseded.", Style::kDim);
             return r.stale ? Cell(std::string(kStaleNotice), Style::kCaution) : Cell();
           }};
+}
+
+std::vector<ShownColumn> Listing() {
+  return {RunId(),    Observed(), Operation(), Workload(), Implementation(),
+          Hardware(), Time(),     Rank(), Remark(Fit::kContext)};
 }
 
 }  // namespace shown
@@ -99,7 +111,8 @@ void ResultTable::Add(const Result& result, const Row& extra, const Row& last) {
   } else {
     store::ForEachColumn(result, [&](const char* name, const auto& member) {
       if (name == kFirstAfterExtra) Append(row, extra);
-      if (IsPrinted(format_, name)) row.emplace_back(member);
+      if (!IsPrinted(format_, name)) return;
+      row.push_back(name == std::string_view("workload") ? Cell::WorkloadOf(result) : Cell(member));
     });
     Append(row, last);
   }

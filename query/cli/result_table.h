@@ -26,13 +26,17 @@ namespace shown {
 ShownColumn RunId(Fit fit = Fit::kKeep);
 ShownColumn Operation();
 ShownColumn Workload();
-ShownColumn Implementation();
-ShownColumn Hardware();
+ShownColumn Implementation(Fit fit = Fit::kContext);
+ShownColumn Hardware();  // On a terminal, the whole machine.
+ShownColumn Machine();
+ShownColumn Protocol();
 ShownColumn Time();  // Or other value; for a failure, its status.
 ShownColumn Uncertainty();
 ShownColumn Rank();
 ShownColumn Observed();
-ShownColumn Remark();  // Whether it is retracted, a trial, superseded or stale.
+ShownColumn Remark(Fit fit = Fit::kShrink);  // Whether it is retracted, a trial, superseded or stale.
+
+std::vector<ShownColumn> Listing();  // For runs of any workloads and machines.
 }  // namespace shown
 
 class ResultTable {

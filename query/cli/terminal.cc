@@ -1,13 +1,16 @@
 #include "query/cli/terminal.h"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <stdio_ext.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -73,6 +76,27 @@ void Print(std::string_view text) {
 
 void Flush() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) FailToPrint();
+}
+
+bool PrintWithoutWaiting(std::string& text) {
+  size_t done = 0;
+  for (pollfd output{STDOUT_FILENO, POLLOUT, 0}; poll(&output, 1, 0) > 0;) {
+    if ((output.revents & (POLLERR | POLLHUP)) != 0) throw ClosedPipe();
+    if (done == text.size()) break;
+    // A pipe that is ready has room for this much.
+    const ssize_t written =
+        write(STDOUT_FILENO, &text[done], std::min<size_t>(text.size() - done, PIPE_BUF));
+    if (written < 0) FailToPrint();
+    done += written;
+  }
+  text.erase(0, done);
+  return done > 0 && text.empty();
+}
+
+bool IsOutputPiped() {
+  struct stat status{};
+  return fstat(STDOUT_FILENO, &status) == 0 &&
+         (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
 void ReportFinishedWork(const std::function<void()>& report) {

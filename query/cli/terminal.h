@@ -18,6 +18,11 @@ class ClosedPipe : public std::exception {};
 // output cannot be written.
 void Print(std::string_view text);
 void Flush();
+// For a pipe, and before any Print. Writes as much as it takes at once, and removes that from
+// `text`. Returns whether there was some, and all of it was taken. Throws if its reader has gone,
+// even with nothing to write.
+bool PrintWithoutWaiting(std::string& text);
+bool IsOutputPiped();
 // Calls `report`, which prints what has been committed. If it cannot be written, that is only a
 // warning, since an error's status would tell a script that nothing was stored.
 void ReportFinishedWork(const std::function<void()>& report);

@@ -17,7 +17,6 @@ Views TickViews(const Scale& scale, bool downwards) {
 }
 
 View CurveView(const Curve& curve, const Scale& x, const Scale& y) {
-  constexpr size_t kColours = 8;
   constexpr size_t kMostLargeDots = 24;
   const bool is_guide = curve.marks == Curve::kGuide;
   const bool has_dots = curve.marks == Curve::kLineAndDots || curve.marks == Curve::kDots;

@@ -10,6 +10,8 @@
 
 namespace kerneldb::query::report {
 
+inline constexpr size_t kColours = 8;
+
 struct Point {
   double x = 0;
   double y = 0;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "base/text.h"
@@ -15,25 +16,36 @@
 namespace kerneldb::query::report {
 namespace {
 
-// An entrant's colour is its place among the operation's, in the order in which they were stored.
-Curve& CurveOf(Chart& chart, const SiteOperation& operation, const store::Result& run,
-               Curve::Marks marks) {
-  const size_t colour = std::ranges::lower_bound(operation.entrant_rows, run.entrant_row) -
-                        operation.entrant_rows.begin();
-  for (Curve& curve : chart.curves) {
-    if (curve.colour == colour) return curve;
-  }
-  return chart.curves.emplace_back(Curve{run.implementation, colour, marks});
+// An entrant's colour is its place among the operation's. More curves than there are colours could
+// not be told apart, so a chart takes no more. This returns nothing then.
+Curve* CurveOf(Chart& chart, const Site& site, const store::Result& run, Curve::Marks marks) {
+  const size_t colour = site.OperationOf(run).entrant_places.at(run.entrant_row);
+  const auto found = std::ranges::find(chart.curves, colour, &Curve::colour);
+  if (found != chart.curves.end()) return &*found;
+  return chart.curves.size() < kColours
+             ? &chart.curves.emplace_back(Curve{site.NameOf(run), colour, marks})
+             : nullptr;
 }
 
 template <class Key>
-std::vector<Chart> ChartsOf(std::map<Key, Chart>& by_key) {
+std::vector<Chart> ChartsOf(std::map<Key, Chart>& by_key, size_t fewest_points = 2) {
   std::vector<Chart> charts;
   for (auto& [key, chart] : by_key) {
-    const auto is_line = [](const Curve& curve) { return curve.points.size() > 1; };
+    const auto is_line = [&](const Curve& curve) { return curve.points.size() >= fewest_points; };
     if (std::ranges::any_of(chart.curves, is_line)) charts.push_back(std::move(chart));
   }
   return charts;
+}
+
+double TimeCoordinate(Time time) { return static_cast<double>(time.time_since_epoch().count()); }
+
+std::string WhenText(const store::Observation& run) {
+  constexpr size_t kCommitDigits = 10;
+  const std::string date = FormatDate(run.observed);
+  if (run.git_commit) {
+    return fmt::format("{}, commit {}", date, run.git_commit->substr(0, kCommitDigits));
+  }
+  return run.revision ? fmt::format("{}, revision {}", date, *run.revision) : date;
 }
 
 using NamedSizes = std::map<std::string, double>;
@@ -46,7 +58,9 @@ std::vector<NamedSizes> SizesOfLeaderboards(const Site& site, const SiteOperatio
     const Digest workload = Digest::Parse(operation.leaderboards[i][0]->workload_digest).value();
     const WorkloadFacts facts =
         ReadWorkload(store::LoadRecord(site.database(), Kind::kWorkload, workload));
-    for (const auto& parameter : facts.parameters) by_name[parameter.name][i] = parameter.value;
+    for (const auto& parameter : facts.parameters) {
+      by_name[parameter.spelling.value_or(parameter.name)][i] = parameter.value;
+    }
   }
   std::map<std::map<size_t, double>, std::vector<std::string>> by_values;
   for (const auto& [name, values] : by_name) by_values[values].push_back(name);
@@ -78,11 +92,9 @@ void AddHistory(const Site& site, const store::Series& series, Curve& curve, Vie
   for (const size_t i : MeasuredRuns(runs)) {
     const store::Observation& run = runs[i];
     const auto quantity = [&](double value) { return FormatQuantity(value, run.metric.unit); };
-    const std::string when =
-        FormatDate(run.observed) + (run.revision ? ", revision " + *run.revision : "");
+    const std::string when = WhenText(run);
     const auto change = std::ranges::find(changes, i, &ChangePoint::run);
-    curve.points.push_back({static_cast<double>(run.observed.time_since_epoch().count()),
-                            *run.value,
+    curve.points.push_back({TimeCoordinate(run.observed), *run.value,
                             fmt::format("{}: {} on {}", curve.name, quantity(*run.value), when),
                             site.RunPath(run.digest.Short()), change != changes.end()});
     if (change == changes.end()) continue;
@@ -148,23 +160,68 @@ std::vector<Chart> ScalingCharts(const Site& site, const SiteOperation& operatio
                  QuantityAxis(BetterText(first), ChartAxis::kLogIfWide, *first.unit)};
       }
       for (const store::Result* run : operation.leaderboards[i]) {
-        if (!run->rank) continue;
-        std::vector<Point>& points = CurveOf(chart, operation, *run, Curve::kLineAndDots).points;
-        const auto place = std::ranges::lower_bound(points, size, {}, &Point::x);
-        if (place != points.end() && place->x == size) continue;
-        points.insert(place, {size, *run->value,
-                              fmt::format("{}: {} at {} = {}", run->implementation,
-                                          ResultText(*run), name, size),
-                              site.RunPath(run->run_id)});
+        Curve* curve = run->rank ? CurveOf(chart, site, *run, Curve::kLineAndDots) : nullptr;
+        if (curve == nullptr) continue;
+        curve->points.push_back(
+            {size, *run->value,
+             fmt::format("{}: {} at {} = {}", curve->name, ResultText(*run), name, size),
+             site.RunPath(run->run_id)});
       }
     }
   }
+  for (auto& [key, chart] : charts) {
+    for (Curve& curve : chart.curves) {
+      std::ranges::stable_sort(curve.points, {}, &Point::x);
+      curve.points.erase(std::ranges::unique(curve.points, {}, &Point::x).begin(),
+                         curve.points.end());
+    }
+  }
+  // Among a heat map's shapes, two often differ in one size by chance.
+  return ChartsOf(charts, operation.heat_maps.empty() ? 2 : 4);
+}
+
+std::vector<Chart> RecordCharts(const Site& site, const SiteOperation& operation) {
+  std::map<int64_t, Chart> charts;
+  std::set<int64_t> changed_hands;
+  for (const RecordRun* record : operation.records) {
+    const store::Result& run = record->run;
+    const auto [place, is_new] = charts.try_emplace(run.group_row);
+    Chart& chart = place->second;
+    if (is_new) {
+      chart = {MachineOf(run),
+               operation.names.Of(run.workload_row, WorkloadNames::kWhole),
+               {"observed (UTC)", ChartAxis::kTime},
+               QuantityAxis(BetterText(run), ChartAxis::kLogIfWide, *run.unit),
+               {{"", 0, Curve::kLine}, {"", 0, Curve::kDots}}};
+    }
+    std::vector<Point>& steps = chart.curves[0].points;
+    const Point point{
+        TimeCoordinate(run.observed), *run.value,
+        fmt::format("{}: {} on {}", site.NameOf(run), ResultText(run), FormatDate(run.observed)),
+        site.RunPath(run.run_id)};
+    if (!steps.empty()) steps.push_back({point.x, steps.back().y});
+    steps.push_back(point);
+    chart.curves[1].points.push_back(point);
+    if (record->previous && record->previous->entrant_row != run.entrant_row &&
+        record->previous->sitting.value_or("") != run.sitting) {
+      changed_hands.insert(run.group_row);
+    }
+  }
+  std::erase_if(charts, [&](const auto& each) {
+    return !changed_hands.contains(each.first) || each.second.curves[1].points.size() < 3;
+  });
   return ChartsOf(charts);
 }
 
 std::vector<Chart> HistoryCharts(const Site& site, const SiteOperation& operation) {
   std::map<std::pair<store::SeriesKey, Metric>, Chart> charts;
-  for (const store::Series* series : operation.series) {
+  // Those with a past come first, since a chart has room for only a few.
+  std::vector<const store::Series*> all = operation.series;
+  SortBy(all, [&](const store::Series* series) {
+    return std::pair(series->runs.size() < 2,
+                     operation.entrant_places.at(series->newest.entrant_row));
+  });
+  for (const store::Series* series : all) {
     const std::vector<size_t> measured = MeasuredRuns(series->runs);
     if (measured.empty()) continue;
     const Metric& metric = series->runs[measured.back()].metric;
@@ -174,12 +231,14 @@ std::vector<Chart> HistoryCharts(const Site& site, const SiteOperation& operatio
     Chart& chart = charts[{key, metric}];
     if (chart.curves.empty()) {
       chart = {MachineOf(about),
-               about.workload,
+               operation.names.Of(about.workload_row, WorkloadNames::kWhole),
                {"observed (UTC)", ChartAxis::kTime},
                QuantityAxis(WithSpaces(metric.statistic + ' ' + metric.name), ChartAxis::kLogIfWide,
                             metric.unit)};
     }
-    AddHistory(site, *series, CurveOf(chart, operation, about, Curve::kLineAndDots), chart.notes);
+    if (Curve* curve = CurveOf(chart, site, about, Curve::kLineAndDots)) {
+      AddHistory(site, *series, *curve, chart.notes);
+    }
   }
   return ChartsOf(charts);
 }
@@ -198,14 +257,18 @@ std::vector<Chart> RooflineCharts(const Site& site, const SiteOperation& operati
                  NumberAxis("FLOP per byte", ChartAxis::kLog),
                  QuantityAxis("useful work", ChartAxis::kLog, "flops_per_s")};
       }
-      const std::string sizes = operation.DistinctSizes(*run);
+      Curve* curve = CurveOf(chart, site, *run, Curve::kDots);
+      if (curve == nullptr) continue;
+      const std::string sizes = operation.PlaceOf(*run, /*with_machine=*/false);
       const Point point{
           work->flops / work->bytes, work->flops / (*run->latency_ms / 1000),
-          fmt::format("{} reaches {} of the roof{}", run->implementation,
-                      FormatPercent(work->fraction), sizes.empty() ? "" : " at " + sizes),
+          fmt::format("{} reaches {} of the roof{}", curve->name, FormatPercent(work->fraction),
+                      sizes.empty() ? "" : " at " + sizes),
           site.RunPath(run->run_id)};
-      CurveOf(chart, operation, *run, Curve::kDots).points.push_back(point);
-      if (run->rank == 1) chart.notes.push_back({{"text", point.text}, {"href", point.href}});
+      curve->points.push_back(point);
+      if (run->rank == 1 && operation.heat_maps.empty()) {
+        chart.notes.push_back({{"text", point.text}, {"href", point.href}});
+      }
     }
   }
   for (const auto& [chart, work] : roofs) AddRoof(*chart, work);

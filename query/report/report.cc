@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <fstream>
 #include <set>
 
 #include "base/error.h"
@@ -20,11 +21,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kListOfFiles = ".kerneldb-report";
-constexpr std::string_view kSubfolders[] = {"assets", "campaigns", "operations", "runs"};
+constexpr std::string_view kSubfolders[] = {"assets", "campaigns", "operations", "runs", "sources"};
 
 // The list travels with the site, so it is not believed about files anywhere else.
 bool IsSitePath(const fs::path& path) {
-  return path == "index.html" || std::ranges::count(kSubfolders, path.parent_path().string()) > 0;
+  return path == "index.html" || path == "records.html" ||
+         std::ranges::count(kSubfolders, path.parent_path().string()) > 0;
 }
 
 void CheckFolderWork(const std::error_code& error, const fs::path& path) {
@@ -94,12 +96,15 @@ SiteFolder::~SiteFolder() {
 }
 
 void SiteFolder::Write(const std::string& path, std::string_view content) {
-  if (!earlier_.contains(path) && fs::exists(fs::symlink_status(folder_ / path))) {
+  if (!made_folder_ && !earlier_.contains(path) && fs::exists(fs::symlink_status(folder_ / path))) {
     throw Error("{}: no report wrote this file, and it would be lost; name another folder",
                 (folder_ / path).string());
   }
-  ReplaceFile(draft_ / path, content);
-  written_.insert(path);
+  if (!written_.insert(path).second) return;
+  std::ofstream file(draft_ / path, std::ios::binary);
+  file << content;
+  file.close();
+  if (!file) CheckFolderWork({errno, std::generic_category()}, folder_ / path);
   bytes_ += std::ssize(content);
 }
 
@@ -128,31 +133,44 @@ void SiteFolder::WriteList(const std::set<std::string>& paths) const {
   list.Commit();
 }
 
+void WriteFilesOfRun(const RunPage& page, SiteFolder& folder) {
+  folder.Write(fmt::format("runs/{}.json", page.result.run_id), JsonDocument(RunManifest(page.records)));
+  const Implementation& implementation = page.records.implementation;
+  for (const SourceFile& file : implementation.files) {
+    if (!IsShownInPage(implementation, file)) folder.Write(Site::SourcePath(file), file.content);
+  }
+}
+
 // Returns the number of pages.
 int64_t WriteSite(const Site& site, const ScoreOptions& scoring, SiteFolder& folder,
                   const ReportProgress& progress) {
-  const size_t total = 1 + site.operations().size() + site.campaigns().size() + site.runs().size();
+  constexpr size_t kMostAncestors = 50;
+  const size_t total = 2 + site.operations().size() + site.campaigns().size() + site.runs().size();
   int64_t pages = 0;
   const auto write = [&](std::string_view kind, const std::string& path, View view) {
     progress(static_cast<double>(pages++) / static_cast<double>(total), path);
     folder.Write(path, site.Page(kind, path, std::move(view)));
   };
-  write("overview", "index.html", OverviewView(site));
+  const std::vector<Score> scores = ScoreCampaigns(site.database(), {}, scoring);
+  write("overview", "index.html", OverviewView(site, scores));
+  write("records", "records.html", RecordsView(site));
   for (const auto& [name, text] : Assets()) {
     folder.Write("assets/" + std::string(name), text);
   }
-  for (const SiteOperation& operation : site.operations()) {
-    write("operation", Site::OperationPath(operation.any()), OperationView(site, operation));
-  }
-  const std::vector<Score> scores = ScoreCampaigns(site.database(), {}, scoring);
   for (const auto& [campaign, runs] : site.campaigns()) {
     write("campaign", Site::CampaignPath(campaign), CampaignView(site, campaign, scores));
   }
-  for (const store::Result& run : site.runs()) {
-    const RunPage page = DescribeRun(site.database(), run);
-    const std::string manifest = JsonDocument(RunManifest(page.records));
-    write("run", site.RunPath(run.run_id), RunView(site, page, manifest));
-    folder.Write(fmt::format("runs/{}.json", run.run_id), manifest);
+  const std::optional<std::string> base_url = store::GetSetting(site.database(), "base-url");
+  for (const SiteOperation& operation : site.operations()) {
+    store::ReadTogether(site.database(), [&] {
+    write("operation", Site::OperationPath(operation.any()), OperationView(site, operation));
+    RunDescriber describer(site.database(), operation.any().operation_digest, kMostAncestors);
+    for (const store::Result* run : operation.runs) {
+      const RunPage page = describer.Describe(*run);
+      write("run", site.RunPath(run->run_id), RunView(site, page, base_url));
+      WriteFilesOfRun(page, folder);
+    }
+    });
   }
   return pages;
 }
@@ -161,9 +179,10 @@ int64_t WriteSite(const Site& site, const ScoreOptions& scoring, SiteFolder& fol
 
 ReportTotals WriteReport(const store::Database& database, const ReportRequest& request,
                          const ReportProgress& progress) {
-  const Site site(database, request.filter, request.title, request.today);
+  std::optional<Site> site;
+  store::ReadTogether(database, [&] { site.emplace(database, request.filter, request.title, request.today); });
   SiteFolder folder(request.folder);
-  const int64_t pages = WriteSite(site, {.baseline_host = request.baseline_host}, folder, progress);
+  const int64_t pages = WriteSite(*site, {.baseline_host = request.baseline_host}, folder, progress);
   folder.Commit();
   return {pages, folder.bytes()};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "db/store/results.h"
 #include "query/answers/standing.h"
@@ -38,7 +39,7 @@ View RunRow(const Site& site, const store::Result& run) {
   return {{"href", site.RunPath(run.run_id)},
           {"id", run.run_id},
           {"operation", run.operation},
-          {"implementation", run.implementation},
+          {"implementation", site.NameOf(run)},
           {"machine", MachineOf(run)},
           {"result", ResultText(run)},
           {"uncertainty", UncertaintyOf(run)},
@@ -50,7 +51,10 @@ View RunRow(const Site& site, const store::Result& run) {
           {"observed", FormatDate(run.observed)}};
 }
 
-Views LeaderboardRows(const Site& site, const Runs& leaderboard, std::string_view current_run_id) {
+View LeaderboardTable(const Site& site, const Runs& leaderboard, const store::Result* leader,
+                      std::string_view current_run_id) {
+  // A bar means something only beside another.
+  const bool has_bars = leaderboard.size() > 1 && leaderboard[1]->rank;
   double longest = 0;
   for (const store::Result* run : leaderboard) {
     if (run->rank) longest = std::max({longest, *run->value, run->ci_high.value_or(0)});
@@ -58,24 +62,43 @@ Views LeaderboardRows(const Site& site, const Runs& leaderboard, std::string_vie
   const auto place = [&](double value) {
     return Place(std::clamp(100 * value / longest, 0.0, 100.0));
   };
-  // Asked for apart, since the filter may leave the leader out.
-  const std::optional<store::Result> leader =
-      longest > 0 ? store::LeaderOf(site.database(), *leaderboard[0]) : std::nullopt;
   Views rows;
   for (const store::Result* run : leaderboard) {
     View& row = rows.emplace_back(RunRow(site, *run));
     row.emplace_back("current", run->run_id == current_run_id);
     if (!run->rank || longest <= 0) continue;
-    row.emplace_back("bar", place(*run->value));
-    if (const auto ratio = leader ? RatioToLeader(*run, *leader) : std::nullopt) {
+    const std::optional<double> ratio =
+        leader != nullptr ? RatioToLeader(*run, *leader) : std::nullopt;
+    if (ratio && (has_bars || run->run_row != leader->run_row)) {
       row.emplace_back("ratio", FormatRatio(*ratio));
     }
+    if (!has_bars) continue;
+    row.emplace_back("bar", place(*run->value));
     if (run->ci_low && run->ci_high) {
       row.emplace_back("interval",
                        View{{"low", place(*run->ci_low)}, {"high", place(*run->ci_high)}});
     }
   }
-  return rows;
+  View table;
+  table.emplace_back("rows", std::move(rows));
+  return table;
+}
+
+View RunList(const Site& site, const Runs& runs, const char* detail_title,
+             const std::function<std::string(const store::Result&)>& detail_of) {
+  constexpr size_t kMostUnfolded = 20;
+  Views rows;
+  bool has_details = false;
+  for (const store::Result* run : runs) {
+    std::string detail = detail_of(*run);
+    has_details |= !detail.empty();
+    rows.emplace_back(RunRow(site, *run)).emplace_back("detail", std::move(detail));
+  }
+  View list = {{"count", Count(std::ssize(runs), "run")},
+               {"are_few", runs.size() <= kMostUnfolded},
+               {"detail_title", has_details ? detail_title : ""}};
+  list.emplace_back("runs", std::move(rows));
+  return list;
 }
 
 }  // namespace kerneldb::query::report

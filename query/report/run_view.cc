@@ -33,15 +33,16 @@ Views NoticeViews(const RunPage& page) {
 
 // The leaders of its group, and the run itself.
 View GroupView(const Site& site, const RunPage& page) {
-  constexpr size_t kLeaders = 5;
+  constexpr size_t kLeaders = 2;
   Runs leaderboard;
-  for (const store::Result& run : page.group) {
-    if (leaderboard.size() < kLeaders || run.run_id == page.result.run_id) {
-      leaderboard.push_back(&run);
-    }
+  for (const store::Result& run : page.group.first(std::min(page.group.size(), kLeaders))) {
+    leaderboard.push_back(&run);
   }
-  if (leaderboard.empty()) return {};
-  return {{"rows", LeaderboardRows(site, leaderboard, page.result.run_id)}};
+  const bool is_among_them =
+      std::ranges::count(leaderboard, page.result.run_row, &store::Result::run_row) > 0;
+  if (page.result.rank && !is_among_them) leaderboard.push_back(&page.result);
+  if (leaderboard.empty() || (leaderboard.size() == 1 && is_among_them)) return {};
+  return LeaderboardTable(site, leaderboard, leaderboard.front(), page.result.run_id);
 }
 
 // Empty unless the artifact is a JSON array of numbers, as those of `kerneldb run` are.
@@ -101,8 +102,19 @@ std::string LinkIn(const RunPage& page, const std::string& name, const std::stri
   return "";
 }
 
+// A log or a message may be one line of megabytes.
+std::string Abridged(const std::string& text) {
+  constexpr size_t kMostCharacters = 2000;
+  return text.size() > kMostCharacters ? Shorten(ValidUtf8(text), kMostCharacters) : text;
+}
+
+bool IsWebLink(const std::string& url) {
+  return url.starts_with("https://") || url.starts_with("http://");
+}
+
 // Those that need the page's width come last.
 Views SectionViews(const RunPage& page) {
+  constexpr size_t kMostSentences = 60;
   Views narrow;
   Views wide;
   for (const PageSection& section : page.sections) {
@@ -110,19 +122,28 @@ Views SectionViews(const RunPage& page) {
     Views facts;
     facts.reserve(section.facts.size());
     for (const auto& [name, text] : section.facts) {
-      facts.push_back({{"name", name}, {"text", text}, {"href", LinkIn(page, name, text)}});
+      const bool is_address = text == page.source_url && IsWebLink(text);
+      facts.push_back({{"name", name},
+                       {"text", Abridged(text)},
+                       {"is_address", is_address},
+                       {"href", LinkIn(page, name, text)}});
     }
     Views sentences;
+    std::vector<std::string> lines;
     for (const std::string& text : section.sentences) {
-      if (!is_log) sentences.push_back({{"text", text}});
+      if (is_log) lines.push_back(Abridged(text));
+      if (!is_log && sentences.size() < kMostSentences) {
+        sentences.push_back({{"text", Abridged(text)}});
+      }
     }
     const bool is_wide = is_log || section.title == "Digests";
     (is_wide ? wide : narrow)
         .push_back({{"title", section.title},
                     {"wide", is_wide},
+                    {"has_facts", !facts.empty()},
                     {"facts", std::move(facts)},
                     {"sentences", std::move(sentences)},
-                    {"verbatim", is_log ? Join(section.sentences, "\n") : ""}});
+                    {"verbatim", Join(lines, "\n")}});
   }
   Append(narrow, wide);
   return narrow;
@@ -131,51 +152,61 @@ Views SectionViews(const RunPage& page) {
 View SourceView(const Implementation& implementation) {
   Views files;
   files.reserve(implementation.files.size());
-  for (const auto& [path, content] : implementation.files) {
-    files.push_back({{"name", path},
-                     {"lines", Count(std::ranges::count(Trim(content), '\n') + 1, "line")},
-                     {"content", content},
-                     {"is_main", files.empty()}});
+  for (const SourceFile& file : implementation.files) {
+    const bool is_shown = IsShownInPage(implementation, file);
+    files.push_back({{"name", file.path},
+                     {"lines", Count(std::ranges::count(Trim(file.content), '\n') + 1, "line")},
+                     {"content", is_shown ? file.content : ""},
+                     {"href", is_shown ? "" : Site::SourcePath(file)}});
   }
   return files.empty() ? View() : View{{"files", std::move(files)}};
 }
 
-Views CitationViews(const Site& site, const store::Result& run) {
-  const Citation citation = Cite(run, store::GetSetting(site.database(), "base-url"), site.today());
-  return {View{{"name", "Text"}, {"content", citation.text}, {"is_main", true}},
-          View{{"name", "BibTeX"}, {"content", citation.bibtex}},
+// Only a site with an address can be cited in a paper or a page.
+Views CitationViews(const Citation& citation, bool is_published) {
+  if (!is_published) return {};
+  return {View{{"name", "BibTeX"}, {"content", citation.bibtex}},
           View{{"name", "Markdown"}, {"content", citation.markdown}}};
 }
 
 }  // namespace
 
-View RunView(const Site& site, const RunPage& page, const std::string& manifest) {
+bool IsShownInPage(const Implementation& implementation, const SourceFile& file) {
+  constexpr size_t kMostBytes = 32 << 10;
+  return &file == &implementation.files.front() && file.content.size() <= kMostBytes;
+}
+
+View RunView(const Site& site, const RunPage& page, const std::optional<std::string>& base_url) {
   const store::Result& run = page.result;
   Views elsewhere;
   elsewhere.reserve(page.elsewhere.size());
-  for (const store::Result& other : page.elsewhere) elsewhere.push_back(RunRow(site, other));
+  for (const store::Result* other : page.elsewhere) elsewhere.push_back(RunRow(site, *other));
   // The result heads the page, and need not be repeated under itself.
   const std::string heading = ResultText(run) + " · ";
+  const Citation citation = Cite(run, base_url, site.today());
   View view = RunRow(site, run);
-  Append(view, {{"page_title", run.operation + " · " + run.implementation},
-                {"operation_path", Site::OperationPath(run)},
-                {"campaign", run.campaign},
-                {"campaign_path", run.campaign ? Site::CampaignPath(*run.campaign) : ""},
-                {"workload", run.workload},
-                {"status", run.status},
-                {"evidence", run.evidence},
-                {"measurement", page.measurement.substr(
-                                    page.measurement.starts_with(heading) ? heading.size() : 0)},
-                {"notices", NoticeViews(page)},
-                {"standing", page.standing},
-                {"rank_reason", page.rank_reason},
-                {"leaderboard", GroupView(site, page)},
-                {"samples", SamplesView(site, page)},
-                {"sections", SectionViews(page)},
-                {"elsewhere", elsewhere.empty() ? View() : View{{"rows", std::move(elsewhere)}}},
-                {"source", SourceView(page.records.implementation)},
-                {"citations", CitationViews(site, run)},
-                {"manifest", manifest}});
+  Append(view,
+         {{"page_title", run.operation + " · " + site.NameOf(run)},
+          {"operation_path", Site::OperationPath(run)},
+          {"campaign", run.campaign},
+          {"campaign_path", run.campaign ? Site::CampaignPath(*run.campaign) : ""},
+          {"workload", site.OperationOf(run).names.Of(run.workload_row, WorkloadNames::kWhole)},
+          {"status", run.status},
+          {"evidence", run.evidence},
+          {"measurement",
+           page.measurement.substr(page.measurement.starts_with(heading) ? heading.size() : 0)},
+          {"notices", NoticeViews(page)},
+          {"standing", page.standing},
+          {"rank_reason", page.rank_reason},
+          {"citation", citation.text},
+          {"citations", CitationViews(citation, base_url.has_value())},
+          {"has_elsewhere", !elsewhere.empty()}});
+  // A list of fields would copy these.
+  view.emplace_back("leaderboard", GroupView(site, page));
+  view.emplace_back("samples", SamplesView(site, page));
+  view.emplace_back("sections", SectionViews(page));
+  view.emplace_back("elsewhere", std::move(elsewhere));
+  view.emplace_back("source", SourceView(page.records.implementation));
   return view;
 }
 

@@ -11,6 +11,9 @@
 #include <vector>
 
 #include "db/store/series.h"
+#include "query/answers/matrix.h"
+#include "query/answers/records.h"
+#include "query/answers/workload_names.h"
 #include "query/report/view.h"
 
 namespace kerneldb::query::report {
@@ -23,12 +26,22 @@ struct SiteOperation {
   std::vector<Runs> leaderboards;
   std::vector<const store::Series*> series;
 
-  std::set<std::string> varying_sizes;  // Those that its workloads give different values.
-  std::vector<int64_t> entrant_rows;    // Ascending.
+  std::vector<const RecordRun*> records;
+
+  // Many workloads are shown as a heat map. The leaderboards that none has are shown one by one.
+  std::vector<Matrix> matrices;
+  std::vector<const Matrix*> heat_maps;
+  std::vector<const Runs*> unmapped;
+
+  WorkloadNames names;
+  std::map<int64_t, size_t> entrant_places;  // By their rows. The best are first.
+  // Parts of its entrants' names that only repeat its own, and names that two projects use.
+  std::set<std::string> needless_parts;
+  std::set<std::string> shared_names;
 
   const store::Result& any() const { return *runs.front(); }
-  // All that tells the run's workload from the others: "batch_size = 4".
-  std::string DistinctSizes(const store::Result& run) const;
+  // Returns all that tells the run's workload from the others, and perhaps its machine.
+  std::string PlaceOf(const store::Result& run, bool with_machine) const;
 };
 
 class Site {
@@ -43,8 +56,16 @@ class Site {
   const std::vector<SiteOperation>& operations() const { return operations_; }
   const std::map<std::string, Runs>& campaigns() const { return campaigns_; }
 
+  const std::vector<RecordRun>& records() const { return records_; }
+  const SiteOperation& OperationOf(const store::Result& run) const;
+
+  // Returns the name of the run's entrant, without that of its operation: "submission 7" for
+  // "sort · submission 7". Its project is added where the name alone would say too little.
+  std::string NameOf(const store::Result& run) const;
+
   // Paths from the site's root. A run that the filter left out has none.
   std::string RunPath(const std::string& run_id) const;
+  static std::string SourcePath(const SourceFile& file);
   static std::string OperationPath(const store::Result& run);
   static std::string CampaignPath(const std::string& campaign);
 
@@ -57,7 +78,9 @@ class Site {
   Time today_;
   std::vector<store::Result> runs_;
   std::vector<store::Series> series_;
+  std::vector<RecordRun> records_;
   std::vector<SiteOperation> operations_;
+  std::map<std::string, size_t> operation_places_;  // By digest.
   std::map<std::string, Runs> campaigns_;
   std::unordered_set<std::string_view> run_ids_;
 };

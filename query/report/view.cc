@@ -27,30 +27,34 @@ std::string TemplateText(std::string_view name) {
   return text;
 }
 
-// Indentation is for those who read the templates, and would be a tenth of the site.
-std::string WithoutIndentation(std::string_view text) {
+// Lines and their indentation are for those who read the templates, and would be a tenth of the
+// site. So no template may count on a line's end to part two words.
+std::string OnOneLine(std::string_view text) {
   std::string flush;
-  for (const std::string& line : Split(text, '\n')) flush.append(Trim(line)).append("\n");
-  return flush;
+  for (const std::string& line : Split(text, '\n')) flush += Trim(line);
+  return flush + '\n';
 }
 
 std::string HtmlText(const std::string& text) {
   std::string valid = ValidUtf8(text);
   std::erase_if(valid, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; });
-  return mustache::html_escape(valid);
+  return valid.find_first_of("&<>\"'") == std::string::npos ? valid : mustache::html_escape(valid);
 }
 
-mustache::data DataOf(const View& view) {
-  mustache::data object;
+void Fill(mustache::data& object, const View& view) {
   for (const Field& field : view) {
     if (!field.text.empty()) {
       object[field.name] = mustache::data(field.text);
       continue;
     }
-    mustache::data& list = object[field.name] = mustache::data(mustache::data::type::list);
-    for (const View& item : field.items) list.push_back(DataOf(item));
+    // The library can only copy an item into a list, with all below it. So they are filled in
+    // place.
+    const mustache::data& list = object[field.name] =
+        mustache::data(mustache::list(field.items.size()));
+    for (size_t i = 0; i < field.items.size(); ++i) {
+      Fill(const_cast<mustache::data&>(list.list_value()[i]), field.items[i]);
+    }
   }
-  return object;
 }
 
 }  // namespace
@@ -59,11 +63,13 @@ std::string Render(std::string_view name, const View& view) {
   static std::map<std::string, mustache::mustache, std::less<>> parsed;
   auto found = parsed.find(name);
   if (found == parsed.end()) {
-    found = parsed.emplace(name, WithoutIndentation(TemplateText(name))).first;
+    found = parsed.emplace(name, OnOneLine(TemplateText(name))).first;
     found->second.set_custom_escape(HtmlText);
   }
   std::string page;
-  found->second.render(DataOf(view), [&](const std::string& text) { page += text; });
+  mustache::data data;
+  Fill(data, view);
+  found->second.render(data, [&](const std::string& text) { page += text; });
   if (!found->second.is_valid()) {
     throw Error("the report's template '{}' is faulty: {}", name, found->second.error_message());
   }

@@ -1,6 +1,9 @@
 #include "db/store/internal/conditions.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "base/containers.h"
 #include "base/error.h"
@@ -13,19 +16,19 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr std::string_view kElsewhere = R"(group_row IN (
-  SELECT other.id FROM comparison_groups AS own
-  CROSS JOIN workloads AS a ON a.id = own.workload
-  CROSS JOIN workloads AS b
-  CROSS JOIN comparison_groups AS other ON other.workload = b.id
-  WHERE own.id = ? AND {}
-    AND (SELECT hardware FROM environments WHERE id = other.environment)
-     <> (SELECT hardware FROM environments WHERE id = own.environment)))";
-
 template <class Predicate>
 Names Those(Names names, Predicate matches) {
   std::erase_if(names, [&](const std::string& name) { return !matches(name); });
   return names;
+}
+
+[[noreturn]] void FailToMatch(const std::string& wanted, const Names& names,
+                              std::string_view noun) {
+  constexpr size_t kMostListed = 15;
+  std::string hint = DidYouMean(wanted, names);
+  if (names.empty()) hint = "; no run in this database has one";
+  if (hint.empty() && names.size() <= kMostListed) hint = "; there are: " + Join(names, ", ");
+  throw Error("no {} matches '{}'{}", noun, wanted, hint);
 }
 
 Names Matching(const std::string& wanted, const Names& names, std::string_view noun) {
@@ -36,13 +39,8 @@ Names Matching(const std::string& wanted, const Names& names, std::string_view n
       return Fold(name).find(folded) != Names::value_type::npos;
     });
   }
-  if (!found.empty()) return found;
-
-  constexpr size_t kMostListed = 15;
-  std::string hint = DidYouMean(wanted, names);
-  if (names.empty()) hint = "; no run in this database has one";
-  if (hint.empty() && names.size() <= kMostListed) hint = "; there are: " + Join(names, ", ");
-  throw Error("no {} matches '{}'{}", noun, wanted, hint);
+  if (found.empty()) FailToMatch(wanted, names, noun);
+  return found;
 }
 
 std::string JsonList(Names names) {
@@ -93,14 +91,62 @@ void AddOperationFilter(Conditions& conditions, Connection& db, const Names& wan
       {JsonList(titles), JsonList(problems)});
 }
 
-}  // namespace
+// A value that is a word is no axis, but a part of the workload's label: "act = silu".
+constexpr std::string_view kHasWord =
+    "SELECT id FROM workloads WHERE instr(' · ' || lower(label) || ' · ', ?)";
 
-std::string SameSizesSql() {
-  return fmt::format(
-      "b.operation = a.operation AND b.dtype IS a.dtype "
-      "AND (b.id = a.id OR NOT a.is_suite AND NOT b.is_suite AND {})",
-      kSizesAgree);
+void RequireSizeName(Connection& db, const std::string& name) {
+  if (db.Select("SELECT 1 FROM workload_values WHERE name = ?", Identifier(name)).Next()) return;
+  if (db.Select(kHasWord, fmt::format(" · {} = ", Lower(name))).Next()) return;
+  FailToMatch(name, db.All<std::string>("SELECT DISTINCT name FROM workload_values ORDER BY name"),
+              "axis, constant or scalar");
 }
+
+void AddSizeFilter(Conditions& conditions, Connection& db, const SizeCondition& size) {
+  RequireSizeName(db, size.name);
+  const std::string name = Identifier(size.name);
+  constexpr std::string_view kHasValue = "SELECT workload FROM workload_values WHERE name = ?";
+  if (size.relation == SizeCondition::kAny) {
+    return conditions.Add(fmt::format("workload_row IN ({})", kHasValue), {name});
+  }
+  if (size.relation != SizeCondition::kEqual && size.relation != SizeCondition::kUnequal) {
+    constexpr const char* kSigns[] = {"<", "<=", ">", ">="};
+    return conditions.Add(fmt::format("workload_row IN ({} AND value {} ?)", kHasValue,
+                                      kSigns[size.relation - SizeCondition::kBelow]),
+                          {name, size.numbers.front()});
+  }
+  std::vector<std::string> selects;
+  std::vector<Value> values;
+  std::vector<double> numbers = size.numbers;
+  for (const std::string& word : size.words) {
+    if (word == "true" || word == "false") numbers.push_back(word == "true" ? 1 : 0);
+    selects.emplace_back(kHasWord);
+    values.emplace_back(fmt::format(" · {} = {} · ", Lower(size.name), word));
+  }
+  for (const double number : numbers) {
+    const double slack = number == std::trunc(number) ? 0 : kScalarPrecision * std::abs(number);
+    selects.push_back(fmt::format("{} AND value BETWEEN ? AND ?", kHasValue));
+    Append(values, {name, number - slack, number + slack});
+  }
+  conditions.Add(
+      fmt::format("workload_row {}IN ({})", size.relation == SizeCondition::kEqual ? "" : "NOT ",
+                  Join(selects, " UNION ALL ")),
+      values);
+}
+
+void AddCommitFilter(Conditions& conditions, Connection& db, const std::string& start) {
+  const Names commits = db.All<std::string>(
+      "SELECT DISTINCT git_commit FROM implementations WHERE instr(git_commit, ?) = 1 LIMIT 2",
+      Lower(start));
+  if (commits.empty()) throw Error("no run is of a commit that starts with '{}'", start);
+  if (commits.size() > 1) {
+    throw Error("'{}' is the start of both {} and {}; give more digits", start, commits[0],
+                commits[1]);
+  }
+  conditions.Add("git_commit = ?", {commits.front()});
+}
+
+}  // namespace
 
 Conditions::Conditions(Connection& db, const Filter& filter) {
   const auto by_stored_name = [&](std::string_view column, const Names& wanted, const char* sql) {
@@ -110,6 +156,13 @@ Conditions::Conditions(Connection& db, const Filter& filter) {
   by_stored_name("implementation", filter.implementations, "SELECT DISTINCT name FROM entrants");
   by_stored_name("hardware", filter.hardware, "SELECT DISTINCT hardware FROM environments");
   by_stored_name("source", filter.sources, "SELECT slug FROM sources");
+  by_stored_name("project", filter.projects, "SELECT DISTINCT name FROM projects");
+  by_stored_name("dtype", filter.dtypes,
+                 "SELECT DISTINCT dtype FROM workloads WHERE dtype IS NOT NULL");
+  by_stored_name("protocol", filter.protocols, "SELECT DISTINCT name FROM protocols");
+  for (const SizeCondition& size : filter.sizes) AddSizeFilter(*this, db, size);
+  if (filter.threads) Add("threads = ?", {*filter.threads});
+  if (filter.commit) AddCommitFilter(*this, db, *filter.commit);
   AddProvenanceFilter(*this, db, "host", filter.hosts);
   AddProvenanceFilter(*this, db, "campaign", filter.campaigns);
   if (!filter.statuses.empty()) {
@@ -126,13 +179,15 @@ Conditions::Conditions(Connection& db, const Filter& filter) {
   if (filter.since) Add("observed_ms >= ?", {filter.since->time_since_epoch().count()});
   if (filter.run) Add("run_digest = ?", {filter.run->Text()});
   if (filter.import_id) Add("import_id = ?", {*filter.import_id});
-  if (filter.group_row) Add("group_row = ?", {*filter.group_row});
-  if (filter.elsewhere_than) Add(fmt::format(kElsewhere, SameSizesSql()), {*filter.elsewhere_than});
+  if (!filter.group_rows.empty()) {
+    Add("group_row IN (SELECT value FROM json_each(?))",
+        {fmt::format("[{}]", fmt::join(filter.group_rows, ","))});
+  }
 }
 
-void Conditions::Add(std::string_view sql, std::initializer_list<Value> values) {
+void Conditions::Add(std::string_view sql, const std::vector<Value>& values) {
   sql_.append(" AND ").append(sql);
-  values_.insert(values_.end(), values);
+  Append(values_, values);
 }
 
 void Conditions::BindTo(Query& query) const {

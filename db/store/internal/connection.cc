@@ -192,10 +192,10 @@ void Transaction::Commit() {
 }
 
 Snapshot::Snapshot(Connection& connection) : connection_(connection) {
-  connection_.Execute("BEGIN");
+  connection_.Execute("SAVEPOINT snapshot");  // Unlike BEGIN, it may lie within another.
 }
 
-Snapshot::~Snapshot() { connection_.sqlite().tryExec("ROLLBACK"); }
+Snapshot::~Snapshot() { connection_.sqlite().tryExec("ROLLBACK TO snapshot; RELEASE snapshot"); }
 
 namespace {
 

@@ -49,13 +49,13 @@ Exit CompareSides(const Invocation& invocation) {
 const Registration kCompare({
     .name = "compare",
     .purpose = Purpose::kAsk,
-    .summary = "Set two runs, implementations, hosts or labels side by side",
+    .summary = "Set two runs, implementations, hosts, labels, campaigns or commits side by side",
     .details =
         "Each ratio is B over A, with its 95% uncertainty. With --by, the sides are matched\n"
         "on operation, sizes and dtype. What keeps them from being comparable is said.",
     .example = "kerneldb compare --by impl torch-eager inductor --host H100_Modal",
     .operands = {"A B", 2, 2},
-    .flags = Flags{{"by", "impl|host|label", "What A and B name (else two runs)"}} +
+    .flags = Flags{{"by", "impl|host|label|campaign|commit", "What A and B name (else two runs)"}} +
              ThresholdFlag() + FilterFlags(),
     .run = CompareSides,
 });

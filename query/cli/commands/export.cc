@@ -26,7 +26,7 @@ void Deliver(const Invocation& invocation, const std::function<void(const Write&
   } else {
     Spool spool;
     produce([&](std::string_view text) { spool.Add(text); });
-    spool.Replay(Print);
+    while (const std::optional<std::string_view> text = spool.Take()) Print(*text);
   }
 }
 

@@ -52,13 +52,14 @@ Cell ChangeCell(const ChangePoint& point, std::string_view unit, std::string_vie
           StyleOf(DirectionOf(ratio, unit))};
 }
 
-void PrintEachRun(const History& history) {
+void PrintEachRun(const History& history, const WorkloadNames& names) {
   const store::Series& series = history.series;
   const store::Result& about = series.newest;
   Print(Styled(Printable(fmt::format("{} · {}", OperationOf(about), about.implementation)),
                Style::kBold) +
         '\n');
-  if (!about.workload.empty()) Print(Printable(about.workload) + '\n');
+  const std::string workload = names.Of(about.workload_row, WorkloadNames::kWhole);
+  if (!workload.empty()) Print(Printable(workload) + '\n');
   Print(Styled(Printable(MachineOf(about) + " · " + about.protocol), Style::kDim) + '\n');
   if (series.runs.size() > 1) Print(Sparkline(series.runs, TerminalWidth().value_or(80)) + '\n');
   Print("\n");
@@ -67,7 +68,7 @@ void PrintEachRun(const History& history) {
                                           shown::Uncertainty()};
   Table table(Format::kTable, {{"observed"},
                                shown[0].column,
-                               {"revision", Fit::kShrink},
+                               {"revision", Fit::kName},
                                {"commit", Fit::kDrop},
                                shown[1].column,
                                shown[2].column,
@@ -91,14 +92,14 @@ void PrintEachSeries(std::span<const History> all) {
   constexpr size_t kSparklineWidth = 20;
   const ShownColumn newest = shown::Time();
   Table table(Format::kTable, {{"run"},
-                               {"operation", Fit::kShrink},
-                               {"implementation", Fit::kShrink},
+                               {"operation", Fit::kContext},
+                               {"implementation", Fit::kContext},
                                {"runs"},
-                               {"trend"},
+                               {"trend", Fit::kDrop},
                                newest.column,
                                {"last change", Fit::kDrop},
-                               {"machine", Fit::kDrop},
-                               {"workload", Fit::kDrop}});
+                               {"machine", Fit::kContext},
+                               {"workload", Fit::kContext}});
   for (const History& history : all) {
     const auto& [key, r, runs] = history.series;
     Cell last_change;
@@ -108,7 +109,7 @@ void PrintEachSeries(std::span<const History> all) {
     }
     table.Add({Cell(r.run_id, Style::kDim), r.operation, r.implementation, runs.size(),
                Sparkline(runs, kSparklineWidth), newest.cell(r), last_change, MachineOf(r),
-               r.workload});
+               Cell::WorkloadOf(r)});
   }
   table.Print();
   Note(fmt::format("{} match; `kerneldb history RUN` shows the runs of one.",
@@ -165,9 +166,11 @@ Exit ShowHistory(const Invocation& invocation) {
   } else if (all.size() > kMostInFull) {
     PrintEachSeries(all);
   } else {
+    WorkloadNames names;
+    for (const History& history : all) names.Add(history.series.newest);
     for (const History& history : all) {
       if (&history != &all.front()) Print("\n");
-      PrintEachRun(history);
+      PrintEachRun(history, names);
     }
   }
   return Exit::kDone;

@@ -11,40 +11,74 @@
 namespace kerneldb::query {
 namespace {
 
-void AddGroupHeading(Table& table, const store::Result& r, bool is_new_operation) {
-  table.AddHeading("");
-  if (is_new_operation) table.AddHeading(OperationOf(r));
-  const std::string workload = r.workload.empty() ? "" : r.workload + " · ";
-  table.AddHeading(MachineOf(r), Style::kPlain);
-  table.AddHeading(fmt::format("{}{} · {}", workload, r.statistic.value_or(""), r.protocol),
-                   Style::kDim);
-}
+class LeaderboardTable {
+ public:
+  LeaderboardTable(const Invocation& invocation, const store::Database& database)
+      : invocation_(invocation),
+        database_(database),
+        runs_(
+            invocation.format(),
+            {shown::Rank(), shown::Implementation(Fit::kName), shown::Time(), shown::Uncertainty(),
+             ShownRatio(), shown::RunId(Fit::kDrop), shown::Observed(), shown::Remark()},
+            {"ratio"}) {}
+
+  void AddOperation(std::span<const store::Result> runs) {
+    if (runs.empty()) return;
+    WorkloadNames names;
+    for (const store::Result& run : runs) names.Add(run);
+    runs_.table().AddHeading("");
+    runs_.table().AddHeading(OperationOf(runs.front()));
+    while (!runs.empty()) {
+      const auto is_of_group = [&](const auto& run) {
+        return run.group_row == runs.front().group_row;
+      };
+      const size_t size = std::ranges::find_if_not(runs, is_of_group) - runs.begin();
+      AddGroup(runs.first(size), names.Of(runs.front().workload_row, WorkloadNames::kWhole));
+      runs = runs.subspan(size);
+      if (!runs.empty()) runs_.table().AddHeading("");
+    }
+  }
+
+  void Print() { runs_.Print("No ranked runs."); }
+
+ private:
+  void AddGroup(std::span<const store::Result> group, const std::string& workload) {
+    const store::Result& first = group.front();
+    runs_.table().AddHeading(MachineOf(first), Style::kPlain);
+    runs_.table().AddHeading(fmt::format("{}{}{} · {}", workload, workload.empty() ? "" : " · ",
+                                         first.statistic.value_or(""), first.protocol),
+                             Style::kDim);
+    leader_ = store::LeaderOf(database_, first).value_or(first);
+    for (const store::Result& run : group) runs_.Add(run, {RatioToLeader(run, leader_)});
+    runs_.AddUnsettledTies(group, invocation_.Text("db"));
+  }
+
+  ShownColumn ShownRatio() {
+    return {{"ratio", Fit::kKeep, true}, [this](const store::Result& run) {
+              const std::optional<double> ratio = RatioToLeader(run, leader_);
+              return ratio ? FormatRatio(*ratio) : "";
+            }};
+  }
+
+  const Invocation& invocation_;
+  const store::Database& database_;
+  store::Result leader_;  // Asked for apart, since the filter may leave it out.
+  ResultTable runs_;
+};
 
 Exit Leaderboard(const Invocation& invocation) {
   const Filter filter = ReadFilter(invocation);
   const store::Database database = invocation.OpenDatabase();
-  std::vector<store::Result> group;  // The rows so far of the one in hand.
-  store::Result leader;              // Asked for apart, since the filter may leave it out.
-  const auto ratio = [&](const store::Result& r) { return RatioToLeader(r, leader); };
-  const ShownColumn shown_ratio = {{"ratio", Fit::kKeep, true}, [&](const store::Result& r) {
-                                     return ratio(r) ? FormatRatio(*ratio(r)) : "";
-                                   }};
-  ResultTable runs(invocation.format(),
-                   {shown::Rank(), shown::Implementation(), shown::Time(), shown::Uncertainty(),
-                    shown_ratio, shown::RunId(Fit::kDrop), shown::Observed(), shown::Remark()},
-                   {"ratio"});
-  store::ForEachResult(database, store::Listing::kRanked, filter, [&](const store::Result& r) {
-    if (r.group_row != leader.group_row) {
-      runs.AddUnsettledTies(std::exchange(group, {}), invocation.Text("db"));
-      AddGroupHeading(runs.table(), r,
-                      r.operation != leader.operation || r.problem != leader.problem);
-      leader = store::LeaderOf(database, r).value_or(r);
+  LeaderboardTable table(invocation, database);
+  std::vector<store::Result> operation;  // The rows so far of the one in hand.
+  store::ForEachResult(database, store::Listing::kRanked, filter, [&](const store::Result& run) {
+    if (!operation.empty() && OperationOf(run) != OperationOf(operation.front())) {
+      table.AddOperation(std::exchange(operation, {}));
     }
-    runs.Add(r, {ratio(r)});
-    group.push_back(r);
+    operation.push_back(run);
   });
-  runs.AddUnsettledTies(group, invocation.Text("db"));
-  runs.Print("No ranked runs.");
+  table.AddOperation(operation);
+  table.Print();
   return Exit::kDone;
 }
 

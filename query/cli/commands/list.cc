@@ -8,10 +8,7 @@ namespace {
 
 Exit List(const Invocation& invocation) {
   const Filter filter = ReadFilter(invocation);
-  ResultTable runs(
-      invocation.format(),
-      {shown::RunId(), shown::Observed(), shown::Operation(), shown::Workload(),
-       shown::Implementation(), shown::Hardware(), shown::Time(), shown::Rank(), shown::Remark()});
+  ResultTable runs(invocation.format(), shown::Listing());
   store::ForEachResult(invocation.OpenDatabase(), store::Listing::kAll, filter,
                        [&](const store::Result& result) { runs.Add(result); });
   runs.Print("No runs.");

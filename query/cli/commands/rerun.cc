@@ -46,10 +46,10 @@ void PrintOutlooks(Format format, std::span<const engine::RerunOutlook> outlooks
   size_t row = 0;
   const ShownColumn here = {{"here", Fit::kShrink},
                             [&](const store::Result&) { return OutlookText(outlooks[row]); }};
-  ResultTable table(
-      format,
-      {shown::RunId(), shown::Operation(), shown::Implementation(), shown::Hardware(), here},
-      {"runnable", "same_hardware", "reason"});
+  ResultTable table(format,
+                    {shown::RunId(), shown::Operation(), shown::Workload(), shown::Implementation(),
+                     shown::Hardware(), here},
+                    {"runnable", "same_hardware", "reason"});
   for (; row < outlooks.size(); ++row) {
     const engine::RerunOutlook& outlook = outlooks[row];
     table.Add(outlook.original,
@@ -65,10 +65,11 @@ void PrintReruns(Format format, std::span<const engine::JobResult> results) {
                           [&](const store::Result&) { return results[row].rerun_of->Short(); }};
   const ShownColumn attested = {{"attested"},
                                 [&](const store::Result&) { return results[row].attestation; }};
-  ResultTable table(format,
-                    {shown::RunId(Fit::kDrop), shown::Operation(), shown::Implementation(),
-                     shown::Time(), shown::Rank(), of, attested, shown::Remark()},
-                    {"roofline_fraction", "rerun_of", "attestation"});
+  ResultTable table(
+      format,
+      {shown::RunId(Fit::kDrop), shown::Operation(), shown::Workload(), shown::Implementation(),
+       shown::Time(), shown::Rank(), of, attested, shown::Remark()},
+      {"roofline_fraction", "rerun_of", "attestation"});
   for (; row < results.size(); ++row) {
     const engine::JobResult& result = results[row];
     if (!result.run) continue;

@@ -75,9 +75,9 @@ class RunTable {
       AddNewRun(runs_, row, is_against_);
     }
     if (!database_ || !first.rank) return;
-    runs_.AddUnsettledTies(
-        store::SelectResults(*database_, store::Listing::kRanked, {.group_row = first.group_row}),
-        invocation_.Text("db"));
+    runs_.AddUnsettledTies(store::SelectResults(*database_, store::Listing::kRanked,
+                                                {.group_rows = {first.group_row}}),
+                           invocation_.Text("db"));
   }
   std::string BaselineText(std::span<const RunRow> rows) const {
     std::string text = "against " + *invocation_.Text("against");
@@ -90,8 +90,8 @@ class RunTable {
   }
 
   std::vector<ShownColumn> ShownColumns() {
-    std::vector<ShownColumn> columns = {shown::Rank(), shown::Implementation(), shown::Time(),
-                                        shown::Uncertainty()};
+    std::vector<ShownColumn> columns = {shown::Rank(), shown::Implementation(Fit::kName),
+                                        shown::Time(), shown::Uncertainty()};
     if (is_against_) {
       columns.push_back({{"ratio", Fit::kKeep, true}, [this](const store::Result&) {
                            const Change& change = current_->change;

@@ -43,11 +43,10 @@ void PrintPage(const RunPage& page, const Citation& citation, const PagePrinter&
   for (const PageSection& section : page.sections) out.Section(section);
 
   PageSection elsewhere{std::string(kElsewhereTitle)};
-  for (const store::Result& other : page.elsewhere) {
-    elsewhere.facts.emplace_back(
-        MachineOf(other),
-        fmt::format("{:>8} · {} · run {}", FormatQuantity(*other.value, other.unit.value_or("")),
-                    other.implementation, other.run_id));
+  for (const store::Result* other : page.elsewhere) {
+    elsewhere.facts.emplace_back(MachineOf(*other),
+                                 fmt::format("{:>8} · {} · run {}", OutcomeOf(*other),
+                                             other->implementation, other->run_id));
   }
   if (!elsewhere.facts.empty()) out.Section(elsewhere);
   out.Section({"Cite this record", {}, {citation.text}});
@@ -127,23 +126,25 @@ Json PageObject(const RunPage& page, const Citation& citation) {
   object["retractions"] = RemarkList(page, Topic::kRetraction);
   object["signatures"] = SignerList(page);
   object["permalink"] = citation.permalink;
+  object["source_url"] = OrNull(page.source_url);
   Json& elsewhere = object["not_comparable"] = Json::array();
-  for (const store::Result& other : page.elsewhere) elsewhere.push_back(ResultObject(other));
+  for (const store::Result* other : page.elsewhere) elsewhere.push_back(ResultObject(*other));
   return object;
 }
 
 Exit Show(const Invocation& invocation) {
   const store::Database database = invocation.OpenDatabase();
-  const RunPage page =
-      DescribeRun(database, store::FindRun(database, invocation.operands().front()));
+  const store::Result run = store::FindRun(database, invocation.operands().front());
+  RunDescriber describer(database, run.operation_digest);
+  const RunPage page = describer.Describe(run);
   const Citation citation =
       Cite(page.result, store::GetSetting(database, "base-url"), invocation.Today());
   const Format format = invocation.format();
   if (format == Format::kJson || format == Format::kJsonl) {
     Print(JsonDocument(PageObject(page, citation), format == Format::kJsonl));
   } else if (format == Format::kCsv) {
-    ResultTable row(format, {}, {"rank_reason"});
-    row.Add(page.result, {page.rank_reason});
+    ResultTable row(format, {}, {"rank_reason"}, {"source_url"});
+    row.Add(page.result, {page.rank_reason}, {page.source_url});
     row.table().Print();
   } else {
     PrintPage(page, citation, PagePrinter(format == Format::kMarkdown));

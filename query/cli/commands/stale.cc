@@ -8,9 +8,7 @@ namespace {
 
 Exit ListStale(const Invocation& invocation) {
   const Filter filter = ReadFilter(invocation);
-  ResultTable runs(invocation.format(),
-                   {shown::RunId(), shown::Observed(), shown::Operation(), shown::Implementation(),
-                    shown::Hardware(), shown::Time(), shown::Rank(), shown::Remark()});
+  ResultTable runs(invocation.format(), shown::Listing());
   store::ForEachResult(invocation.OpenDatabase(), store::Listing::kStale, filter,
                        [&](const store::Result& result) { runs.Add(result); });
   runs.Print("Nothing is stale.");

@@ -13,7 +13,7 @@ function setUpSearch(form) {
     const heading = element.querySelector("header").textContent;
     const rows = [...element.querySelectorAll("li")].map((row) => ({
       row,
-      text: fold(heading + row.querySelector(".who").textContent + row.querySelector(".where").textContent),
+      text: fold(heading + (row.dataset.words ?? row.querySelector(".who").textContent + row.querySelector(".where").textContent)),
       facts: { ...element.dataset, ...row.dataset },
     }));
     return { element, rows, text: fold(heading) };
@@ -29,9 +29,9 @@ function setUpSearch(form) {
     for (const { element, rows, text } of operations) {
       for (const { row, text, facts } of rows) {
         row.hidden = !hasWords(text) || (state !== "" && !row.classList.contains(state)) ||
-          wanted.some(([name, value]) => facts[name] !== value);
+          wanted.some(([name, value]) => (name in facts ? facts[name] !== value : !facts.words.includes(value)));
       }
-      const shown = rows.filter(({ row }) => !row.hidden).length;
+      const shown = rows.reduce((sum, { row, facts }) => sum + (row.hidden ? 0 : Number(facts.runs ?? 1)), 0);
       const matches = rows.length > 0 ? shown > 0 : hasWords(text) && !state && wanted.length === 0;
       element.hidden = !matches || ++found > limit;
       runs += shown;
@@ -77,4 +77,4 @@ function addCopyButton(block) {
 }
 
 document.querySelectorAll("form.search").forEach(setUpSearch);
-if (navigator.clipboard) document.querySelectorAll("details > pre").forEach(addCopyButton);
+if (navigator.clipboard) document.querySelectorAll("details > pre, #cite > pre").forEach(addCopyButton);

@@ -1,0 +1,80 @@
+#include "db/store/elsewhere.h"
+
+#include <algorithm>
+
+#include "db/store/internal/connection.h"
+
+namespace kerneldb::store {
+namespace {
+
+using SizeTexts = std::map<std::string, std::string>;
+
+std::set<std::string> NamesOfSizes(const SizeTexts& sizes) {
+  std::set<std::string> names;
+  for (const auto& [name, value] : sizes) names.insert(name);
+  return names;
+}
+
+SizeTexts SizesAmong(SizeTexts sizes, const std::set<std::string>& names) {
+  std::erase_if(sizes, [&](const auto& size) { return !names.contains(size.first); });
+  return sizes;
+}
+
+}  // namespace
+
+OtherHardware::OtherHardware(const Database& database, const std::string& operation_digest) {
+  Connection& db = database.connection();
+  std::set<std::string> all_hardware;
+  Query groups = db.Select(
+      "SELECT w.id, w.dtype, w.is_suite, e.hardware, g.id FROM operations AS o "
+      "CROSS JOIN workloads AS w ON w.operation = o.id "
+      "CROSS JOIN comparison_groups AS g ON g.workload = w.id "
+      "JOIN environments AS e ON e.id = g.environment WHERE o.digest = ?",
+      Digest::Parse(operation_digest).value());
+  while (groups.Next()) {
+    Workload& workload = workloads_[groups.Get<RowId>()];
+    auto& [hardware, group] = workload.groups.emplace_back();
+    groups.Read(workload.dtype, workload.is_suite, hardware, group);
+    all_hardware.insert(hardware);
+  }
+  if (all_hardware.size() < 2) workloads_.clear();
+  for (auto& [row, workload] : workloads_) {
+    Query sizes = db.Select(
+        "SELECT name, quote(value) FROM workload_axes WHERE workload = ?1 UNION ALL "
+        "SELECT 'tensor ' || name, shape FROM workload_tensors WHERE workload = ?1",
+        row);
+    while (sizes.Next()) sizes.Read(workload.sizes[sizes.Get<std::string>()]);
+    if (!workload.is_suite) by_names_[NamesOfSizes(workload.sizes)].push_back(row);
+  }
+}
+
+const OtherHardware::Index& OtherHardware::IndexOf(const SizeNames& named, const Sizes& sought) {
+  const SizeNames shared = NamesOfSizes(sought);
+  const auto [place, is_new] = indexes_.try_emplace({named, shared});
+  if (!is_new) return place->second;
+  for (const int64_t row : by_names_.at(named)) {
+    place->second.emplace(SizesAmong(workloads_.at(row).sizes, shared), row);
+  }
+  return place->second;
+}
+
+std::vector<int64_t> OtherHardware::GroupsLike(int64_t workload_row, const std::string& hardware) {
+  if (!workloads_.contains(workload_row)) return {};
+  const Workload& own = workloads_.at(workload_row);
+  std::set<std::pair<std::string, int64_t>> found(own.groups.begin(), own.groups.end());
+  for (const auto& [names, rows] : by_names_) {
+    if (own.is_suite) break;  // A suite has no sizes, and is like no other.
+    const Sizes sought = SizesAmong(own.sizes, names);
+    for (auto [match, end] = IndexOf(names, sought).equal_range(sought); match != end; ++match) {
+      const Workload& other = workloads_.at(match->second);
+      if (other.dtype == own.dtype) found.insert(other.groups.begin(), other.groups.end());
+    }
+  }
+  std::vector<int64_t> groups;
+  for (const auto& [its_hardware, group] : found) {
+    if (its_hardware != hardware) groups.push_back(group);
+  }
+  return groups;
+}
+
+}  // namespace kerneldb::store
