@@ -45,6 +45,16 @@ size_t WidthOfCharacter(char32_t code) {
   return width < 0 ? 1 : width;
 }
 
+// After a space or a comma; or else before a kernel's macros, or after a part of its name.
+size_t PlaceToBreak(const std::string& line) {
+  if (const size_t gap = line.find_last_of(" ,"); gap != std::string::npos) return gap + 1;
+  if (const size_t bracket = line.rfind('['); bracket != std::string::npos && bracket > 0) {
+    return bracket;
+  }
+  const size_t joint = line.find_last_of("_-");
+  return joint == std::string::npos ? line.size() : joint + 1;
+}
+
 }  // namespace
 
 std::string Printable(std::string_view text) {
@@ -80,8 +90,7 @@ std::vector<std::string> WrapToWidth(std::string_view text, size_t width) {
   ForEachCharacter(text, [&](char32_t code, std::string_view bytes) {
     if (used > 0 && used + WidthOfCharacter(code) > width) {
       const std::string full = lines.back();
-      const size_t gap = code == ' ' ? std::string::npos : full.find_last_of(" ,");
-      const size_t end = gap == std::string::npos ? full.size() : gap + 1;
+      const size_t end = code == ' ' ? full.size() : PlaceToBreak(full);
       lines.back() = Trim(full.substr(0, end));
       used = DisplayWidth(lines.emplace_back(full.substr(end)));
       if (code == ' ') return;

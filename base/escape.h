@@ -18,7 +18,7 @@ std::string Printable(std::string_view text);
 // These count in a terminal's columns, and take Printable text.
 size_t DisplayWidth(std::string_view text);
 std::string CutToWidth(std::string_view text, size_t width);
-// Breaks it into lines, after a space or a comma where it can.
+// Breaks it into lines, between words where it can.
 std::vector<std::string> WrapToWidth(std::string_view text, size_t width);
 
 // Quotes the text if need be, and puts a ' before what a spreadsheet would evaluate.

@@ -14,6 +14,9 @@
 
 namespace kerneldb {
 
+// Most harnesses' files name no commit, so CI imports them with a label of this name.
+inline constexpr const char* kCommitLabel = "commit";
+
 // A condition on an axis, a constant or a scalar of a workload: "M=64,128", "act=silu" or "K>=512".
 struct SizeCondition {
   enum Relation { kEqual, kUnequal, kBelow, kAtMost, kAbove, kAtLeast, kAny };

@@ -12,7 +12,8 @@ void ForEachContender(const Database& database, const Filter& filter,
                       const std::function<void(const Contender&)>& take) {
   Connection& db = database.connection();
   const Conditions conditions(db, filter);
-  Query query(db, fmt::format("SELECT run_row, group_row, value, observed_ms, run_digest, unit "
+  Query query(db, fmt::format("SELECT run_row, group_row, value, observed_ms, run_digest, unit, "
+                              "  (SELECT sitting FROM seats WHERE run = run_row) "
                               "FROM run_details WHERE {} AND status = 'passed' "
                               "AND value IS NOT NULL AND NOT trial AND NOT retracted",
                               conditions.sql()));
@@ -21,6 +22,7 @@ void ForEachContender(const Database& database, const Filter& filter,
     query.Read(run.run_row, run.group_row, run.cost, run.observed);
     run.digest = Digest::Parse(query.Get<std::string>()).value();
     const Better better = BetterFor(query.Get<std::string>());
+    query.Read(run.sitting);
     if (better == Better::kHigher) run.cost = -run.cost;
     if (better != Better::kNeither) take(run);
   }
@@ -57,8 +59,8 @@ Throughput ThroughputOf(const Database& database, int64_t run_row) {
   Query query = database.connection().Select(
       "SELECT max(iif(name = 'least_flops', value, NULL)), "
       "  max(iif(name = 'least_bytes', value, NULL)), "
-      "  max(iif(unit IN ('flops_per_s', 'flop_per_s'), value, NULL)), "
-      "  max(iif(unit = 'bytes_per_s', value, NULL)) "
+      "  max(iif(unit GLOB 'flop*_per_s*', value, NULL)), "
+      "  max(iif(unit GLOB 'bytes_per_s*', value, NULL)) "
       "FROM measurements JOIN metrics ON metrics.id = metric "
       "WHERE run = ? AND value > 0 AND name NOT GLOB '*_ceiling' AND statistic <> 'std'",
       run_row);

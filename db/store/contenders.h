@@ -24,6 +24,7 @@ struct Contender {
   double cost = 0;  // Its time, or minus its rate: less is better.
   Time observed;
   Digest digest;
+  std::optional<std::string> sitting;
 };
 
 // Gives those that the filter admits, in no order. `filter.limit` is not applied.

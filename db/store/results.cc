@@ -149,6 +149,15 @@ std::vector<Digest> SelectDigests(const Database& database, const Filter& filter
   return digests;
 }
 
+std::map<int64_t, std::string> ValuesOfLabel(const Database& database, const std::string& name) {
+  std::map<int64_t, std::string> values;
+  Query query = database.connection().Select(
+      "SELECT r.id, l.value FROM labels AS l JOIN runs AS r USING (provenance) WHERE l.name = ?",
+      name);
+  while (query.Next()) query.Read(values[query.Get<RowId>()]);
+  return values;
+}
+
 Result FindRun(const Database& database, std::string_view name) {
   constexpr int64_t kMostCandidates = 10;
   Connection& db = database.connection();

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -130,6 +131,9 @@ void ForEachResult(const Database& database, Listing listing, const Filter& filt
 std::vector<Result> SelectResults(const Database& database, Listing listing, const Filter& filter);
 std::vector<Digest> SelectDigests(const Database& database, const Filter& filter);  // Newest first.
 Result ResultOfRow(const Database& database, int64_t run_row);
+
+// Returns the value of a label for each run that has it, by the run's row.
+std::map<int64_t, std::string> ValuesOfLabel(const Database& database, const std::string& name);
 
 // Returns nothing if the file lacks the run.
 std::optional<Result> ResultOfDigest(const Database& database, const Digest& digest);

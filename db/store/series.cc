@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/text.h"
 #include "db/store/internal/conditions.h"
 #include "db/store/internal/connection.h"
 #include "db/store/internal/seat_rows.h"
@@ -95,13 +96,10 @@ void PutInOrder(Observations& runs, std::optional<int64_t> limit) {
   if (limit && *limit < std::ssize(runs)) runs.erase(runs.begin(), runs.end() - *limit);
 }
 
-bool ComesFirst(const Series& a, const Series& b) {
-  const auto order = [](const Result& r) {
-    return std::tuple_cat(std::tuple(!r.level, r.level, r.problem ? r.problem->size() : 0),
-                          std::tie(r.problem, r.operation), std::tuple(r.workload.size()),
-                          std::tie(r.workload, r.hardware, r.host, r.implementation));
-  };
-  return order(a.newest) < order(b.newest);
+auto OrderOf(const Series& series) {
+  const Result& r = series.newest;
+  return std::tuple(!r.level, NaturalKey(r.problem.value_or("")), r.operation,
+                    NaturalKey(r.workload), r.hardware, r.host, r.implementation);
 }
 
 }  // namespace
@@ -130,7 +128,7 @@ std::vector<Series> SelectSeries(const Database& database, const Filter& filter,
     Result newest = ResultOfRow(database, runs.back().run_row);
     all.push_back({key, std::move(newest), std::move(runs)});
   }
-  std::ranges::stable_sort(all, ComesFirst);
+  SortBy(all, OrderOf);
   return all;
 }
 

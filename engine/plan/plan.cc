@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/text.h"
+#include "db/kernelbench/problem.h"
 #include "engine/build/compiler.h"
 #include "engine/build/runnable.h"
 #include "engine/measure/job.h"
@@ -345,6 +346,20 @@ TorchSetup Planner::Torch(const Request& request) {
           .problem_seconds = problem_seconds};
 }
 
+namespace {
+
+// A score needs the level. Where neither a flag nor the problem's folder gives it, the name of a
+// campaign's sample may: level_1_problem_19_sample_0_kernel.py.
+std::optional<int64_t> LevelOfProblem(const Request& request) {
+  const std::string folder = absolute(*request.problem).lexically_normal().parent_path().filename();
+  if (request.level || kernelbench::LevelOfFolder(folder)) return request.level;
+  if (!request.campaign || request.modules.size() != 1) return std::nullopt;
+  const auto name = kernelbench::SampleName::Parse(request.modules.front().filename().string());
+  return name ? std::optional(name->level) : std::nullopt;
+}
+
+}  // namespace
+
 Operations Planner::ChooseOperations(const Request& request) {
   Operations operations;
   std::set<std::string> chosen;
@@ -359,7 +374,7 @@ Operations Planner::ChooseOperations(const Request& request) {
         request.stored_case ? OperationsFitting(*request.stored_case) : BuiltInOperations();
   }
   for (auto& each : operations) each = WithPrecision(each, request.precision);
-  if (request.problem) operations.push_back(LoadProblem(request, request.level));
+  if (request.problem) operations.push_back(LoadProblem(request, LevelOfProblem(request)));
   if (operations.size() != 1 && (!request.kernels.empty() || !request.modules.empty() ||
                                  request.stored_case || request.shapes)) {
     throw UsageError("{} is for one operation; name it, or give --problem FILE",

@@ -164,14 +164,15 @@ std::vector<Winner> FindBest(const store::Database& database, const Filter& filt
   const std::vector<WantedShape> shapes = TakeWantedShapes(open);
   std::vector<Winner> winners;
   store::ReadTogether(database, [&] {
-  winners = NearestTo(shapes, WinnersOf(database, open, contest));
-  SortBy(winners, [](const Winner& winner) { return ReadingOrder(winner.run); });
-  if (filter.limit && *filter.limit < std::ssize(winners)) winners.resize(*filter.limit);
-  for (Winner& winner : winners) {
-    const Digest implementation = Digest::Parse(winner.run.implementation_digest).value();
-    winner.source_url = SourceUrlOf(store::LoadRecord(database, Kind::kImplementation, implementation));
-    winner.defines = store::DefinesOf(database, winner.run.run_row);
-  }
+    winners = NearestTo(shapes, WinnersOf(database, open, contest));
+    SortBy(winners, [](const Winner& winner) { return ReadingOrder(winner.run); });
+    if (filter.limit && *filter.limit < std::ssize(winners)) winners.resize(*filter.limit);
+    for (Winner& winner : winners) {
+      const Digest implementation = Digest::Parse(winner.run.implementation_digest).value();
+      winner.source_url =
+          SourceUrlOf(store::LoadRecord(database, Kind::kImplementation, implementation));
+      winner.defines = store::DefinesOf(database, winner.run.run_row);
+    }
   });
   return winners;
 }

@@ -148,12 +148,11 @@ Filter SideFilter(const store::Database& database, Filter filter, CompareRequest
     filter.labels[name.substr(0, equals)] = name.substr(equals + 1);
   }
   if (by == CompareRequest::kCommit) {
-    // Most harnesses' files name no commit, so CI imports them with a label.
-    const Filter labelled = {.labels = {{"commit", name}}, .limit = 1};
+    const Filter labelled = {.labels = {{kCommitLabel, name}}, .limit = 1};
     if (store::SelectDigests(database, labelled).empty()) {
       filter.commit = name;
     } else {
-      filter.labels["commit"] = name;
+      filter.labels[kCommitLabel] = name;
     }
   }
   return filter;

@@ -18,7 +18,21 @@ struct RecordEvent {
   std::optional<Time> beaten_at;
 };
 
+// The runs of a sitting were timed in turns, though they were stored a moment apart.
+void GiveSittingsOneTime(std::vector<store::Contender>& runs) {
+  std::map<std::string, Time> starts;
+  for (const store::Contender& run : runs) {
+    if (!run.sitting) continue;
+    Time& start = starts.try_emplace(*run.sitting, run.observed).first->second;
+    start = std::min(start, run.observed);
+  }
+  for (store::Contender& run : runs) {
+    if (run.sitting) run.observed = starts.at(*run.sitting);
+  }
+}
+
 std::vector<RecordEvent> EventsAmong(std::vector<store::Contender> runs) {
+  GiveSittingsOneTime(runs);
   std::ranges::sort(runs, {}, [](const store::Contender& run) {
     return std::tie(run.group_row, run.observed, run.cost, run.digest);
   });
@@ -87,10 +101,10 @@ std::vector<RecordRun> FindRecords(const store::Database& database, const Filter
   };
   std::vector<RecordRun> records;
   store::ReadTogether(database, [&] {
-  for (const auto& [run, previous_row, beaten_at] : events) {
-    RecordRun& record = records.emplace_back(RecordRun{result_of(run.run_row), {}, beaten_at});
-    if (previous_row) record.previous = result_of(*previous_row);
-  }
+    for (const auto& [run, previous_row, beaten_at] : events) {
+      RecordRun& record = records.emplace_back(RecordRun{result_of(run.run_row), {}, beaten_at});
+      if (previous_row) record.previous = result_of(*previous_row);
+    }
   });
   SortBy(records, [](const RecordRun& record) {
     return ReadingOrder(record.run) + record.run.comparison_key;

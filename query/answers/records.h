@@ -1,8 +1,9 @@
 // Answers `kerneldb records`: which runs beat all the earlier ones of their comparison group?
 //
-// A group's runs are taken in order of time, and the better first where several have one time. A
-// run that is strictly better than all before it sets a record, and so does the group's first.
-// That is KernelIndex's rule. It goes by the figures alone, so a record may lie within the noise.
+// A group's runs are taken in order of time, and the better first where several have one time. The
+// runs of a sitting have one time. A run that is strictly better than all before it sets a record,
+// and so does the group's first. That is KernelIndex's rule. It goes by the figures alone, so a
+// record may lie within the noise.
 #pragma once
 
 #include <optional>

@@ -91,8 +91,8 @@ ShownColumn Remark(Fit fit) {
 }
 
 std::vector<ShownColumn> Listing() {
-  return {RunId(),    Observed(), Operation(), Workload(), Implementation(),
-          Hardware(), Time(),     Rank(), Remark(Fit::kContext)};
+  return {RunId(),    Observed(), Operation(), Workload(),           Implementation(),
+          Hardware(), Time(),     Rank(),      Remark(Fit::kContext)};
 }
 
 }  // namespace shown

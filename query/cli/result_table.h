@@ -34,7 +34,8 @@ ShownColumn Time();  // Or other value; for a failure, its status.
 ShownColumn Uncertainty();
 ShownColumn Rank();
 ShownColumn Observed();
-ShownColumn Remark(Fit fit = Fit::kShrink);  // Whether it is retracted, a trial, superseded or stale.
+ShownColumn Remark(
+    Fit fit = Fit::kShrink);  // Whether it is retracted, a trial, superseded or stale.
 
 std::vector<ShownColumn> Listing();  // For runs of any workloads and machines.
 }  // namespace shown

@@ -73,10 +73,10 @@ Cell Cell::WorkloadOf(const store::Result& run) {
 }
 
 Table::Table(Format format, std::vector<Column> columns)
-    : format_(format), layout_(std::move(columns)) {
+    : format_(format), widths_(std::move(columns)) {
   // `SELECT a.x, b.x` names two columns alike, and an object would keep only one.
   std::set<std::string> taken;
-  for (const Column& column : layout_.columns()) {
+  for (const Column& column : widths_.columns()) {
     std::string key = column.name;
     for (int n = 2; !taken.insert(key).second; ++n) key = fmt::format("{}:{}", column.name, n);
     keys_.push_back(CellText(key, Format::kJson) + ": ");
@@ -127,9 +127,9 @@ std::string Table::EncodeForReading(const Row& row) {
     const std::string text = CellText(cell.value, format_);
     line += text;
     if (is_open_) continue;
-    layout_.Measure(i, text);
+    widths_.Measure(i, text);
     if (std::holds_alternative<int64_t>(cell.value) || std::holds_alternative<double>(cell.value)) {
-      layout_.AlignRight(i);
+      widths_.AlignRight(i);
     }
   }
   return line;
@@ -166,7 +166,7 @@ std::string Table::Opening() {
   Row names;
   std::vector<StyledText> header;
   std::string alignments;
-  for (const Column& column : layout_.columns()) {
+  for (const Column& column : widths_.columns()) {
     names.emplace_back(column.name);
     header.push_back({Printable(column.name), Style::kDim});
     alignments += column.right_aligned ? 'r' : 'l';
@@ -188,22 +188,22 @@ std::string Table::Opening() {
 std::string Table::FitToTerminal() {
   const size_t room = TerminalWidth().value();
   WordWorkloads(WorkloadNames::kUnshared);
-  if (!layout_.Fits(room)) WordWorkloads(WorkloadNames::kDistinct);
+  if (!widths_.Fits(room)) WordWorkloads(WorkloadNames::kDistinct);
   std::vector<std::string> shared;
-  for (size_t i = 0; i < layout_.columns().size(); ++i) {
+  for (size_t i = 0; i < widths_.columns().size(); ++i) {
     if (i == workload_column_) shared.push_back(Printable(names_.Shared()));
-    shared.push_back(layout_.Constant(i).value_or(""));
+    shared.push_back(widths_.Constant(i).value_or(""));
   }
   std::erase(shared, "");
-  layout_.Settle(room);
+  widths_.Settle(room);
   return shared.empty() ? "" : HeadingLines({Join(shared, kFactSeparator), Style::kBold});
 }
 
 void Table::WordWorkloads(WorkloadNames::Detail detail) {
   if (!workload_column_) return;
-  layout_.Forget(*workload_column_);
+  widths_.Forget(*workload_column_);
   for (auto& [row, text] : workload_texts_) {
-    layout_.Measure(*workload_column_, text = Printable(names_.Of(row, detail)));
+    widths_.Measure(*workload_column_, text = Printable(names_.Of(row, detail)));
   }
 }
 
@@ -225,7 +225,7 @@ std::string Table::Render(std::string_view line) {
 }
 
 std::string Table::RenderRow(const std::vector<StyledText>& cells) const {
-  if (format_ == Format::kTable) return layout_.Lines(cells);
+  if (format_ == Format::kTable) return widths_.Lines(cells);
   const bool is_latex = format_ == Format::kLatex;
   std::vector<std::string> texts;
   for (const auto& [text, style] : cells) {

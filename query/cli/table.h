@@ -15,7 +15,7 @@
 #include "base/containers.h"
 #include "base/json.h"
 #include "query/answers/workload_names.h"
-#include "query/cli/table_layout.h"
+#include "query/cli/column_widths.h"
 #include "query/cli/spool.h"
 
 namespace kerneldb::query {
@@ -88,7 +88,7 @@ class Table {
   std::string Closing() const;
 
   Format format_;
-  TableLayout layout_;
+  ColumnWidths widths_;
   std::vector<std::string> keys_;  // The columns' names in JSON.
   Spool spool_;
   size_t rows_ = 0;

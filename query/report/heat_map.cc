@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/statistics.h"
 #include "base/text.h"
@@ -27,14 +28,30 @@ View HeatCell(const Site& site, const Matrix::Cell& cell, bool is_contested) {
           {"behind", is_heated && !cell.wins ? FormatRatio(*cell.behind) : ""}};
 }
 
-View HeatRow(const Site& site, const Matrix& matrix, const Matrix::Row& row, size_t columns,
-             const WorkloadNames& names) {
-  Views cells(columns, View{{"result", "–"}, {"href", ""}});
-  for (const auto& [entrant, cell] : row.cells) {
-    if (entrant < columns) cells[entrant] = HeatCell(site, cell, row.cells.size() > 1);
+// Returns the places of the entrants that get a column. If there are too many, a project's first is
+// shown before another's second, since a leader's submissions are often much alike.
+std::vector<size_t> ColumnsOf(const Matrix& matrix) {
+  constexpr size_t kMostColumns = 6;
+  std::vector<size_t> places(matrix.entrants.size());
+  std::iota(places.begin(), places.end(), 0);
+  if (places.size() <= kMostColumns) return places;
+  std::map<std::string_view, int> seen;
+  SortBy(places, [&](size_t place) { return seen[matrix.entrants[place].any->project]++; });
+  places.resize(kMostColumns - 1);
+  std::ranges::sort(places);
+  return places;
+}
+
+View HeatRow(const Site& site, const Matrix& matrix, const Matrix::Row& row,
+             std::span<const size_t> columns, const WorkloadNames& names) {
+  Views cells;
+  for (const size_t entrant : columns) {
+    const auto cell = row.cells.find(entrant);
+    cells.push_back(cell == row.cells.end() ? View{{"result", "–"}, {"href", ""}}
+                                            : HeatCell(site, cell->second, row.cells.size() > 1));
   }
   View best;
-  if (columns < matrix.entrants.size() && row.best->rank) best = RunRow(site, *row.best);
+  if (columns.size() < matrix.entrants.size() && row.best->rank) best = RunRow(site, *row.best);
   return {{"sizes", names.Of(row.best->workload_row, WorkloadNames::kUnshared)},
           {"cells", std::move(cells)},
           {"best", std::move(best)}};
@@ -43,8 +60,7 @@ View HeatRow(const Site& site, const Matrix& matrix, const Matrix::Row& row, siz
 }  // namespace
 
 View HeatMapView(const Site& site, const Matrix& matrix) {
-  constexpr size_t kMostColumns = 6;
-  const size_t columns = std::min(matrix.entrants.size(), kMostColumns);
+  const std::vector<size_t> columns = ColumnsOf(matrix);
   WorkloadNames names;
   const store::Result* any = matrix.rows.front().best;
   for (const Matrix::Row& row : matrix.rows) {
@@ -64,8 +80,10 @@ View HeatMapView(const Site& site, const Matrix& matrix) {
                         {"of", is_partial ? std::to_string(entrant.measured) : ""},
                         {"wins", std::to_string(entrant.wins)}});
   }
-  Views shown(entrants.begin(), entrants.begin() + columns);
-  const bool has_more = columns < entrants.size();
+  Views shown;
+  shown.reserve(columns.size());
+  for (const size_t place : columns) shown.push_back(entrants[place]);
+  const bool has_more = shown.size() < entrants.size();
   return {{"machine", MachineOf(*any)},
           {"shared", names.Shared()},
           {"protocol", any->protocol},

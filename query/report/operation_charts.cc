@@ -39,12 +39,9 @@ std::vector<Chart> ChartsOf(std::map<Key, Chart>& by_key, size_t fewest_points =
 
 double TimeCoordinate(Time time) { return static_cast<double>(time.time_since_epoch().count()); }
 
-std::string WhenText(const store::Observation& run) {
-  constexpr size_t kCommitDigits = 10;
+std::string WhenText(const Site& site, const store::Observation& run) {
   const std::string date = FormatDate(run.observed);
-  if (run.git_commit) {
-    return fmt::format("{}, commit {}", date, run.git_commit->substr(0, kCommitDigits));
-  }
+  if (const std::string commit = site.CommitOf(run); !commit.empty()) return date + ", " + commit;
   return run.revision ? fmt::format("{}, revision {}", date, *run.revision) : date;
 }
 
@@ -92,7 +89,7 @@ void AddHistory(const Site& site, const store::Series& series, Curve& curve, Vie
   for (const size_t i : MeasuredRuns(runs)) {
     const store::Observation& run = runs[i];
     const auto quantity = [&](double value) { return FormatQuantity(value, run.metric.unit); };
-    const std::string when = WhenText(run);
+    const std::string when = WhenText(site, run);
     const auto change = std::ranges::find(changes, i, &ChangePoint::run);
     curve.points.push_back({TimeCoordinate(run.observed), *run.value,
                             fmt::format("{}: {} on {}", curve.name, quantity(*run.value), when),
@@ -202,8 +199,7 @@ std::vector<Chart> RecordCharts(const Site& site, const SiteOperation& operation
     if (!steps.empty()) steps.push_back({point.x, steps.back().y});
     steps.push_back(point);
     chart.curves[1].points.push_back(point);
-    if (record->previous && record->previous->entrant_row != run.entrant_row &&
-        record->previous->sitting.value_or("") != run.sitting) {
+    if (record->previous && record->previous->entrant_row != run.entrant_row) {
       changed_hands.insert(run.group_row);
     }
   }

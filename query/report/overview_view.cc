@@ -32,19 +32,17 @@ void AddEvent(const Site& site, const store::Result& about, const store::Observa
                       {"implementation", site.NameOf(about)},
                       {"where", site.OperationOf(about).PlaceOf(about, /*with_machine=*/false)},
                       {"verdict", std::string(VerdictName(verdict))},
+                      {"commit", site.CommitOf(run)},
                       {"figures", figures},
                       {"observed", FormatDate(run.observed)}});
 }
 
-// A record is news if it changed hands, unless both were timed together, as in a first sweep.
+// A record is news if it changed hands, unless one command measured both.
 void AddRecords(const Site& site, DatedViews& events) {
   for (const RecordRun& record : site.records()) {
     const auto& [run, previous, beaten_at] = record;
     if (!previous || beaten_at || previous->entrant_row == run.entrant_row) continue;
-    if ((run.sitting && run.sitting == previous->sitting) ||
-        (!run.source_native && run.import_id == previous->import_id)) {
-      continue;
-    }
+    if (!run.source_native && run.import_id == previous->import_id) continue;
     events.emplace(run.observed,
                    View{{"href", site.RunPath(run.run_id)},
                         {"operation", run.operation},
@@ -92,10 +90,13 @@ Views RecentChanges(const Site& site) {
 View StaleView(const Site& site) {
   int64_t count = 0;
   Views oldest;
+  std::set<std::string_view> operations;
   for (auto run = site.runs().rbegin(); run != site.runs().rend(); ++run) {
     if (!run->rank || !run->stale || run->superseded) continue;
     ++count;
-    if (oldest.size() < kMostInAside / 2) oldest.push_back(RunRow(site, *run));
+    if (oldest.size() < kMostInAside / 2 && operations.insert(run->operation).second) {
+      oldest.push_back(RunRow(site, *run));
+    }
   }
   if (count == 0) return {};
   return {{"count", Count(count, "ranked run was", "ranked runs were")},
@@ -217,7 +218,8 @@ View WinnersView(const Site& site) {
       std::span(all).subspan(std::min(all.size(), kMostUnfolded));
   return {{"cards", WinnerCards(std::span(all).first(all.size() - rest.size()))},
           {"rest", rest.empty() ? View()
-                                : View{{"count", Count(std::ssize(rest), "more machine")},
+                                : View{{"count", Count(std::ssize(rest), "more machine or protocol",
+                                                       "more machines or protocols")},
                                        {"cards", WinnerCards(rest)}}}};
 }
 

@@ -134,7 +134,8 @@ void SiteFolder::WriteList(const std::set<std::string>& paths) const {
 }
 
 void WriteFilesOfRun(const RunPage& page, SiteFolder& folder) {
-  folder.Write(fmt::format("runs/{}.json", page.result.run_id), JsonDocument(RunManifest(page.records)));
+  folder.Write(fmt::format("runs/{}.json", page.result.run_id),
+               JsonDocument(RunManifest(page.records)));
   const Implementation& implementation = page.records.implementation;
   for (const SourceFile& file : implementation.files) {
     if (!IsShownInPage(implementation, file)) folder.Write(Site::SourcePath(file), file.content);
@@ -154,22 +155,20 @@ int64_t WriteSite(const Site& site, const ScoreOptions& scoring, SiteFolder& fol
   const std::vector<Score> scores = ScoreCampaigns(site.database(), {}, scoring);
   write("overview", "index.html", OverviewView(site, scores));
   write("records", "records.html", RecordsView(site));
-  for (const auto& [name, text] : Assets()) {
-    folder.Write("assets/" + std::string(name), text);
-  }
+  for (const auto& [name, text] : Assets()) folder.Write("assets/" + name, text);
   for (const auto& [campaign, runs] : site.campaigns()) {
     write("campaign", Site::CampaignPath(campaign), CampaignView(site, campaign, scores));
   }
   const std::optional<std::string> base_url = store::GetSetting(site.database(), "base-url");
   for (const SiteOperation& operation : site.operations()) {
     store::ReadTogether(site.database(), [&] {
-    write("operation", Site::OperationPath(operation.any()), OperationView(site, operation));
-    RunDescriber describer(site.database(), operation.any().operation_digest, kMostAncestors);
-    for (const store::Result* run : operation.runs) {
-      const RunPage page = describer.Describe(*run);
-      write("run", site.RunPath(run->run_id), RunView(site, page, base_url));
-      WriteFilesOfRun(page, folder);
-    }
+      write("operation", Site::OperationPath(operation.any()), OperationView(site, operation));
+      RunDescriber describer(site.database(), operation.any().operation_digest, kMostAncestors);
+      for (const store::Result* run : operation.runs) {
+        const RunPage page = describer.Describe(*run);
+        write("run", site.RunPath(run->run_id), RunView(site, page, base_url));
+        WriteFilesOfRun(page, folder);
+      }
     });
   }
   return pages;
@@ -180,9 +179,11 @@ int64_t WriteSite(const Site& site, const ScoreOptions& scoring, SiteFolder& fol
 ReportTotals WriteReport(const store::Database& database, const ReportRequest& request,
                          const ReportProgress& progress) {
   std::optional<Site> site;
-  store::ReadTogether(database, [&] { site.emplace(database, request.filter, request.title, request.today); });
+  store::ReadTogether(
+      database, [&] { site.emplace(database, request.filter, request.title, request.today); });
   SiteFolder folder(request.folder);
-  const int64_t pages = WriteSite(*site, {.baseline_host = request.baseline_host}, folder, progress);
+  const int64_t pages =
+      WriteSite(*site, {.baseline_host = request.baseline_host}, folder, progress);
   folder.Commit();
   return {pages, folder.bytes()};
 }

@@ -63,6 +63,9 @@ class Site {
   // "sort · submission 7". Its project is added where the name alone would say too little.
   std::string NameOf(const store::Result& run) const;
 
+  // Returns "commit 5d1c0a7e42", by the run's record or its label, or else "".
+  std::string CommitOf(const store::Observation& run) const;
+
   // Paths from the site's root. A run that the filter left out has none.
   std::string RunPath(const std::string& run_id) const;
   static std::string SourcePath(const SourceFile& file);
@@ -79,6 +82,7 @@ class Site {
   std::vector<store::Result> runs_;
   std::vector<store::Series> series_;
   std::vector<RecordRun> records_;
+  std::map<int64_t, std::string> commit_labels_;
   std::vector<SiteOperation> operations_;
   std::map<std::string, size_t> operation_places_;  // By digest.
   std::map<std::string, Runs> campaigns_;

@@ -76,10 +76,12 @@ std::string Render(std::string_view name, const View& view) {
   return page;
 }
 
-std::vector<std::pair<std::string_view, std::string_view>> Assets() {
-  return {
+std::map<std::string, std::string> Assets() {
+  std::map<std::string, std::string> assets = {
 #include "embedded/report_assets.inc"
   };
+  assets.at("page.css") += assets.extract("charts.css").mapped();
+  return assets;
 }
 
 }  // namespace kerneldb::query::report

@@ -1,6 +1,7 @@
 // What a template is filled with. Templates escape every value, so no page is built from markup.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,7 +34,7 @@ struct Field {
 // Fills templates/NAME.html.
 std::string Render(std::string_view name, const View& view);
 
-// The files in assets/, by name.
-std::vector<std::pair<std::string_view, std::string_view>> Assets();
+// The files in assets/, by name. The style sheets are joined into page.css.
+std::map<std::string, std::string> Assets();
 
 }  // namespace kerneldb::query::report

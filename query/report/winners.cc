@@ -59,7 +59,9 @@ Tournament TournamentOf(const Site& site, const MatrixRows& rows) {
     std::map<std::string, const Matrix::Cell*> cells;
     for (const auto& [place, cell] : row->cells) {
       if (!cell.behind) continue;
-      const Matrix::Cell*& held = cells[by_project ? cell.run->project : site.NameOf(*cell.run)];
+      const bool is_its_project = by_project && cell.run->project != cell.run->implementation;
+      const Matrix::Cell*& held =
+          cells[is_its_project ? cell.run->project : site.NameOf(*cell.run)];
       if (held == nullptr ||
           std::pair(!cell.wins, cell.behind) < std::pair(!held->wins, held->behind)) {
         held = &cell;
@@ -80,11 +82,14 @@ Tournament TournamentOf(const Site& site, const MatrixRows& rows) {
 View ContestantRow(const Tournament& tournament, const Contestant& contestant) {
   const double behind = GeometricMean(contestant.behind).value;
   const bool is_single = tournament.workloads == 1;
+  const size_t most_wins = tournament.contestants.front().wins;
   return {{"name", contestant.name},
-          {"leads", contestant.wins == tournament.contestants.front().wins},
-          {"bar", Place(is_single ? std::min(100 / behind, 100.0)
-                                  : 100.0 * contestant.wins / tournament.workloads)},
-          {"wins", is_single ? "" : fmt::format("{} of {}", contestant.wins, contestant.entered)},
+          {"leads", contestant.wins == most_wins},
+          {"bar",
+           Place(is_single ? std::min(100 / behind, 100.0) : 100.0 * contestant.wins / most_wins)},
+          {"wins", is_single ? "" : std::to_string(contestant.wins)},
+          {"entered",
+           contestant.entered < tournament.workloads ? std::to_string(contestant.entered) : ""},
           {"behind", FormatRatio(behind)}};
 }
 
@@ -110,9 +115,9 @@ std::string Tournament::Verdict() const {
   if (shared == 0) {
     return fmt::format("{}, by {}{}.", wins, lead, first.wins > 1 ? " on average" : "");
   }
-  if (lead.empty()) return wins + ", all of them in a tie.";
-  return fmt::format("{}: {} in a tie, and {} by {}{}.", wins, shared, first.leads.size(), lead,
-                     first.leads.size() > 1 ? " on average" : "");
+  if (lead.empty()) return wins + ", all in a tie.";
+  return fmt::format("{}: {} in a tie, and {} outright, by {}{}.", wins, shared, first.leads.size(),
+                     lead, first.leads.size() > 1 ? " on average" : "");
 }
 
 std::vector<Tournament> TournamentsOf(const Site& site, std::span<const Matrix* const> matrices) {
@@ -127,7 +132,7 @@ std::vector<Tournament> TournamentsOf(const Site& site, std::span<const Matrix* 
     if (tournament.workloads > 0) tournaments.push_back(std::move(tournament));
   }
   SortBy(tournaments, [](const Tournament& each) {
-    return std::pair(-std::make_signed_t<size_t>(each.workloads), -std::ssize(each.contestants));
+    return std::pair(-static_cast<int64_t>(each.workloads), -std::ssize(each.contestants));
   });
   return tournaments;
 }

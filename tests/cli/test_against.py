@@ -255,3 +255,14 @@ def test_resume_skips_only_what_has_a_ratio(kerneldb):
 def test_the_gate_mentions_a_new_kernel_that_fails(kerneldb, repository):
     kerneldb(*RUN, *write_kernel(kerneldb, "new.c", "oops"), "--against", "git:HEAD", status=3)
     assert "new (compile_error) failed" in kerneldb("gate", status=4).stdout
+
+
+def test_two_commits_are_compared_by_the_start_of_their_hashes(kerneldb):
+    git(kerneldb, "init")
+    commits, runs = [], []
+    for comment in ("// One", "// Two"):
+        kernel = write_kernel(kerneldb, "mine.c", f"/* {comment} */")
+        commits.append(commit(kerneldb, "mine.c", "extra.h")[:8])
+        runs += kerneldb.json(*RUN, *kernel, *QUICK)
+    (change,) = kerneldb.json("compare", "--by", "commit", commits[0], commits[1].upper())
+    assert [change["before_run"], change["after_run"]] == [run["run_id"] for run in runs]

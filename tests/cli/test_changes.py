@@ -5,7 +5,8 @@ import math
 import os
 
 import pytest
-from timings import MAMBA, MEAN, write_baseline
+from answers import add
+from timings import COMPILED, MAMBA, MEAN, import_mean, timing, write_baseline
 
 FILES = {"mean": MEAN, "relu": "19_ReLU.py", "tanh": "22_Tanh.py"}
 MAMBA_RUN = "{}/{}/level3/" + MAMBA
@@ -183,3 +184,19 @@ def test_history_marks_a_step_but_no_spike(kerneldb, record):
     said = kerneldb("history", rows[0]["run_id"]).stdout
     assert "▄▄█▄▄×▄▁▁▁" in said
     assert "→ 8.00 ms" in said
+
+
+def test_a_rival_is_slower_or_faster_and_only_a_series_regresses(kerneldb):
+    for day, ms in enumerate([1, 1.01, 2, 2.01], 1):
+        table = f"M,ours,theirs 8,{ms},{3 * ms} 16,{3 * ms},{ms}"
+        add(kerneldb, table, f"2026-01-0{day}", "--label", f"commit=v{ms:.0f}")
+    commits = ["compare", "--by", "commit", "v1", "v2"]
+    assert [row["ratio"] for row in kerneldb.json(*commits)] == pytest.approx([2] * 4, rel=0.01)
+    assert "4 regressed" in kerneldb(*commits).stdout
+
+    import_mean(kerneldb, timing(5), "2026-01-01")
+    import_mean(kerneldb, timing(10), "2026-01-01", name=COMPILED)
+    rivals = ["compare", "--by", "impl", "eager", "inductor"]
+    assert kerneldb(*rivals).stdout.splitlines()[1].startswith("slower")
+    assert kerneldb(*rivals[:3], "inductor", "eager").stdout.splitlines()[1].startswith("faster")
+    assert kerneldb.json(*rivals)[0]["verdict"] == "regressed"  # As programs were promised.

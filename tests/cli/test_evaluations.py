@@ -46,7 +46,7 @@ def refusal(kerneldb, *flags):
 
 def test_upstreams_figures(kerneldb, data):
     kerneldb("import", data / "evals/s4000_level1", "--level", 1)
-    assert "no PyTorch eager baseline" in refusal(kerneldb)
+    assert "no PyTorch eager baseline" in refusal(kerneldb, "--baseline", "torch")
     kerneldb("import", data / "kernelbench/results/timing/H100_Modal")
     said = refusal(kerneldb)
     assert "MTT S4000" in said
@@ -62,6 +62,9 @@ def test_upstreams_figures(kerneldb, data):
     counts = [row[column] for column in ("problems", "evaluated", "compiled", "correct")]
     assert counts == [100, 100, 100, 99]
     assert "other hardware" in refusal(kerneldb, "--baseline-host", "H100_Modal")
+    by_problem = {row["run_id"]: row["speedup"] for row in kerneldb.json("score", "--by-problem")}
+    in_sql = {row["run_id"]: row["speedup"] for row in kerneldb.sql("SELECT * FROM speedups")}
+    assert in_sql == pytest.approx(by_problem)
 
 
 def test_statuses_and_values_are_the_files(kerneldb, data):
@@ -101,6 +104,90 @@ def test_a_worked_example(kerneldb):
     assert (subset["problems"], subset["fast_1"]) == (3, 1 / 3)
     assert subset["pass@3"] == pytest.approx((1 + 3 / 4 + 1) / 3)
     assert [p["speedup"] for p in kerneldb.json("score", "--by-problem")] == [2, None, None, None]
+
+
+@pytest.fixture
+def model(kerneldb):
+    """Against 12 ms, its first samples' speed-ups are 2, none, 0.5 and 8."""
+    results = {
+        "19": [sample(0, 6), sample(1, 3), sample(2, 1.5)],
+        "20": [sample(0, compiled=False), sample(1, 4), sample(2)],
+        "21": [sample(0, 24), sample(1), sample(2)],
+        "22": [sample(0, 1.5), sample(1, 12), sample(2)],
+    }
+    add_campaign(kerneldb, "my_model", results)
+    return kerneldb
+
+
+def test_without_a_baseline_it_gives_what_needs_none(model):
+    assert "no PyTorch eager baseline" in model("score").stderr
+    row = score(model)
+    assert [row[name] for name in ("problems", "compiled", "correct", "fast_0")] == [4, 3, 3, 0.75]
+    assert (row["pass@3"], row["failures"]) == (1, {"compile_error": 1})
+    assert [row[name] for name in ("geomean_speedup", "fast_1", "baseline")] == [None] * 3
+    assert model.value("SELECT count(*) FROM speedups WHERE speedup IS NULL") == 12
+    add_baseline(model, "gpu1", gpu="NVIDIA H200")
+    assert "--baseline none" in refusal(model)
+    assert score(model, "--baseline", "none") == row
+
+
+def test_the_best_of_k_and_thresholds_of_ones_own(model):
+    add_baseline(model, "gpu1")
+    row = score(model, "--best-of", 2, "--p", "3.5,1")
+    assert row["geomean_speedup"] == pytest.approx((4 * 3 * 0.5 * 8) ** 0.25)
+    assert (row["correct"], row["fast_1"], row["fast_3.5"], row["best_of"]) == (4, 0.75, 0.5, 2)
+    assert "fast_2" not in row
+    assert "only 3 samples" in model("score", "--best-of", 5).stderr
+    assert "--p takes" in model("score", "--p", "-1", status=2).stderr
+
+
+def test_intervals_and_rounding(model):
+    add_baseline(model, "gpu1")
+    row = score(model)
+    # Wilson's for 2 of 4; and Student's for three logarithms that are ln 4 apart.
+    assert (row["fast_1_low"], row["fast_1_high"]) == pytest.approx((0.15, 0.85), abs=1e-4)
+    reach = 4 ** (4.303 / 3**0.5)
+    ends = (row["geomean_speedup_low"], row["geomean_speedup_high"])
+    assert ends == pytest.approx((2 / reach, 2 * reach), rel=0.02)
+    assert "0.500 [0.150, 0.850]" in model("score", "--intervals").stdout
+    assert "| 2.00× | 0.750 |" in model("score", "--format", "markdown").stdout
+    latex = model("score", "--format", "latex", "--p", 1).stdout
+    assert (
+        r"my\_model & 1 & fp32 & 4 & 4 & 3 & 3 & 2.00$\times$ & 0.500 & 0.583 & 1.000 \\" in latex
+    )
+
+
+def test_released_columns_keep_their_places(model):
+    released = "campaign,level,problems,evaluated,compiled,correct,geomean_speedup,fast_0,fast_0.5,"
+    released += "fast_0.8,fast_1,fast_1.5,fast_2,pass@1,pass@2,pass@3,hardware,baseline,"
+    assert model("score", "--format", "csv").stdout.startswith(
+        released + "baseline_hardware,baseline_host,dtype,"
+    )
+
+
+def test_a_row_for_all_levels_is_over_all_their_problems(model):
+    more = json.dumps({"1": sample(0, 6), "2": sample(0)})
+    model("import", "-", "--level", 2, "--campaign", "my_model", stdin=more)
+    rows = [(row["level"], row["problems"], row["fast_0"]) for row in model.json("score")]
+    assert rows == [(1, 4, 3 / 4), (2, 2, 1 / 2), ("all", 6, 4 / 6)]
+    add_baseline(model, "gpu1")  # Of one level only.
+    assert [row["level"] for row in model.json("score")] == [1, 2]
+
+
+def test_it_says_when_pass_at_k_has_another_denominator(kerneldb):
+    add_baseline(kerneldb, "gpu1")
+    add_campaign(kerneldb, "m", {"19": sample(0, 6)})
+    assert "over 4 problems, where KernelBench's own is over the 1" in kerneldb("score").stderr
+    assert "KernelBench's own" not in kerneldb("score", "--subset").stderr
+
+
+def test_campaigns_are_compared_by_their_best_samples(model):
+    add_baseline(model, "gpu1", "--campaign", "my_model")
+    add_baseline(model, "gpu1", "--campaign", "other", ms=13)
+    add_campaign(model, "other", {"19": [sample(0, 9), sample(1, 3)], "21": [sample(0, 6)]})
+    sides = ["compare", "--by", "campaign", "my_model", "other"]
+    ratios = {row["problem"]: row["ratio"] for row in model.json(*sides)}
+    assert ratios == {"level1/19": 2, "level1/20": None, "level1/21": 0.25, "level1/22": None}
 
 
 def test_campaigns_side_by_side(kerneldb):

@@ -6,7 +6,11 @@ from html.parser import HTMLParser
 from urllib.parse import urldefrag
 
 import pytest
+from answers import add
 from browser import Browser
+from importing import write_files
+from runner_support import KERNEL, MEAN, QUICK
+from test_evaluations import add_baseline, add_campaign, sample
 from timings import MAMBA, write_baseline
 
 MARKUP = """</pre></title><img class=planted src=x>"'&amp;{{site}}"""
@@ -149,7 +153,9 @@ def test_measured_runs_get_charts_and_their_markup_stays_text(kerneldb, browser)
 
 def test_a_campaign_page_draws_the_figures_of_score(kerneldb, data):
     kerneldb("import", data / "evals/s4000_level1", "--level", 1, "--host", "s4000")
-    assert "Not scored" in one_page(write_report(kerneldb), "campaigns/*").read_text()
+    page = one_page(write_report(kerneldb), "campaigns/*").read_text()
+    assert "no PyTorch eager baseline" in page
+    assert "<b>99</b> correct" in page
     kerneldb("import", data / "baselines/s4000")
     site = write_report(kerneldb)
     check_links(site)
@@ -182,6 +188,84 @@ def test_the_overview_forgets_old_noise_as_the_gate_does(kerneldb):
         kerneldb("import", path, "--observed-at", f"2026-01-01T00:00:00.{i:03}Z")
     kerneldb("gate", status=3)
     assert "regressed</b> 10.0 ms → 11.0 ms" in (write_report(kerneldb) / "index.html").read_text()
+
+
+def cells(browser, selector):
+    rows = f"[...document.querySelectorAll('{selector} tr')]"
+    return browser.evaluate(f"{rows}.map(row => [...row.cells].map(cell => cell.textContent))")
+
+
+def test_it_opens_with_who_wins_and_many_shapes_get_a_heat_map(kerneldb, browser):
+    add(kerneldb, "M,tiled,plain 8,1,2 16,1,2 32,4,2 128,1,failed", "2026-01-01")
+    add(kerneldb, "M,plain 32,1", "2026-02-01", "--label", f"commit={'abc123' * 6}abcd")
+    add(kerneldb, "M,plain 16,0.5", "2026-03-01")
+    add(kerneldb, "M,plain 8,0.25", "2026-03-02")
+    add(kerneldb, "N,lonely 8,1", "2026-01-01", op="sort")
+    site = write_report(kerneldb)
+    check_links(site)
+
+    browser.open(site / "index.html")
+    assert "plain wins 3 of 3 workloads, by 3.17× on average." in browser.text("#winners")
+    assert "record 1.00 ms → 250 µs" in browser.text("#changes")
+    browser.open(one_page(site, "operations/gemm*"))
+    assert cells(browser, ".heat") == [
+        ["Workload", "tiled", "plain"],
+        ["M=8", "1.00 ms 4.00×", "250 µs"],
+        ["M=16", "1.00 ms 2.00×", "500 µs"],
+        ["M=32", "4.00 ms 4.00×", "1.00 ms"],
+        ["M=128", "1.00 ms", "runtime error"],
+        ["Geometric mean", "2.38×", "1.00× of 3"],
+        ["Wins", "1", "3"],
+    ]
+    assert browser.evaluate("document.querySelector('.leaderboard')") is None
+    assert "commit abc123abc1" in browser.evaluate("document.querySelector('#history').textContent")
+    assert "<rect" not in one_page(site, "operations/sort*").read_text()
+
+    browser.open(site / "records.html")
+    newest = ["2026-03-02", "gemm M=8 · Card", "plain beat tiled", "250 µs", "4.00×"]
+    assert cells(browser, ".records")[1] == [*newest, "456 days and stands"]
+    for page in (site / "index.html", site / "records.html", one_page(site, "operations/gemm*")):
+        browser.open(page, width=340)
+        assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), page
+
+
+def test_a_name_does_not_repeat_its_operations_and_a_search_finds_the_last(kerneldb, browser):
+    names = ",".join(f"gemm · v{number}" for number in range(1, 21))
+    table = f"M,{names}\n8,{','.join(f'{number}.5' for number in range(1, 21))}\n"
+    kerneldb("import", "-", "--op", "GEMM", "--unit", "ms", stdin=table)
+    site = write_report(kerneldb)
+    assert "gemm ·" not in one_page(site, "operations/*").read_text()
+    browser.open(site / "index.html")
+    assert browser.text("output") == "20 standing runs of 1 operation"
+    browser.press("/")
+    browser.type("v17")
+    assert "17 more runs" in browser.text("#results")
+
+
+def test_campaigns_get_a_table_of_models_by_level(kerneldb, browser):
+    add_baseline(kerneldb, "gpu1")
+    add_campaign(kerneldb, "slow", {"19": sample(0, 24), "20": sample(0)})
+    add_campaign(kerneldb, "quick", {"19": sample(0, 6), "20": sample(0, 6)})
+    browser.open(write_report(kerneldb) / "index.html")
+    assert [[row[0].split()[0], *row[1:]] for row in cells(browser, ".models")] == [
+        ["Campaign", "Level 1"],
+        ["quick", "50% 2 of 4 correct · 2.00×"],
+        ["slow", "0.0% 1 of 4 correct · 0.500×"],
+    ]
+
+
+def test_a_runs_page_stays_small_whatever_it_includes_or_prints(kerneldb):
+    noise = (
+        '#define BEFORE for (static_i = 0; static_i < 300; ++static_i) fputs("0123456789", stderr)'
+    )
+    header = f"static int static_i;\n{noise}\n" + "// A long header.\n" * 100_000
+    write_files(kerneldb.folder, {"k.c": KERNEL, "extra.h": header})
+    for _ in range(2):
+        kerneldb("run", *MEAN, "--kernel", "k.c", *QUICK)
+    site = write_report(kerneldb)
+    check_links(site)
+    assert max(page.stat().st_size for page in site.glob("runs/*")) < 50_000
+    assert one_page(site, "sources/*").read_text() == header
 
 
 def test_the_draft_of_a_killed_report_is_cleared_away(small):

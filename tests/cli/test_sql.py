@@ -1,6 +1,7 @@
 """The views, the `sql` command, and which files count as databases."""
 
 import json
+import signal
 import sqlite3
 import subprocess
 
@@ -90,6 +91,40 @@ def test_a_stalled_reader_blocks_no_writer(one):
         assert reader.stdout.readline() == b"i,wide\n"
         assert import_mean(one, timing(6), "2025-01-02") == 1
         assert [int(line.split(b",")[0]) for line in reader.stdout] == list(range(1, 40001))
+
+
+ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
+
+
+def test_a_query_that_never_ends_is_stopped(one):
+    assert "--timeout" in one("sql", ENDLESS.format("max(i)"), "--timeout", 0.2, status=1).stderr
+    assert "--max-output" in one("sql", MANY_ROWS, "--max-output", 1, status=1).stderr
+    assert len(one.sql(MANY_ROWS, "--max-output", 20)) == 40000
+
+
+@pytest.mark.parametrize("form", ["table", "csv", "json"])
+@pytest.mark.parametrize("rows", ["i", "max(i)"])
+def test_it_stops_when_its_reader_does(one, rows, form):
+    limits = ["--timeout", "1e6", "--max-output", "1e6", "--format", form]
+    words = [one.program, "sql", ENDLESS.format(rows), *limits]
+    reader = subprocess.Popen(words, cwd=one.folder, stdout=subprocess.PIPE)
+    try:
+        assert rows != "i" or reader.stdout.readline()
+        reader.stdout.close()
+        assert reader.wait(60) in (0, -signal.SIGPIPE)
+    finally:
+        reader.kill()
+
+
+def test_rows_that_were_given_early_are_not_given_again(one):
+    """The reader stalls until the query has ended, which a writer's success shows."""
+    query = ENDLESS.format("i, printf('%200d', i) AS wide") + " CROSS JOIN runs WHERE i % 100 = 0"
+    words = [one.program, "sql", query + " LIMIT 60000", "--format", "json"]
+    with subprocess.Popen(words, cwd=one.folder, stdout=subprocess.PIPE) as reader:
+        first = reader.stdout.readline()
+        assert import_mean(one, timing(6), "2025-01-02") == 1
+        rows = json.loads(first + reader.stdout.read())
+    assert [row["i"] for row in rows] == list(range(100, 6_000_001, 100))
 
 
 def test_asking_creates_no_database(kerneldb):

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "db/store/results.h"
 #include "query/answers/standing.h"
@@ -22,8 +23,13 @@ class LeaderboardTable {
              ShownRatio(), shown::RunId(Fit::kDrop), shown::Observed(), shown::Remark()},
             {"ratio"}) {}
 
-  void AddOperation(std::span<const store::Result> runs) {
-    if (runs.empty()) return;
+  void AddOperation(std::vector<store::Result> ranked) {
+    if (ranked.empty()) return;
+    SortBy(ranked, [](const store::Result& run) {
+      return std::tuple(run.hardware, run.host, NaturalKey(run.workload + run.scalars),
+                        run.comparison_key);
+    });
+    std::span<const store::Result> runs = ranked;
     WorkloadNames names;
     for (const store::Result& run : runs) names.Add(run);
     runs_.table().AddHeading("");
@@ -77,7 +83,7 @@ Exit Leaderboard(const Invocation& invocation) {
     }
     operation.push_back(run);
   });
-  table.AddOperation(operation);
+  table.AddOperation(std::move(operation));
   table.Print();
   return Exit::kDone;
 }

@@ -196,7 +196,7 @@ class SheetPrinter {
     left = std::clamp<size_t>(left, kLeastForFigure, std::max(*room / 2, kLeastForFigure));
     size_t all = left;
     for (const auto& [row, title] : titles_) {
-      const size_t width = std::clamp(DisplayWidth(Printable(title)), kLeastForFigure - 2, kWidestOverFigures) + 2;
+      const size_t width = std::max(WidthOverFigures(title) + 2, kLeastForFigure);
       each = std::max(each, width);
       all += width;
     }
@@ -226,7 +226,8 @@ class SheetPrinter {
     Row means = {"geomean"};
     Row wins = {"wins"};
     for (size_t i = first; i < end; ++i) {
-      columns.push_back({titles_.at(matrix_.entrants[i].any->entrant_row), TerminalWidth() ? Fit::kFigures : Fit::kKeep, true});
+      columns.push_back({titles_.at(matrix_.entrants[i].any->entrant_row),
+                         TerminalWidth() ? Fit::kFigures : Fit::kKeep, true});
       means.emplace_back(
           sheet_.means[i] ? (sheet_.IsPartial(i) ? "*" : "") + FigureText(*sheet_.means[i]) : "–");
       wins.emplace_back(matrix_.entrants[i].wins);

@@ -1,4 +1,4 @@
-#include "query/cli/table_layout.h"
+#include "query/cli/column_widths.h"
 
 #include <algorithm>
 
@@ -13,7 +13,9 @@ bool NamesRows(const Column& column) {
   return column.fit == Fit::kName || column.fit == Fit::kContext;
 }
 
-bool MayShrink(const Column& column) { return column.fit != Fit::kKeep && column.fit != Fit::kFigures; }
+bool MayShrink(const Column& column) {
+  return column.fit != Fit::kKeep && column.fit != Fit::kFigures;
+}
 
 bool Exceeds(const std::vector<size_t>& widths, size_t room) {
   size_t total = 0;
@@ -39,40 +41,49 @@ void Shrink(const std::vector<Column>& columns, size_t least, size_t room,
 
 }  // namespace
 
-TableLayout::TableLayout(std::vector<Column> columns)
+size_t WidthOverFigures(const std::string& name) {
+  constexpr size_t kWidest = 13;
+  size_t width = 0;
+  for (const std::string& line : WrapToWidth(Printable(name), kWidest)) {
+    width = std::max(width, DisplayWidth(line));
+  }
+  return width;
+}
+
+ColumnWidths::ColumnWidths(std::vector<Column> columns)
     : columns_(std::move(columns)), measured_(columns_.size()) {
   for (size_t i = 0; i < columns_.size(); ++i) Forget(i);
 }
 
-void TableLayout::Measure(size_t column, const std::string& text) {
+void ColumnWidths::Measure(size_t column, const std::string& text) {
   Measured& measured = measured_.at(column);
   measured.width = std::max(measured.width, DisplayWidth(text));
   if (NamesRows(columns_[column])) measured.texts.insert(text);
 }
 
-void TableLayout::Forget(size_t column) {
-  const size_t width = DisplayWidth(Printable(columns_[column].name));
+void ColumnWidths::Forget(size_t column) {
+  const std::string& name = columns_[column].name;
   const bool wraps = columns_[column].fit == Fit::kFigures;
-  measured_[column] = {wraps ? std::min(width, kWidestOverFigures) : width, {}, wraps};
+  measured_[column] = {wraps ? WidthOverFigures(name) : DisplayWidth(Printable(name)), {}, wraps};
 }
 
-std::optional<std::string> TableLayout::Constant(size_t column) const {
+std::optional<std::string> ColumnWidths::Constant(size_t column) const {
   const std::set<std::string>& texts = measured_[column].texts;
   if (columns_[column].fit != Fit::kContext || texts.size() != 1) return std::nullopt;
   return *texts.begin();
 }
 
-size_t TableLayout::NaturalWidth(size_t column) const {
+size_t ColumnWidths::NaturalWidth(size_t column) const {
   return Constant(column) ? 0 : measured_[column].width;
 }
 
-bool TableLayout::Fits(size_t room) const {
+bool ColumnWidths::Fits(size_t room) const {
   std::vector<size_t> widths(columns_.size());
   for (size_t i = 0; i < widths.size(); ++i) widths[i] = NaturalWidth(i);
   return !Exceeds(widths, room);
 }
 
-void TableLayout::Settle(size_t room) {
+void ColumnWidths::Settle(size_t room) {
   constexpr size_t kReadable = 24;
   constexpr size_t kLeast = 4;
   std::vector<size_t> widths(columns_.size());
@@ -90,14 +101,14 @@ void TableLayout::Settle(size_t room) {
   is_settled_ = true;
 }
 
-bool TableLayout::WouldConfuse(size_t column) const {
+bool ColumnWidths::WouldConfuse(size_t column) const {
   std::set<std::string> cut;
   return std::ranges::any_of(measured_[column].texts, [&](const std::string& text) {
     return !cut.insert(CutToWidth(text, measured_[column].width)).second;
   });
 }
 
-std::string TableLayout::Lines(const std::vector<StyledText>& cells) const {
+std::string ColumnWidths::Lines(const std::vector<StyledText>& cells) const {
   std::vector<std::vector<std::string>> parts(cells.size());
   size_t height = 1;
   for (size_t i = 0; i < cells.size(); ++i) {

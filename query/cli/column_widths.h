@@ -36,11 +36,12 @@ struct StyledText {
   Style style = Style::kPlain;
 };
 
-inline constexpr size_t kWidestOverFigures = 13;
+// Returns how much room a kFigures column needs for its name.
+size_t WidthOverFigures(const std::string& name);
 
-class TableLayout {
+class ColumnWidths {
  public:
-  explicit TableLayout(std::vector<Column> columns);
+  explicit ColumnWidths(std::vector<Column> columns);
 
   const std::vector<Column>& columns() const { return columns_; }
   void AlignRight(size_t column) { columns_[column].right_aligned = true; }
