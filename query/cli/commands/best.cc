@@ -115,8 +115,7 @@ const Registration kBest({
         "A run counts even if its entrant has since got worse or broken, unless it is retracted\n"
         "or a trial. For sizes of --set that nobody measured, the nearest on both sides are\n"
         "given, and the column `match` says `below` or `above` instead of `exact`.",
-    .example =
-        "kerneldb best --op rmsnorm --set hidden_size=4096 --set batch_size=100 --hardware b200",
+    .example = "kerneldb best --op mamba2 --set batch_size=100",
     .flags = Flags{{"source", "DIR", "Write the winners' source files under DIR"},
                    {"emit", "header",
                     "Print each shape's winning --defines as a table for C and C++"}} +

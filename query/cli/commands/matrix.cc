@@ -291,7 +291,7 @@ const Registration kMatrix({
     .summary = "Show workloads down and entrants across, with each one's geometric mean and wins",
     .details = "It has each entrant's standing runs, in one table for each machine and protocol.\n"
                "Entrants that tie for the first place all win.",
-    .example = "kerneldb matrix --op sgemm --metric gflops --format latex",
+    .example = "kerneldb matrix --op level3 --hardware pcie --metric ratio --format latex",
     .flags = Flags{{"metric", "time|gflops|gbps|ratio",
                     "What a cell shows; ratio is to the row's best"}} +
              FilterFlags({"limit"}),

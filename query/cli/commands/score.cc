@@ -136,7 +136,7 @@ class ScoreTable {
   }
 
   void AddSetting() {
-    Add({"dtype", Fit::kContext}, &Score::dtype);
+    Add({"dtype", HasSeveral(scores_, &Score::dtype) ? Fit::kKeep : Fit::kDrop}, &Score::dtype);
     if (!is_brief_ || HasSeveral(scores_, &Score::rules)) Add({"rules"}, &Score::rules);
     if (options_.by_turn) Add({"turn"}, &Score::turn);
     if (options_.best_of > 1 && !is_brief_) {
