@@ -128,6 +128,7 @@ Estimate RatioOfMeans(std::span<const double> a, std::span<const double> b) {
 }
 
 Estimate GeometricMean(std::span<const double> values) {
+  if (values.size() == 1) return {values[0], values[0], values[0]};  // Without a rounding error.
   std::vector<double> logarithms(values.size());
   std::ranges::transform(values, logarithms.begin(), [](double value) { return std::log(value); });
   const double mean =

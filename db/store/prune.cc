@@ -1,7 +1,8 @@
 #include "db/store/prune.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "db/store/contenders.h"
 #include "db/store/internal/conditions.h"
 #include "db/store/internal/connection.h"
 
@@ -49,24 +50,40 @@ constexpr const char* kDropPlan = R"(
   DROP TABLE old_runs; DROP TABLE gone_runs; DROP TABLE released;
   DROP TABLE gone_implementations; DROP TABLE gone_artifacts)";
 
-void FindOldRuns(Connection& db, const PruneRequest& request) {
+// Returns a JSON list of each group's fastest run ever, which `best` may recommend.
+std::string FastestRuns(const Database& database) {
+  std::map<RowId, std::tuple<double, Time, RowId>> fastest;
+  ForEachContender(database, {}, [&](const Contender& run) {
+    const std::tuple own(run.cost, run.observed, run.run_row);
+    auto& held = fastest.try_emplace(run.group_row, own).first->second;
+    held = std::min(held, own);
+  });
+  std::vector<RowId> rows;
+  rows.reserve(fastest.size());
+  for (const auto& [group, run] : fastest) rows.push_back(std::get<2>(run));
+  return fmt::format("[{}]", fmt::join(rows, ","));
+}
+
+void FindOldRuns(const Database& database, const PruneRequest& request) {
+  Connection& db = database.connection();
   db.ExecuteScript("CREATE TEMP TABLE old_runs (id INTEGER PRIMARY KEY, trial, is_spared)");
   const Conditions conditions(db, request.filter);
   Query query(db, fmt::format(R"(
     INSERT INTO old_runs
-    SELECT run_row, trial, standing AND NOT ?
+    SELECT run_row, trial, (standing OR run_row IN (SELECT value FROM json_each(?))) AND NOT ?
       OR EXISTS (SELECT 1 FROM signatures WHERE run = run_row)
       OR EXISTS (SELECT 1 FROM statements WHERE run = run_row AND (trial OR topic <> 'retraction'))
       OR trial AND (SELECT digest FROM runs WHERE id = run_row) IN (SELECT parent FROM parents)
     FROM run_details WHERE observed_ms < ? AND {})",
                               conditions.sql()));
-  query.Bind(request.standing, request.before);
+  query.Bind(FastestRuns(database), request.standing, request.before);
   conditions.BindTo(query);
   query.Next();
 }
 
-PrunePlan MakePlan(Connection& db, const PruneRequest& request) {
-  FindOldRuns(db, request);
+PrunePlan MakePlan(const Database& database, const PruneRequest& request) {
+  FindOldRuns(database, request);
+  Connection& db = database.connection();
   db.ExecuteScript(
       "CREATE TEMP TABLE gone_runs (id INTEGER PRIMARY KEY);"
       "CREATE TEMP TABLE released (run INTEGER, role TEXT, kind, PRIMARY KEY (run, role))");
@@ -108,7 +125,7 @@ void Prune(Database& database, const PruneRequest& request,
   // No index leads from an implementation to its runs, so SQLite would scan them for each one.
   db.ExecuteScript("PRAGMA foreign_keys = OFF");
   Transaction transaction(db);
-  if (approve(MakePlan(db, request))) {
+  if (approve(MakePlan(database, request))) {
     for (const char* table : kTablesOfRuns) {
       db.ExecuteScript(fmt::format("DELETE FROM {} WHERE run IN gone_runs", table));
     }

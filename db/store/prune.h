@@ -18,8 +18,9 @@ struct PruneRequest {
   bool logs = true;
   bool samples = true;
   bool trials = true;
-  // Whether a run that stands loses its log and samples too. One that is signed, or that someone
-  // has flagged or attested, never does; nor does such a trial go, or one that is a run's parent.
+  // Whether a run that stands, or is its group's fastest ever, loses its log and samples too. One
+  // that is signed, or that someone has flagged or attested, never does; nor does such a trial go,
+  // or one that is a run's parent.
   bool standing = false;
 };
 

@@ -75,50 +75,48 @@ std::vector<Winner> WinnersOf(const store::Database& database, const Filter& fil
 // How a workload's sizes lie to the wanted ones.
 struct Offset {
   int differences = 0;
-  bool is_mixed = false;  // Some are larger, and some smaller.
   double distance = 0;
   double excess = 0;
 
   Winner::Match side() const {
     return differences == 0 ? Winner::kExact : excess < 0 ? Winner::kBelow : Winner::kAbove;
   }
-  auto remoteness() const { return std::pair(is_mixed, distance); }
 };
 
+enum class Compared { kConstants, kVariables };
+
 // Sizes are apart by their ratio. asinh is a logarithm that also takes zero and negative scalars.
-Offset OffsetOf(const Winner& winner, const WantedShape& wanted, bool only_constants) {
+Offset OffsetOf(const Winner& winner, const WantedShape& wanted, Compared compared) {
   Offset offset;
-  bool has_larger = false;
-  bool has_smaller = false;
   for (const auto& [name, value] : wanted) {
     const store::SizeValue& size = winner.sizes.at(name);
-    if (IsSameSize(value, size.value) || (only_constants && !size.is_constant)) continue;
+    if (IsSameSize(value, size.value) || size.is_constant != (compared == Compared::kConstants)) {
+      continue;
+    }
     const double step = std::asinh(size.value) - std::asinh(value);
-    (step > 0 ? has_larger : has_smaller) = true;
     ++offset.differences;
     offset.distance += std::abs(step);
     offset.excess += step;
   }
-  offset.is_mixed = has_larger && has_smaller;
   return offset;
 }
 
-// Of those that differ in the fewest sizes, keeps the nearest on each side.
-void KeepNearest(std::vector<Winner*>& winners, const WantedShape& wanted, bool only_constants) {
-  const auto offset = [&](const Winner* winner) {
-    return OffsetOf(*winner, wanted, only_constants);
-  };
-  int fewest = std::ssize(wanted);
-  for (const Winner* winner : winners) fewest = std::min(fewest, offset(winner).differences);
-  std::erase_if(winners, [&](const Winner* winner) { return offset(winner).differences > fewest; });
-  std::map<Winner::Match, std::pair<bool, double>> nearest;
+// Keeps the nearest of all; and of those that differ in the fewest sizes, the nearest on each side.
+void KeepNearest(std::vector<Winner*>& winners, const WantedShape& wanted, Compared compared) {
+  std::map<std::pair<int, Winner::Match>, double> nearest;
+  double nearest_of_all = INFINITY;
   for (const Winner* winner : winners) {
-    const Offset own = offset(winner);
-    auto& least = nearest.try_emplace(own.side(), own.remoteness()).first->second;
-    least = std::min(least, own.remoteness());
+    const Offset offset = OffsetOf(*winner, wanted, compared);
+    double& least =
+        nearest.try_emplace({offset.differences, offset.side()}, offset.distance).first->second;
+    least = std::min(least, offset.distance);
+    nearest_of_all = std::min(nearest_of_all, offset.distance);
   }
   std::erase_if(winners, [&](const Winner* winner) {
-    return offset(winner).remoteness() != nearest.at(offset(winner).side());
+    const Offset offset = OffsetOf(*winner, wanted, compared);
+    const bool differs_least = offset.differences == nearest.begin()->first.first;
+    return offset.distance !=
+           (differs_least ? nearest.at({offset.differences, offset.side()}) : nearest_of_all);
   });
 }
 
@@ -129,16 +127,17 @@ std::vector<Winner> NearestTo(const std::vector<WantedShape>& shapes, std::vecto
   for (const WantedShape& wanted : shapes) {
     std::vector<Winner*> all;
     for (Winner& winner : winners) all.push_back(&winner);
-    KeepNearest(all, wanted, /*only_constants=*/true);
+    KeepNearest(all, wanted, Compared::kConstants);
     std::map<std::tuple<std::string, Venue, store::Result::Text>, std::vector<Winner*>> families;
     for (Winner* winner : all) {
       const store::Result& run = winner->run;
       families[{OperationOf(run), Venue::Of(run), run.dtype}].push_back(winner);
     }
     for (auto& [key, family] : families) {
-      KeepNearest(family, wanted, /*only_constants=*/false);
+      KeepNearest(family, wanted, Compared::kVariables);
       for (Winner* winner : family) {
-        const Winner::Match side = OffsetOf(*winner, wanted, /*only_constants=*/false).side();
+        Winner::Match side = OffsetOf(*winner, wanted, Compared::kVariables).side();
+        if (side == Winner::kExact) side = OffsetOf(*winner, wanted, Compared::kConstants).side();
         Winner::Match& match = matches.try_emplace(winner, side).first->second;
         match = std::min(match, side);
       }

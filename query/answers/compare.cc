@@ -148,6 +148,7 @@ Filter SideFilter(const store::Database& database, Filter filter, CompareRequest
     filter.labels[name.substr(0, equals)] = name.substr(equals + 1);
   }
   if (by == CompareRequest::kCommit) {
+    // Only as a label does it find the runs that its import repeated.
     const Filter labelled = {.labels = {{kCommitLabel, name}}, .limit = 1};
     if (store::SelectDigests(database, labelled).empty()) {
       filter.commit = name;

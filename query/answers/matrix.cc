@@ -7,7 +7,9 @@
 #include "base/containers.h"
 #include "base/statistics.h"
 #include "db/store/contenders.h"
+#include "db/store/series.h"
 #include "query/answers/standing.h"
+#include "query/answers/wording.h"
 
 namespace kerneldb::query {
 namespace {
@@ -15,6 +17,15 @@ namespace {
 using store::Result;
 // For each workload, and each of its entrants, the newest standing run.
 using Meetings = std::map<int64_t, std::map<int64_t, const Result*>>;
+
+bool IsRankable(const Result& run) {
+  return run.passed() && run.value && BetterFor(run.unit.value_or("")) != Better::kNeither;
+}
+
+// Runs that have been replaced have no rank, and those of two groups have none in common.
+bool AreRankedTogether(const Result& a, const Result& b) {
+  return a.rank && b.rank && a.group_row == b.group_row;
+}
 
 // A failure measured nothing, so it takes the metric of a run that passed in its place, or else on
 // its machine.
@@ -26,13 +37,15 @@ std::map<Venue, Meetings> MeetingsByVenue(std::span<const Result* const> runs) {
   };
   std::map<Venue, std::map<int64_t, Venue>> measured;
   for (const Result* run : runs) {
-    if (run->rank) measured[unmeasured(*run)].try_emplace(run->workload_row, Venue::Of(*run));
+    if (IsRankable(*run)) {
+      measured[unmeasured(*run)].try_emplace(run->workload_row, Venue::Of(*run));
+    }
   }
   std::map<Venue, Meetings> meetings;
   for (const Result* run : runs) {
-    if (run->passed() && !run->rank) continue;
-    Venue venue = run->rank ? Venue::Of(*run) : unmeasured(*run);
-    if (const auto near = measured.find(venue); !run->rank && near != measured.end()) {
+    if (run->passed() && !IsRankable(*run)) continue;
+    Venue venue = run->passed() ? Venue::Of(*run) : unmeasured(*run);
+    if (const auto near = measured.find(venue); !run->passed() && near != measured.end()) {
       const auto own = near->second.find(run->workload_row);
       venue = (own != near->second.end() ? own : near->second.begin())->second;
     }
@@ -67,19 +80,19 @@ std::vector<Meetings> SplitStrangers(Meetings meetings) {
 }
 
 bool IsAhead(const Result& a, const Result& b) {
-  if (!a.rank || !b.rank) return a.rank.has_value();
-  if (a.group_row == b.group_row && a.rank != b.rank) return a.rank < b.rank;
-  return TimesAsFast(a, b) > 1.0;
+  if (!a.passed() || !b.passed()) return a.passed();
+  if (AreRankedTogether(a, b) && a.rank != b.rank) return a.rank < b.rank;
+  return BetterFor(*a.unit) == Better::kLower ? a.value < b.value : a.value > b.value;
 }
 
 Matrix::Cell CellOf(const Result& run, const Result& best) {
-  if (!run.rank) return {&run};
+  if (!run.passed()) return {&run};
   const std::optional<Estimate> paired = PairedRatioOf(run.seat, best.seat);
   return {&run,
           &run == &best ? 1
           : paired      ? paired->value
                         : TimesAsFast(best, run),
-          run.group_row == best.group_row ? run.rank == best.rank : run.value == best.value};
+          AreRankedTogether(run, best) ? run.rank == best.rank : run.value == best.value};
 }
 
 // Its cells are still by their entrants' rows in the database.
@@ -101,7 +114,7 @@ Matrix MatrixOf(const Meetings& meetings) {
       auto& [entrant, ratios] = tallies[entrant_row];
       entrant.any = cell.run;
       ++entrant.runs;
-      entrant.measured += cell.run->rank ? 1 : 0;
+      entrant.measured += cell.behind ? 1 : 0;
       entrant.wins += cell.wins ? 1 : 0;
       if (cell.behind) ratios.push_back(*cell.behind);
       matrix.mixes_environments |= cell.run->environment_digest != row.best->environment_digest;
@@ -130,9 +143,34 @@ Matrix MatrixOf(const Meetings& meetings) {
 
 }  // namespace
 
-std::vector<Matrix> Tabulate(std::span<const Result* const> standing_runs) {
+MatrixRuns SelectMatrixRuns(const store::Database& database, Filter filter) {
+  MatrixRuns chosen;
+  if (filter.campaigns.empty() && filter.labels.empty() && !filter.commit) {
+    chosen.runs = store::SelectResults(database, store::Listing::kStanding, filter);
+  } else {
+    filter.limit = 1;
+    for (store::Series& series : store::SelectSeries(database, filter, store::Trials::kLeaveOut)) {
+      chosen.runs.push_back(std::move(series.newest));
+    }
+  }
+  const auto place = [](const Result& run) {
+    return std::tuple(OperationOf(run), run.workload, run.scalars, MachineOf(run), run.protocol,
+                      run.source);
+  };
+  std::map<decltype(place({})), std::pair<Time, std::string>> newest;
+  for (const Result& run : chosen.runs) {
+    auto& held = newest[place(run)];
+    held = std::max(held, {run.observed, run.operation_digest});
+  }
+  chosen.outdated = std::erase_if(chosen.runs, [&](const Result& run) {
+    return !run.source_native && run.operation_digest != newest.at(place(run)).second;
+  });
+  return chosen;
+}
+
+std::vector<Matrix> Tabulate(std::span<const Result* const> runs) {
   std::vector<Matrix> matrices;
-  for (auto& [venue, meetings] : MeetingsByVenue(standing_runs)) {
+  for (auto& [venue, meetings] : MeetingsByVenue(runs)) {
     for (const Meetings& part : SplitStrangers(std::move(meetings))) {
       matrices.push_back(MatrixOf(part));
     }
@@ -146,7 +184,7 @@ std::map<size_t, double> FiguresOf(const store::Database& database, const Matrix
   std::map<size_t, double> figures;
   std::optional<double> work;
   for (const auto& [entrant, cell] : row.cells) {
-    if (!cell.run->rank) continue;
+    if (!cell.run->passed()) continue;
     if (figure == MatrixFigure::kMeasured) figures[entrant] = *cell.run->value;
     if (figure == MatrixFigure::kBehind && cell.behind) figures[entrant] = *cell.behind;
     if (figure != MatrixFigure::kGigaflops && figure != MatrixFigure::kGigabytes) continue;
@@ -158,7 +196,7 @@ std::map<size_t, double> FiguresOf(const store::Database& database, const Matrix
     }
   }
   for (const auto& [entrant, cell] : row.cells) {
-    if (work && cell.run->rank && cell.run->latency_ms > 0) {
+    if (work && cell.run->passed() && cell.run->latency_ms > 0) {
       figures[entrant] = *work / *cell.run->latency_ms / 1e6;
     }
   }

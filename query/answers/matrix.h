@@ -18,7 +18,8 @@ namespace kerneldb::query {
 struct Matrix {
   struct Cell {
     const store::Result* run = nullptr;
-    // How many times as slow it is as the best of its row. A run without a rank has none.
+    // How many times as slow it is as the best of its row. A failure has none, nor has a figure of
+    // 0.
     std::optional<double> behind;
     bool wins = false;  // It is the best of its row, or shares that one's rank.
   };
@@ -29,7 +30,7 @@ struct Matrix {
   struct Entrant {
     const store::Result* any = nullptr;
     size_t runs = 0;
-    size_t measured = 0;  // On how many of the rows it has a rank.
+    size_t measured = 0;  // On how many of the rows it has a ratio to the best.
     size_t wins = 0;
     std::optional<double> behind;  // The geometric mean over those rows.
   };
@@ -40,7 +41,17 @@ struct Matrix {
   bool mixes_environments = false;
 };
 
-std::vector<Matrix> Tabulate(std::span<const store::Result* const> standing_runs);
+struct MatrixRuns {
+  std::vector<store::Result> runs;
+  int64_t outdated =
+      0;  // Left out, because their sizes have run again since the problem was edited.
+};
+
+// Returns the standing runs. A campaign, commit or label may have been replaced since, so with such
+// a filter it returns each series' newest run that has it.
+MatrixRuns SelectMatrixRuns(const store::Database& database, Filter filter);
+
+std::vector<Matrix> Tabulate(std::span<const store::Result* const> runs);
 
 // The values of --metric, in the order of MatrixFigure.
 inline constexpr const char* kMatrixFigureNames[] = {"time", "gflops", "gbps", "ratio"};

@@ -55,9 +55,12 @@ bool SplitsGroups(const Filter& filter) {
          !filter.labels.empty() || filter.commit || filter.since || filter.run || filter.import_id;
 }
 
-std::vector<RecordEvent> SelectEvents(const store::Database& database, const Filter& filter) {
+std::vector<RecordEvent> SelectEvents(const store::Database& database, const Filter& filter,
+                                      std::optional<Time> until) {
   std::vector<store::Contender> runs;
-  const auto take = [&](const store::Contender& run) { runs.push_back(run); };
+  const auto take = [&](const store::Contender& run) {
+    if (!until || run.observed <= *until) runs.push_back(run);
+  };
   store::ForEachContender(database, filter, take);
   if (runs.empty() || !SplitsGroups(filter)) return EventsAmong(std::move(runs));
 
@@ -85,8 +88,9 @@ double RecordRun::DaysStood(Time today) const {
   return std::max(Days(beaten_at.value_or(today) - run.observed).count(), 0.0);
 }
 
-std::vector<RecordRun> FindRecords(const store::Database& database, const Filter& filter) {
-  std::vector<RecordEvent> events = SelectEvents(database, filter);
+std::vector<RecordRun> FindRecords(const store::Database& database, const Filter& filter,
+                                   std::optional<Time> until) {
+  std::vector<RecordEvent> events = SelectEvents(database, filter, until);
   std::ranges::sort(events, {}, [](const RecordEvent& event) {
     return std::tie(event.run.observed, event.run.digest);
   });

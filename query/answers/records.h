@@ -24,7 +24,9 @@ struct RecordRun {
 };
 
 // Returns them by operation, machine and workload, and then the oldest first. The filter chooses
-// among the records, and does not change what is one. Its limit keeps the newest.
-std::vector<RecordRun> FindRecords(const store::Database& database, const Filter& filter);
+// among the records, and does not change what is one. Its limit keeps the newest. Runs after
+// `until` have not happened yet.
+std::vector<RecordRun> FindRecords(const store::Database& database, const Filter& filter,
+                                   std::optional<Time> until = std::nullopt);
 
 }  // namespace kerneldb::query

@@ -20,6 +20,9 @@ struct Attempt {
   std::vector<ProblemRun> runs;
   int64_t turn = 0;
   bool is_newest = false;  // Of its sample.
+  std::vector<Digest>
+      sizes;  // The workloads of those runs, and of any under an earlier definition.
+  std::optional<ProblemRun> old_failure;
 
   const ProblemRun& any() const { return runs.front(); }
 };
@@ -37,10 +40,19 @@ std::vector<Attempt> AttemptsAmong(std::vector<ProblemRun> runs, WorkloadMatcher
     }
     Attempt& attempt = attempts[place->second];
     attempt.turn = std::min(attempt.turn, run.turn);
-    if (std::ranges::all_of(attempt.runs, [&](const ProblemRun& newer) {
-          return matcher.AreTwoSizes(newer.workload, run.workload);
-        })) {
+    // After an edit of the problem's file, its old times are of other work. But a kernel that was
+    // wrong at some size must be right there before it counts. An import is simply replaced.
+    const bool is_current =
+        is_new || matcher.AreOfOneDefinition(attempt.any().workload, run.workload);
+    const bool is_at_new_size = std::ranges::all_of(attempt.sizes, [&](const Digest& newer) {
+      return matcher.AreTwoSizes(newer, run.workload);
+    });
+    if (!is_at_new_size) continue;
+    attempt.sizes.push_back(run.workload);
+    if (is_current) {
       attempt.runs.push_back(std::move(run));
+    } else if (!run.passed && !run.source_native) {
+      attempt.old_failure = std::move(run);
     }
   }
   return attempts;
@@ -71,12 +83,11 @@ std::optional<std::string> FailThoseWithoutOwnKernel(std::vector<Attempt>& attem
 // Over several sizes, the times are geometric means, and so the speed-up is one too.
 SampleOutcome OutcomeOfAttempt(const Attempt& attempt, const ScoreBaseline& baseline) {
   const auto failed = std::ranges::find(attempt.runs, false, &ProblemRun::passed);
-  const ProblemRun& telling = failed != attempt.runs.end() ? *failed : attempt.any();
+  const ProblemRun& telling = failed != attempt.runs.end() ? *failed
+                              : attempt.old_failure        ? *attempt.old_failure
+                                                           : attempt.any();
   SampleOutcome outcome{telling.run_id, telling.status,
                         std::ranges::all_of(attempt.runs, &ProblemRun::compiled), telling.passed};
-  const auto mean = [](const std::vector<double>& times) {
-    return times.size() == 1 ? times.front() : GeometricMean(times).value;
-  };
   std::vector<double> own;
   std::vector<double> baselines;
   for (const ProblemRun& run : attempt.runs) {
@@ -84,8 +95,10 @@ SampleOutcome OutcomeOfAttempt(const Attempt& attempt, const ScoreBaseline& base
     const auto time = baseline.milliseconds.find(run.workload);
     if (time != baseline.milliseconds.end()) baselines.push_back(time->second);
   }
-  if (!baselines.empty()) outcome.baseline_ms = mean(baselines);
-  if (outcome.correct && own.size() == attempt.runs.size()) outcome.milliseconds = mean(own);
+  if (!baselines.empty()) outcome.baseline_ms = GeometricMean(baselines).value;
+  if (outcome.correct && own.size() == attempt.runs.size()) {
+    outcome.milliseconds = GeometricMean(own).value;
+  }
   if (outcome.milliseconds && outcome.baseline_ms) {
     outcome.speedup = *outcome.baseline_ms / *outcome.milliseconds;
   }
@@ -208,7 +221,7 @@ class Scorer {
     std::vector<ProblemRun> samples;
     for (const Attempt& attempt : attempts) Append(samples, attempt.runs);
     const ScoreBaseline baseline =
-        ChooseBaseline(BaselineRunsOf(*score.level), samples, score.dtype, options_, matcher_);
+        ChooseBaseline(BaselineRunsFor(samples), samples, score.dtype, options_, matcher_);
     score.refusal = baseline.refusal;
     if (score.refusal) return {score};
     score.has_baseline = !baseline.runs.empty();
@@ -226,13 +239,23 @@ class Scorer {
     return scores;
   }
 
-  const std::vector<ProblemRun>& BaselineRunsOf(int64_t level) {
-    const auto [place, is_new] = baseline_runs_.try_emplace(level);
-    if (is_new && options_.baseline) {
-      place->second = store::SelectEntrantRuns(database_, *options_.baseline, level,
-                                               {.operations = filter_.operations});
-    }
-    return place->second;
+  // A problem that was not evaluated counts only if the filter asks for it. The others keep all
+  // their baselines, because an imported one may not name every size.
+  std::vector<ProblemRun> BaselineRunsFor(const std::vector<ProblemRun>& samples) {
+    if (!options_.baseline) return {};
+    const int64_t level = samples.front().level;
+    const auto select = [&](const std::vector<SizeCondition>& sizes) {
+      return store::SelectEntrantRuns(database_, *options_.baseline, level,
+                                      {.operations = filter_.operations, .sizes = sizes});
+    };
+    if (!baseline_runs_.contains(level)) baseline_runs_[level] = select({});
+    std::vector<ProblemRun> runs = baseline_runs_[level];
+    if (filter_.sizes.empty()) return runs;
+    std::set<std::string> wanted;
+    for (const ProblemRun& run : samples) wanted.insert(run.problem);
+    for (const ProblemRun& run : select(filter_.sizes)) wanted.insert(run.problem);
+    std::erase_if(runs, [&](const ProblemRun& run) { return !wanted.contains(run.problem); });
+    return runs;
   }
 
   const store::Database& database_;

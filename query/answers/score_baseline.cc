@@ -28,7 +28,11 @@ bool WorkloadMatcher::IsOfIntegers(const Digest& workload) {
 }
 
 bool WorkloadMatcher::AreTwoSizes(const Digest& a, const Digest& b) {
-  return FactsOf(a).operation == FactsOf(b).operation && !store::SizesAgree(database_, a, b);
+  return !store::SizesAgree(database_, a, b);
+}
+
+bool WorkloadMatcher::AreOfOneDefinition(const Digest& a, const Digest& b) {
+  return FactsOf(a).operation == FactsOf(b).operation;
 }
 
 std::optional<std::string> WorkloadMatcher::Difference(const Digest& sample,

@@ -23,9 +23,8 @@ class WorkloadMatcher {
 
   // Returns how they differ in sizes or precision, with the remedy.
   std::optional<std::string> Difference(const Digest& sample, const Digest& baseline);
-  // Otherwise a run on one replaces a run on the other, as when a problem's file was edited, or a
-  // campaign was imported again with its sizes.
   bool AreTwoSizes(const Digest& a, const Digest& b);
+  bool AreOfOneDefinition(const Digest& a, const Digest& b);
   bool HasSizes(const Digest& workload);
   bool IsOfIntegers(const Digest& workload);
   std::string PrecisionOf(const Digest& workload);  // "bf16", or "fp32 with TF32"

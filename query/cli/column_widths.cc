@@ -8,6 +8,7 @@ namespace kerneldb::query {
 namespace {
 
 constexpr size_t kGap = 2;
+constexpr size_t kLeastForName = 9;
 
 bool NamesRows(const Column& column) {
   return column.fit == Fit::kName || column.fit == Fit::kContext;
@@ -30,11 +31,15 @@ void Shrink(const std::vector<Column>& columns, size_t least, size_t room,
     if (MayShrink(columns[i])) widths[i] = std::min(widths[i], std::max(room, least));
   }
   while (Exceeds(widths, room)) {
-    size_t* widest = &least;
+    size_t* widest = nullptr;
     for (size_t i = 0; i < widths.size(); ++i) {
-      if (MayShrink(columns[i]) && widths[i] > *widest) widest = &widths[i];
+      const size_t narrowest = NamesRows(columns[i]) ? std::max(least, kLeastForName) : least;
+      if (MayShrink(columns[i]) && widths[i] > narrowest &&
+          (widest == nullptr || widths[i] > *widest)) {
+        widest = &widths[i];
+      }
     }
-    if (widest == &least) return;
+    if (widest == nullptr) return;
     --*widest;
   }
 }

@@ -46,6 +46,8 @@ class ColumnWidths {
   const std::vector<Column>& columns() const { return columns_; }
   void AlignRight(size_t column) { columns_[column].right_aligned = true; }
 
+  void NeverCut(size_t column) { measured_[column].wraps = true; }
+
   // Must be told of each text in the rows before Settle.
   void Measure(size_t column, const std::string& text);
   // Forgets a column's texts, so that others can be measured in their place.

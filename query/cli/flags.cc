@@ -26,7 +26,7 @@ Flags FilterFlags(const std::vector<std::string_view>& without) {
       {"dtype", "TYPE", "Only in this precision", true},
       {"impl", "NAME", "Only this implementation", true},
       {"project", "NAME", "Only of this project", true},
-      {"commit", "HASH", "Only of this git commit"},
+      {"commit", "HASH", "Only of this git commit, or with this label `commit`"},
       {"hardware", "NAME", "Only on this hardware", true},
       {"host", "NAME", "Only from this host", true},
       {"threads", "N", "Only on this many CPU threads"},

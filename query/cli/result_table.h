@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "db/store/results.h"
+#include "query/answers/wording.h"
 #include "query/cli/table.h"
 
 namespace kerneldb::query {
@@ -39,6 +40,24 @@ ShownColumn Remark(
 
 std::vector<ShownColumn> Listing();  // For runs of any workloads and machines.
 }  // namespace shown
+
+// On a terminal, each operation, machine and protocol gets a table of its own, whose heading can
+// then name them. `items` each have a `run`, and are in ReadingOrder. There is always at least one
+// part.
+template <class Item>
+std::vector<std::span<const Item>> PartsForTables(Format format, std::span<const Item> items) {
+  if (format != Format::kTable || !TerminalWidth() || items.empty()) return {items};
+  const auto heading = [](const Item& item) {
+    return std::tuple(OperationOf(item.run), MachineOf(item.run), item.run.protocol);
+  };
+  std::vector<std::span<const Item>> parts;
+  for (size_t first = 0, next = 1; first < items.size(); ++next) {
+    if (next < items.size() && heading(items[next]) == heading(items[first])) continue;
+    parts.push_back(items.subspan(first, next - first));
+    first = next;
+  }
+  return parts;
+}
 
 class ResultTable {
  public:

@@ -195,6 +195,7 @@ std::string Table::FitToTerminal() {
     shared.push_back(widths_.Constant(i).value_or(""));
   }
   std::erase(shared, "");
+  if (workload_column_) widths_.NeverCut(*workload_column_);  // 12383 would read as 12.
   widths_.Settle(room);
   return shared.empty() ? "" : HeadingLines({Join(shared, kFactSeparator), Style::kBold});
 }
@@ -213,7 +214,11 @@ std::string Table::Render(std::string_view line) {
   if (line.starts_with(kRuleMark)) return "\\hline\n";
   if (line.starts_with(kNoteMark) || line.starts_with(kHeadingMark)) {
     const StyledText said = DecodeCell(line.substr(1));
-    if (format_ == Format::kLatex) return "% " + said.text + '\n';
+    if (format_ == Format::kLatex && line[0] == kHeadingMark) return "% " + said.text + '\n';
+    if (format_ == Format::kLatex) {
+      return fmt::format("\\multicolumn{{{}}}{{l}}{{\\footnotesize {}}} \\\\\n", keys_.size(),
+                         LatexCell(said.text));
+    }
     return line[0] == kNoteMark ? Styled(said.text, said.style) + '\n' : HeadingLines(said);
   }
   std::vector<StyledText> cells;

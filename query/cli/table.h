@@ -58,8 +58,9 @@ class Table {
   Table(Format format, std::vector<Column> columns);
 
   void Add(const Row& row);
-  // These add a line between rows, which the table format shows, and LaTeX has as a comment. A
-  // heading is wrapped to the terminal's width. A note never is, since it may hold a command.
+  // These add a line between rows, which the table format shows. LaTeX typesets a note, and has a
+  // heading as a comment. A heading is wrapped to the terminal's width. A note never is, since it
+  // may hold a command.
   void AddHeading(const std::string& text, Style style = Style::kBold);
   void AddNote(const std::string& text, Style style = Style::kPlain);
   // Sets the rows that follow apart, in LaTeX.

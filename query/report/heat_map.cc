@@ -21,7 +21,7 @@ std::string HeatOf(bool wins, double behind) {
 View HeatCell(const Site& site, const Matrix::Cell& cell, bool is_contested) {
   const bool is_heated = is_contested && cell.behind;
   return {{"href", site.RunPath(cell.run->run_id)},
-          {"result", ResultText(*cell.run)},
+          {"result", cell.run->passed() ? ResultText(*cell.run) : "failed"},
           {"heat", !cell.run->passed() ? "bad"
                    : is_heated         ? HeatOf(cell.wins, *cell.behind)
                                        : ""},

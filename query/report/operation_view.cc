@@ -89,8 +89,9 @@ View OperationView(const Site& site, const SiteOperation& operation) {
   const bool has_several_machines = std::ranges::any_of(
       operation.runs, [&](const store::Result* run) { return MachineOf(*run) != MachineOf(any); });
   std::set<std::string> commits;
-  for (const store::Result* run : operation.runs)
+  for (const store::Result* run : operation.runs) {
     commits.insert(site.CommitOf(store::ObservationOf(*run)));
+  }
   View view = RunList(site, operation.runs, "Measured on", [&](const store::Result& run) {
     std::vector<std::string> parts = {operation.PlaceOf(run, has_several_machines)};
     if (commits.size() > 1) parts.push_back(site.CommitOf(store::ObservationOf(run)));

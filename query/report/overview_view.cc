@@ -216,7 +216,8 @@ View WinnersView(const Site& site) {
   const std::vector<Tournament> all = TournamentsOf(site, matrices);
   const std::span<const Tournament> rest =
       std::span(all).subspan(std::min(all.size(), kMostUnfolded));
-  return {{"cards", WinnerCards(std::span(all).first(all.size() - rest.size()))},
+  return {{"has_cards", !all.empty()},
+          {"cards", WinnerCards(std::span(all).first(all.size() - rest.size()))},
           {"rest", rest.empty() ? View()
                                 : View{{"count", Count(std::ssize(rest), "more machine or protocol",
                                                        "more machines or protocols")},

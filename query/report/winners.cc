@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/containers.h"
@@ -31,6 +32,10 @@ bool IsPublicLeaderboard(const MatrixRows& rows) {
   return entrants.size() > kMostOfOneTeam && projects.size() > 2;
 }
 
+double MeanBehind(const Contestant& contestant) {
+  return contestant.behind.empty() ? INFINITY : GeometricMean(contestant.behind).value;
+}
+
 // `cells` has each contestant's best.
 void CountWorkload(const std::map<std::string, const Matrix::Cell*>& cells,
                    std::map<std::string, Contestant>& tally) {
@@ -38,15 +43,18 @@ void CountWorkload(const std::map<std::string, const Matrix::Cell*>& cells,
       std::ranges::count_if(cells, [](const auto& each) { return each.second->wins; });
   std::optional<double> next;
   for (const auto& [name, cell] : cells) {
-    if (!cell->wins) next = std::min(next.value_or(*cell->behind), *cell->behind);
+    if (!cell->wins && cell->behind) next = std::min(next.value_or(*cell->behind), *cell->behind);
   }
   for (const auto& [name, cell] : cells) {
     Contestant& contestant = tally[name];
     contestant.name = name;
     ++contestant.entered;
-    contestant.behind.push_back(*cell->behind);
+    if (cell->behind) contestant.behind.push_back(*cell->behind);
+    contestant.ties += cell->wins && winners > 1 ? 1 : 0;
     contestant.wins += cell->wins ? 1 : 0;
-    if (cell->wins && winners == 1) contestant.leads.push_back(next.value() / *cell->behind);
+    if (cell->wins && winners == 1 && next) {
+      contestant.leads.push_back(*next / cell->behind.value_or(1));
+    }
   }
 }
 
@@ -58,29 +66,28 @@ Tournament TournamentOf(const Site& site, const MatrixRows& rows) {
   for (const Matrix::Row* row : rows) {
     std::map<std::string, const Matrix::Cell*> cells;
     for (const auto& [place, cell] : row->cells) {
-      if (!cell.behind) continue;
       const bool is_its_project = by_project && cell.run->project != cell.run->implementation;
       const Matrix::Cell*& held =
           cells[is_its_project ? cell.run->project : site.NameOf(*cell.run)];
-      if (held == nullptr ||
-          std::pair(!cell.wins, cell.behind) < std::pair(!held->wins, held->behind)) {
+      if (held == nullptr || std::pair(!cell.wins, cell.behind.value_or(INFINITY)) <
+                                 std::pair(!held->wins, held->behind.value_or(INFINITY))) {
         held = &cell;
       }
     }
-    if (cells.size() < 2) continue;
+    if (cells.size() < 2 || !row->best->passed()) continue;
     ++tournament.workloads;
     CountWorkload(cells, tally);
   }
   for (auto& [name, contestant] : tally) tournament.contestants.push_back(std::move(contestant));
   SortBy(tournament.contestants, [&](const Contestant& each) {
     return std::tuple(tournament.workloads - each.wins, tournament.workloads - each.entered,
-                      GeometricMean(each.behind).value);
+                      MeanBehind(each));
   });
   return tournament;
 }
 
 View ContestantRow(const Tournament& tournament, const Contestant& contestant) {
-  const double behind = GeometricMean(contestant.behind).value;
+  const double behind = MeanBehind(contestant);
   const bool is_single = tournament.workloads == 1;
   const size_t most_wins = tournament.contestants.front().wins;
   return {{"name", contestant.name},
@@ -90,7 +97,7 @@ View ContestantRow(const Tournament& tournament, const Contestant& contestant) {
           {"wins", is_single ? "" : std::to_string(contestant.wins)},
           {"entered",
            contestant.entered < tournament.workloads ? std::to_string(contestant.entered) : ""},
-          {"behind", FormatRatio(behind)}};
+          {"behind", contestant.behind.empty() ? "failed" : FormatRatio(behind)}};
 }
 
 }  // namespace
@@ -107,17 +114,24 @@ std::string Tournament::Verdict() const {
                           : fmt::format("{} each win {} of {}.", who, first.wins,
                                         Count(workloads, "workload"));
   }
-  const std::string lead = first.leads.empty() ? "" : GainText(GeometricMean(first.leads).value);
-  if (workloads == 1) return fmt::format("{} wins, by {} over {}.", first.name, lead, second.name);
-  const int64_t shared = first.wins - first.leads.size();
+  const size_t leads = first.leads.size();
+  const std::string lead = leads == 0 ? ""
+                                      : "by " + GainText(GeometricMean(first.leads).value) +
+                                            (leads > 1 ? " on average" : "");
+  if (workloads == 1) {
+    return leads == 0 ? fmt::format("Only {} passes.", first.name)
+                      : fmt::format("{} wins, {} over {}.", first.name, lead, second.name);
+  }
   const std::string wins =
       fmt::format("{} wins {} of {}", first.name, first.wins, Count(workloads, "workload"));
-  if (shared == 0) {
-    return fmt::format("{}, by {}{}.", wins, lead, first.wins > 1 ? " on average" : "");
+  if (leads == first.wins) return fmt::format("{}, {}.", wins, lead);
+  std::vector<std::string> ways;
+  for (const auto& [count, way] : {std::pair(leads, "outright, " + lead),
+                                   {first.ties, "in a tie"},
+                                   {first.wins - leads - first.ties, "where the others failed"}}) {
+    if (count > 0) ways.push_back(fmt::format("{} {}", count, way));
   }
-  if (lead.empty()) return wins + ", all in a tie.";
-  return fmt::format("{}: {} in a tie, and {} outright, by {}{}.", wins, shared, first.leads.size(),
-                     lead, first.leads.size() > 1 ? " on average" : "");
+  return fmt::format("{}: {}.", wins, Join(ways, "; "));
 }
 
 std::vector<Tournament> TournamentsOf(const Site& site, std::span<const Matrix* const> matrices) {

@@ -1,8 +1,8 @@
 // Who wins on each machine, how often, and by how much.
 //
-// Only workloads on which two or more contestants have a rank count. A contestant is an entrant,
-// except on a public leaderboard: there every submission is an entrant of its own, and the project
-// that sent it is the contestant.
+// Only workloads on which two or more contestants have run count, and a failure loses. A contestant
+// is an entrant, except on a public leaderboard: there every submission is an entrant of its own,
+// and the project that sent it is the contestant.
 #pragma once
 
 #include <span>
@@ -17,9 +17,10 @@ namespace kerneldb::query::report {
 struct Contestant {
   std::string name;
   size_t entered = 0;
-  size_t wins = 0;             // Shared ones too.
-  std::vector<double> leads;   // For each win of its own, how many times as slow the next one is.
-  std::vector<double> behind;  // For each workload, how many times as slow it is as the winner.
+  size_t wins = 0;  // Shared ones too.
+  size_t ties = 0;
+  std::vector<double> leads;   // For each win over one that passed, how many times as slow that is.
+  std::vector<double> behind;  // Where it passed, how many times as slow it is as the winner.
 };
 
 struct Tournament {

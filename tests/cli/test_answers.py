@@ -42,7 +42,7 @@ def test_the_best_rate_is_the_highest(kerneldb):
     [
         (["M=64", "N=64"], [("exact", 64, 64)]),
         (["M=100", "N=64"], [("below", 64, 64), ("above", 128, 64)]),
-        (["M=100", "N=100"], [("below", 64, 64), ("above", 128, 128)]),
+        (["M=100", "N=100"], [("below", 64, 128), ("below", 128, 64), ("above", 128, 128)]),
         (["M=1", "N=128"], [("above", 16, 128)]),
         (["M=9999", "N<100"], [("below", 512, 64)]),
         (["M=64,100", "N=64"], [("exact", 64, 64), ("above", 128, 64)]),
@@ -54,6 +54,12 @@ def test_sizes_that_nobody_measured_get_the_nearest(kerneldb, wanted, found):
     add(kerneldb, f"M,N,a {rows}", "2026-01-01")
     best = kerneldb.json("best", *(word for text in wanted for word in ("--set", text)))
     assert pick(best, "match", "workload") == [(side, f"M = {m} · N = {n}") for side, m, n in found]
+
+
+def test_the_nearest_of_all_is_given_though_it_differs_in_more_sizes(kerneldb):
+    add(kerneldb, "M,N,a 4,1000,1 96,1024,2 64,512,3", "2026-01-01")
+    best = kerneldb.json("best", "--set", "M=100", "--set", "N=1000")
+    assert pick(best, "latency_ms") == [(1,), (2,)]
 
 
 def test_a_constant_chooses_among_operations_and_the_source_has_its_address(kerneldb):
@@ -148,6 +154,9 @@ def test_records_by_a_worked_example(kerneldb):
         None,
     ]
     assert "11 days+" in kerneldb("records", *today).stdout
+    assert pick(kerneldb.json("records", "--as-of", "2026-01-04"), "days_stood", "beaten_at") == [
+        (3, None)
+    ]
 
     # A filter chooses among the records, and makes no new ones.
     assert pick(kerneldb.json("records", "--impl", "c", *today), *columns) == expected[2:]
@@ -199,13 +208,15 @@ def test_a_matrix_by_a_worked_example(rivals):
         ("workload", "M = 8", 1, 4, None),
         ("workload", "M = 64", 8, 2, 2),
         ("workload", "M = 512", 1, 1, 16),
+        ("measured", None, 3, 3, 2),
         ("geomean", None, pytest.approx(2), pytest.approx(2), pytest.approx(32**0.5)),
         ("wins", None, 2, 2, 1),
     ]
     ratios = pick(
         rivals.json("matrix", "--metric", "ratio", "--impl", "a_1", "--impl", "d"), "a_1", "d"
     )
-    assert ratios == [(1, None), (4, 1), (1, 16), pytest.approx((4 ** (1 / 3), 4)), (2, 1)]
+    assert ratios == [(1, None), (4, 1), (1, 16), (3, 2), pytest.approx((4 ** (1 / 3), 4)), (2, 1)]
+    assert rivals.json("matrix")[0]["failed"] == {"d": "runtime_error"}
     assert "records its FLOPs" in rivals("matrix", "--metric", "gflops", status=1).stderr
     lines = [line.split() for line in rivals("matrix").stdout.splitlines()]
     assert lines[2][-1] == "failed"
@@ -221,6 +232,21 @@ def test_a_matrix_for_a_paper_or_a_page(rivals):
         in rivals("matrix", "--format", "markdown").stdout
     )
     assert "latex" in rivals("list", "--format", "latex", status=2).stderr
+
+
+def test_a_matrix_of_an_earlier_commit(kerneldb):
+    add(kerneldb, "M,a,b 8,1,2", "2026-01-01", "--label", "commit=abc1")
+    add(kerneldb, "M,a,b 8,4,3", "2026-01-02", "--label", "commit=abc12")
+    assert pick(kerneldb.json("matrix", "--commit", "abc1"), "a", "b") == [(1, 2), (1, 2), (1, 0)]
+    assert "more digits" in kerneldb("matrix", "--commit", "abc", status=1).stderr
+
+
+def test_a_rate_of_zero_wins_nothing(kerneldb):
+    kerneldb(
+        "import", "-", "--op", "mm", "--unit", "TFLOPS", stdin="M,a,z\n64,100,0\n128,300,300\n"
+    )
+    lines = [line.split() for line in kerneldb("matrix").stdout.splitlines()]
+    assert (lines[1], lines[4][-2]) == (["workload", "a", "z"], "*300")
 
 
 def test_machines_and_strangers_have_matrices_of_their_own(rivals):

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from timings import MEAN, timing
 
 GPU = "NVIDIA L40S"
 PROBLEMS = ["19_ReLU.py", "20_LeakyReLU.py", "21_Sigmoid.py", "22_Tanh.py"]
@@ -172,6 +173,15 @@ def test_a_row_for_all_levels_is_over_all_their_problems(model):
     assert rows == [(1, 4, 3 / 4), (2, 2, 1 / 2), ("all", 6, 4 / 6)]
     add_baseline(model, "gpu1")  # Of one level only.
     assert [row["level"] for row in model.json("score")] == [1, 2]
+
+
+def test_a_filter_by_size_narrows_the_problems_too(kerneldb):
+    add_baseline(kerneldb, "gpu1")
+    kerneldb(
+        "import", "-", "--host", "gpu1", stdin=json.dumps({"level1": {MEAN: timing(hardware=GPU)}})
+    )
+    add_campaign(kerneldb, "m", {"19": sample(0, 6), "48": sample(0, 4)})
+    assert [score(kerneldb, *flags)["problems"] for flags in ([], ["--set", "dim1>0"])] == [5, 1]
 
 
 def test_it_says_when_pass_at_k_has_another_denominator(kerneldb):

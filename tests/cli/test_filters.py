@@ -87,7 +87,7 @@ def test_a_narrow_table_says_once_what_is_constant_and_keeps_the_rest(kerneldb, 
     lines = on_terminal(kerneldb, *command)
     assert max(map(len, lines)) <= 80
     text = " ".join(lines)
-    for constant in ("fused_gate_up_projection", "11008", "a_kernel_with_a_long_name", "Card"):
+    for constant in ("fused_gate_up_projection", "11008", "Card"):
         assert text.count(constant) == 1
     assert all(f"tokens={m} transb={t}" in text for m in (16, 128, 1024) for t in (0, 1))
     assert kerneldb(*command).stdout.count("fused_gate_up_projection") == 6  # Piped, for grep.

@@ -205,7 +205,7 @@ def test_it_opens_with_who_wins_and_many_shapes_get_a_heat_map(kerneldb, browser
     check_links(site)
 
     browser.open(site / "index.html")
-    assert "plain wins 3 of 3 workloads, by 3.17× on average." in browser.text("#winners")
+    assert "plain wins 3 of 4 workloads, by 3.17× on average." in browser.text("#winners")
     assert "record 1.00 ms → 250 µs" in browser.text("#changes")
     browser.open(one_page(site, "operations/gemm*"))
     assert cells(browser, ".heat") == [
@@ -213,7 +213,7 @@ def test_it_opens_with_who_wins_and_many_shapes_get_a_heat_map(kerneldb, browser
         ["M=8", "1.00 ms 4.00×", "250 µs"],
         ["M=16", "1.00 ms 2.00×", "500 µs"],
         ["M=32", "4.00 ms 4.00×", "1.00 ms"],
-        ["M=128", "1.00 ms", "runtime error"],
+        ["M=128", "1.00 ms", "failed"],
         ["Geometric mean", "2.38×", "1.00× of 3"],
         ["Wins", "1", "3"],
     ]
@@ -240,6 +240,12 @@ def test_a_name_does_not_repeat_its_operations_and_a_search_finds_the_last(kerne
     browser.press("/")
     browser.type("v17")
     assert "17 more runs" in browser.text("#results")
+
+
+def test_a_kernel_that_fails_most_workloads_does_not_win(kerneldb):
+    add(kerneldb, "M,full,partial 1,1,0.9 2,100,OOM 3,200,OOM", "2026-01-01")
+    index = (write_report(kerneldb) / "index.html").read_text()
+    assert "full wins 2 of 3 workloads: 2 where the others failed." in index
 
 
 def test_campaigns_get_a_table_of_models_by_level(kerneldb, browser):

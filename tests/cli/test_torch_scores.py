@@ -47,6 +47,15 @@ def test_a_sample_is_correct_only_if_it_is_at_every_size(kerneldb):
     assert kerneldb.json("score", "wrong", "--set", "batch_size=4")[0]["correct"] == 1
 
 
+def test_an_edit_of_the_problem_forgives_no_failure_and_doubles_no_row(kerneldb):
+    command = campaign(kerneldb, "wrong", "2 * x if len(x) == 4 else x + 0")
+    kerneldb(*command, "--set", "batch_size=37,4", status=3)
+    write(kerneldb, "problems/1_Double.py", PROBLEM + "# Edited.\n")
+    kerneldb(*command)
+    assert kerneldb.json("score")[0]["correct"] == 0
+    assert [row["row"] for row in kerneldb.json("matrix")].count("workload") == 2
+
+
 def test_each_precision_and_set_of_rules_has_its_row(kerneldb):
     for flags in ([], ["--dtype", "bf16"], ["--rules", "kernelbench"]):
         kerneldb(*campaign(kerneldb, "right", "x + x"), *flags)

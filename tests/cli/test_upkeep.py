@@ -29,17 +29,17 @@ def test_retract_takes_filters(kerneldb):
     assert "or a filter" in kerneldb("retract", "--note", "Everything", status=2).stderr
 
 
-def run(kerneldb, word, *flags):
+def run(kerneldb, word, *flags, wait=3000):
     """Each revision prints a log of its own, and all share k.c."""
-    write_files(
-        kerneldb.folder, {"k.c": KERNEL, "extra.h": f'#define BEFORE fputs("{word}", stderr)'}
-    )
+    before = f'#define BEFORE fputs("{word}", stderr); usleep({wait})'
+    write_files(kerneldb.folder, {"k.c": KERNEL, "extra.h": before})
     return kerneldb.json("run", *MEAN, "--kernel", "k.c", *QUICK, *flags)[0]["run_id"]
 
 
 def test_prune_says_first_what_it_frees_and_spares_what_matters(kerneldb):
     kerneldb("key", "generate", "lab.key")
     signed = run(kerneldb, "signed", "--sign", "lab.key")
+    fastest = run(kerneldb, "fastest", wait=0)
     old = run(kerneldb, "old")
     trial = run(kerneldb, "trial", "--trial")
     parent = run(kerneldb, "parent", "--trial")
@@ -49,7 +49,7 @@ def test_prune_says_first_what_it_frees_and_spares_what_matters(kerneldb):
     assert "nothing to prune" in kerneldb("prune", "--yes").stderr  # All are recent.
     plan = kerneldb.json("prune", *LATER)
     assert pick(plan, "what", "count") == [("logs", 1), ("samples", 1), ("trials", 1)]
-    assert "3 runs are spared" in kerneldb("prune", *LATER).stderr
+    assert "4 runs are spared" in kerneldb("prune", *LATER).stderr
     assert kerneldb.db.read_bytes() == before
 
     stored = "SELECT sum(length(content)) FROM artifacts"
@@ -59,8 +59,8 @@ def test_prune_says_first_what_it_frees_and_spares_what_matters(kerneldb):
     assert_sound(kerneldb)
     assert (kerneldb.json("leaderboard"), pick(kerneldb.json("best"), "run_id")) == (board, best)
     kerneldb("show", trial, status=1)
-    shown = {name: kerneldb.json("show", name) for name in (signed, old, parent, standing)}
-    assert [bool(page["log"]) for page in shown.values()] == [True, False, True, True]
+    shown = {name: kerneldb.json("show", name) for name in (signed, old, parent, standing, fastest)}
+    assert [bool(page["log"]) for page in shown.values()] == [True, False, True, True, True]
     assert shown[old]["evidence"] == "reported"
     kerneldb("export", old, "--source", "out")
 

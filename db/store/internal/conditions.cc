@@ -135,15 +135,20 @@ void AddSizeFilter(Conditions& conditions, Connection& db, const SizeCondition& 
 }
 
 void AddCommitFilter(Conditions& conditions, Connection& db, const std::string& start) {
-  const Names commits = db.All<std::string>(
-      "SELECT DISTINCT git_commit FROM implementations WHERE instr(git_commit, ?) = 1 LIMIT 2",
-      Lower(start));
+  Names commits = db.All<std::string>(
+      "SELECT git_commit FROM implementations WHERE instr(git_commit, lower(?1)) = 1 UNION "
+      "SELECT value FROM labels WHERE name = ?2 AND instr(lower(value), lower(?1)) = 1 ORDER BY 1 "
+      "LIMIT 2",
+      start, kCommitLabel);
   if (commits.empty()) throw Error("no run is of a commit that starts with '{}'", start);
-  if (commits.size() > 1) {
+  if (commits.size() > 1 && commits.front() != start) {
     throw Error("'{}' is the start of both {} and {}; give more digits", start, commits[0],
                 commits[1]);
   }
-  conditions.Add("git_commit = ?", {commits.front()});
+  conditions.Add(
+      "(git_commit = ? OR provenance_row IN (SELECT provenance FROM labels WHERE name = ? AND "
+      "value = ?))",
+      {commits.front(), kCommitLabel, commits.front()});
 }
 
 }  // namespace

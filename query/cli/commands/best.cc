@@ -63,7 +63,7 @@ void PrintWinners(Format format, std::span<const Winner> winners,
        }},
       shown::Operation(),
       shown::Workload(),
-      shown::Implementation(),
+      shown::Implementation(Fit::kName),
       shown::Machine(),
       shown::Protocol(),
       shown::Time(),
@@ -74,14 +74,12 @@ void PrintWinners(Format format, std::span<const Winner> winners,
        }}};
   ResultTable table(format, std::move(shown), {},
                     {"match", "source_url", "defines", "source_folder"});
-  const auto place = [&](size_t i) {
-    return !folders.empty() && folders[i] ? folders[i] : winners[i].source_url;
-  };
+  const auto place = [&](size_t i) { return folders[i] ? folders[i] : winners[i].source_url; };
   for (size_t i = 0; i < winners.size(); ++i) {
     current = &winners[i];
     table.Add(current->run, {},
               {std::string(current->MatchName()), current->source_url,
-               DefinesCell(current->defines), folders.empty() ? Cell() : folders[i]});
+               DefinesCell(current->defines), folders[i]});
     const bool is_last = i + 1 == winners.size() || place(i + 1) != place(i);
     if (place(i) && is_last) table.table().AddNote("  source: " + *place(i), Style::kDim);
   }
@@ -101,9 +99,17 @@ Exit ShowBest(const Invocation& invocation) {
         "no run that passed and matches has a macro; sweep some with `kerneldb run --define`");
   }
   const std::string header = emits ? BestHeader(winners) : "";
-  std::vector<std::optional<std::string>> folders;
+  std::vector<std::optional<std::string>> folders(winners.size());
   if (const auto root = invocation.Text("source")) folders = WriteSources(database, winners, *root);
-  emits ? Print(header) : PrintWinners(invocation.format(), winners, folders);
+  if (emits) {
+    Print(header);
+    return Exit::kDone;
+  }
+  for (const std::span<const Winner> part : PartsForTables<Winner>(invocation.format(), winners)) {
+    const size_t first = part.data() - winners.data();
+    if (first > 0) Print("\n");
+    PrintWinners(invocation.format(), part, std::span(folders).subspan(first, part.size()));
+  }
   return Exit::kDone;
 }
 

@@ -1,6 +1,7 @@
 #include "query/answers/matrix.h"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
@@ -30,7 +31,14 @@ struct Sheet {
     return *(passed != matrix->rows.end() ? *passed : matrix->rows.front()).best;
   }
   bool IsPartial(size_t entrant) const {
-    return std::ranges::any_of(rows, [&](const auto& row) { return !row.contains(entrant); });
+    return std::ranges::any_of(
+        rows, [&](const auto& row) { return !row.contains(entrant) || row.at(entrant) <= 0; });
+  }
+  bool HasPartialMean() const {
+    for (size_t entrant = 0; entrant < means.size(); ++entrant) {
+      if (means[entrant] && IsPartial(entrant)) return true;
+    }
+    return false;
   }
 };
 
@@ -72,10 +80,18 @@ std::string UnitName(const Sheet& sheet) {
   return is_rate ? sheet.any().unit.value_or("") : kUnits[static_cast<int>(sheet.figure)];
 }
 
+Cell FailedIn(const Matrix::Row& row, const std::map<int64_t, std::string>& titles) {
+  Json statuses;
+  for (const auto& [entrant, cell] : row.cells) {
+    if (!cell.run->passed()) statuses[titles.at(cell.run->entrant_row)] = cell.run->status;
+  }
+  return Cell::Of(statuses);
+}
+
 // Programs get one table, with a column for every entrant, and times in milliseconds.
 void PrintSheetsForPrograms(Format format, std::span<const Sheet> sheets) {
-  std::vector<Column> columns = {{"row"},  {"operation"}, {"workload"}, {"hardware"},
-                                 {"host"}, {"threads"},   {"protocol"}, {"unit"}};
+  std::vector<Column> columns = {{"row"},     {"operation"}, {"workload"}, {"hardware"}, {"host"},
+                                 {"threads"}, {"protocol"},  {"unit"},     {"failed"}};
   std::map<int64_t, size_t> places;
   WorkloadNames names;
   const std::map<int64_t, std::string> titles = EntrantTitles(sheets);
@@ -92,8 +108,8 @@ void PrintSheetsForPrograms(Format format, std::span<const Sheet> sheets) {
     const std::optional<double> nanoseconds = NanosecondsPer(any.unit.value_or(""));
     const double divisor =
         sheet.figure == MatrixFigure::kMeasured && nanoseconds ? 1e6 / *nanoseconds : 1;
-    const auto add = [&](Row row, const Cell& unit, const auto& cell_of) {
-      Append(row, {any.hardware, any.host, any.threads, any.protocol, unit});
+    const auto add = [&](Row row, const Cell& unit, const Cell& failed, const auto& cell_of) {
+      Append(row, {any.hardware, any.host, any.threads, any.protocol, unit, failed});
       row.resize(columns.size());
       for (size_t i = 0; const Matrix::Entrant& entrant : sheet.matrix->entrants) {
         row[places.at(entrant.any->entrant_row)] = cell_of(i++);
@@ -104,12 +120,16 @@ void PrintSheetsForPrograms(Format format, std::span<const Sheet> sheets) {
       const std::map<size_t, double>& figures = sheet.rows[r++];
       add({"workload", row.best->operation,
            names.Of(row.best->workload_row, WorkloadNames::kWhole)},
-          UnitName(sheet),
+          UnitName(sheet), FailedIn(row, titles),
           [&](size_t i) { return figures.contains(i) ? figures.at(i) / divisor : Cell(); });
     }
-    add({"geomean", {}, {}}, UnitName(sheet),
+    if (sheet.HasPartialMean()) {
+      add({"measured", {}, {}}, {}, {},
+          [&](size_t i) { return Cell(sheet.matrix->entrants[i].measured); });
+    }
+    add({"geomean", {}, {}}, UnitName(sheet), {},
         [&](size_t i) { return sheet.means[i] ? *sheet.means[i] / divisor : Cell(); });
-    add({"wins", {}, {}}, {}, [&](size_t i) { return Cell(sheet.matrix->entrants[i].wins); });
+    add({"wins", {}, {}}, {}, {}, [&](size_t i) { return Cell(sheet.matrix->entrants[i].wins); });
   }
   table.Print();
 }
@@ -135,6 +155,7 @@ class SheetPrinter {
       if (first > 0 || format_ == Format::kMarkdown) query::Print("\n");
       PrintPanel(first, std::min(first + panel, matrix_.entrants.size()));
     }
+    if (format_ == Format::kLatex) return;  // They are in the table, so that they are typeset.
     for (const std::string& remark : Remarks()) {
       if (format_ == Format::kMarkdown) query::Print("\n");
       PrintRemark(remark, Style::kPlain);
@@ -149,7 +170,7 @@ class SheetPrinter {
     std::vector<std::string> parts = {
         has_one_operation_ ? OperationOf(any) : "", names_.Shared(), MachineOf(any), any.protocol,
         sheet_.figure == MatrixFigure::kMeasured ? std::string(Trim(measured))
-        : sheet_.figure == MatrixFigure::kBehind ? "times as slow as the best"
+        : sheet_.figure == MatrixFigure::kBehind ? "times as slow as the best shown"
                                                  : UnitName(sheet_)};
     std::erase(parts, "");
     return Join(parts, kFactSeparator);
@@ -157,10 +178,8 @@ class SheetPrinter {
 
   std::vector<std::string> Remarks() const {
     std::vector<std::string> remarks;
-    for (size_t i = 0; i < sheet_.means.size() && remarks.empty(); ++i) {
-      if (sheet_.means[i] && sheet_.IsPartial(i)) {
-        remarks.emplace_back("* Of only the workloads that it has a figure for.");
-      }
+    if (sheet_.HasPartialMean()) {
+      remarks.emplace_back("* Of only the workloads that it has a figure for.");
     }
     if (matrix_.mixes_environments) {
       remarks.emplace_back("Some rows have runs under different drivers or systems.");
@@ -241,6 +260,10 @@ class SheetPrinter {
     table.AddRule();
     table.Add(means);
     table.Add(wins);
+    for (const std::string& remark :
+         format_ == Format::kLatex ? Remarks() : std::vector<std::string>()) {
+      table.AddNote(remark);
+    }
     table.Print();
   }
 
@@ -258,8 +281,10 @@ Exit ShowMatrix(const Invocation& invocation) {
   const std::string name = invocation.Choice("metric", names).value_or(names.front());
   const auto figure = static_cast<MatrixFigure>(std::ranges::find(names, name) - names.begin());
   const store::Database database = invocation.OpenDatabase();
-  const std::vector<store::Result> runs =
-      store::SelectResults(database, store::Listing::kStanding, ReadFilter(invocation));
+  const auto [runs, outdated] = SelectMatrixRuns(database, ReadFilter(invocation));
+  if (outdated > 0) {
+    Note(fmt::format("Left out {} of a problem's earlier definition.", Count(outdated, "run")));
+  }
   const std::vector<Matrix> matrices = Tabulate(PointersTo(runs));
   std::vector<Sheet> sheets;
   bool has_figures = false;
@@ -268,7 +293,7 @@ Exit ShowMatrix(const Invocation& invocation) {
     has_figures |= std::ranges::any_of(sheet.rows, [](const auto& row) { return !row.empty(); });
   }
   if (!has_figures &&
-      std::ranges::any_of(runs, [](const auto& run) { return run.rank.has_value(); })) {
+      std::ranges::any_of(sheets, [](const Sheet& sheet) { return sheet.any().passed(); })) {
     throw Error(
         "none of these runs records its {}; `kerneldb run` does, for a problem that counts them",
         figure == MatrixFigure::kGigaflops ? "FLOPs" : "bytes");
@@ -277,7 +302,11 @@ Exit ShowMatrix(const Invocation& invocation) {
     PrintSheetsForPrograms(invocation.format(), sheets);
     return Exit::kDone;
   }
-  if (sheets.empty()) Note("No standing run has a time or a rate.");
+  if (sheets.empty()) {
+    Note(
+        "No standing run with a time or a rate matches; `kerneldb list` has the replaced ones "
+        "too.");
+  }
   for (const Sheet& sheet : sheets) {
     if (&sheet != &sheets.front()) Print("\n");
     SheetPrinter(invocation.format(), sheet).Print();

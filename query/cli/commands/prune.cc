@@ -28,7 +28,8 @@ store::PruneRequest ReadPruneRequest(const Invocation& invocation,
 }
 
 std::string SizeText(uintmax_t bytes) {
-  return FormatQuantity(static_cast<double>(bytes), "bytes");
+  return bytes < 1000 ? fmt::format("{} B", bytes)
+                      : FormatQuantity(static_cast<double>(bytes), "bytes");
 }
 
 void PrintPlan(Format format, const store::PruneRequest& request, const store::PrunePlan& plan) {
@@ -41,9 +42,9 @@ void PrintPlan(Format format, const store::PruneRequest& request, const store::P
   table.Print();
   Note(fmt::format("These are of runs from before {}.", FormatDate(request.before)));
   if (plan.spared > 0) {
-    Note(fmt::format("{} spared, as {}signed, spoken of or a parent.",
+    Note(fmt::format("{} spared for being {}signed, flagged, attested or a parent.",
                      Count(plan.spared, "run is", "runs are"),
-                     request.standing ? "" : "standing (see --standing), "));
+                     request.standing ? "" : "standing or the fastest (see --standing), "));
   }
   if (plan.demoted > 0) {
     Note(fmt::format("Without raw samples, the evidence of {} falls from reproducible to reported.",
@@ -94,7 +95,7 @@ const Registration kPrune({
                    {"logs", "", "Drop logs; without any of these three, all three go"},
                    {"samples", "", "Drop raw samples"},
                    {"trials", "", "Drop trials whole"},
-                   {"standing", "", "Drop the logs and samples of standing runs too"},
+                   {"standing", "", "Also of runs that stand, or are their group's fastest ever"},
                    {"yes", "", "Do it"},
                    {"dry-run", "", "Only say what would go, which is the default"}} +
              FilterFlags({"limit"}),

@@ -23,19 +23,18 @@ Row RecordCells(const RecordRun& record, Time today, bool is_rounded) {
           is_rounded ? Cell(std::round(days * 10) / 10) : Cell(days)};
 }
 
-Exit ShowRecords(const Invocation& invocation) {
-  const Time today = invocation.Today();
+void PrintRecords(Format format, std::span<const RecordRun> records, Time today) {
   const RecordRun* current = nullptr;
   ShownColumn observed = shown::Observed();
   observed.column.fit = Fit::kKeep;
   ResultTable table(
-      invocation.format(),
+      format,
       {observed,
        shown::Operation(),
        shown::Workload(),
        shown::Machine(),
        shown::Protocol(),
-       shown::Implementation(),
+       shown::Implementation(Fit::kName),
        shown::Time(),
        {{"by", Fit::kKeep, true},
         [&](const store::Result&) { return GainText(current->Speedup()); }},
@@ -52,11 +51,21 @@ Exit ShowRecords(const Invocation& invocation) {
       {},
       {"previous_run_id", "previous_implementation", "previous_value", "speedup", "beaten_at",
        "days_stood"});
-  for (const RecordRun& record : FindRecords(invocation.OpenDatabase(), ReadFilter(invocation))) {
+  for (const RecordRun& record : records) {
     current = &record;
-    table.Add(record.run, {}, RecordCells(record, today, IsForReading(invocation.format())));
+    table.Add(record.run, {}, RecordCells(record, today, IsForReading(format)));
   }
   table.Print("No records.");
+}
+
+Exit ShowRecords(const Invocation& invocation) {
+  const std::vector<RecordRun> records =
+      FindRecords(invocation.OpenDatabase(), ReadFilter(invocation), invocation.Date("as-of"));
+  for (const std::span<const RecordRun> part :
+       PartsForTables<RecordRun>(invocation.format(), records)) {
+    if (part.data() != records.data()) Print("\n");
+    PrintRecords(invocation.format(), part, invocation.Today());
+  }
   return Exit::kDone;
 }
 

@@ -85,6 +85,10 @@ class ScoreTable {
     Add({"level", Fit::kKeep, true},
         [](const Score& s) { return s.level ? Cell(*s.level) : "all"; });
     if (is_brief_) AddSetting();
+    // A heading is only a comment there.
+    if (format_ == Format::kLatex && HasSeveral(scores, &Score::hardware)) {
+      Add({"hardware"}, &Score::hardware);
+    }
     Add({"problems"}, [](const Score& s) { return s.problems.size(); });
     Add({"evaluated", Fit::kDrop}, &Score::Evaluated);
     Add({"compiled", Fit::kDrop}, &Score::Compiled);
@@ -150,8 +154,8 @@ class ScoreTable {
     const auto share = [](double value) { return fmt::format("{:.3f}", value); };
     for (const double p : thresholds) {
       AddFigure(
-          {fmt::format("fast_{}", p), are_chosen || p == 1 || p == 2 ? Fit::kKeep : Fit::kDrop,
-           true},
+          {fmt::format("fast_{}", p),
+           are_chosen || p == 1 || (p == 2 && !shows_intervals_) ? Fit::kKeep : Fit::kDrop, true},
           [p](const Score& s) { return s.Fast(p); }, share);
     }
     // The attempts of one lineage are not independent draws.
@@ -159,7 +163,8 @@ class ScoreTable {
     const std::vector<int64_t> ks = ShownKs(scores_, is_brief_);
     for (const int64_t k : ks) {
       AddFigure(
-          {fmt::format("pass@{}", k), k == ks.back() ? Fit::kKeep : Fit::kDrop, true},
+          {fmt::format("pass@{}", k), k == ks.back() && !shows_intervals_ ? Fit::kKeep : Fit::kDrop,
+           true},
           [k](const Score& s) {
             return k <= s.LargestK() ? std::optional(s.PassAt(k)) : std::nullopt;
           },
