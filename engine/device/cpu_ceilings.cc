@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <barrier>
+#include <atomic>
 #include <cmath>
+#include <thread>
 
 #include "base/machine.h"
 #include "base/process.h"
@@ -86,10 +87,12 @@ struct PassSeconds {
 PassSeconds TimePass(std::span<const int> cpus, const std::function<float(int)>& work) {
   ThrowIfInterrupted();
   std::vector<double> seconds(cpus.size());
-  std::barrier ready(std::ssize(cpus));
+  std::atomic<size_t> ready = 0;
   const double start = Seconds();
   OnEachCpu(cpus, [&](int i) {
-    ready.arrive_and_wait();
+    // A thread that slept here would start late, and both would have the bus to themselves for a
+    // while.
+    for (++ready; ready < cpus.size();) std::this_thread::yield();
     const double before = Seconds(CLOCK_THREAD_CPUTIME_ID);
     [[maybe_unused]] const volatile float result = work(i);
     seconds[i] = Seconds(CLOCK_THREAD_CPUTIME_ID) - before;

@@ -180,6 +180,7 @@ class Rounds {
         rule_.restarts ? std::min(first + rule_.enough / kFewestForInterval + 1, rule_.enough) : 0;
     do {
       all.push_back(UndisturbedSample(timing));
+      timing.samples.ends.push_back(timing.subject->Now());
       timing.sorted.insert(std::ranges::upper_bound(timing.sorted, all.back()), all.back());
     } while (all.size() < end && timing.subject->Now() < deadline);
     timing.samples.turns.push_back(protocol_.Value(std::span(all).subspan(first)));

@@ -24,6 +24,7 @@ namespace kerneldb::engine {
 
 struct Samples {
   std::vector<double> nanoseconds;  // Per call, in the order taken.
+  std::vector<double> ends;         // When each was over, by its Subject's clock.
   int calls_per_sample = 1;
   int dropped = 0;
   // The value of each of its turns. It had one in every round from `first_round` until it left.

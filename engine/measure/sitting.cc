@@ -8,48 +8,10 @@
 #include "base/machine.h"
 #include "base/time.h"
 #include "engine/measure/floor.h"
+#include "engine/measure/yardstick_log.h"
 
 namespace kerneldb::engine {
 namespace {
-
-// Times the device's yardstick between turns, often enough to see what the entrants see.
-// Where brief sittings follow each other closely, each counts the passes of the last second or two.
-class YardstickLog {
- public:
-  explicit YardstickLog(Device& device) : device_(device) {
-    constexpr double kFreshSeconds = 2;
-    for (const YardstickPass& pass : device.LatestPasses()) {
-      if (Seconds() - pass.ended < kFreshSeconds) Note(pass);
-    }
-  }
-
-  bool TimeIfDue() {
-    if (!device_.has_yardstick() || Seconds() < due_) return false;
-    Note(device_.TimeYardstick());
-    return true;
-  }
-
-  // Returns nothing if the device has no yardstick.
-  std::optional<YardstickPass> Summary() {
-    if (!device_.has_yardstick()) return std::nullopt;
-    while (memory_.size() < kFewestYardstickPasses) Note(device_.TimeYardstick());
-    return YardstickPass{{Median(memory_), Median(arithmetic_)}, best_};
-  }
-
- private:
-  void Note(const YardstickPass& pass) {
-    constexpr double kShareOfTime = 0.04;
-    memory_.push_back(pass.times.memory_ns);
-    arithmetic_.push_back(pass.times.arithmetic_ns);
-    best_.RaiseTo(pass.speeds);
-    due_ = pass.began + (pass.ended - pass.began) / kShareOfTime;
-  }
-
-  Device& device_;
-  double due_ = 0;
-  std::vector<double> memory_, arithmetic_;
-  Ceilings best_;
-};
 
 // The first number that it gives names a sitting, so a 32-bit seed would not do.
 std::mt19937_64 RandomlySeeded() {
@@ -184,17 +146,20 @@ class Sitting {
     if (restarts_) rule = rule.WithRestarts();
     YardstickLog log(*first_.device);
     auto samples = TimeInTurns(protocol, rule, subjects, random_, [&] { return log.TimeIfDue(); });
-    const std::optional<YardstickPass> pass = log.Summary();
+    const std::optional<YardstickPass> pass = log.Finish();
     if (pass) yardstick_ = pass->times;
     for (size_t i = 0; i < members.size(); ++i) {
       Member& member = *members[i];
       member.samples = std::move(samples[i]);
       member.ceilings = pass ? pass->speeds : kept_ceilings_;
-      if (protocol.rules == Protocol::kUpstream) continue;
-      Attempt(member, [&] {
-        RequirePossibleSpeed(member.participant.job(), tensors_.Get(), ValueOf(member) * 1e-9,
-                             member.ceilings);
-      });
+      // Only the best ceilings may convict a kernel, but it is rated against those that it met.
+      if (protocol.rules != Protocol::kUpstream) {
+        Attempt(member, [&] {
+          RequirePossibleSpeed(member.participant.job(), tensors_.Get(), ValueOf(member) * 1e-9,
+                               member.ceilings);
+        });
+      }
+      if (pass && member.samples) member.ceilings = CeilingsDuring(*member.samples, log.passes());
     }
   }
 

@@ -29,7 +29,8 @@ bool LimitVectorWidth() {
   const char* setting = std::getenv("KERNELDB_VECTOR_BITS");
   if (setting == nullptr) return false;
 
-  constexpr int64_t kOver256 = HWY_AVX3 | HWY_AVX3_DL;
+  // A better target has a lower bit, so this has those of later Highways too, such as AVX3_ZEN4.
+  constexpr int64_t kOver256 = HWY_AVX2 - 1;
   constexpr int64_t kOver128 = kOver256 | HWY_AVX2;
   const std::string_view bits = setting;
   if (bits == "256") {

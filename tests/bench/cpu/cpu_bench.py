@@ -1,7 +1,8 @@
-"""Runs the CPU kernels at full size, and prints each one's time, its floor and their ratio.
+"""Times each cpu-tuned at full size, in one sitting with its peers and the machine's two ceilings.
 
-The floor is the time of the operation's least bytes or least FLOPs, whichever is longer, at this
-machine's ceilings. These drift on a shared machine, so they are measured again for each operation.
+The floor is the time of the operation's least bytes or least FLOPs, whichever is longer, at the
+ceilings that were measured between the kernel's own samples. A peer's ratio is the paired one.
+The exit status is 1 if a target is missed, a peer is not behind, or a kernel beats its floor.
 """
 
 import argparse
@@ -12,86 +13,107 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-# How many times its floor cpu-tuned is meant to take, at most.
-TARGETS = {
-    "mean-reduction": 1.15,
-    "gemm-divide-sum": 1.3,
-    "lstmcn": 1.3,
-    "causal-attention": 1.25,
-    "mamba2": 1.6,
+FOLDER = Path(__file__).resolve().parent / "peers"
+
+
+class Operation(NamedTuple):
+    target: float  # How many times its floor cpu-tuned is meant to take, at most.
+    peers: list[str]  # Beside the module itself, as it is and under torch.compile.
+
+
+OPERATIONS = {
+    "mean-reduction": Operation(1.05, ["mean_by_product.py", "onednn_mean.cc"]),
+    "gemm-divide-sum": Operation(1.15, ["sum_first.py", "sum_by_product.py", "compiled_sum.py"]),
+    "lstmcn": Operation(1.25, ["onednn_lstm.cc"]),
+    "causal-attention": Operation(1.15, ["fused_attention.py"]),
+    "mamba2": Operation(1.5, ["state_in_parts.py", "compiled_state.py"]),
 }
-COLUMNS = "{:<17} {:>6} {:>8} {:>9} {:>12} {:>9} {:>8} {:>6} {:>7}"
-HEADER = ["GB/s", "GFLOP/s", "floor ms", "baseline ms", "tuned ms", "peer ms", "ratio", "target"]
 
 Row = dict[str, Any]
 
 
-class Program:
-    """kerneldb, with a database and kept ceilings of its own."""
-
-    def __init__(self, path: Path, folder: str, threads: str | None) -> None:
-        self.path = path.resolve()
-        self.flags = ["--device", "cpu", "--format", "json"]
-        self.flags += ["--threads", threads] if threads else []
-        self.environment = os.environ | {
-            "KERNELDB_DB": f"{folder}/bench.sqlite",
-            "XDG_CACHE_HOME": folder,
-        }
-
-    def __call__(self, *words: str) -> Row:
-        command = [str(self.path), *words, *self.flags]
-        done = subprocess.run(command, env=self.environment, stdout=subprocess.PIPE, check=False)
-        if done.returncode != 0:
-            sys.exit(f"`{shlex.join(command)}` ended with status {done.returncode}")
-        rows: list[Row] = json.loads(done.stdout)
-        return rows[0]
+def ask(program: Path, folder: str, *words: str) -> list[Row]:
+    """A peer that fails is a row like any other."""
+    command = [str(program), *words, "--db", f"{folder}/bench.sqlite", "--format", "json"]
+    environment = os.environ | {"THP_MEM_ALLOC_ENABLE": "1"}  # Huge pages for PyTorch's tensors.
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=False)
+    if done.returncode not in (0, 3):
+        sys.exit(f"`{shlex.join(command)}` ended with status {done.returncode}")
+    rows: list[Row] = json.loads(done.stdout)
+    return rows
 
 
-def peer_ms(command: str, operation: str) -> float:
-    done = subprocess.run([*shlex.split(command), operation], stdout=subprocess.PIPE, check=True)
-    return float(json.loads(done.stdout)[operation])
+def entrants(operation: Operation, options: argparse.Namespace) -> list[str]:
+    built_in = ["cpu-tuned"] + ["cpu-baseline"] * (not options.no_baseline)
+    if options.no_peers:
+        return [f"--impl={name}" for name in built_in]
+    flags = [f"--impl={name}" for name in (*built_in, "torch-eager", "torch-compile")]
+    for name in operation.peers:
+        path = str(FOLDER / name)
+        flags += (
+            ["--module", path]
+            if name.endswith(".py")
+            else ["--kernel", shlex.join([path, "-ldnnl"])]
+        )
+    return flags
 
 
-def measure(kerneldb: Program, operation: str, options: argparse.Namespace) -> list[str]:
-    ceilings = kerneldb("env", "--measure")
-    tuned = kerneldb("run", operation, "--impl", "cpu-tuned")
-    peer = f"{peer_ms(options.peer, operation):.1f}" if options.peer else "-"
-    baseline = "-"
-    if not options.no_baseline:
-        baseline = f"{kerneldb('run', operation, '--impl', 'cpu-baseline')['latency_ms']:.1f}"
-    return [
-        f"{ceilings['gb_per_s']:.1f}",
-        f"{ceilings['gflop_per_s']:.0f}",
-        f"{tuned['latency_ms'] * tuned['roofline_fraction']:.1f}",
-        baseline,
-        f"{tuned['latency_ms']:.1f}",
-        peer,
-        f"{1 / tuned['roofline_fraction']:.2f}",
-        f"{TARGETS[operation]:.2f}",
-    ]
+def report(name: str, options: argparse.Namespace, folder: str) -> bool:
+    operation = OPERATIONS[name]
+    threads = ["--threads", options.threads] if options.threads else []
+    runs = ask(
+        options.program,
+        folder,
+        "run",
+        name,
+        "--device",
+        "cpu",
+        *threads,
+        *entrants(operation, options),
+    )
+    tuned = next(run for run in runs if run["implementation"] == "cpu-tuned")
+    if tuned["status"] != "passed":
+        sys.exit(f"{name}: cpu-tuned: {tuned['message']}")
+    query = "SELECT metric, value FROM run_measurements WHERE run_id = :run"
+    noted = {
+        row["metric"]: row["value"]
+        for row in ask(options.program, folder, "sql", query, "--text", f"run={tuned['run_id']}")
+    }
+    ratio = 1 / tuned["roofline_fraction"]
+    print(
+        f"{name}: {tuned['latency_ms']:.2f} ms, {ratio:.2f} times its floor at "
+        f"{noted['bandwidth_ceiling'] / 1e9:.1f} GB/s and {noted['compute_ceiling'] / 1e9:.0f} GFLOP/s; "
+        f"the target is {operation.target}"
+    )
+    is_ahead = True
+    for run in runs:
+        if run["status"] != "passed":
+            print(f"  {run['implementation']:26} {run['status']}: {run['message'].splitlines()[0]}")
+        elif run is not tuned:
+            (pair,) = ask(options.program, folder, "compare", tuned["run_id"], run["run_id"])
+            low, high = pair["ratio_low"] or float("nan"), pair["ratio_high"] or float("nan")
+            print(
+                f"  {run['implementation']:26} {run['latency_ms']:9.1f} ms {pair['ratio']:7.2f} times, from {low:.2f} to {high:.2f}"
+            )
+            is_ahead &= run["rank"] > tuned["rank"]
+    sys.stdout.flush()
+    return is_ahead and 1 <= ratio <= operation.target
 
 
-def main() -> None:
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the kerneldb program")
-    parser.add_argument("--op", action="append", choices=TARGETS, help="repeatable; else all")
+    parser.add_argument("--op", action="append", choices=OPERATIONS, help="repeatable; else all")
     parser.add_argument("--threads", help="else one for each core")
     parser.add_argument("--no-baseline", action="store_true", help="leave out cpu-baseline")
-    parser.add_argument(
-        "--peer",
-        metavar="COMMAND",
-        help='a rival to time too: `COMMAND OPERATION` must print {"OPERATION": milliseconds}',
-    )
+    parser.add_argument("--no-peers", action="store_true", help="leave out PyTorch and oneDNN")
     options = parser.parse_args()
-
-    print(COLUMNS.format("operation", *HEADER), flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        kerneldb = Program(options.program, folder, options.threads)
-        for operation in options.op or TARGETS:
-            print(COLUMNS.format(operation, *measure(kerneldb, operation, options)), flush=True)
+        met = [report(name, options, folder) for name in options.op or OPERATIONS]
+    return all(met)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(not main())
