@@ -160,8 +160,9 @@ YardstickPass CpuYardstick::Time() const {
     const auto memory = ForStreams(memory_.bytes().subspan(i * part, part), cpus_.size());
     const double seconds = TimeReading(cpus_, memory, kStreamCounts[i]).processor;
     pass.times.memory_ns += 1e9 * seconds;
-    pass.speeds.bytes_per_second = std::max(pass.speeds.bytes_per_second, memory.size() / seconds);
+    pass.bandwidths.push_back(memory.size() / seconds);
   }
+  pass.speeds.bytes_per_second = std::ranges::max(pass.bandwidths);
   const double seconds = TimeArithmetic(cpus_).processor;
   pass.times.arithmetic_ns = 1e9 * seconds;
   pass.speeds.flops_per_second = FlopsOfPass(cpus_.size()) / seconds;

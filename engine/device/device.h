@@ -37,7 +37,8 @@ struct Ceilings {
 struct YardstickPass {
   Yardstick times;
   Ceilings speeds;
-  double began = 0, ended = 0;  // In Seconds().
+  double began = 0, ended = 0;     // In Seconds().
+  std::vector<double> bandwidths;  // Of each way in which it reads memory. `speeds` has the best.
 };
 
 inline constexpr size_t kFewestYardstickPasses = 5;  // For one sitting.

@@ -1,10 +1,27 @@
 #include "engine/measure/yardstick_log.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/time.h"
 
 namespace kerneldb::engine {
+
+namespace {
+
+// One way for the whole sitting. The best of several in each pass would be the luckiest too, and
+// would read a tenth above what a long read sustains.
+size_t BestWayToRead(std::span<const YardstickPass> passes) {
+  std::vector<double> medians;
+  for (size_t way = 0; way < passes.front().bandwidths.size(); ++way) {
+    std::vector<double> speeds;
+    for (const YardstickPass& pass : passes) speeds.push_back(pass.bandwidths[way]);
+    medians.push_back(Median(speeds));
+  }
+  return std::ranges::max_element(medians) - medians.begin();
+}
+
+}  // namespace
 
 YardstickLog::YardstickLog(Device& device) : device_(device) {
   constexpr double kFreshSeconds = 2;
@@ -39,15 +56,16 @@ void YardstickLog::Note(const YardstickPass& pass) {
 }
 
 Ceilings CeilingsDuring(const Samples& samples, std::span<const YardstickPass> passes) {
+  const size_t way = BestWayToRead(passes);
   std::vector<double> bytes, flops;
   for (size_t i = 0; i < samples.nanoseconds.size(); ++i) {
     const auto next = std::ranges::lower_bound(passes, samples.ends[i], {}, &YardstickPass::ended);
-    // A disturbance can only slow a pass, so the better of the two is the truer.
-    Ceilings around;
-    if (next != passes.begin()) around.RaiseTo(next[-1].speeds);
-    if (next != passes.end()) around.RaiseTo(next->speeds);
-    bytes.push_back(around.bytes_per_second * samples.nanoseconds[i]);
-    flops.push_back(around.flops_per_second * samples.nanoseconds[i]);
+    const YardstickPass& before = next == passes.begin() ? *next : next[-1];
+    const YardstickPass& after = next == passes.end() ? before : *next;
+    const double time = samples.nanoseconds[i];
+    bytes.push_back(time * std::midpoint(before.bandwidths[way], after.bandwidths[way]));
+    flops.push_back(time *
+                    std::midpoint(before.speeds.flops_per_second, after.speeds.flops_per_second));
   }
   const double time = Median(samples.nanoseconds);
   return {.bytes_per_second = Median(bytes) / time, .flops_per_second = Median(flops) / time};
