@@ -15,31 +15,42 @@ HWY_BEFORE_NAMESPACE();
 namespace kerneldb::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int kStreams = 8;
+// Eight were best on Zen 3. On Zen 5, which has the wider vectors, four read up to 8% faster.
+constexpr int kStreams = kLanes == 16 ? 4 : 8;
 // The most additions into one fp32 sum.
 constexpr int64_t kRun = 256;
 
 // partial[c] += Σ_s x[s × apart + c]
 template <int kCount>
 void AddStreams(const float* x, int64_t apart, int64_t columns, float* partial) {
-  int64_t c = 0;
+  const auto add_singly = [&](int64_t first, int64_t end) {
+    for (int64_t c = first; c < end; ++c) {
+      float sum = 0;
+#pragma GCC unroll 8
+      for (int s = 0; s < kCount; ++s) sum += x[s * apart + c];
+      partial[c] += sum;
+    }
+  };
+  // Loads that straddle two cache lines cost a sixth of the bandwidth, so a long row's vectors
+  // start on a boundary.
+  const int64_t to_boundary = -reinterpret_cast<uintptr_t>(x) / sizeof(float) % kLanes;
+  int64_t c = columns >= 32 * kLanes ? to_boundary : 0;
+  add_singly(0, c);
   for (; c + kLanes <= columns; c += kLanes) {
     Vec sum = LoadVec(x + c);
 #pragma GCC unroll 8
     for (int s = 1; s < kCount; ++s) sum += LoadVec(x + s * apart + c);
     StoreVec(sum + LoadVec(partial + c), partial + c);
   }
-  for (; c < columns; ++c) {
-    float sum = 0;
-    for (int s = 0; s < kCount; ++s) sum += x[s * apart + c];
-    partial[c] += sum;
-  }
+  add_singly(c, columns);
 }
 
 // totals[c] += Σ_r x[r, c]. `partial` is scratch space for one row.
 void AddRows(const float* x, int64_t rows, int64_t columns, int64_t stride, float* partial,
              double* totals) {
-  const int64_t each = rows / kStreams;
+  // Streams that lie a whole number of vectors apart all reach a boundary together.
+  const int64_t most = rows / kStreams;
+  const int64_t each = stride % kLanes == 0 || most < 4 * kLanes ? most : most / kLanes * kLanes;
   for (int64_t first = 0; first == 0 || first < each; first += kRun) {
     std::fill_n(partial, columns, 0.f);
     for (int64_t r = first; r < std::min(each, first + kRun); ++r) {

@@ -13,6 +13,7 @@
 #define HWY_TARGET_INCLUDE "kernels/mamba2/cpu_tuned.cc"
 #include <hwy/foreach_target.h>
 
+#include "kernels/mamba2/quads-inl.h"
 #include "kernels/mamba2/state-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -57,7 +58,7 @@ class TunedMamba2 {
         chunk_steps_(ChunkSteps(heads_ * (d_head_ + d_state_))),
         later_(call.threads(), 2 * heads_),
         decay_(call.threads(), length_ * heads_ + kLineFloats),
-        packed_(call.threads(), chunk_steps_ * RoundUp(d_state_, kLineFloats)),
+        packed_(call.threads(), Chunk::kMostCopies * chunk_steps_ * RoundUp(d_state_, kLineFloats)),
         states_(call.threads(), heads_ * state_size_) {}
 
   // A task is a run of sequences, so that the next chunk in memory is the same thread's. Heads are
@@ -83,7 +84,7 @@ class TunedMamba2 {
 
   // This chunk and the next must fit in L2 with room to spare.
   static int64_t ChunkSteps(int64_t step_floats) {
-    return std::clamp<int64_t>(L2Floats() / 3 / step_floats / 16 * 16, 16, Chunk::kMaxSteps);
+    return std::clamp<int64_t>(L2Floats() / 6 / step_floats / 16 * 16, 16, Chunk::kMaxSteps);
   }
 
   void RunSequence(int64_t sequence, Range heads, int thread) const {

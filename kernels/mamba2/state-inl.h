@@ -1,4 +1,4 @@
-// For each head of a chunk: state += Xᵀ · (decay × B).
+// For each head of a chunk: state += Xᵀ · (decay × B), with vectors of up to 256 bits.
 //
 // X is taken a cache line, 16 of its columns, at a time. Its rows are typically a power of two
 // apart, so L1 can hold few of them. The tiles therefore read a compact copy of the line, and make
@@ -18,34 +18,18 @@
 #include "kernels/cpu/simd-inl.h"
 #include "kernels/mamba2/chunk.h"
 
+#if HWY_TARGET > HWY_AVX3
 HWY_BEFORE_NAMESPACE();
 namespace kerneldb::cpu::HWY_NAMESPACE {
 
 // A panel is the part of d_state that a tile spans. It divides a line.
-inline constexpr int kPanelVectors = kLanes == kLineFloats ? 1 : 2;
+inline constexpr int kPanelVectors = 2;
 inline constexpr int64_t kPanel = kPanelVectors * kLanes;
 
-// The tiles that share a line's 16 rows of the state: 6 + 5 + 5, 8 + 8, or one of 16.
+// The tiles that share a line's 16 rows of the state: 6 + 5 + 5, or 8 + 8.
 inline constexpr int kLineTiles = CeilDiv(kLineFloats, (kRegisters - 4) / kPanelVectors);
 inline constexpr int kLaterRows = kLineFloats / kLineTiles;
 inline constexpr int kFirstRows = kLineFloats - (kLineTiles - 1) * kLaterRows;
-
-// Walks through the next chunk of an input at the pace at which the tiles use up this one.
-struct Lookahead {
-  // Of each step, a head has `floats` of this input, and `tiles` tiles call Step().
-  Lookahead(const Chunk& chunk, const float* input, int64_t floats, int64_t tiles)
-      : next(reinterpret_cast<const char*>(input + chunk.steps * floats *
-                                                       (chunk.heads + chunk.own_heads.begin))),
-        bytes(CeilDiv(floats * sizeof(float), tiles)) {}
-
-  HWY_INLINE void Step() {
-    PrefetchToL2(next);
-    next += bytes;
-  }
-
-  const char* next;
-  int64_t bytes;
-};
 
 // One line of X against one panel of B.
 struct Block {
@@ -73,9 +57,9 @@ HWY_INLINE void AddTile(const Chunk& chunk, Block block, int row, Lookahead& x_a
   const float* x = block.line + row;
 #pragma GCC unroll 4
   do {
-    x_ahead.Step();
+    PrefetchToL2(x_ahead.Next());
     if (kFirst) {
-      b_ahead.Step();
+      PrefetchToL2(b_ahead.Next());
 #pragma GCC unroll 16
       for (int i = 0; i < kLineFloats; i += kLanes) {
         StoreVec(LoadVec(block.next_x + i), block.next_line + i);
@@ -197,5 +181,6 @@ inline void AddChunk(const Chunk& chunk) {
 
 }  // namespace kerneldb::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#endif
 
 #endif

@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#undef HWY_TARGET
+#define HWY_TARGET HWY_AVX3
 #define HWY_NAMESPACE N_WIDE
 #define HWY_ONCE 1
 #define HWY_BEFORE_NAMESPACE() static_assert(true)
@@ -57,6 +59,31 @@ inline Floats SumOfLanes(FloatTag tag, Floats v) {
   float sum = 0;
   for (size_t i = 0; i < MaxLanes(tag); ++i) sum += v[i];
   return Set(tag, sum);
+}
+
+// These work within each part of four lanes.
+template <class Lane>
+Floats FromLanes(Lane lane) {
+  Floats v;
+  for (int i = 0; i < 16; ++i) v[i] = lane(i / 4 * 4, i % 4);
+  return v;
+}
+
+inline Floats LoadDup128(FloatTag, const float* from) {
+  return FromLanes([&](int, int i) { return from[i]; });
+}
+
+template <int kLane>
+Floats Broadcast(Floats v) {
+  return FromLanes([&](int part, int) { return v[part + kLane]; });
+}
+
+inline Floats InterleaveLower(FloatTag, Floats a, Floats b) {
+  return FromLanes([&](int part, int i) { return (i % 2 == 0 ? a : b)[part + i / 2]; });
+}
+
+inline Floats InterleaveUpper(FloatTag, Floats a, Floats b) {
+  return FromLanes([&](int part, int i) { return (i % 2 == 0 ? a : b)[part + 2 + i / 2]; });
 }
 
 template <class Tag, class From>
