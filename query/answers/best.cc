@@ -65,6 +65,7 @@ std::vector<Winner> WinnersOf(const store::Database& database, const Filter& fil
     if (Beats(contender, held.first)) held = {contender, run};
   }
   std::vector<Winner> winners;
+  winners.reserve(by_place.size());
   for (auto& [place, held] : by_place) {
     winners.push_back(
         {.run = std::move(held.second), .sizes = store::SizesOf(database, place.second)});
@@ -126,6 +127,7 @@ std::vector<Winner> NearestTo(const std::vector<WantedShape>& shapes, std::vecto
   std::map<Winner*, Winner::Match> matches;
   for (const WantedShape& wanted : shapes) {
     std::vector<Winner*> all;
+    all.reserve(winners.size());
     for (Winner& winner : winners) all.push_back(&winner);
     KeepNearest(all, wanted, Compared::kConstants);
     std::map<std::tuple<std::string, Venue, store::Result::Text>, std::vector<Winner*>> families;

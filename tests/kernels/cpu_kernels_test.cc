@@ -44,6 +44,7 @@ const Shapes kShapes[] = {
       {{"batch_size", 1}, {"dim1", 131}, {"dim2", 8209}},  // with slabs too.
       {{"batch_size", 2}, {"dim1", 70'001}, {"dim2", 3}},  // Folded rows, in slabs.
       {{"batch_size", 1}, {"dim1", 2063}, {"dim2", 63}},   // The widest that is folded.
+      {{"batch_size", 5}, {"dim1", 283}, {"dim2", 531}},   // Rows off a boundary.
       {{"batch_size", 2}, {"dim1", 1}, {"dim2", 200'003}, {"dim", 2}},
       {{"batch_size", 3}, {"dim1", 3}, {"dim2", 4099}, {"dim", 2}},  // Several fp32 runs a row,
       {{"batch_size", 3}, {"dim1", 2111}, {"dim2", 64}}}},           // and a column.
@@ -74,7 +75,7 @@ const Shapes kShapes[] = {
       {{"batch_size", 1}, {"seq_len", 1}, {"n_embd", 1}, {"n_head", 1}}}},
     {"mamba2",
      {{"batch_size", {1, 2, 5}},
-      {"seq_length", {1, 2, 31, 32, 33, 67}},
+      {"seq_length", {1, 2, 31, 32, 33, 64, 67, 131}},
       {"n_heads", {1, 2, 3, 9}},
       {"d_head", {1, 7, 16, 17, 33}},
       {"d_state", {1, 5, 8, 16, 17, 32}},

@@ -84,8 +84,8 @@ def report(name: str, options: argparse.Namespace, folder: str) -> bool:
     ratio = 1 / tuned["roofline_fraction"]
     print(
         f"{name}: {tuned['latency_ms']:.2f} ms, {ratio:.2f} times its floor at "
-        f"{noted['bandwidth_ceiling'] / 1e9:.1f} GB/s and {noted['compute_ceiling'] / 1e9:.0f} GFLOP/s; "
-        f"the target is {operation.target}"
+        f"{noted['bandwidth_ceiling'] / 1e9:.1f} GB/s and "
+        f"{noted['compute_ceiling'] / 1e9:.0f} GFLOP/s; the target is {operation.target}"
     )
     is_ahead = True
     for run in runs:
@@ -95,7 +95,8 @@ def report(name: str, options: argparse.Namespace, folder: str) -> bool:
             (pair,) = ask(options.program, folder, "compare", tuned["run_id"], run["run_id"])
             low, high = pair["ratio_low"] or float("nan"), pair["ratio_high"] or float("nan")
             print(
-                f"  {run['implementation']:26} {run['latency_ms']:9.1f} ms {pair['ratio']:7.2f} times, from {low:.2f} to {high:.2f}"
+                f"  {run['implementation']:26} {run['latency_ms']:9.1f} ms "
+                f"{pair['ratio']:7.2f} times, from {low:.2f} to {high:.2f}"
             )
             is_ahead &= run["rank"] > tuned["rank"]
     sys.stdout.flush()

@@ -53,7 +53,8 @@ def main(program, catalog, *earlier):
     print(f"The report: {taken:.2f} s and {size:.1f} MB")
     for its_time, its_size in others:
         print(
-            f"Earlier: {its_time:.2f} s and {its_size:.1f} MB; ratios {taken / its_time:.3f} and {size / its_size:.3f}"
+            f"Earlier: {its_time:.2f} s and {its_size:.1f} MB; "
+            f"ratios {taken / its_time:.3f} and {size / its_size:.3f}"
         )
     return ours == theirs
 

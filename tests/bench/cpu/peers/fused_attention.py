@@ -1,4 +1,4 @@
-"""PyTorch's fused attention between oneDNN's products, on as many sequences as stay in the cache."""
+"""PyTorch's fused attention between oneDNN's products, on as many sequences as stay in cache."""
 
 import torch
 from torch import nn

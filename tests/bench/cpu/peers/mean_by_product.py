@@ -1,6 +1,5 @@
 """The mean as a product with a row of equal weights, which BLAS streams well."""
 
-import torch
 from torch import nn
 
 
