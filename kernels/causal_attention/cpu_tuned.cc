@@ -71,10 +71,11 @@ void AttendPanel(const float* qkv, int64_t stride, int64_t size, int64_t first, 
                  float* queries, float* sums) {
   if (count < kQueries) std::fill_n(queries, size * kQueries, 0.f);
   Transpose(count, size, qkv + first * stride, stride, queries, kQueries);
-  OnlineSoftmax softmax[2];
+  // No default constructor may run: GCC would compile it for another target than NEON's vectors.
+  const OnlineSoftmax empty = {Splat(kMasked), Splat(0)};
+  OnlineSoftmax softmax[2] = {empty, empty};
   for (int v = 0; v < 2; ++v) {
     ScaleRows(queries + v * kLanes, size, Splat(1 / std::sqrt(size)));
-    softmax[v] = {Splat(kMasked), Splat(0)};
   }
 
   alignas(64) float scores[kKeys * kQueries];

@@ -165,6 +165,7 @@ TEST(CpuTargets, EachHasAWidthOfItsOwn) {
   }
   hwy::SetSupportedTargetsForTest(0);
   EXPECT_EQ(widths.size(), kTargets.size());
+  EXPECT_TRUE(widths.contains(4)) << "Neither SSE4 nor NEON is tested.";
 }
 
 class CpuKernels : public testing::TestWithParam<Shapes> {};
@@ -205,14 +206,16 @@ INSTANTIATE_TEST_SUITE_P(, CpuKernels, testing::ValuesIn(kShapes),
 
 using CpuCases = TestWithData;
 
-// The widths that the machine has meet the cases through the program, in tests/cli/.
-TEST_F(CpuCases, PassWithSixteenLanes) {
+TEST_F(CpuCases, PassAtEveryWidth) {
   for (const Shapes& shapes : kShapes) {
     Tester tester(shapes.operation);
     for (int i = 0; i < 3; ++i) {
       const Path folder = data() / "cases" / shapes.operation / std::to_string(i);
-      tester.ExpectRight(engine::LoadCase(tester.operation(), folder), "wide", "cpu_tuned",
-                         kThreadCounts[i]);
+      const engine::Workload workload = engine::LoadCase(tester.operation(), folder);
+      tester.ExpectRight(workload, "wide", "cpu_tuned", kThreadCounts[i]);
+      for (const int64_t target : kTargets) {
+        tester.ExpectRight(workload, "", "cpu_tuned", kThreadCounts[i], target);
+      }
     }
   }
 }
