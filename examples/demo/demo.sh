@@ -15,6 +15,16 @@ kerneldb() {
 # The date of the KernelBench commit that the figures are from.
 kerneldb import "$here/timings" --observed-at 2026-03-05T08:38:15Z
 kerneldb run --size small
-kerneldb leaderboard
-kerneldb stale
 kerneldb report report
+
+# The last screen: who wins, what is stale, and what to type next.
+kerneldb matrix --protocol kerneldb-cold
+kerneldb matrix --host H100_Modal
+echo "These are the full sizes, so they never rank with the small ones above."
+kerneldb stale --limit 2
+cat <<END
+
+Open report/index.html, or time a kernel of your own:
+  $program new mean-reduction mine.cc
+  $program run mean-reduction --kernel mine.cc --size small
+END
