@@ -130,8 +130,8 @@ struct HarnessReport {
   std::optional<std::string> host;
   std::optional<Time> date;
   std::map<std::string, std::string> labels;
-  bool has_rounded_figures =
-      false;  // Two measurements may then be equal: see Batch::figures_recur.
+  // With rounded figures, two measurements may be equal: see Batch::figures_recur.
+  bool has_rounded_figures = false;
 };
 
 // Returns --impl, or else assumes the name of the executable, or of the file.

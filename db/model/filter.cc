@@ -40,8 +40,8 @@ SizeCondition SizeCondition::Parse(std::string_view text) {
   return condition;
 }
 
-bool IsSameSize(double a, double b) {
-  return a == b || (a != std::trunc(a) && std::abs(a - b) <= kScalarPrecision * std::abs(a));
-}
+double SlackOfSize(double size) { return size == std::trunc(size) ? 0 : 1e-6 * std::abs(size); }
+
+bool IsSameSize(double a, double b) { return std::abs(a - b) <= SlackOfSize(a); }
 
 }  // namespace kerneldb

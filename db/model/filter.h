@@ -30,8 +30,9 @@ struct SizeCondition {
   std::vector<std::string> words;  // In lower case.
 };
 
-// A scalar may have been rounded to fp32 on its way, so one that is not whole matches within this.
-inline constexpr double kScalarPrecision = 1e-6;
+// Returns how far a stored value may lie from `size` and still match it. A whole number must be
+// exact, but a scalar such as 1e-5 may have been rounded to fp32 on its way.
+double SlackOfSize(double size);
 bool IsSameSize(double a, double b);
 
 struct Filter {

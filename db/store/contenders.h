@@ -9,6 +9,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -25,6 +26,11 @@ struct Contender {
   Time observed;
   Digest digest;
   std::optional<std::string> sitting;
+
+  // Of two equally fast runs, the earlier wins.
+  bool Beats(const Contender& other) const {
+    return std::tie(cost, observed, digest) < std::tie(other.cost, other.observed, other.digest);
+  }
 };
 
 // Gives those that the filter admits, in no order. `filter.limit` is not applied.

@@ -52,15 +52,14 @@ constexpr const char* kDropPlan = R"(
 
 // Returns a JSON list of each group's fastest run ever, which `best` may recommend.
 std::string FastestRuns(const Database& database) {
-  std::map<RowId, std::tuple<double, Time, RowId>> fastest;
+  std::map<RowId, Contender> fastest;
   ForEachContender(database, {}, [&](const Contender& run) {
-    const std::tuple own(run.cost, run.observed, run.run_row);
-    auto& held = fastest.try_emplace(run.group_row, own).first->second;
-    held = std::min(held, own);
+    Contender& held = fastest.try_emplace(run.group_row, run).first->second;
+    if (run.Beats(held)) held = run;
   });
   std::vector<RowId> rows;
   rows.reserve(fastest.size());
-  for (const auto& [group, run] : fastest) rows.push_back(std::get<2>(run));
+  for (const auto& [group, run] : fastest) rows.push_back(run.run_row);
   return fmt::format("[{}]", fmt::join(rows, ","));
 }
 

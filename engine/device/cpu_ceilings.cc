@@ -90,8 +90,8 @@ PassSeconds TimePass(std::span<const int> cpus, const std::function<float(int)>&
   std::atomic<size_t> ready = 0;
   const double start = Seconds();
   OnEachCpu(cpus, [&](int i) {
-    // A thread that slept here would start late, and both would have the bus to themselves for a
-    // while.
+    // The threads spin until all are ready. One that slept would start late, and then it and the
+    // others would each read for a while without competing, which overstates the bandwidth.
     for (++ready; ready < cpus.size();) std::this_thread::yield();
     const double before = Seconds(CLOCK_THREAD_CPUTIME_ID);
     [[maybe_unused]] const volatile float result = work(i);

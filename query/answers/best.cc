@@ -41,17 +41,12 @@ std::vector<WantedShape> TakeWantedShapes(Filter& filter) {
   return shapes;
 }
 
-// Of equals, the first to get there wins.
-bool Beats(const store::Contender& a, const store::Contender& b) {
-  return std::tie(a.cost, a.observed, a.digest) < std::tie(b.cost, b.observed, b.digest);
-}
-
 std::vector<Winner> WinnersOf(const store::Database& database, const Filter& filter,
                               Contest contest) {
   std::map<int64_t, store::Contender> by_group;
   store::ForEachContender(database, filter, [&](const store::Contender& run) {
     const auto held = by_group.find(run.group_row);
-    if (held != by_group.end() && !Beats(run, held->second)) return;
+    if (held != by_group.end() && !run.Beats(held->second)) return;
     if (contest == Contest::kRunsWithDefines && store::DefinesOf(database, run.run_row).empty()) {
       return;
     }
@@ -62,7 +57,7 @@ std::vector<Winner> WinnersOf(const store::Database& database, const Filter& fil
     const store::Result run = store::ResultOfRow(database, contender.run_row);
     auto& held =
         by_place.try_emplace({Venue::Of(run), run.workload_row}, contender, run).first->second;
-    if (Beats(contender, held.first)) held = {contender, run};
+    if (contender.Beats(held.first)) held = {contender, run};
   }
   std::vector<Winner> winners;
   winners.reserve(by_place.size());

@@ -55,6 +55,7 @@ std::map<Venue, Meetings> MeetingsByVenue(std::span<const Result* const> runs) {
   return meetings;
 }
 
+// Splits the workloads into sets that share no entrant. `leads_to` is a union-find forest of those.
 std::vector<Meetings> SplitStrangers(Meetings meetings) {
   std::map<int64_t, int64_t> leads_to;
   const auto root = [&](int64_t entrant) {

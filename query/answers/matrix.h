@@ -43,8 +43,8 @@ struct Matrix {
 
 struct MatrixRuns {
   std::vector<store::Result> runs;
-  int64_t outdated =
-      0;  // Left out, because their sizes have run again since the problem was edited.
+  // How many runs were left out, because their sizes have run again since the problem was edited.
+  int64_t outdated = 0;
 };
 
 // Returns the standing runs. A campaign, commit or label may have been replaced since, so with such

@@ -20,8 +20,9 @@ struct Attempt {
   std::vector<ProblemRun> runs;
   int64_t turn = 0;
   bool is_newest = false;  // Of its sample.
-  std::vector<Digest>
-      sizes;  // The workloads of those runs, and of any under an earlier definition.
+  // The workloads of those runs, and of any under an earlier definition.
+  std::vector<Digest> sizes;
+  // A failure from before the problem's file was edited, at a size that has not run since.
   std::optional<ProblemRun> old_failure;
 
   const ProblemRun& any() const { return runs.front(); }
@@ -58,7 +59,8 @@ std::vector<Attempt> AttemptsAmong(std::vector<ProblemRun> runs, WorkloadMatcher
   return attempts;
 }
 
-// Returns why that cannot be done, if it cannot.
+// Marks as failed each run that passed without a kernel of its own. Returns the reason instead if
+// some run has no record of what ran.
 std::optional<std::string> FailThoseWithoutOwnKernel(std::vector<Attempt>& attempts) {
   const int64_t unknown = std::ranges::count_if(attempts, [](const Attempt& attempt) {
     return std::ranges::any_of(attempt.runs,

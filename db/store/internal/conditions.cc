@@ -124,7 +124,7 @@ void AddSizeFilter(Conditions& conditions, Connection& db, const SizeCondition& 
     values.emplace_back(fmt::format(" · {} = {} · ", Lower(size.name), word));
   }
   for (const double number : numbers) {
-    const double slack = number == std::trunc(number) ? 0 : kScalarPrecision * std::abs(number);
+    const double slack = SlackOfSize(number);
     selects.push_back(fmt::format("{} AND value BETWEEN ? AND ?", kHasValue));
     Append(values, {name, number - slack, number + slack});
   }
