@@ -15,7 +15,15 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${KERNELDB_WERROR})
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
+# Each piece of a library instantiates the same templates again, so on few cores one piece is
+# quickest. The largest then takes 2 GB to compile.
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+cmake_host_system_information(RESULT megabytes QUERY TOTAL_PHYSICAL_MEMORY)
+if(cores LESS_EQUAL 4 AND megabytes GREATER 7000)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+else()
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
+endif()
 # GCC 12 reports -Wrestrict falsely inside std::string (GCC bug 105329), and when it optimises,
 # -Wmaybe-uninitialized inside std::optional (bug 80635).
 add_compile_options(
@@ -55,6 +63,9 @@ function(kerneldb_library target type)
   add_library(${target} ${type} ${sources})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${KERNELDB_UNITY})
   kerneldb_expose_headers(${target} PUBLIC)
+  # The libraries mostly wait for SQLite or a worker, and are no slower at -O1, which compiles in
+  # three quarters of the time. Their loops over tensors ask for more.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endfunction()
 
 # Compiles text files into TARGET: "embedded/NAME.inc" expands to {"file name", "text"} pairs.
@@ -88,6 +99,9 @@ add_subdirectory(db/import)
 add_subdirectory(kernels)
 add_subdirectory(engine)
 add_subdirectory(query)
+# Ninja starts steps in this order, so these short ones keep every core busy to the end.
+add_subdirectory(kernels/cpu)
+add_subdirectory(kernels/cuda)
 
 if(KERNELDB_TESTS)
   enable_testing()

@@ -20,14 +20,19 @@ override KERNELDB_TEST_DATA := $(abspath $(KERNELDB_TEST_DATA))
 export KERNELDB_TEST_DATA
 endif
 
-.PHONY: all configure-tests deb wheel demo test lint format clean
+.PHONY: all configure configure-tests deb wheel demo test lint format clean
 
-all:
-	@.ci/install-packages build
-	@test -f $(BUILD)/build.ninja -a -z "$(CMAKE_FLAGS)" || $(CONFIGURE)
+all: configure
 	cmake --build $(BUILD) -j $(JOBS)
 
-demo: all
+configure:
+	@.ci/install-packages build
+	@test -f $(BUILD)/build.ninja -a -z "$(CMAKE_FLAGS)" || $(CONFIGURE)
+
+# Where there is no GPU, the CUDA parts are left for a later `make`.
+demo: configure
+	cmake --build $(BUILD) -j $(JOBS) \
+	  --target $(if $(shell nvidia-smi -L 2>/dev/null | grep GPU),all,kerneldb kerneldb_cpu_kernels)
 	@examples/demo/demo.sh $(KERNELDB)
 
 deb: all

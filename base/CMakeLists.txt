@@ -9,6 +9,8 @@ find_library(ICU_DETECTOR libicui18n.a REQUIRED)
 find_library(YAML_CPP libyaml-cpp.a REQUIRED)
 
 kerneldb_library(kerneldb_base STATIC)
+# Every byte that is imported or printed passes through here.
+target_compile_options(kerneldb_base PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(kerneldb_base
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE ${ICU_DETECTOR} ICU::uc OpenSSL::Crypto simdjson::simdjson ${YAML_CPP} ZLIB::ZLIB

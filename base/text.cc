@@ -204,7 +204,7 @@ std::optional<std::string> FromBase64(std::string_view text) {
   // OpenSSL decodes the padding as zeros.
   const size_t padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
   if (bytes.size() < padding) return std::nullopt;
-  bytes.resize(bytes.size() - padding);
+  bytes.erase(bytes.size() - padding);
   if (ToBase64(bytes) != text) return std::nullopt;
   return bytes;
 }

@@ -35,6 +35,7 @@ kerneldb_copy(${DLPACK_INCLUDE_DIR}/dlpack/dlpack.h ${KERNELDB_INCLUDE_DIR}/dlpa
 add_custom_target(kerneldb_kernel_files DEPENDS ${copies})
 
 add_custom_target(kerneldb_kernels ALL)
+add_custom_target(kerneldb_cpu_kernels)  # With the problems: all that needs no CUDA.
 
 # Builds FILE in each operation's folder that has it, as the target OPERATION_STEM. For example:
 #   kerneldb_add_kernels(cpu_tuned.cc LINK kerneldb_cpu OPTIONS -O3 LIBRARIES highway=1.0.3)
@@ -67,10 +68,10 @@ function(kerneldb_add_kernels file)
     file(CONFIGURE OUTPUT ${destination}/${stem}.build CONTENT "@build@\n" @ONLY)
     add_dependencies(${target} kerneldb_kernel_files)
     add_dependencies(kerneldb_kernels ${target})
+    if(language STREQUAL CXX)
+      add_dependencies(kerneldb_cpu_kernels ${target})
+    endif()
   endforeach()
 endfunction()
 
 kerneldb_add_kernels(problem.cc OPTIONS -O3)
-
-add_subdirectory(cpu)
-add_subdirectory(cuda)

@@ -5,7 +5,7 @@ find_package(Boost REQUIRED COMPONENTS program_options)
 kerneldb_library(kerneldb_query OBJECT)
 target_link_libraries(kerneldb_query PUBLIC kerneldb_engine kerneldb_import
   PRIVATE Boost::program_options)
-set_property(SOURCE cli/command.cc PROPERTY COMPILE_DEFINITIONS KERNELDB_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(kerneldb_query PRIVATE KERNELDB_VERSION="${PROJECT_VERSION}")
 
 foreach(part templates assets)
   file(GLOB files CONFIGURE_DEPENDS report/${part}/*)
