@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <type_traits>
 #include <unordered_map>
@@ -60,6 +61,18 @@ std::vector<const T*> PointersTo(const std::vector<T>& items) {
   pointers.reserve(items.size());
   for (const T& item : items) pointers.push_back(&item);
   return pointers;
+}
+
+// Cuts the items into stretches of neighbours that are all `alike` the stretch's first.
+template <class T, class Alike>
+std::vector<std::span<T>> Stretches(std::span<T> items, Alike alike) {
+  std::vector<std::span<T>> stretches;
+  for (size_t first = 0, next = 1; first < items.size(); ++next) {
+    if (next < items.size() && alike(items[next], items[first])) continue;
+    stretches.push_back(items.subspan(first, next - first));
+    first = next;
+  }
+  return stretches;
 }
 
 // A stable sort that works out each item's key only once.

@@ -102,11 +102,18 @@ std::vector<std::string> WrapToWidth(std::string_view text, size_t width) {
 }
 
 std::string CsvField(std::string_view text) {
-  const bool is_formula = Trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0;
-  std::string field = is_formula ? "'" : "";
-  for (const char c : ValidUtf8(text)) field.append(c == '"' ? 2 : 1, c);
+  const bool is_formula = Trim(text).substr(0, 1).find_first_of("=+-@") == 0 ||
+                          text.starts_with('\t') || text.starts_with('\r');
+  std::string field = ValidUtf8(text);
+  if (is_formula) field.insert(0, 1, '\'');
   // Some spreadsheets also split at a semicolon or a tab.
-  return field.find_first_of(",\"\r\n;\t") == std::string::npos ? field : '"' + field + '"';
+  const auto needs_quotes = [](char c) {
+    return c == ',' || c == '"' || c == '\r' || c == '\n' || c == ';' || c == '\t';
+  };
+  if (std::ranges::none_of(field, needs_quotes)) return field;
+  std::string quoted = "\"";
+  for (const char c : field) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
 }
 
 std::string MarkdownText(std::string_view text) {
@@ -159,11 +166,14 @@ std::string LatexCell(std::string_view text) {
 std::string PrintableJson(std::string_view json) {
   if (IsPlainAscii(json)) return std::string(json);
   std::string printable;
+  const char* copied = json.begin();
   ForEachCharacter(json, [&](char32_t code, std::string_view bytes) {
-    printable +=
-        IsHighControl(code) ? fmt::format("\\u{:04x}", static_cast<unsigned>(code)) : bytes;
+    if (!IsHighControl(code)) return;
+    printable.append(copied, bytes.begin()) +=
+        fmt::format("\\u{:04x}", static_cast<unsigned>(code));
+    copied = bytes.end();
   });
-  return printable;
+  return printable.append(copied, json.end());
 }
 
 std::string JsonDocument(const Json& value, bool on_one_line) {

@@ -225,6 +225,10 @@ void Dismantle(Json& value) {
   value.clear();
 }
 
+std::string PlainText(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
 const Json* Member(const Json& object, std::string_view key) {
   if (!object.is_object()) return nullptr;
   if (const auto exact = object.find(key); exact != object.end()) return &*exact;

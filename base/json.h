@@ -39,6 +39,9 @@ void Dismantle(Json& value);
 // Parses YAML 1.2 with its core schema and no other tags. Several documents become a list.
 Json ParseYaml(std::string_view text, std::string_view name);
 
+// A string as it is, and any other value as JSON.
+std::string PlainText(const Json& value);
+
 // These are for files that may have passed through other tools. They ignore the case of the key,
 // and find nothing in what is not an object.
 const Json* Member(const Json& object, std::string_view key);

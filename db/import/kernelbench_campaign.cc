@@ -34,7 +34,7 @@ Configuration ReadConfiguration(const ImportFile& file) {
       if (key != "level" && key != "precision" && key != "backend" && key != "model_name") continue;
       const Json value = MemberOrNull(ParseYaml(line, path.string()), key);
       if (value.is_null()) continue;
-      settings.try_emplace(key, value.is_string() ? value.get<std::string>() : value.dump(), name);
+      settings.try_emplace(key, PlainText(value), name);
     }
   }
   return settings;

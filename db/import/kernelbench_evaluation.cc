@@ -42,7 +42,7 @@ std::optional<std::string> Complaint(const Json& metadata,
   for (const char* key : keys) {
     const Json& value = MemberOrNull(metadata, key);
     if (value.is_null() || value == false) continue;
-    return Shorten(value.is_string() ? value.get<std::string>() : value.dump(), kLongestMessage);
+    return Shorten(PlainText(value), kLongestMessage);
   }
   return std::nullopt;
 }
@@ -82,7 +82,7 @@ Status FailureOf(const EvaluatedSample& sample, const Json& metadata) {
 std::optional<double> LargestDifference(const Json& metadata) {
   std::optional<double> largest;
   for (const Json& item : MemberOrNull(metadata, "max_difference")) {
-    const auto difference = ParseNumber(item.is_string() ? item.get<std::string>() : item.dump());
+    const auto difference = ParseNumber(PlainText(item));
     if (!difference || !std::isfinite(*difference) || *difference < 0) return std::nullopt;
     largest = std::max(largest, difference);
   }

@@ -78,7 +78,7 @@ class LigerReader {
     if (!config.is_object()) throw Error("{}: its configuration must be a JSON object", Place());
     for (const auto& [key, value] : config.items()) {
       if (key == swept || key == "mode" || value.is_null()) continue;
-      const std::string word = value.is_string() ? value.get<std::string>() : value.dump();
+      const std::string word = PlainText(value);
       if (const auto dtype = key == "dtype" ? FloatTypeNamed(word) : std::nullopt) {
         subject.SetPrecision(*dtype);
       } else {

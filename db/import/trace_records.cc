@@ -241,7 +241,7 @@ Record TracedEnvironment(const Json& environment, const std::optional<std::strin
   EnvironmentSpec spec{TracedHardware(name.empty() ? "unknown" : name)};
   for (const auto& [library, given] : MemberOrNull(environment, "libs").items()) {
     if (given.is_null() || given == "") continue;
-    const std::string version = given.is_string() ? given.get<std::string>() : given.dump();
+    const std::string version = PlainText(given);
     if (library == "cuda") {
       spec.cuda_toolkit = version;
     } else if (library == "torch") {

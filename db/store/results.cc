@@ -61,9 +61,9 @@ std::string HexPrefix(std::string_view name) {
 // The runs that `name` may mean, newest first.
 std::vector<RowId> RowsNamed(Connection& db, const std::string& name, int64_t most) {
   const auto newest = db.One<RowId>(
-      "SELECT r.id FROM names AS n CROSS JOIN runs AS r INDEXED BY runs_by_external_id "
-      "WHERE n.text = ? AND r.external_id = n.id ORDER BY observed_at DESC, r.id DESC LIMIT 1",
-      name);
+      "SELECT id FROM runs INDEXED BY runs_by_external_id WHERE external_id = ? "
+      "ORDER BY observed_at DESC, id DESC LIMIT 1",
+      FindExternalId(db, name));
   if (newest) return {*newest};
   const std::string hex = HexPrefix(name);
   if (hex.empty()) return {};
@@ -231,39 +231,6 @@ int64_t SampleNumberFor(const Database& database, const Batch& batch, const std:
   int64_t sample = 0;
   if (query.Next()) query.Read(sample);
   return sample;
-}
-
-namespace {
-
-// Holds of the rows `a` and `b` of `workloads` if they agree on every size that both name.
-constexpr std::string_view kSizesAgree = R"(NOT EXISTS (
-    SELECT 1 FROM workload_axes AS x JOIN workload_axes AS y USING (name)
-    WHERE x.workload = a.id AND y.workload = b.id AND x.value <> y.value) AND NOT EXISTS (
-    SELECT 1 FROM workload_tensors AS x JOIN workload_tensors AS y USING (name)
-    WHERE x.workload = a.id AND y.workload = b.id AND x.shape <> y.shape))";
-
-template <class Key>
-bool HoldsOfWorkloads(const Database& database, std::string_view condition, std::string_view column,
-                      const Key& a, const Key& b) {
-  const std::string sql = fmt::format(
-      "SELECT 1 FROM workloads AS a, workloads AS b WHERE a.{0} = ? AND b.{0} = ? AND {1}", column,
-      condition);
-  return database.connection().Select(sql, a, b).Next();
-}
-
-}  // namespace
-
-bool SizesAgree(const Database& database, const Digest& workload, const Digest& other) {
-  return workload == other || HoldsOfWorkloads(database, kSizesAgree, "digest", workload, other);
-}
-
-bool HaveSameSizes(const Database& database, int64_t workload_row, int64_t other_row) {
-  static const std::string kSameSizes = fmt::format(
-      "b.operation = a.operation AND b.dtype IS a.dtype AND NOT a.is_suite AND NOT b.is_suite AND "
-      "{}",
-      kSizesAgree);
-  return workload_row == other_row ||
-         HoldsOfWorkloads(database, kSameSizes, "id", workload_row, other_row);
 }
 
 }  // namespace kerneldb::store

@@ -157,12 +157,4 @@ bool HasEarlierRun(const Database& database, const Batch& batch, bool with_basel
 // or else the number after the highest so far.
 int64_t SampleNumberFor(const Database& database, const Batch& batch, const std::string& entrant);
 
-// Returns whether two workloads did the same work, though they be different records. An import
-// knows only the sizes of a problem's inputs, while the runner lists them all, so only the sizes
-// that both name are compared.
-bool SizesAgree(const Database& database, const Digest& workload, const Digest& other);
-
-// Also requires that their operation and dtype be the same.
-bool HaveSameSizes(const Database& database, int64_t workload_row, int64_t other_row);
-
 }  // namespace kerneldb::store

@@ -10,21 +10,24 @@
 namespace kerneldb::store {
 namespace {
 
+// Selects one of a run's figures under its source's own names, once a name is compared with it.
+constexpr std::string_view kFigureNamed =
+    "SELECT figures ->> name.key FROM native_metrics JOIN texts ON texts.id = names, "
+    "json_each(text) AS name WHERE run = run_row AND name.value";
+
 // Where the source says whether a sample compiled, or was correct before it failed, its word
 // counts.
 std::vector<ProblemRun> SelectProblemRuns(Connection& db, const Conditions& conditions) {
   Query query(db, fmt::format(R"(
     SELECT run_id, campaign, sample, level, problem, operation,
       (SELECT digest FROM workloads WHERE id = workload_row), protocol, hardware, host, threads,
-      coalesce((SELECT x.value <> 0 FROM native_metrics AS x JOIN names AS n ON n.id = x.name
-                WHERE x.run = run_row AND n.text = 'compiled'), status <> 'compile_error'),
-      status = 'passed' OR EXISTS (SELECT 1 FROM native_metrics AS x JOIN names AS n ON n.id = x.name
-                WHERE x.run = run_row AND n.text = 'correct_until_timed'),
+      coalesce(({0} = 'compiled') <> 0, status <> 'compile_error'),
+      status = 'passed' OR EXISTS ({0} = 'correct_until_timed'),
       latency_ms, (SELECT custom_share FROM findings WHERE run = run_row), revision, source_native,
       status
-    FROM run_details WHERE {} AND level IS NOT NULL AND NOT trial AND NOT retracted
+    FROM run_details WHERE {1} AND level IS NOT NULL AND NOT trial AND NOT retracted
     ORDER BY observed_ms DESC, run_row DESC)",
-                              conditions.sql()));
+                              kFigureNamed, conditions.sql()));
   conditions.BindTo(query);
   std::vector<ProblemRun> runs;
   while (query.Next()) {

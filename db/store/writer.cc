@@ -39,8 +39,9 @@ class RunFinder {
 };
 
 std::optional<RowId> RunFinder::Find(const RunSpec& spec, const RunKeys& keys) {
-  const EntrantInGroup place{keys.group, keys.implementation.entrant};
+  const EntrantInGroup place{keys.group.id, keys.implementation.entrant};
   const Time latest = latest_.Get(place, [&] {
+    if (keys.group.is_new) return Time::min();
     return db_
         .One<Time>("SELECT max(observed_at) FROM runs WHERE comparison_group = ? AND entrant = ?",
                    place.group, place.entrant)
@@ -71,7 +72,7 @@ bool HasLaterRun(Connection& db, const RunKeys& keys, Time time) {
           "CROSS JOIN comparison_groups AS sibling USING (workload, protocol, environment) "
           "CROSS JOIN counted_runs AS r ON r.comparison_group = sibling.id "
           "WHERE g.id = ? AND r.entrant = ? AND r.observed_at > ?",
-          keys.group, keys.implementation.entrant, time)
+          keys.group.id, keys.implementation.entrant, time)
       .Next();
 }
 
@@ -95,8 +96,8 @@ std::optional<StoredRun> FindSameObservation(Connection& db, const Run& run, con
       "WHERE external_id = ? AND value IS ? AND maximum_ns IS ? AND comparison_group = ? "
       "  AND trial <= ? AND NOT EXISTS (SELECT 1 FROM retracted_runs WHERE run = runs.id) "
       "ORDER BY id DESC",
-      keys.external_id, keys.value, spec.timing ? spec.timing->maximum : std::nullopt, keys.group,
-      run.trial);
+      keys.external_id, keys.value, spec.timing ? spec.timing->maximum : std::nullopt,
+      keys.group.id, run.trial);
   while (query.Next()) {
     StoredRun stored;
     RunSpec redated = spec;
@@ -194,7 +195,7 @@ class Writer::State {
     return std::ranges::any_of(batch.runs, [&](const Run& run) {
       if (run.spec.status != Status::kPassed) return false;
       RunKeys keys = KeysOf(run);
-      keys.external_id = tables_.NameId(run.spec.source_native.value().external_id.value());
+      keys.external_id = tables_.ExternalId(run.spec.source_native.value().external_id.value()).id;
       return !FindSameObservation(db_, run, keys, /*may_recur=*/false);
     });
   }
@@ -213,9 +214,10 @@ class Writer::State {
       return {keys.digest, false};
     }
     if (spec.source_native && spec.source_native->external_id) {
-      keys.external_id = tables_.NameId(*spec.source_native->external_id);
+      const auto [id, is_new] = tables_.ExternalId(*spec.source_native->external_id);
+      keys.external_id = id;
       if (const auto same =
-              undated ? FindSameObservation(db_, run, keys, may_recur) : std::nullopt) {
+              undated && !is_new ? FindSameObservation(db_, run, keys, may_recur) : std::nullopt) {
         NoteRepeat(run, same->row, true);
         return {same->digest, false};
       }
@@ -223,7 +225,7 @@ class Writer::State {
     const RowId row = runs_.Insert(run, keys, ProvenanceId(run));
     InsertSignatures(db_, row, run);
     digest_indexes_.NoteAdded(row);
-    touched_.push_back({keys.group, keys.implementation.entrant});
+    touched_.push_back({keys.group.id, keys.implementation.entrant});
     return {keys.digest, true};
   }
 

@@ -71,9 +71,8 @@ std::vector<WorkloadLine> ParseJsonShapes(std::string_view text, const std::stri
     ShapeCells& row = rows.emplace_back(ShapeCells{place});
     for (const auto& [key, value] : object.items()) {
       if (value.is_structured()) throw Error("{}: {} must be one number", place, key);
-      const std::string word = value.is_string()    ? value.get<std::string>()
-                               : value.is_boolean() ? std::to_string(int{value == true})
-                                                    : value.dump();
+      const std::string word =
+          value.is_boolean() ? std::to_string(int{value == true}) : PlainText(value);
       row.cells[key] = {word, ParseNumber(word)};
     }
   }

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "db/store/results.h"
+#include "db/store/same_work.h"
 #include "query/answers/wording.h"
 
 namespace kerneldb::query {
@@ -70,7 +71,7 @@ std::vector<Match> ClosestMatches(const store::Database& database,
       const store::SeriesKey& other_key = before[other->second].key;
       const int distance = Distance(key, other_key);
       if (!matches.empty() && distance > matches.back().distance) continue;
-      if (!store::HaveSameSizes(database, key.workload_row, other_key.workload_row)) continue;
+      if (!store::DidSameWork(database, key.workload_row, other_key.workload_row)) continue;
       if (!matches.empty() && distance < matches.back().distance) matches.clear();
       matches.push_back({other->second, i, distance});
     }
@@ -81,7 +82,7 @@ std::vector<Match> ClosestMatches(const store::Database& database,
 Change PairUp(const store::Database& database, const store::Series& before,
               const store::Series& after) {
   const bool same_sizes =
-      store::HaveSameSizes(database, before.key.workload_row, after.key.workload_row);
+      store::DidSameWork(database, before.key.workload_row, after.key.workload_row);
   return {
       after.newest, before.runs, after.runs, DifferencesOf(before.newest, after.newest, same_sizes),
       before.key.entrant_row != after.key.entrant_row || before.key.machine != after.key.machine};
@@ -134,9 +135,13 @@ void KeepBestSamples(std::vector<store::Series>& side) {
 
 // An implementation or host is its newest run, as on the leaderboard. The runs of a label, campaign
 // or commit are repetitions, and all count.
+bool IsItsNewestRun(CompareRequest::By by) {
+  return by == CompareRequest::kEntrant || by == CompareRequest::kHost;
+}
+
 Filter SideFilter(const store::Database& database, Filter filter, CompareRequest::By by,
                   const std::string& name) {
-  filter.limit = by <= CompareRequest::kHost ? std::optional(1) : std::nullopt;
+  filter.limit = IsItsNewestRun(by) ? std::optional(1) : std::nullopt;
   if (by == CompareRequest::kEntrant) filter.implementations = {name};
   if (by == CompareRequest::kHost) filter.hosts = {name};
   if (by == CompareRequest::kCampaign) filter.campaigns = {name};
@@ -168,9 +173,9 @@ std::optional<std::string> SideNameOf(const store::Result& run, CompareRequest::
 
 std::vector<store::Series> SelectSide(const store::Database& database, const Filter& filter,
                                       CompareRequest::By by, const std::string& name) {
-  std::vector<store::Series> side = store::SelectSeries(
-      database, SideFilter(database, filter, by, name),
-      by <= CompareRequest::kHost ? store::Trials::kLeaveOut : store::Trials::kInclude);
+  std::vector<store::Series> side =
+      store::SelectSeries(database, SideFilter(database, filter, by, name),
+                          IsItsNewestRun(by) ? store::Trials::kLeaveOut : store::Trials::kInclude);
   if (side.empty()) {
     throw Error("no run matches {} '{}' and the filters", kComparedByNames[by], name);
   }

@@ -14,8 +14,8 @@
 
 #include "db/model/run.h"
 #include "db/store/database.h"
-#include "db/store/elsewhere.h"
 #include "db/store/results.h"
+#include "db/store/same_work.h"
 #include "db/store/trust.h"
 #include "query/answers/verdict.h"
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "db/store/records.h"
 #include "db/store/results.h"
+#include "db/store/same_work.h"
 
 namespace kerneldb::query {
 
@@ -123,8 +124,9 @@ std::vector<BaselineRuns> BaselinesAmong(std::vector<ProblemRun> runs, const Pro
 // Keeps the baselines that `is_wanted`, if any is, and says whether one was.
 template <class Predicate>
 bool Narrow(std::vector<BaselineRuns>& baselines, Predicate is_wanted) {
-  if (std::ranges::none_of(baselines, is_wanted)) return false;
-  std::erase_if(baselines, [&](const BaselineRuns& runs) { return !is_wanted(runs); });
+  const auto unwanted = std::ranges::stable_partition(baselines, is_wanted);
+  if (unwanted.size() == baselines.size()) return false;
+  baselines.erase(unwanted.begin(), unwanted.end());
   return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "query/answers/wording.h"
 
@@ -35,10 +36,8 @@ std::string ReadingOrder(const store::Result& run) {
 
 std::vector<UnsettledTie> UnsettledTies(std::span<const store::Result> group) {
   std::vector<UnsettledTie> ties;
-  while (!group.empty()) {
-    const store::Result& best = group.front();
-    const auto tie = group.first(std::ranges::count(group, best.rank, &store::Result::rank));
-    group = group.subspan(tie.size());
+  for (const auto tie : Stretches(group, [](auto& a, auto& b) { return a.rank == b.rank; })) {
+    const store::Result& best = tie.front();
     const bool sat_together = best.sitting && std::ranges::all_of(tie, [&](const auto& run) {
                                 return run.sitting == best.sitting;
                               });

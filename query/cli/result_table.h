@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/containers.h"
 #include "db/store/results.h"
 #include "query/answers/wording.h"
 #include "query/cli/table.h"
@@ -35,8 +36,8 @@ ShownColumn Time();  // Or other value; for a failure, its status.
 ShownColumn Uncertainty();
 ShownColumn Rank();
 ShownColumn Observed();
-ShownColumn Remark(
-    Fit fit = Fit::kShrink);  // Whether it is retracted, a trial, superseded or stale.
+// Whether it is retracted, a trial, superseded or stale.
+ShownColumn Remark(Fit fit = Fit::kShrink);
 
 std::vector<ShownColumn> Listing();  // For runs of any workloads and machines.
 }  // namespace shown
@@ -50,13 +51,7 @@ std::vector<std::span<const Item>> PartsForTables(Format format, std::span<const
   const auto heading = [](const Item& item) {
     return std::tuple(OperationOf(item.run), MachineOf(item.run), item.run.protocol);
   };
-  std::vector<std::span<const Item>> parts;
-  for (size_t first = 0, next = 1; first < items.size(); ++next) {
-    if (next < items.size() && heading(items[next]) == heading(items[first])) continue;
-    parts.push_back(items.subspan(first, next - first));
-    first = next;
-  }
-  return parts;
+  return Stretches(items, [&](const Item& a, const Item& b) { return heading(a) == heading(b); });
 }
 
 class ResultTable {

@@ -1,5 +1,6 @@
 """A file of each format opens whole. formats/write.sh writes them."""
 
+import json
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -51,13 +52,38 @@ def test_it_opens_whole_and_takes_more(kerneldb, version):
 
     assert_sound(kerneldb)
     assert version_of(kerneldb.db) == NEWEST
-    assert tables(kerneldb.db).items() >= stored.items()
+    # These two have another form since format 7. The runs' digests, just verified, cover both.
+    kept = {name: stored[name] for name in stored.keys() - {"names", "native_metrics"}}
+    assert tables(kerneldb.db).items() >= (stored if version >= 7 else kept).items()
     for view, before in shown.items():
         after = kerneldb.sql(f"SELECT {', '.join(before[0])} FROM {view}")
         assert len(after) == len(before)
         assert [row for row in before if row not in after] == []
     assert import_mean(kerneldb, timing(), "2026-04-01") == 1
     assert_sound(kerneldb)
+
+
+def test_odd_ids_and_figures_survive_the_change_of_their_form(kerneldb):
+    """Format 7 cuts external ids in two, and writes a source's own figures as text."""
+    ids = ["a", "/", "//", "a/b", "a/b/", "/a/b", "é/ü/ß/x", "a\0/b/\0c", "12/34/56"]
+    figures = [0.1 + 0.2, 5e-324, 1.7976931348623157e308, 2.0**63, 1e21, -1 / 3, 0.0, 1e-7, 7.0]
+    unpack(6, kerneldb.db)
+    with closing(sqlite3.connect(kerneldb.db)) as db, db:
+        runs = db.execute("SELECT DISTINCT run FROM native_metrics").fetchall()[: len(ids)]
+        for (run,), text, figure in zip(runs, ids, figures, strict=True):
+            name = db.execute("INSERT INTO names (text) VALUES (?)", [text]).lastrowid
+            db.execute("UPDATE runs SET external_id = ? WHERE id = ?", [name, run])
+            db.execute("UPDATE native_metrics SET value = ? WHERE run = ?", [figure, run])
+    kerneldb("list")
+
+    stored = rows(kerneldb.db, "SELECT run_row, run_id, external_id FROM run_details")
+    by_row = {row["run_row"]: row for row in stored}
+    lists = {row["run"]: row["figures"] for row in tables(kerneldb.db)["native_metrics"]}
+    for (run,), text, figure in zip(runs, ids, figures, strict=True):
+        assert by_row[run]["external_id"] == text
+        assert set(map(float, json.loads(lists[run]))) == {figure}
+        if "\0" not in text:
+            assert kerneldb.json("show", text)["run_id"] == by_row[run]["run_id"]
 
 
 @pytest.mark.parametrize("version", OLDER)

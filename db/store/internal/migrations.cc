@@ -1,5 +1,9 @@
 #include "db/store/internal/migrations.h"
 
+#include <SQLiteCpp/Database.h>
+#include <fmt/core.h>
+#include <sqlite3.h>
+
 #include "base/error.h"
 #include "db/store/internal/connection.h"
 
@@ -11,6 +15,15 @@ constexpr int64_t kApplicationId = 0x4B524E4C;  // "KRNL"
 constexpr Migration kMigrations[] = {
 #include "embedded/migrations.inc"
 };
+
+// Defines shortest_text(NUMBER), which gives the fewest digits that read back exactly.
+void DefineShortestText(Connection& connection) {
+  const auto call = [](sqlite3_context* context, int, sqlite3_value** arguments) {
+    const std::string text = fmt::format("{}", sqlite3_value_double(arguments[0]));
+    sqlite3_result_text(context, text.c_str(), -1, SQLITE_TRANSIENT);
+  };
+  connection.sqlite().createFunction("shortest_text", 1, true, nullptr, call);
+}
 
 }  // namespace
 
@@ -46,6 +59,7 @@ void Migrate(Connection& connection, std::span<const Migration> migrations) {
   };
   if (pending().empty()) return;
 
+  DefineShortestText(connection);
   Transaction transaction(connection);
   // Asked again under the lock: another process may have got there first.
   for (const Migration& migration : pending()) connection.ExecuteScript(std::string(migration.sql));

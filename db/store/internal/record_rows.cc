@@ -153,9 +153,10 @@ RecordTables::ImplementationRow RecordTables::FindImplementation(const Digest& d
   });
 }
 
-RowId RecordTables::Group(const RunSpec& spec, const std::optional<Metric>& metric) {
+RecordTables::Row RecordTables::Group(const RunSpec& spec, const std::optional<Metric>& metric) {
   const auto metric_id = metric ? std::optional(MetricId(*metric)) : std::nullopt;
-  return groups_.Get(GroupKey{spec.workload, spec.protocol, spec.environment, metric_id}, [&] {
+  Row row;
+  row.id = groups_.Get(GroupKey{spec.workload, spec.protocol, spec.environment, metric_id}, [&] {
     const RowId workload = Require(Kind::kWorkload, spec.workload);
     const RowId protocol = Require(Kind::kProtocol, spec.protocol);
     const RowId environment = Require(Kind::kEnvironment, spec.environment);
@@ -163,23 +164,25 @@ RowId RecordTables::Group(const RunSpec& spec, const std::optional<Metric>& metr
         "SELECT id FROM comparison_groups "
         "WHERE workload = ? AND protocol = ? AND environment = ? AND metric IS ?",
         workload, protocol, environment, metric_id);
+    row.is_new = !id;
     return id ? *id
               : db_.Insert(
                     "INSERT INTO comparison_groups (key, workload, protocol, environment, metric) "
                     "VALUES (?, ?, ?, ?, ?)",
                     KeyOf(spec, workload), workload, protocol, environment, metric_id);
   });
+  return row;
 }
 
 Digest RecordTables::KeyOf(const RunSpec& spec, RowId workload) {
-  Digest operation;
-  Digest correctness;
-  Query query = db_.Select(
-      "SELECT o.digest, w.correctness_digest FROM workloads AS w "
-      "JOIN operations AS o ON o.id = w.operation WHERE w.id = ?",
-      workload);
-  query.Next();
-  query.Read(operation, correctness);
+  const auto& [operation, correctness] = key_parts_.Get(workload, [&] {
+    Query query = db_.Select(
+        "SELECT o.digest, w.correctness_digest FROM workloads AS w "
+        "JOIN operations AS o ON o.id = w.operation WHERE w.id = ?",
+        workload);
+    query.Next();
+    return std::array{query.Get<Digest>(), query.Get<Digest>()};
+  });
   return ComparisonKey(spec, operation, correctness);
 }
 
@@ -195,11 +198,44 @@ RowId RecordTables::MetricId(const Metric& metric) {
   });
 }
 
-RowId RecordTables::NameId(const std::string& text) {
-  return names_.Get(text, [&] {
-    const auto id = db_.One<RowId>("SELECT id FROM names WHERE text = ?", text);
-    return id ? *id : db_.Insert("INSERT INTO names (text) VALUES (?)", text);
+RowId RecordTables::TextId(const std::string& text) {
+  return texts_.Get(text, [&] {
+    const auto id = db_.One<RowId>("SELECT id FROM texts WHERE text = ?", text);
+    return id ? *id : db_.Insert("INSERT INTO texts (text) VALUES (?)", text);
   });
+}
+
+namespace {
+
+// As the table `external_ids` has it: cut after its second slash, or else with an empty head.
+std::pair<std::string, std::string> HeadAndTail(const std::string& external_id) {
+  const size_t second = external_id.find('/', external_id.find('/') + 1);
+  const size_t cut = second == std::string::npos ? 0 : second + 1;
+  return {external_id.substr(0, cut), external_id.substr(cut)};
+}
+
+}  // namespace
+
+RecordTables::Row RecordTables::ExternalId(const std::string& text) {
+  Row row;
+  row.id = external_ids_.Get(text, [&] {
+    const auto [head_text, tail_text] = HeadAndTail(text);
+    const RowId head = TextId(head_text);
+    const RowId tail = TextId(tail_text);
+    const auto id =
+        db_.One<RowId>("SELECT id FROM external_ids WHERE head = ? AND tail = ?", head, tail);
+    row.is_new = !id;
+    return id ? *id : db_.Insert("INSERT INTO external_ids (head, tail) VALUES (?, ?)", head, tail);
+  });
+  return row;
+}
+
+std::optional<RowId> FindExternalId(Connection& db, const std::string& text) {
+  const auto [head, tail] = HeadAndTail(text);
+  return db.One<RowId>(
+      "SELECT id FROM external_ids WHERE head = (SELECT id FROM texts WHERE text = ?) "
+      "AND tail = (SELECT id FROM texts WHERE text = ?)",
+      head, tail);
 }
 
 namespace {

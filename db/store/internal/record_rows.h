@@ -1,6 +1,7 @@
 // Writes the records that runs share, and finds their rows. It lives as long as one transaction.
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -21,6 +22,11 @@ class RecordTables {
     RowId entrant = 0;
   };
 
+  struct Row {
+    RowId id = 0;
+    bool is_new = false;  // This very call added it, so nothing refers to it yet.
+  };
+
   explicit RecordTables(Connection& connection) : db_(connection) {}
 
   // All of the batch but its runs and statements.
@@ -28,11 +34,12 @@ class RecordTables {
 
   // These throw if a record is not stored.
   ImplementationRow FindImplementation(const Digest& digest);
-  RowId Group(const RunSpec& spec, const std::optional<Metric>& metric);
+  Row Group(const RunSpec& spec, const std::optional<Metric>& metric);
 
   // These add the row if it is new.
   RowId MetricId(const Metric& metric);
-  RowId NameId(const std::string& text);
+  RowId TextId(const std::string& text);
+  Row ExternalId(const std::string& text);
 
  private:
   struct GroupKey {
@@ -66,12 +73,16 @@ class RecordTables {
   std::map<Kind, Memo<Digest, RowId>> records_;
   Memo<Digest, ImplementationRow> implementations_;
   Memo<GroupKey, RowId, kUsualMemoCapacity, GroupHash> groups_;
+  Memo<RowId, std::array<Digest, 2>> key_parts_;  // A workload's operation and correctness.
   Memo<Metric, RowId> metrics_;
-  Memo<std::string, RowId> names_;
+  Memo<std::string, RowId> texts_;
+  Memo<std::string, RowId> external_ids_;
 };
 
 // The table that holds records of this kind by digest.
 std::string_view TableOf(Kind kind);
+
+std::optional<RowId> FindExternalId(Connection& db, const std::string& text);
 
 // Reads the records that runs share, as they are stored. Each throws if there is no such record.
 

@@ -3,6 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "db/model/canonical_json.h"
+#include "db/model/codec.h"
 #include "db/model/ranking.h"
 #include "db/store/internal/finding_rows.h"
 #include "db/store/internal/record_rows.h"
@@ -30,13 +34,17 @@ void InsertArtifactReference(Connection& db, RowId run, std::string_view role,
              artifact->digest, artifact->uri, artifact->digest.Urn());
 }
 
-std::optional<ArtifactReference> ReadArtifactReference(Connection& db, RowId run,
-                                                       std::string_view role) {
-  Query query =
-      db.Select("SELECT digest, uri FROM run_artifacts WHERE run = ? AND role = ?", run, role);
-  if (!query.Next()) return std::nullopt;
-  const auto digest = query.Get<Digest>();
-  return ArtifactReference{query.Get<std::optional<std::string>>().value_or(digest.Urn()), digest};
+// By role.
+std::map<std::string, std::optional<ArtifactReference>> ReadArtifactReferences(Connection& db,
+                                                                               RowId run) {
+  std::map<std::string, std::optional<ArtifactReference>> references;
+  for (Query query = db.Select("SELECT role, digest, uri FROM run_artifacts WHERE run = ?", run);
+       query.Next();) {
+    const auto role = query.Get<std::string>();
+    const auto digest = query.Get<Digest>();
+    references[role] = {query.Get<std::optional<std::string>>().value_or(digest.Urn()), digest};
+  }
+  return references;
 }
 
 std::vector<Measurement> ReadMeasurements(Connection& db, RowId run) {
@@ -63,14 +71,25 @@ std::vector<Signature> ReadSignatures(Connection& db, RowId run) {
   return signatures;
 }
 
-template <class T>
-std::map<std::string, T> ReadPairs(Query query) {
-  std::map<std::string, T> pairs;
-  while (query.Next()) {
-    const auto name = query.Get<std::string>();
-    query.Read(pairs[name]);
+std::map<std::string, double> ReadNativeMetrics(Connection& db, RowId run) {
+  Query query = db.Select(
+      "SELECT text, substr(figures, 2, length(figures) - 2) FROM native_metrics "
+      "JOIN texts ON id = names WHERE run = ?",
+      run);
+  if (!query.Next()) return {};
+  // Parsing both lists as JSON for each run would add a tenth to reading it.
+  thread_local Memo<std::string, std::vector<std::string>, 1'000> known_names;
+  const auto list = query.Get<std::string>();
+  const std::vector<std::string>& names = known_names.Get(list, [&] {
+    return Decode<std::vector<std::string>>(ParseJsonLine(list, db.path()), "a list of names");
+  });
+  const std::vector<std::string> figures = Split(query.Get<std::string>(), ',');
+  std::map<std::string, double> metrics;
+  for (size_t i = 0; figures.size() == names.size() && i < names.size(); ++i) {
+    if (const auto figure = ParseNumber(figures[i])) metrics.emplace(names[i], *figure);
   }
-  return pairs;
+  if (metrics.size() == names.size()) return metrics;
+  throw Error("{}: a run's figures do not match their names; the file is damaged", db.path());
 }
 
 // Fills in run.provenance, and returns the part of sourceNative that is kept with it.
@@ -86,8 +105,10 @@ std::optional<SourceNative> ReadProvenance(Connection& db, RowId id, Provenance&
   std::optional<std::string> benchmark;
   query.Read(provenance.source.slug, provenance.source.title, provenance.source.license,
              provenance.host, provenance.campaign, native_source, benchmark);
-  provenance.labels =
-      ReadPairs<std::string>(db.Select("SELECT name, value FROM labels WHERE provenance = ?", id));
+  for (Query labels = db.Select("SELECT name, value FROM labels WHERE provenance = ?", id);
+       labels.Next();) {
+    labels.Read(provenance.labels[labels.Get<std::string>()]);
+  }
   if (!native_source) return std::nullopt;
   return SourceNative{*native_source, benchmark};
 }
@@ -110,7 +131,7 @@ RowId RunInserter::Insert(const Run& run, const RunKeys& keys, RowId provenance)
       "  harness_commit, observed_at_text, metadata, sample, message, rerun_of, seal) "
       "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), "
       "  ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      keys.digest, keys.group, keys.implementation.entrant, keys.implementation.id, provenance,
+      keys.digest, keys.group.id, keys.implementation.entrant, keys.implementation.id, provenance,
       StatusName(spec.status), spec.observed_at, run.trial, keys.value, keys.external_id,
       PartsOf(spec), timing.samples, timing.median, timing.mean, timing.p05, timing.p95,
       timing.minimum, timing.maximum, timing.mad, bound(0), bound(1), correctness.comparator,
@@ -134,10 +155,14 @@ void RunInserter::InsertFigures(RowId run, const RunSpec& spec) {
                          m.value, m.sample_count ? Value(*m.sample_count) : Value()});
     }
   }
-  if (spec.source_native && spec.source_native->metrics) {
+  if (spec.source_native && spec.source_native->metrics && !spec.source_native->metrics->empty()) {
+    std::string names;
+    std::string figures;
     for (const auto& [name, value] : *spec.source_native->metrics) {
-      native_metrics_.Add({run, tables_.NameId(name), value});
+      AppendString(names += names.empty() ? '[' : ',', name);
+      AppendNumber(figures += figures.empty() ? '[' : ',', value);
     }
+    native_metrics_.Add({run, tables_.TextId(names + ']'), figures + ']'});
   }
 }
 
@@ -187,10 +212,7 @@ Run ReadRun(Connection& db, RowId id) {
   const auto external_id = query.Get<std::optional<std::string>>();
   if (spec.source_native) spec.source_native->external_id = external_id;
   if (spec.source_native && (parts & kHasNativeMetrics) != 0) {
-    spec.source_native->metrics = ReadPairs<double>(db.Select(
-        "SELECT n.text, x.value FROM native_metrics AS x JOIN names AS n ON n.id = x.name "
-        "WHERE x.run = ?",
-        id));
+    spec.source_native->metrics = ReadNativeMetrics(db, id);
   }
   if ((parts & kHasMeasurements) != 0) spec.measurements = ReadMeasurements(db, id);
 
@@ -200,7 +222,8 @@ Run ReadRun(Connection& db, RowId id) {
   query.Read(timing.primary_statistic, timing.samples, timing.median, timing.mean, timing.p05,
              timing.p95, timing.minimum, timing.maximum, timing.mad, low, high);
   if (low && high) timing.confidence95 = {*low, *high};
-  timing.raw_samples = ReadArtifactReference(db, id, "samples");
+  auto artifacts = ReadArtifactReferences(db, id);
+  timing.raw_samples = artifacts["samples"];
   if ((parts & kHasTiming) != 0) spec.timing = timing;
 
   Correctness correctness;
@@ -209,8 +232,7 @@ Run ReadRun(Connection& db, RowId id) {
   if (!correctness.comparator.empty()) spec.correctness = correctness;
 
   if ((parts & kHasEvidence) != 0) {
-    spec.evidence = Evidence{ReadArtifactReference(db, id, "log"),
-                             ReadArtifactReference(db, id, "evidence_samples")};
+    spec.evidence = Evidence{artifacts["log"], artifacts["evidence_samples"]};
     query.Read(spec.evidence->harness_repository, spec.evidence->harness_commit);
   }
   run.seat = ReadSeat(db, id);
@@ -247,7 +269,7 @@ void DigestIndexes::Restore() {
   if (dropped_.empty()) return;
   // Each of the sorter's two threads takes as much memory again as the cache.
   const int64_t cache = db_.One<int64_t>("PRAGMA cache_size").value();
-  db_.ExecuteScript("PRAGMA cache_size = -16000; PRAGMA threads = 1");
+  db_.ExecuteScript("PRAGMA cache_size = -16000; PRAGMA threads = 1; REINDEX");
   for (const auto& [name, definition, statistics] : dropped_) {
     db_.Execute(definition);
     if (statistics) db_.Execute("INSERT INTO sqlite_stat1 VALUES ('runs', ?, ?)", name, statistics);

@@ -16,7 +16,7 @@ namespace kerneldb::store {
 // What is known of a run's row before it is written.
 struct RunKeys {
   Digest digest;
-  RowId group = 0;
+  RecordTables::Row group;
   RecordTables::ImplementationRow implementation;
   std::optional<RowId> external_id;
   std::optional<double> value;
@@ -58,7 +58,8 @@ class DigestIndexes {
   // Call it, with no query under way, for each run that is added. Drops the indexes once this
   // transaction's runs are many, and a good share of all.
   void NoteAdded(RowId run);
-  // Call it before committing, and before FindRunRow.
+  // Call it before committing, and before FindRunRow. The other indexes are then built anew too,
+  // which fills their pages: inserting row by row leaves an eighth of each empty.
   void Restore();
 
  private:

@@ -10,8 +10,6 @@ namespace kerneldb::store {
 namespace {
 
 void FindNewestRun(Connection& db, EntrantInGroup place) {
-  db.Execute("DELETE FROM standings WHERE comparison_group = ? AND entrant = ?", place.group,
-             place.entrant);
   // Ties in time are broken here, because SQLite would set up a sorter for each place.
   Query runs = db.Select(
       "SELECT observed_at, digest, id, status = 'passed' FROM counted_runs "
@@ -27,10 +25,18 @@ void FindNewestRun(Connection& db, EntrantInGroup place) {
     if (!newest || run > *newest) newest = run;
     if (!passed_at && runs.Get<bool>()) passed_at = observed_at;
   }
-  if (!newest) return;
+  if (!newest) {
+    db.Execute("DELETE FROM standings WHERE comparison_group = ? AND entrant = ?", place.group,
+               place.entrant);
+    return;
+  }
+  // The rank is a guess, which Rerank corrects: an entrant that is new leads, and any other keeps
+  // its place. That is often right, and then saves writing the row again.
   db.Execute(
-      "INSERT INTO standings (comparison_group, entrant, run, observed_at, passed_at, standing) "
-      "VALUES (?, ?, ?, ?, ?, 0)",
+      "INSERT INTO standings (comparison_group, entrant, run, observed_at, passed_at, standing, "
+      "rank) "
+      "VALUES (?1, ?2, ?3, ?4, ?5, 1, 1) ON CONFLICT (comparison_group, entrant) "
+      "DO UPDATE SET run = ?3, observed_at = ?4, passed_at = ?5",
       place.group, place.entrant, std::get<RowId>(*newest), std::get<Time>(*newest), passed_at);
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "db/store/results.h"
@@ -29,19 +30,15 @@ class LeaderboardTable {
       return std::tuple(run.hardware, run.host, NaturalKey(run.workload + run.scalars),
                         run.comparison_key);
     });
-    std::span<const store::Result> runs = ranked;
+    const std::span<const store::Result> runs = ranked;
     WorkloadNames names;
     for (const store::Result& run : runs) names.Add(run);
     runs_.table().AddHeading("");
     runs_.table().AddHeading(OperationOf(runs.front()));
-    while (!runs.empty()) {
-      const auto is_of_group = [&](const auto& run) {
-        return run.group_row == runs.front().group_row;
-      };
-      const size_t size = std::ranges::find_if_not(runs, is_of_group) - runs.begin();
-      AddGroup(runs.first(size), names.Of(runs.front().workload_row, WorkloadNames::kWhole));
-      runs = runs.subspan(size);
-      if (!runs.empty()) runs_.table().AddHeading("");
+    const auto share_group = [](auto& a, auto& b) { return a.group_row == b.group_row; };
+    for (const auto group : Stretches(runs, share_group)) {
+      if (group.data() != runs.data()) runs_.table().AddHeading("");
+      AddGroup(group, names.Of(group.front().workload_row, WorkloadNames::kWhole));
     }
   }
 

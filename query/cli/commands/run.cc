@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/containers.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -121,11 +122,8 @@ class RunTable {
 void PrintRuns(const Invocation& invocation, const engine::Response& response, double threshold) {
   std::vector<RunRow> rows = JudgedRows(response.results, threshold);
   RunTable table(invocation, /*can_read_ranks=*/!response.side_file && !rows.empty());
-  for (auto first = rows.begin(); first != rows.end();) {
-    const auto end = std::find_if_not(
-        first, rows.end(), [&](const RunRow& row) { return HaveOneWorkload(row, *first); });
-    table.AddWorkload({first, end});
-    first = end;
+  for (const auto workload : Stretches(std::span(rows), HaveOneWorkload)) {
+    table.AddWorkload(workload);
   }
   table.Print();
 }

@@ -42,7 +42,7 @@ std::string WordOf(const std::string& member, const Json& value) {
   if (!value.is_string() && !value.is_number() && !value.is_boolean()) {
     throw UsageError("{} takes text or a number; not {}", member, Shorten(value.dump(), 80));
   }
-  std::string word = value.is_string() ? value.get<std::string>() : value.dump();
+  std::string word = PlainText(value);
   if (word.empty()) throw UsageError("{} is empty", member);
   if (word.find('\0') != std::string::npos) throw UsageError("{} has a zero byte", member);
   return word;

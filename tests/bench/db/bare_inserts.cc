@@ -13,6 +13,14 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+// Each table comes after those that its foreign keys name.
+constexpr const char* kTablesParentsFirst = R"(
+  WITH RECURSIVE chains (name, ancestor, depth) AS (
+    SELECT name, name, 0 FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'
+    UNION
+    SELECT name, "table", depth + 1 FROM chains, pragma_foreign_key_list(ancestor))
+  SELECT name FROM chains GROUP BY name ORDER BY max(depth))";
+
 void Require(bool succeeded, sqlite3* db) {
   if (succeeded) return;
   std::fprintf(stderr, "bare_inserts: %s\n", sqlite3_errmsg(db));
@@ -86,9 +94,7 @@ int main(int argc, char** argv) {
   }
 
   Clock::duration spent{};
-  for (const std::string& table :
-       Texts(source,
-             "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'")) {
+  for (const std::string& table : Texts(source, kTablesParentsFirst)) {
     spent += CopyTable(source, target, table);
   }
   const Clock::time_point start = Clock::now();

@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from histories import EAGER, MEAN, write_contest, write_file, write_lab
+from histories import EAGER, MEAN, write_contest, write_file, write_fleet, write_lab
 
 PROGRAM, BARE_INSERTS = (Path(word).resolve() for word in sys.argv[1:3])
 RUN = f"host0/torch/level1/{MEAN}"
@@ -114,6 +114,7 @@ def main():
     sizes = [int(word) for word in sys.argv[3:]] or [10_000, 100_000, 1_000_000]
     columns = {f"{runs:,}": column(write_lab, runs) for runs in [1000, *sizes]}
     columns["One group"] = column(write_contest, min(100_000, max(sizes)))
+    columns["Many hosts"] = column(write_fleet, min(200_000, max(sizes)))
     print("| | " + " | ".join(columns) + " |\n|---" + "|--:" * len(columns) + "|")
     for row in columns["One group"]:
         print(f"| {row} | " + " | ".join(figures[row] for figures in columns.values()) + " |")

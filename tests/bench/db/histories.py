@@ -40,6 +40,13 @@ def write_lab(folder, runs):
                 write_file(folder / f"{day:04}/host{host}" / name, problems, day, noise)
 
 
+def write_fleet(folder, runs):
+    """250 problems on each of many hosts, measured once: each run has a group of its own."""
+    problems, noise = published_times(), random.Random(4)
+    for host in range(runs // len(problems)):
+        write_file(folder / f"host{host}" / EAGER, problems, 0, noise)
+
+
 def write_contest(folder, runs):
     """One comparison group, in which 100 entrants are measured day after day."""
     names = [EAGER] + [f"baseline_time_torch_compile_{n}.json" for n in range(99)]

@@ -1,4 +1,4 @@
-#include "db/store/elsewhere.h"
+#include "db/store/same_work.h"
 
 #include <algorithm>
 
@@ -7,20 +7,53 @@
 namespace kerneldb::store {
 namespace {
 
-using SizeTexts = std::map<std::string, std::string>;
+WorkloadSizes ReadSizes(Connection& db, RowId workload) {
+  Query query = db.Select(
+      "SELECT name, quote(value) FROM workload_axes WHERE workload = ?1 UNION ALL "
+      "SELECT 'tensor ' || name, shape FROM workload_tensors WHERE workload = ?1",
+      workload);
+  WorkloadSizes sizes;
+  while (query.Next()) query.Read(sizes[query.Get<std::string>()]);
+  return sizes;
+}
 
-std::set<std::string> NamesOfSizes(const SizeTexts& sizes) {
+std::set<std::string> NamesOfSizes(const WorkloadSizes& sizes) {
   std::set<std::string> names;
   for (const auto& [name, value] : sizes) names.insert(name);
   return names;
 }
 
-SizeTexts SizesAmong(SizeTexts sizes, const std::set<std::string>& names) {
+WorkloadSizes SizesAmong(WorkloadSizes sizes, const std::set<std::string>& names) {
   std::erase_if(sizes, [&](const auto& size) { return !names.contains(size.first); });
   return sizes;
 }
 
+bool RowsAgree(Connection& db, RowId workload, RowId other) {
+  const WorkloadSizes a = ReadSizes(db, workload);
+  const WorkloadSizes b = ReadSizes(db, other);
+  return SizesAmong(a, NamesOfSizes(b)) == SizesAmong(b, NamesOfSizes(a));
+}
+
 }  // namespace
+
+bool SizesAgree(const Database& database, const Digest& workload, const Digest& other) {
+  Connection& db = database.connection();
+  const auto row_of = [&](const Digest& digest) {
+    return db.One<RowId>("SELECT id FROM workloads WHERE digest = ?", digest).value();
+  };
+  return workload == other || RowsAgree(db, row_of(workload), row_of(other));
+}
+
+bool DidSameWork(const Database& database, int64_t workload_row, int64_t other_row) {
+  if (workload_row == other_row) return true;
+  Connection& db = database.connection();
+  return db.Select(
+               "SELECT 1 FROM workloads AS a JOIN workloads AS b USING (operation) WHERE a.id = ? "
+               "AND b.id = ? AND b.dtype IS a.dtype AND NOT a.is_suite AND NOT b.is_suite",
+               workload_row, other_row)
+             .Next() &&
+         RowsAgree(db, workload_row, other_row);
+}
 
 OtherHardware::OtherHardware(const Database& database, const std::string& operation_digest) {
   Connection& db = database.connection();
@@ -39,16 +72,13 @@ OtherHardware::OtherHardware(const Database& database, const std::string& operat
   }
   if (all_hardware.size() < 2) workloads_.clear();
   for (auto& [row, workload] : workloads_) {
-    Query sizes = db.Select(
-        "SELECT name, quote(value) FROM workload_axes WHERE workload = ?1 UNION ALL "
-        "SELECT 'tensor ' || name, shape FROM workload_tensors WHERE workload = ?1",
-        row);
-    while (sizes.Next()) sizes.Read(workload.sizes[sizes.Get<std::string>()]);
+    workload.sizes = ReadSizes(db, row);
     if (!workload.is_suite) by_names_[NamesOfSizes(workload.sizes)].push_back(row);
   }
 }
 
-const OtherHardware::Index& OtherHardware::IndexOf(const SizeNames& named, const Sizes& sought) {
+const OtherHardware::Index& OtherHardware::IndexOf(const SizeNames& named,
+                                                   const WorkloadSizes& sought) {
   const SizeNames shared = NamesOfSizes(sought);
   const auto [place, is_new] = indexes_.try_emplace({named, shared});
   if (!is_new) return place->second;
@@ -64,7 +94,7 @@ std::vector<int64_t> OtherHardware::GroupsLike(int64_t workload_row, const std::
   std::set<std::pair<std::string, int64_t>> found(own.groups.begin(), own.groups.end());
   for (const auto& [names, rows] : by_names_) {
     if (own.is_suite) break;  // A suite has no sizes, and is like no other.
-    const Sizes sought = SizesAmong(own.sizes, names);
+    const WorkloadSizes sought = SizesAmong(own.sizes, names);
     for (auto [match, end] = IndexOf(names, sought).equal_range(sought); match != end; ++match) {
       const Workload& other = workloads_.at(match->second);
       if (other.dtype == own.dtype) found.insert(other.groups.begin(), other.groups.end());
