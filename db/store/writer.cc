@@ -16,7 +16,7 @@
 
 namespace kerneldb::store {
 
-// Recognises a run that arrives again. Unlike FindRunRow, it needs no DigestIndexes, and no query
+// Recognises a run that arrives again. Unlike FindRunRow, it needs no DeferredIndexes, and no query
 // for a run that is later than all its entrant's others in the group, as most are. It lives as long
 // as one transaction.
 class RunFinder {
@@ -136,7 +136,7 @@ class Writer::State {
     const bool may_recur =
         batch.undated && batch.figures_recur && (batch.is_dated_by_user || HasNewFigure(batch));
     for (const Run& run : batch.runs) outcomes.push_back(AddRun(run, batch, may_recur));
-    if (!batch.statements.empty()) digest_indexes_.Restore();
+    if (!batch.statements.empty()) deferred_indexes_.Restore();
     for (const Statement& statement : batch.statements) {
       AddStatement(statement, batch.doubt_retractions);
     }
@@ -167,7 +167,7 @@ class Writer::State {
     const bool added_runs = !touched_.empty();
     if (added_runs || repeats_are_news_) InsertRepeats();
     RefreshStandings(db_, std::move(touched_));
-    digest_indexes_.Restore();
+    deferred_indexes_.Restore();
     transaction_.Commit();
     if (added_runs) import_.id = import_id_;
   }
@@ -224,7 +224,7 @@ class Writer::State {
     }
     const RowId row = runs_.Insert(run, keys, ProvenanceId(run));
     InsertSignatures(db_, row, run);
-    digest_indexes_.NoteAdded(row);
+    deferred_indexes_.NoteAdded(row);
     touched_.push_back({keys.group.id, keys.implementation.entrant});
     return {keys.digest, true};
   }
@@ -350,7 +350,7 @@ class Writer::State {
   RecordTables tables_{db_};
   RunFinder finder_{db_};
   RunInserter runs_{db_, tables_};
-  DigestIndexes digest_indexes_{db_};
+  DeferredIndexes deferred_indexes_{db_};
   Import& import_;
   std::optional<RowId> import_id_;
   Memo<ProvenanceKey, RowId> provenances_;

@@ -113,11 +113,12 @@ TEST_F(Store, AnUncommittedWriterChangesNothing) {
 TEST_F(Store, ALargeImportKnowsItsOwnRunsAndLeavesEveryIndex) {
   const auto schema = [&] {
     return database_.connection().All<std::string>(
-        "SELECT sql FROM sqlite_master UNION ALL SELECT idx || stat FROM sqlite_stat1 ORDER BY 1");
+        "SELECT sql FROM sqlite_master UNION ALL SELECT tbl || idx || stat FROM sqlite_stat1 ORDER "
+        "BY 1");
   };
   const std::vector<std::string> before = schema();
   Batch batch = records_;
-  batch.runs.assign(DigestIndexes::kLeastAdded + 10, Timed(days(1)));
+  batch.runs.assign(DeferredIndexes::kLeastAdded + 10, Timed(days(1)));
   for (int64_t ns = 1; kerneldb::Run & run : batch.runs) run.spec.timing->mean = ns++;
   batch.runs.push_back(batch.runs.front());
   const Digest last = RunDigest(batch.runs.end()[-2].spec);

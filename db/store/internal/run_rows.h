@@ -46,14 +46,15 @@ Run ReadRun(Connection& db, RowId id);
 EntrantInGroup EntrantInGroupOf(Connection& db, RowId id);
 std::optional<RowId> FindRunRow(Connection& db, const Digest& digest);
 
-// The two indexes that find a run by its digest. Digests are random, so each new entry lands on a
-// page of its own: in a large import, sorting them all afterwards takes about half that time.
+// The indexes that an import does not read, which a large one builds at its end. Sorting them once
+// takes about half the time of inserting each row, above all for the two of digests, whose entries
+// each land on a page of their own.
 // It lives within one transaction, so no one else ever finds the indexes missing.
-class DigestIndexes {
+class DeferredIndexes {
  public:
   static constexpr int64_t kLeastAdded = 20'000;
 
-  explicit DigestIndexes(Connection& connection) : db_(connection) {}
+  explicit DeferredIndexes(Connection& connection) : db_(connection) {}
 
   // Call it, with no query under way, for each run that is added. Drops the indexes once this
   // transaction's runs are many, and a good share of all.
@@ -64,6 +65,7 @@ class DigestIndexes {
 
  private:
   struct Dropped {
+    std::string table;
     std::string name;
     std::string definition;
     std::optional<std::string> statistics;
