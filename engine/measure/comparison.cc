@@ -285,9 +285,9 @@ std::string Comparison::Explain(std::span<const HostTensor> outputs) const {
           ? fmt::format("wrong in its last bits, expected about {:.17g}", first->expected)
           : fmt::format("{:.{}g}, expected {:.{}g} ± {:.2g}", first->actual, digits,
                         first->expected, digits, first->allowed);
-  return fmt::format("{} is {}; {} wrong of {} compared",
+  return fmt::format("{} is {}; {} wrong of {}",
                      outputs[first->place.output].Locate(first->place.index), verdict,
-                     Count(wrong, "value"), compared);
+                     Count(wrong, "value"), Count(compared, "compared", "compared"));
 }
 
 Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const HostTensor> outputs,

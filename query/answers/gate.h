@@ -3,7 +3,7 @@
 // Each candidate is set against the baseline that `run --against` timed beside it, or else against
 // the past of its own series, so nobody keeps a file of expected times. A gate that judged nothing
 // must not pass for one that found nothing wrong, and so that is an outcome of its own.
-// docs/regressions.md gives the rules.
+// docs/answers.md gives the rules.
 #pragma once
 
 #include <map>

@@ -1,7 +1,7 @@
 // Answers `kerneldb score`: KernelBench's figures for a campaign's samples.
 //
 // Each level, precision and set of rules is scored apart. A campaign that is refused, as for a
-// baseline that does not fit, leaves the others to be scored. docs/scores.md defines the figures.
+// baseline that does not fit, leaves the others to be scored. docs/answers.md has the figures.
 #pragma once
 
 #include <cstdint>

@@ -66,7 +66,7 @@ Change ChangeAgainst(const std::optional<store::Result>& baseline, const store::
 void FindSeats(const store::Database& database, std::span<Change> changes);
 
 // They are judged together: the more there are, the further the unluckiest strays, and a series
-// with a short past learns its noise from the others. docs/regressions.md gives the rule.
+// with a short past learns its noise from the others. docs/answers.md gives the rule.
 void Judge(std::span<Change> changes, double threshold);
 
 struct MeanRatio {

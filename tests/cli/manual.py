@@ -8,6 +8,7 @@ A page's blocks run in order, in one folder that has a copy of `examples/` and a
 | sql | Run by `kerneldb sql`, and must give a row |
 | python, cpp | Run or compiled; or, if its first line names a file, saved for a later block |
 | text, json | Compared with what the block before printed. A transcript (`$ ...`) is not |
+| text varies | A table of measured times, of which only the columns' names are compared |
 
 A block that cannot run everywhere says why after its language: `sh needs=gpu`.
 """
@@ -21,7 +22,7 @@ from dataclasses import dataclass
 
 from conftest import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "tests/cli/manifests.md"]
 
 # Blocks with these needs never run here. Their syntax, commands and flags are still checked.
 NEVER_MET = {"gpu", "network", "root", "slurm"}
@@ -40,6 +41,7 @@ class Block:
     language: str
     needs: str | None
     text: str
+    varies: bool = False
 
     @property
     def file_name(self):
@@ -52,12 +54,13 @@ def blocks_of(page):
     blocks = []
     for match in re.finditer(r"^```(.*?)\n(.*?)^```$", text, re.S | re.M):
         place = f"{page.name}:{len(text[: match.start()].splitlines()) + 1}"
-        fence = re.fullmatch(r"(sh|sql|python|cpp|text|json)(?: needs=(\w+))?", match[1])
+        fence = re.fullmatch(r"(sh|sql|python|cpp|text|json)(?: needs=(\w+))?( varies)?", match[1])
         assert fence, f"{place}: there is no way to run a block of '{match[1]}'"
         assert fence[2] in {None, *NEVER_MET, *OPTIONAL}, f"{place}: unknown need"
         # What a block prints can be compared only where that block runs.
         is_output = fence[1] in ("text", "json") and blocks
-        blocks.append(Block(place, fence[1], blocks[-1].needs if is_output else fence[2], match[2]))
+        needs = blocks[-1].needs if is_output else fence[2]
+        blocks.append(Block(place, fence[1], needs, match[2], varies=bool(fence[3])))
     return blocks
 
 
@@ -78,6 +81,8 @@ class Reader:
     def follow(self, block):
         if block.file_name:
             (self.kerneldb.folder / block.file_name).write_text(block.text)
+        elif block.varies:
+            self.varying_text(block.text, block.place)
         else:
             getattr(self, block.language)(block.text, block.place)
 
@@ -99,6 +104,11 @@ class Reader:
     def text(self, text, place):
         if not text.startswith("$ "):
             assert set(text.splitlines()) <= set(self.printed.splitlines()), (place, self.printed)
+
+    def varying_text(self, text, place):
+        header = next(line for line in text.splitlines() if len(re.findall("  +", line)) >= 3)
+        printed = [sorted(line.split()) for line in self.printed.splitlines()]
+        assert sorted(header.split()) in printed, (place, self.printed)
 
     def json(self, text, place):
         assert json.loads(self.printed[self.printed.index("{") :]) == json.loads(text), place

@@ -135,7 +135,7 @@ def test_kernels_says_what_can_run(kerneldb):
 
 def test_the_manuals_records_are_the_ones_stored(kerneldb, root):
     kerneldb("run", *MEAN, *write_kernel(kerneldb, before="return KERNELDB_ERROR"), status=3)
-    manual = (root / "docs/runner.md").read_text()
+    manual = (root / "docs/schema.md").read_text()
     shown = json.loads(re.search(r"```json\n(.*?)```", manual, re.DOTALL)[1])
     for name, spec in shown.items():
         assert json.loads(kerneldb.value(f"SELECT spec FROM {name}s")) == spec

@@ -46,7 +46,7 @@ def wrong_values(expected: torch.Tensor, actual: torch.Tensor, tolerance: float)
     return {
         "verdict": "incorrect_numerical",
         "message": f"out{index or ''} is {given:.7g}, expected {right:.7g}; "
-        f"{count:,} wrong of {wrong.numel()} compared",
+        f"{count:,} wrong of {wrong.numel():,} compared",
         "error": largest_error(expected, actual),
         "mismatch": {"output": "out", "index": index, "wrong": count, "compared": wrong.numel()}
         | {"actual": finite(given), "expected": finite(right)},
