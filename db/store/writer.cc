@@ -224,7 +224,7 @@ class Writer::State {
     }
     const RowId row = runs_.Insert(run, keys, ProvenanceId(run));
     InsertSignatures(db_, row, run);
-    deferred_indexes_.NoteAdded(row);
+    deferred_indexes_.NoteAdded(row, keys.group.is_new);
     touched_.push_back({keys.group.id, keys.implementation.entrant});
     return {keys.digest, true};
   }

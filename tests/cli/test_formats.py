@@ -3,12 +3,16 @@
 import json
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 from conftest import ROOT
 from faults import OBEDIENT, assert_sound, file_cap
 from timings import import_mean, timing, write_baseline
+
+sys.path.append(str(ROOT / "tests/bench/db"))
+from histories import write_fleet  # noqa: E402
 
 NEWEST = len(list(ROOT.glob("migrations/*.sql")))
 OLDER = range(1, NEWEST)
@@ -84,6 +88,15 @@ def test_odd_ids_and_figures_survive_the_change_of_their_form(kerneldb):
         assert set(map(float, json.loads(lists[run]))) == {figure}
         if "\0" not in text:
             assert kerneldb.json("show", text)["run_id"] == by_row[run]["run_id"]
+
+
+def test_a_large_import_from_many_hosts_is_compact_and_sound(kerneldb):
+    write_fleet(kerneldb.folder / "fleet", 25_000)
+    kerneldb("import", "fleet")
+    assert kerneldb.value("SELECT count(*) FROM leaderboard WHERE rank = 1") == 25_000
+    sizes = "SELECT sum(unused) * 1.0 / sum(pgsize) AS empty FROM dbstat WHERE name LIKE 'runs_by%'"
+    assert rows(kerneldb.db, sizes)[0]["empty"] < 0.03
+    assert_sound(kerneldb)
 
 
 @pytest.mark.parametrize("version", OLDER)

@@ -252,13 +252,13 @@ std::optional<RowId> FindRunRow(Connection& db, const Digest& digest) {
                        digest.Text());
 }
 
-void DeferredIndexes::NoteAdded(RowId run) {
+void DeferredIndexes::NoteAdded(RowId run, bool starts_group) {
+  if (starts_group) ++groups_added_;
   // Runs are never deleted, so the newest one's id counts them.
   if (++added_ < kLeastAdded || added_ < run / 4 || !dropped_.empty()) return;
-  for (Query query = db_.Select("SELECT tbl_name, name, sql, stat FROM sqlite_master LEFT JOIN "
-                                "sqlite_stat1 ON idx = name "
-                                "WHERE name IN ('runs_by_digest', 'runs_by_run_id', "
-                                "'runs_by_time', 'runs_by_provenance', "
+  for (Query query = db_.Select("SELECT tbl_name, name, sql, stat FROM sqlite_master "
+                                "LEFT JOIN sqlite_stat1 ON idx = name WHERE name IN "
+                                "('runs_by_digest', 'runs_by_run_id', "
                                 "  'comparison_groups_by_environment', 'standings_by_time')");
        query.Next();) {
     Dropped& index = dropped_.emplace_back();
@@ -271,7 +271,11 @@ void DeferredIndexes::Restore() {
   if (dropped_.empty()) return;
   // Each of the sorter's two threads takes as much memory again as the cache.
   const int64_t cache = db_.One<int64_t>("PRAGMA cache_size").value();
-  db_.ExecuteScript("PRAGMA cache_size = -16000; PRAGMA threads = 1; REINDEX");
+  db_.ExecuteScript("PRAGMA cache_size = -16000; PRAGMA threads = 1");
+  // Inserting row by row leaves an eighth of each page of an index empty. Building the indexes
+  // anew fills them, and takes a tenth of an import's time. That is worth it where most runs bring
+  // a group and a standing of their own, and so take the most room.
+  if (2 * groups_added_ > added_) db_.ExecuteScript("REINDEX");
   for (const auto& [table, name, definition, statistics] : dropped_) {
     db_.Execute(definition);
     if (statistics) {
@@ -280,7 +284,7 @@ void DeferredIndexes::Restore() {
   }
   db_.ExecuteScript(fmt::format("PRAGMA cache_size = {}; PRAGMA threads = 0", cache));
   dropped_.clear();
-  added_ = 0;
+  added_ = groups_added_ = 0;
 }
 
 namespace {

@@ -46,7 +46,7 @@ Run ReadRun(Connection& db, RowId id);
 EntrantInGroup EntrantInGroupOf(Connection& db, RowId id);
 std::optional<RowId> FindRunRow(Connection& db, const Digest& digest);
 
-// The indexes that an import does not read, which a large one builds at its end. Sorting them once
+// Some indexes that an import does not read, which a large one builds at its end. Sorting them once
 // takes about half the time of inserting each row, above all for the two of digests, whose entries
 // each land on a page of their own.
 // It lives within one transaction, so no one else ever finds the indexes missing.
@@ -58,9 +58,8 @@ class DeferredIndexes {
 
   // Call it, with no query under way, for each run that is added. Drops the indexes once this
   // transaction's runs are many, and a good share of all.
-  void NoteAdded(RowId run);
-  // Call it before committing, and before FindRunRow. The other indexes are then built anew too,
-  // which fills their pages: inserting row by row leaves an eighth of each empty.
+  void NoteAdded(RowId run, bool starts_group);
+  // Call it before committing, and before FindRunRow.
   void Restore();
 
  private:
@@ -72,7 +71,9 @@ class DeferredIndexes {
   };
 
   Connection& db_;
-  int64_t added_ = 0;  // Since the indexes were last built.
+  // Both since the indexes were last built.
+  int64_t added_ = 0;
+  int64_t groups_added_ = 0;
   std::vector<Dropped> dropped_;
 };
 
