@@ -166,14 +166,15 @@ std::string LatexCell(std::string_view text) {
 std::string PrintableJson(std::string_view json) {
   if (IsPlainAscii(json)) return std::string(json);
   std::string printable;
-  const char* copied = json.begin();
+  size_t copied = 0;
   ForEachCharacter(json, [&](char32_t code, std::string_view bytes) {
     if (!IsHighControl(code)) return;
-    printable.append(copied, bytes.begin()) +=
-        fmt::format("\\u{:04x}", static_cast<unsigned>(code));
-    copied = bytes.end();
+    const size_t at = bytes.data() - json.data();
+    printable += json.substr(copied, at - copied);
+    printable += fmt::format("\\u{:04x}", static_cast<unsigned>(code));
+    copied = at + bytes.size();
   });
-  return printable.append(copied, json.end());
+  return printable.append(json.substr(copied));
 }
 
 std::string JsonDocument(const Json& value, bool on_one_line) {

@@ -10,10 +10,12 @@ CREATE TABLE texts (
   text TEXT NOT NULL UNIQUE
 );
 
+-- Figures whose run was deleted by hand are left behind, since they would break a foreign key.
 CREATE TEMP TABLE old_metrics AS
 SELECT x.run, json_group_array(n.text) AS names,
   '[' || group_concat(shortest_text(x.value), ',') || ']' AS figures
-FROM native_metrics AS x CROSS JOIN names AS n ON n.id = x.name GROUP BY x.run;
+FROM native_metrics AS x CROSS JOIN names AS n ON n.id = x.name
+WHERE x.run IN (SELECT id FROM runs) GROUP BY x.run;
 DROP TABLE native_metrics;
 
 -- sourceNative.metrics, as two JSON lists of one length. The runs of a file have the same names.

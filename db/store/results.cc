@@ -149,13 +149,15 @@ std::vector<Digest> SelectDigests(const Database& database, const Filter& filter
   return digests;
 }
 
-std::map<int64_t, std::string> ValuesOfLabel(const Database& database, const std::string& name) {
-  std::map<int64_t, std::string> values;
-  Query query = database.connection().Select(
-      "SELECT r.id, l.value FROM labels AS l JOIN runs AS r USING (provenance) WHERE l.name = ?",
-      name);
-  while (query.Next()) query.Read(values[query.Get<RowId>()]);
-  return values;
+std::optional<std::string> CommitOf(const Database& database, int64_t run_row) {
+  constexpr size_t kWholeHash = 40;
+  constexpr size_t kShownDigits = 12;
+  const auto commit = database.connection().One<std::string>(
+      "SELECT coalesce(i.git_commit, "
+      "  (SELECT value FROM labels WHERE provenance = r.provenance AND name = ?)) "
+      "FROM runs AS r JOIN implementations AS i ON i.id = r.implementation WHERE r.id = ?",
+      kCommitLabel, run_row);
+  return commit && commit->size() == kWholeHash ? commit->substr(0, kShownDigits) : commit;
 }
 
 Result FindRun(const Database& database, std::string_view name) {
@@ -211,10 +213,12 @@ bool HasEarlierRun(const Database& database, const Batch& batch, bool with_basel
           "JOIN runs r ON r.comparison_group = g.id AND r.entrant = i.entrant "
           "WHERE w.digest = ? AND p.digest = ? AND i.digest = ? AND r.implementation = i.id "
           "AND e.hardware = ? AND e.host IS ? AND e.threads IS ? AND r.trial <= ? "
+          "AND (NOT ? OR r.provenance IN (SELECT id FROM provenances WHERE campaign = ?)) "
           "AND NOT EXISTS (SELECT 1 FROM retracted_runs WHERE run = r.id) "
           "AND (NOT ? OR EXISTS (SELECT 1 FROM seats WHERE run = r.id AND against IS NOT NULL))",
           run.spec.workload, run.spec.protocol, run.spec.implementation, machine.hardware,
-          machine.host, machine.threads, run.trial, with_baseline)
+          machine.host, machine.threads, run.trial, run.provenance.campaign.has_value(),
+          run.provenance.campaign, with_baseline)
       .Next();
 }
 

@@ -132,8 +132,9 @@ std::vector<Result> SelectResults(const Database& database, Listing listing, con
 std::vector<Digest> SelectDigests(const Database& database, const Filter& filter);  // Newest first.
 Result ResultOfRow(const Database& database, int64_t run_row);
 
-// Returns the value of a label for each run that has it, by the run's row.
-std::map<int64_t, std::string> ValuesOfLabel(const Database& database, const std::string& name);
+// Returns the commit that was recorded with the run's source, or else its label `commit`. A whole
+// hash is cut short for showing.
+std::optional<std::string> CommitOf(const Database& database, int64_t run_row);
 
 // Returns nothing if the file lacks the run.
 std::optional<Result> ResultOfDigest(const Database& database, const Digest& digest);
@@ -149,8 +150,9 @@ std::optional<Result> LeaderOf(const Database& database, const Batch& batch);
 
 // Returns whether `run --resume` may skip the batch's one run: whether an unretracted run, passed
 // or failed, has the same revision, workload and protocol, and the same hardware, host and thread
-// count. A stored trial stands in only for another trial.
-// If `with_baseline`, only a run that `run --against` gave one counts.
+// count. A stored trial stands in only for another trial. For a campaign, only its own runs count,
+// so that each campaign times its baseline beside its samples. If `with_baseline`, only a run that
+// `run --against` gave one counts.
 bool HasEarlierRun(const Database& database, const Batch& batch, bool with_baseline);
 
 // Returns the sample that the entrant already is of the batch's operation in the batch's campaign,

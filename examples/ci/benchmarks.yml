@@ -40,6 +40,8 @@ jobs:
           kerneldb run --problem "$PROBLEM" --kernel "$KERNEL" --size small \
             --against git:HEAD~1 || [ $? -eq 3 ]
 
+      # Status 4 means that nothing had a baseline, as in the pull request that adds the kernel. It
+      # fails the job too, since a mistyped path would otherwise pass for ever.
       - name: Judge
         run: |
           status=0

@@ -1,5 +1,5 @@
 // oneDNN's matmul, with the weights reordered at set-up into the layout that it asks for.
-// It needs -ldnnl.
+// It needs Debian's libdnnl-dev, and -ldnnl.
 #include <dnnl.hpp>
 #include <kerneldb/call.h>
 

@@ -17,7 +17,7 @@ try:
     from mcp.server.mcpserver import MCPServer
     from mcp.server.mcpserver.exceptions import ToolError
 except ImportError:
-    sys.exit("kerneldb-mcp needs the MCP SDK; install it with: pip install 'kerneldb[mcp]'")
+    sys.exit("kerneldb-mcp needs the MCP SDK; install it with: pip install 'mcp>=2,<3'")
 
 Row = dict[str, Any]
 

@@ -45,6 +45,8 @@ std::string GainText(std::optional<double> speedup) {
 std::optional<std::string> UncertaintyOf(const Result& result) {
   if (!result.ci_low || !result.ci_high || result.value.value_or(0) <= 0) return std::nullopt;
   const double reach = std::max(*result.value - *result.ci_low, *result.ci_high - *result.value);
+  // "±150%" would reach below zero.
+  if (reach >= *result.value) return "×/÷" + FormatNumber(*result.ci_high / *result.value);
   return "±" + FormatPercent(reach / *result.value);
 }
 

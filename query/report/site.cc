@@ -112,8 +112,7 @@ Site::Site(const store::Database& database, const Filter& filter, std::string ti
       today_(today),
       runs_(store::SelectResults(database, store::Listing::kAll, filter)),
       series_(store::SelectSeries(database, filter, store::Trials::kLeaveOut)),
-      records_(FindRecords(database, filter)),
-      commit_labels_(store::ValuesOfLabel(database, kCommitLabel)) {
+      records_(FindRecords(database, filter)) {
   for (const store::Result& run : runs_) run_ids_.insert(run.run_id);
   std::erase_if(series_,
                 [&](const store::Series& s) { return !run_ids_.contains(s.newest.run_id); });
@@ -155,13 +154,8 @@ std::string Site::NameOf(const store::Result& run) const {
 }
 
 std::string Site::CommitOf(const store::Observation& run) const {
-  constexpr size_t kWholeHash = 40;
-  constexpr size_t kShownDigits = 10;
-  const auto label = commit_labels_.find(run.run_row);
-  const std::string commit =
-      run.git_commit.value_or(label != commit_labels_.end() ? label->second : "");
-  if (commit.empty()) return "";
-  return "commit " + (commit.size() == kWholeHash ? commit.substr(0, kShownDigits) : commit);
+  const std::optional<std::string> commit = store::CommitOf(database_, run.run_row);
+  return commit ? "commit " + *commit : "";
 }
 
 std::string Site::SourcePath(const SourceFile& file) {

@@ -82,7 +82,6 @@ class Site {
   std::vector<store::Result> runs_;
   std::vector<store::Series> series_;
   std::vector<RecordRun> records_;
-  std::map<int64_t, std::string> commit_labels_;
   std::vector<SiteOperation> operations_;
   std::map<std::string, size_t> operation_places_;  // By digest.
   std::map<std::string, Runs> campaigns_;

@@ -200,3 +200,14 @@ def test_a_rival_is_slower_or_faster_and_only_a_series_regresses(kerneldb):
     assert kerneldb(*rivals).stdout.splitlines()[1].startswith("slower")
     assert kerneldb(*rivals[:3], "inductor", "eager").stdout.splitlines()[1].startswith("faster")
     assert kerneldb.json(*rivals)[0]["verdict"] == "regressed"  # As programs were promised.
+
+
+def test_history_shows_a_commit_that_was_given_as_a_label(kerneldb):
+    import_mean(kerneldb, timing(5), "2026-03-01", "--label", "commit=v1.2-rc")
+    import_mean(kerneldb, timing(6), "2026-03-02", "--label", "commit=" + "ab" * 20)
+    assert {"v1.2-rc", "ab" * 6} <= set(kerneldb("history").stdout.split())
+
+
+def test_an_interval_wider_than_its_time_is_shown_as_a_factor(kerneldb):
+    import_mean(kerneldb, timing(5, std=100 / 1.96, max=500), "2026-03-01")
+    assert "×/÷3.00" in kerneldb("leaderboard").stdout

@@ -90,6 +90,15 @@ def test_odd_ids_and_figures_survive_the_change_of_their_form(kerneldb):
             assert kerneldb.json("show", text)["run_id"] == by_row[run]["run_id"]
 
 
+@pytest.mark.parametrize("table", ["runs", "names"])
+def test_an_older_file_from_which_rows_were_deleted_still_opens(kerneldb, table):
+    unpack(6, kerneldb.db)
+    with closing(sqlite3.connect(kerneldb.db)) as db, db:
+        db.execute(f"DELETE FROM {table} WHERE id <= 3")
+    assert "missing row" in kerneldb("verify", status=3).stdout
+    assert version_of(kerneldb.db) == NEWEST
+
+
 def test_a_large_import_from_many_hosts_is_compact_and_sound(kerneldb):
     write_fleet(kerneldb.folder / "fleet", 25_000)
     kerneldb("import", "fleet")

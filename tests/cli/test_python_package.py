@@ -139,7 +139,7 @@ print(result["status"], len(kerneldb.query("SELECT * FROM results")))
     assert len(kerneldb.json("leaderboard")) == 2
     (program,) = kerneldb.folder.glob("fresh/lib/*/site-packages/kerneldb/prefix/bin/kerneldb")
     assert "site-packages" in next(x for x in run("ldd", program).splitlines() if "sqlite3" in x)
-    assert "kerneldb[mcp]" in kerneldb.execute([python.with_name("kerneldb-mcp")]).stderr
+    assert "install 'mcp" in kerneldb.execute([python.with_name("kerneldb-mcp")]).stderr
     manual = kerneldb.folder / "fresh/share/doc/kerneldb"
     assert (manual / "docs/tuning.md").exists()
     kerneldb("import", manual / "examples/demo/timings")

@@ -139,3 +139,18 @@ def test_the_manuals_records_are_the_ones_stored(kerneldb, root):
     shown = json.loads(re.search(r"```json\n(.*?)```", manual, re.DOTALL)[1])
     for name, spec in shown.items():
         assert json.loads(kerneldb.value(f"SELECT spec FROM {name}s")) == spec
+
+
+def test_resume_skips_only_the_runs_of_the_same_campaign(kerneldb):
+    command = ["run", *MEAN, "--impl", "cpu-tuned", *QUICK, "--resume"]
+    assert len(kerneldb.json(*command, "--campaign", "first")) == 1
+    assert len(kerneldb.json(*command, "--campaign", "second")) == 1
+    assert kerneldb.json(*command, "--campaign", "first") == []
+    assert kerneldb.json(*command) == []
+
+
+def test_a_missing_compiler_is_named_with_its_remedy(kerneldb):
+    kerneldb("new", "mean-reduction", "mine.cc")
+    kerneldb.env["CXX"] = "no-such-compiler"
+    message = kerneldb("check", *MEAN, "--kernel", "mine.cc", status=1).stderr
+    assert re.search(r"no-such-compiler.*g\+\+", message)

@@ -256,11 +256,11 @@ void DeferredIndexes::NoteAdded(RowId run, bool starts_group) {
   if (starts_group) ++groups_added_;
   // Runs are never deleted, so the newest one's id counts them.
   if (++added_ < kLeastAdded || added_ < run / 4 || !dropped_.empty()) return;
-  for (Query query = db_.Select("SELECT tbl_name, name, sql, stat FROM sqlite_master "
-                                "LEFT JOIN sqlite_stat1 ON idx = name WHERE name IN "
-                                "('runs_by_digest', 'runs_by_run_id', "
-                                "  'comparison_groups_by_environment', 'standings_by_time')");
-       query.Next();) {
+  constexpr std::string_view kDeferred = R"(
+    SELECT tbl_name, name, sql, stat FROM sqlite_master LEFT JOIN sqlite_stat1 ON idx = name
+    WHERE name IN (
+      'runs_by_digest', 'runs_by_run_id', 'comparison_groups_by_environment', 'standings_by_time'))";
+  for (Query query = db_.Select(kDeferred); query.Next();) {
     Dropped& index = dropped_.emplace_back();
     query.Read(index.table, index.name, index.definition, index.statistics);
   }

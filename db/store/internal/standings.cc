@@ -33,8 +33,8 @@ void FindNewestRun(Connection& db, EntrantInGroup place) {
   // The rank is a guess, which Rerank corrects: an entrant that is new leads, and any other keeps
   // its place. That is often right, and then saves writing the row again.
   db.Execute(
-      "INSERT INTO standings (comparison_group, entrant, run, observed_at, passed_at, standing, "
-      "rank) "
+      "INSERT INTO standings "
+      "  (comparison_group, entrant, run, observed_at, passed_at, standing, rank) "
       "VALUES (?1, ?2, ?3, ?4, ?5, 1, 1) ON CONFLICT (comparison_group, entrant) "
       "DO UPDATE SET run = ?3, observed_at = ?4, passed_at = ?5",
       place.group, place.entrant, std::get<RowId>(*newest), std::get<Time>(*newest), passed_at);

@@ -52,7 +52,8 @@ Cell ChangeCell(const ChangePoint& point, std::string_view unit, std::string_vie
           StyleOf(DirectionOf(ratio, unit))};
 }
 
-void PrintEachRun(const History& history, const WorkloadNames& names) {
+void PrintEachRun(const store::Database& database, const History& history,
+                  const WorkloadNames& names) {
   const store::Series& series = history.series;
   const store::Result& about = series.newest;
   Print(Styled(Printable(fmt::format("{} · {}", OperationOf(about), about.implementation)),
@@ -82,7 +83,7 @@ void PrintEachRun(const History& history, const WorkloadNames& names) {
     if (run.interval) std::tie(r.ci_low, r.ci_high) = std::tuple_cat(*run.interval);
     const auto& change = changes[i++];
     table.Add({FormatDate(run.observed), shown[0].cell(r), run.revision,
-               run.git_commit.value_or("").substr(0, 12), shown[1].cell(r), shown[2].cell(r),
+               store::CommitOf(database, run.run_row), shown[1].cell(r), shown[2].cell(r),
                change ? ChangeCell(*change, run.metric.unit) : Cell()});
   }
   table.Print();
@@ -158,7 +159,8 @@ Exit ShowHistory(const Invocation& invocation) {
   const Filter filter = ReadFilter(invocation);
   std::optional<std::string> run;
   if (!invocation.operands().empty()) run = invocation.operands().front();
-  const std::vector<History> all = SelectHistories(invocation.OpenDatabase(), filter, run);
+  const store::Database database = invocation.OpenDatabase();
+  const std::vector<History> all = SelectHistories(database, filter, run);
   if (invocation.format() != Format::kTable) {
     PrintHistoryRows(invocation.format(), all);
   } else if (all.empty()) {
@@ -170,7 +172,7 @@ Exit ShowHistory(const Invocation& invocation) {
     for (const History& history : all) names.Add(history.series.newest);
     for (const History& history : all) {
       if (&history != &all.front()) Print("\n");
-      PrintEachRun(history, names);
+      PrintEachRun(database, history, names);
     }
   }
   return Exit::kDone;
