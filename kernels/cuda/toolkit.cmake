@@ -4,6 +4,10 @@ option(KERNELDB_CUDA "Build the CUDA kernels and worker, if there is a toolkit" 
 
 set(KERNELDB_HAS_CUDA OFF)
 if(KERNELDB_CUDA)
+  # Debian 12's CMake fails on a toolkit that lacks this library, as CUDA 13 does. Nothing links it.
+  if(CMAKE_VERSION VERSION_LESS 3.26)
+    add_library(CUDA::nvToolsExt INTERFACE IMPORTED)
+  endif()
   find_package(CUDAToolkit 12 QUIET)
 endif()
 if(NOT KERNELDB_CUDA OR NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT TARGET CUDA::cublas)
