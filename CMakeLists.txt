@@ -64,7 +64,7 @@ function(kerneldb_library target type)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${KERNELDB_UNITY})
   kerneldb_expose_headers(${target} PUBLIC)
   # The libraries mostly wait for SQLite or a worker, and are no slower at -O1, which compiles in
-  # three quarters of the time. Their loops over tensors ask for more.
+  # three quarters of the time. `base`, and the engine's loops over tensors, set higher levels.
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endfunction()
 

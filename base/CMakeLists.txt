@@ -9,7 +9,7 @@ find_library(ICU_DETECTOR libicui18n.a REQUIRED)
 find_library(YAML_CPP libyaml-cpp.a REQUIRED)
 
 kerneldb_library(kerneldb_base STATIC)
-# Every byte that is imported or printed passes through here.
+# Every byte that is imported or printed passes through here, so it keeps -O2.
 target_compile_options(kerneldb_base PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(kerneldb_base
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads

@@ -106,7 +106,8 @@ std::string CsvField(std::string_view text) {
                           text.starts_with('\t') || text.starts_with('\r');
   std::string field = ValidUtf8(text);
   if (is_formula) field.insert(0, 1, '\'');
-  // Some spreadsheets also split at a semicolon or a tab.
+  // Some spreadsheets also split at a semicolon or a tab. This is not find_first_of, which calls
+  // memchr for each character, and so would slow a large CSV down.
   const auto needs_quotes = [](char c) {
     return c == ',' || c == '"' || c == '\r' || c == '\n' || c == ';' || c == '\t';
   };

@@ -1,5 +1,5 @@
--- Two things that every imported run has take less room: its external id, and the figures under
--- its source's own names.
+-- Stores two parts of an imported run in less room: its external id, and the figures that its
+-- source reported under names of its own, such as mean_ms.
 --
 -- kerneldb defines shortest_text() while it migrates. SQLite's own text for a number may round it,
 -- and a run's digest covers every bit.
@@ -39,7 +39,9 @@ FROM (
 ) AS parts
 WHERE EXISTS (SELECT 1 FROM runs WHERE external_id = parts.id);
 
--- The renaming makes `runs` refer to the new name, and leaves the views as they are.
+-- `names` is renamed before it is dropped, because that points the foreign key of `runs` at the new
+-- table without rewriting a run. A legacy renaming leaves the views reading `names`, which becomes a
+-- view below.
 PRAGMA defer_foreign_keys = ON;
 PRAGMA legacy_alter_table = ON;
 ALTER TABLE names RENAME TO external_ids;
@@ -68,7 +70,8 @@ SELECT id,
   (SELECT text FROM texts WHERE id = head) || (SELECT text FROM texts WHERE id = tail) AS text
 FROM external_ids;
 
--- The ids are said to be few, so that a query for one searches them, and not the runs.
+-- The planner is told that there are only 20 external ids. With a true figure, it would answer
+-- `WHERE external_id = ?` by reading every run, and not the far smaller table of ids.
 ANALYZE sqlite_master;
 DELETE FROM sqlite_stat1 WHERE tbl = 'names';
 INSERT INTO sqlite_stat1 (tbl, idx, stat) VALUES

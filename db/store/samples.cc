@@ -10,7 +10,7 @@
 namespace kerneldb::store {
 namespace {
 
-// Selects one of a run's figures under its source's own names, once a name is compared with it.
+// The start of a subquery for one of a run's native metrics. It is completed by `= 'NAME'`.
 constexpr std::string_view kFigureNamed =
     "SELECT figures ->> name.key FROM native_metrics JOIN texts ON texts.id = names, "
     "json_each(text) AS name WHERE run = run_row AND name.value";

@@ -119,12 +119,10 @@ std::string Compiler::Version(Probes& probes) const try {
       lines, [](const std::string& line) { return line.starts_with("Cuda compilation tools"); });
   return release != lines.end() ? *release : lines.front();
 } catch (const Error& error) {
-  if (language_ != "cuda") {
-    throw MachineError("{}; install a compiler, such as Debian's g++, or name one in $CXX and $CC",
-                       error.what());
-  }
-  throw MachineError("{}; put the CUDA toolkit's nvcc on the PATH, or name it in $CUDACXX",
-                     error.what());
+  const char* remedy =
+      language_ == "cuda" ? "put the CUDA toolkit's nvcc on the PATH, or name it in $CUDACXX"
+                          : "install a compiler, such as Debian's g++, or name one in $CXX and $CC";
+  throw MachineError("{}; {}", error.what(), remedy);
 }
 
 // Libraries among the flags must follow the file that needs them.

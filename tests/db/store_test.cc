@@ -113,8 +113,8 @@ TEST_F(Store, AnUncommittedWriterChangesNothing) {
 TEST_F(Store, ALargeImportKnowsItsOwnRunsAndLeavesEveryIndex) {
   const auto schema = [&] {
     return database_.connection().All<std::string>(
-        "SELECT sql FROM sqlite_master UNION ALL SELECT tbl || idx || stat FROM sqlite_stat1 ORDER "
-        "BY 1");
+        "SELECT sql FROM sqlite_master UNION ALL "
+        "SELECT tbl || idx || stat FROM sqlite_stat1 ORDER BY 1");
   };
   const std::vector<std::string> before = schema();
   Batch batch = records_;

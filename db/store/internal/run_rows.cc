@@ -34,7 +34,7 @@ void InsertArtifactReference(Connection& db, RowId run, std::string_view role,
              artifact->digest, artifact->uri, artifact->digest.Urn());
 }
 
-// By role.
+// Returns them by their role: "samples", "log" or "evidence_samples".
 std::map<std::string, std::optional<ArtifactReference>> ReadArtifactReferences(Connection& db,
                                                                                RowId run) {
   std::map<std::string, std::optional<ArtifactReference>> references;
@@ -77,7 +77,8 @@ std::map<std::string, double> ReadNativeMetrics(Connection& db, RowId run) {
       "JOIN texts ON id = names WHERE run = ?",
       run);
   if (!query.Next()) return {};
-  // Parsing both lists as JSON for each run would add a tenth to reading it.
+  // Parsing both lists as JSON for each run would add a tenth to reading it. So the names, which
+  // many runs share, are parsed once, and the figures are split at their commas.
   thread_local Memo<std::string, std::vector<std::string>, 1'000> known_names;
   const auto list = query.Get<std::string>();
   const std::vector<std::string>& names = known_names.Get(list, [&] {

@@ -46,9 +46,9 @@ Run ReadRun(Connection& db, RowId id);
 EntrantInGroup EntrantInGroupOf(Connection& db, RowId id);
 std::optional<RowId> FindRunRow(Connection& db, const Digest& digest);
 
-// Some indexes that an import does not read, which a large one builds at its end. Sorting them once
-// takes about half the time of inserting each row, above all for the two of digests, whose entries
-// each land on a page of their own.
+// Drops four indexes during a large import, which does not read them, and builds them at its end.
+// Two of them are on digests, which are random, so each new entry would land on a page of its own.
+// Sorting them all once takes about half that time.
 // It lives within one transaction, so no one else ever finds the indexes missing.
 class DeferredIndexes {
  public:
