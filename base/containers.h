@@ -7,8 +7,10 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <unordered_map>
 #include <utility>
@@ -61,6 +63,14 @@ std::vector<const T*> PointersTo(const std::vector<T>& items) {
   pointers.reserve(items.size());
   for (const T& item : items) pointers.push_back(&item);
   return pointers;
+}
+
+// Returns the enumerator whose place in `names` has this name.
+template <class Enum>
+std::optional<Enum> EnumNamed(const auto& names, std::string_view name) {
+  const auto found = std::find(std::begin(names), std::end(names), name);
+  if (found == std::end(names)) return std::nullopt;
+  return static_cast<Enum>(found - std::begin(names));
 }
 
 // Cuts the items into stretches of neighbours that are all `alike` the stretch's first.

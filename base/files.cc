@@ -107,6 +107,8 @@ void ReplaceFile(const Path& path, std::string_view content) {
   file.Commit();
 }
 
+Path AbsoluteFolderOf(const Path& file) { return absolute(file).lexically_normal().parent_path(); }
+
 std::vector<Path> ListFolder(const Path& folder) {
   std::error_code error;
   std::vector<Path> paths(std::filesystem::directory_iterator(folder, error), {});

@@ -72,6 +72,8 @@ class OutputFile {
 // Writes an OutputFile in one step.
 void ReplaceFile(const Path& path, std::string_view content);
 
+// Returns the absolute path of the folder that a file is in, without "." or "..".
+Path AbsoluteFolderOf(const Path& file);
 // Returns the paths of what a folder holds, in order. Throws an Error if it cannot be read.
 std::vector<Path> ListFolder(const Path& folder);
 

@@ -225,6 +225,23 @@ void Dismantle(Json& value) {
   value.clear();
 }
 
+bool IsExactInteger(double number) {
+  return number == std::trunc(number) && std::abs(number) <= kLargestInteger;
+}
+
+Json ParseStrictJson(std::string_view text) { return Json::parse(text); }
+
+Json TryParseJson(std::string_view text) {
+  return Json::parse(text, nullptr, /*allow_exceptions=*/false);
+}
+
+Json TryParseShallowJson(std::string_view text) {
+  const auto keep = [](size_t depth, Json::parse_event_t, Json&) { return depth <= kMostNesting; };
+  return Json::parse(text, keep, /*allow_exceptions=*/false);
+}
+
+std::string CompactJson(const Json& value) { return value.dump(); }
+
 std::string PlainText(const Json& value) {
   return value.is_string() ? value.get<std::string>() : value.dump();
 }

@@ -6,6 +6,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +22,11 @@ inline constexpr size_t kMostNesting = 64;
 // A value takes up to 100 bytes of memory, and as little as 2 of a file.
 inline constexpr size_t kMostJsonValues = 25'000'000;
 inline constexpr size_t kMostYamlNodes = 1'000'000;  // After aliases are expanded.
+
+// A JSON number is a double, which tells no larger integer from its neighbours.
+inline constexpr int64_t kLargestInteger = (int64_t{1} << 53) - 1;
+// Returns whether the number is whole, and no further than that from 0.
+bool IsExactInteger(double number);
 
 // Also takes NaN, Infinity and -Infinity, as Python or C write them. `name` is for messages.
 //
@@ -39,6 +45,15 @@ void Dismantle(Json& value);
 // Parses YAML 1.2 with its core schema and no other tags. Several documents become a list.
 Json ParseYaml(std::string_view text, std::string_view name);
 
+// These are for text that kerneldb wrote, or that need not be JSON at all. They are nlohmann's own
+// parser and printer, which are reached only from here because they are slow to compile.
+Json ParseStrictJson(std::string_view text);
+// Returns a value that is_discarded() where that would throw.
+Json TryParseJson(std::string_view text);
+// Also drops whatever lies deeper than kMostNesting, so that nothing recurses into it.
+Json TryParseShallowJson(std::string_view text);
+// Returns it on one line, without spaces.
+std::string CompactJson(const Json& value);
 // A string as it is, and any other value as JSON.
 std::string PlainText(const Json& value);
 

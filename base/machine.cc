@@ -183,6 +183,12 @@ void ParallelFor(int64_t count, const std::function<void(int64_t)>& task) {
   if (first) std::rethrow_exception(first);
 }
 
+void ParallelForPieces(int64_t count, int64_t size,
+                       const std::function<void(int64_t, int64_t)>& task) {
+  ParallelFor((count + size - 1) / size,
+              [&](int64_t piece) { task(piece * size, std::min(count, (piece + 1) * size)); });
+}
+
 void OnEachCpu(std::span<const int> cpus, const std::function<void(int)>& task) {
   std::vector<std::jthread> threads;
   threads.reserve(cpus.size());

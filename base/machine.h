@@ -51,6 +51,9 @@ std::vector<std::vector<int>> DivideCpus(int count, int width);
 int ParallelWidth();
 // Runs task(0) to task(count − 1), and passes on the first exception, or Interrupted.
 void ParallelFor(int64_t count, const std::function<void(int64_t)>& task);
+// Cuts the range from 0 to `count` into pieces of `size`, and so runs task(begin, end) for each.
+void ParallelForPieces(int64_t count, int64_t size,
+                       const std::function<void(int64_t, int64_t)>& task);
 // Runs each task(i), which must not throw, on a thread that is pinned to cpus[i].
 void OnEachCpu(std::span<const int> cpus, const std::function<void(int)>& task);
 

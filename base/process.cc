@@ -111,7 +111,9 @@ void CountGroups(int change) {
 
 Pipe::Pipe() {
   int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) throw Error("cannot open a pipe: {}", std::strerror(errno));
+  if (pipe2(ends, O_CLOEXEC) != 0) {
+    throw MachineError("cannot open a pipe: {}", std::strerror(errno));
+  }
   reader = Descriptor(ends[0]);
   writer = Descriptor(ends[1]);
 }

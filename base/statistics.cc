@@ -53,7 +53,8 @@ namespace {
 Estimate WithStudentInterval(double ratio, std::span<const double> errors) {
   const double freedom = errors.size() - 1.0;
   // Within 1% of the t distribution's 97.5% point, from two degrees of freedom on.
-  const double t = 1.96 + 2.4 / freedom + 2.5 / std::pow(freedom, 2) + 4.2 / std::pow(freedom, 3);
+  const double t =
+      kErrorsIn95 + 2.4 / freedom + 2.5 / std::pow(freedom, 2) + 4.2 / std::pow(freedom, 3);
   const double factor = std::exp(t * Summarize(errors).deviation / std::sqrt(errors.size()));
   return {ratio, ratio / factor, ratio * factor};
 }
@@ -138,7 +139,7 @@ Estimate GeometricMean(std::span<const double> values) {
 }
 
 Estimate ShareOf(double share, double count) {
-  const double pull = 1.96 * 1.96 / count;
+  const double pull = kErrorsIn95 * kErrorsIn95 / count;
   const double middle = (share + pull / 2) / (1 + pull);
   const double reach = std::sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull);
   return {share, std::clamp(middle - reach, 0.0, share), std::clamp(middle + reach, share, 1.0)};
@@ -158,7 +159,7 @@ Summary Summarize(std::span<const double> samples) {
   double squares = 0;
   for (const double sample : sorted) squares += (sample - mean) * (sample - mean);
   summary.deviation = std::sqrt(squares / std::max(count - 1, 1.0));
-  const double arm = 1.96 * summary.deviation / std::sqrt(count);
+  const double arm = kErrorsIn95 * summary.deviation / std::sqrt(count);
   summary.mean = {mean, std::max(mean - arm, summary.minimum), mean + arm};
 
   for (double& sample : sorted) sample = std::abs(sample - summary.median.value);

@@ -10,6 +10,9 @@
 
 namespace kerneldb {
 
+// How many standard errors a 95% interval reaches to each side.
+inline constexpr double kErrorsIn95 = 1.96;
+
 double Median(std::vector<double> values);
 
 // The median's 95% interval lies between two order statistics, and so assumes no distribution.

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "db/model/roofline.h"
 #include "engine/build/cache.h"
 #include "engine/measure/plain_check.h"
 #include "engine/measure/records.h"

@@ -36,7 +36,7 @@ _kerneldb() {
     words=$commands
   elif [[ $command == key && $previous == key ]]; then
     words=$(sed -n 's/^  key \([a-z]*\) .*/\1/p' <<<"$help")
-  elif [[ $command =~ ^(run|check|kernels)$ || $previous == new ]]; then
+  elif [[ $help == *'[OP...]'* || $previous == new ]]; then
     words=$("$program" kernels --format csv 2>/dev/null | sed '1d; s/,.*//' | sort -u)
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")

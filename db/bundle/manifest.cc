@@ -65,7 +65,7 @@ constexpr FieldSchema kArgument[] = {{"name", kToken, kRequired},
                                      {"tensor", Object(kTensorArgument)},
                                      {"scalar", Object(kScalarArgument)}};
 constexpr FieldSchema kSemantics[] = {
-    {"expression", Text(2000)},
+    {"expression", Text(kLongestExpression)},
     {"mutation", Choice("none in_place destination"), kRequired},
     {"determinism", Choice("deterministic nondeterministic unspecified"), kRequired}};
 constexpr FieldSchema kReference[] = {{"language", kToken, kRequired},

@@ -354,7 +354,7 @@ void BundleReader::ReadArtifact(Json& entry, const Place& place) {
 
 const BundleReader::CheckedRecord& BundleReader::ReadOnce(Json& manifest, std::string_view unparsed,
                                                           Kind kind, const Place& place) {
-  return checked_[kind].Get(unparsed.empty() ? manifest.dump() : std::string(unparsed), [&] {
+  return checked_[kind].Get(unparsed.empty() ? CompactJson(manifest) : std::string(unparsed), [&] {
     if (!unparsed.empty()) manifest = ParseJsonLine(unparsed, place.Text());
     const Record& record = batch_.RecordsOf(kind).emplace_back(ReadRecord(manifest, place, kind));
     return CheckedRecord{record.digest,

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
@@ -36,7 +37,7 @@ constexpr std::string_view kDigits = "0123456789";
                             : found.is_array()        ? "a list of " + std::to_string(found.size())
                             : found.is_object()       ? "an object"
                             : found.is_number_float() ? fmt::format("{}", found.get<double>())
-                                                      : found.dump();
+                                                      : CompactJson(found);
   place.Refuse(fmt::format("expected {}, but found {}", wanted, shown));
 }
 

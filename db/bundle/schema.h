@@ -98,7 +98,6 @@ constexpr Schema Set(Schema element) { return Several(Schema::Many::kSet, elemen
 // An object whose keys are tokens.
 constexpr Schema Map(Schema element) { return Several(Schema::Many::kMap, element); }
 
-inline constexpr double kLargestInteger = 0x1p53 - 1;  // That a double tells from its neighbours.
 inline constexpr Schema kBoolean{.type = Schema::Type::kBoolean};
 inline constexpr Schema kDigest{.type = Schema::Type::kDigest};
 inline constexpr Schema kInstant{.type = Schema::Type::kInstant};

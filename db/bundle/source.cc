@@ -1,8 +1,5 @@
 // Writes an implementation's stored source into a folder.
 
-#include <algorithm>
-#include <set>
-
 #include "base/error.h"
 #include "base/files.h"
 #include "db/bundle/bundle.h"
@@ -12,35 +9,6 @@ namespace kerneldb::bundle {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Headers may lie above the main file, so that goes as many folders down as they need.
-std::vector<fs::path> PlacesWithin(const std::vector<SourceFile>& files) {
-  constexpr ptrdiff_t kDeepest = 16;
-  ptrdiff_t depth = 0;
-  for (const SourceFile& file : files) {
-    const fs::path path = fs::path(file.path).lexically_normal();
-    depth = std::clamp(std::count(path.begin(), path.end(), ".."), depth, kDeepest);
-  }
-  fs::path base;
-  while (depth-- > 0) base /= "src";
-
-  std::vector<fs::path> places;
-  std::set<fs::path> taken;
-  for (const SourceFile& file : files) {
-    const fs::path place = (base / file.path).lexically_normal();
-    // A .git folder's configuration can make git run anything.
-    const bool is_safe = place.is_relative() && place.has_filename() && place != "." &&
-                         file.path.find('\0') == std::string::npos &&
-                         std::none_of(place.begin(), place.end(), [](const fs::path& part) {
-                           return part == ".." || part == ".git";
-                         });
-    if (!is_safe || !taken.insert(place).second) {
-      throw Error("the stored source has a file '{}', which cannot be written safely", file.path);
-    }
-    places.push_back(place);
-  }
-  return places;
-}
 
 void RequireVacant(fs::path path, const fs::path& place, const std::string& content) {
   for (const fs::path& part : place) {
@@ -66,7 +34,7 @@ std::vector<fs::path> WriteSource(const Implementation& implementation, const fs
   if (SourceDigest(files) != ReadImplementation(implementation.record).source) {
     throw Error("the stored source does not match its digest; run `kerneldb verify`");
   }
-  std::vector<fs::path> paths = PlacesWithin(files);
+  std::vector<fs::path> paths = PlacesOfSources(files);
   for (size_t i = 0; i < files.size(); ++i) RequireVacant(folder, paths[i], files[i].content);
   for (size_t i = 0; i < files.size(); ++i) {
     paths[i] = folder / paths[i];

@@ -19,7 +19,6 @@ namespace kerneldb {
 namespace {
 
 constexpr size_t kLongestFlag = 100;
-constexpr int64_t kLargestAxis = (int64_t{1} << 53) - 1;
 
 std::array<int64_t, 2> WholeInterval(double low, double high) {
   return {static_cast<int64_t>(std::max(low, 0.0)), static_cast<int64_t>(std::ceil(high))};
@@ -213,21 +212,19 @@ struct ProgramsOfBenchmarks : std::map<std::string, std::set<std::string>> {};
 }  // namespace
 
 std::string ShortenApart(const std::string& text, size_t characters) {
-  if (Shorten(text, characters) == text) return text;
-  const std::string mark = Digest::Of(text).Short();
-  return Shorten(text, characters - mark.size()) + mark;
+  return Shorten(text, characters) == text ? text : CutWithDigest(text, characters);
 }
 
 bool NamedWorkload::AddAxis(std::string_view name, std::string_view value) {
   const std::optional<int64_t> number = ParseInteger(value);
-  if (!number || *number > kLargestAxis || *number < -kLargestAxis) return false;
+  if (!number || *number > kLargestInteger || *number < -kLargestInteger) return false;
   axes.Add(Identifier(name), *number);
   return true;
 }
 
 void NamedWorkload::AddNumber(std::string_view name, double value) {
   if (!std::isfinite(value)) return AddWord(name, fmt::format("{}", value));
-  if (value != std::trunc(value) || std::abs(value) > kLargestAxis) {
+  if (!IsExactInteger(value)) {
     scalars.Add(Identifier(name), {"fp32", value});
     return settings.push_back(fmt::format("{} = {}", name, value));
   }
@@ -247,7 +244,6 @@ void NamedWorkload::AddWord(std::string_view name, std::string_view value) {
 void NamedWorkload::SetPrecision(const std::string& dtype) { scalars.Add("precision", {dtype, 0}); }
 
 Record UnknownOperation(const NamedWorkload& subject) {
-  constexpr size_t kLongestExpression = 2000;
   const OperationSpec::Argument unknown{"unknown", {"unknown"}, "unknown"};
   const std::string title = subject.Title();
   OperationSpec spec{.family = "other",
@@ -260,7 +256,6 @@ Record UnknownOperation(const NamedWorkload& subject) {
 }
 
 void Case::Fail(Status failure, std::string_view text) {
-  constexpr size_t kLongestMessage = 2000;
   status = failure;
   message = Shorten(text, kLongestMessage);
 }
@@ -301,7 +296,7 @@ std::optional<int64_t> WholeTime(std::optional<double> nanoseconds) {
 }
 
 std::optional<int64_t> WholeCount(std::optional<double> count) {
-  return count >= 1 && count < 0x1p53 ? std::optional<int64_t>(*count) : std::nullopt;
+  return count >= 1 && count <= kLargestInteger ? std::optional<int64_t>(*count) : std::nullopt;
 }
 
 std::optional<std::array<int64_t, 2>> IntervalAbout(double mean, double half_width) {

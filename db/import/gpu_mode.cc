@@ -17,6 +17,8 @@
 #include <cctype>
 #include <set>
 
+#include "base/json.h"
+#include "base/statistics.h"
 #include "base/text.h"
 #include "db/import/failures.h"
 #include "db/import/figures.h"
@@ -118,7 +120,7 @@ class Submissions {
                 .minimum = WholeTime(figure("best")),
                 .maximum = WholeTime(figure("worst"))};
     if (c.value && figure("err")) {
-      c.timing.confidence95 = IntervalAbout(*c.value, 1.96 * *figure("err"));
+      c.timing.confidence95 = IntervalAbout(*c.value, kErrorsIn95 * *figure("err"));
     }
     if (figure("std")) c.measurements.push_back({"latency", "ns", "std", *figure("std")});
     return c;
@@ -365,8 +367,7 @@ class ClientReport {
 // The client's --output may be one string of JSON, with its line ends escaped. A progress bar ends
 // its line with a carriage return alone.
 std::vector<std::string> LinesOfReport(std::string_view text) {
-  const Json string =
-      Trim(text).starts_with('"') ? Json::parse(text, nullptr, /*allow_exceptions=*/false) : Json();
+  const Json string = Trim(text).starts_with('"') ? TryParseJson(text) : Json();
   std::string lines(string.is_string() ? string.get_ref<const std::string&>() : text);
   for (size_t i = 0; i < lines.size(); ++i) {
     if (lines[i] == '\r' && lines[i + 1] != '\n') lines[i] = '\n';

@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/git.h"
 #include "base/text.h"
 #include "db/trace/files.h"
@@ -15,7 +16,7 @@ std::optional<std::string> ImportFile::Folder() const {
   if (!modified) return std::nullopt;
   std::string folder = path.parent_path().filename();
   if (folder.empty() || folder == "." || folder == "..") {
-    folder = std::filesystem::absolute(path).lexically_normal().parent_path().filename();
+    folder = AbsoluteFolderOf(path).filename();
   }
   if (folder.empty()) return std::nullopt;
   return Shorten(ValidUtf8(folder), kLongest);

@@ -70,7 +70,7 @@ std::optional<std::string> TimingStats::Fault() const {
   if (minimum && maximum && *minimum > *maximum) {
     return fmt::format("min {} is above max {}", *minimum, *maximum);
   }
-  if (trials && (std::isnan(*trials) || *trials < 1 || *trials >= 0x1p53)) {
+  if (trials && (std::isnan(*trials) || *trials < 1 || *trials > kLargestInteger)) {
     return fmt::format("num_trials is {}", *trials);
   }
   return std::nullopt;
@@ -89,7 +89,7 @@ void TimingStats::AddTo(RunSpec& spec) const {
   if (minimum) timing.minimum = WholeNanoseconds(*minimum);
   if (maximum) timing.maximum = WholeNanoseconds(*maximum);
   if (deviation && trials) {
-    const double half_width = 1.96 * *deviation / std::sqrt(*trials);
+    const double half_width = kErrorsIn95 * *deviation / std::sqrt(*trials);
     const double low = std::min(std::max(*mean - half_width, minimum.value_or(0)), *mean);
     timing.confidence95 = {WholeNanoseconds(low), WholeNanoseconds(*mean + half_width)};
   }
@@ -134,16 +134,10 @@ bool IsPlainName(const std::string& name) {
   return name != ".." && name.find_first_of(std::string{'/', '\0'}) == std::string::npos;
 }
 
-// --problems may name KernelBench's checkout, its folder of levels, or one level's folder.
-std::array<std::filesystem::path, 3> LevelFolders(const std::filesystem::path& folder,
-                                                  const std::string& level) {
-  return {folder / level, folder / "KernelBench" / level, folder};
-}
-
 std::optional<std::filesystem::path> FindOwnModule(const std::filesystem::path& folder,
                                                    const kernelbench::ProblemFile& problem) {
   if (!IsPlainName(problem.level) || !IsPlainName(problem.file)) return std::nullopt;
-  for (const auto& level : LevelFolders(folder, problem.level)) {
+  for (const auto& level : kernelbench::LevelFolders(folder, problem.level)) {
     std::error_code ignored;
     if (std::filesystem::is_regular_file(level / problem.file, ignored)) {
       return level / problem.file;
@@ -156,11 +150,7 @@ void ReadOwnModule(const std::filesystem::path& path, kernelbench::ProblemFile& 
                    ImportSink& sink) {
   const std::string bytes = ReadFile(path, kernelbench::kMostModuleBytes);
   try {
-    const kernelbench::PinnedProblem* pinned = kernelbench::FindPinned(Digest::Of(bytes));
-    if (pinned == nullptr) {
-      pinned = kernelbench::FindPinned(Digest::Of(kernelbench::ModuleText(bytes)));
-    }
-    if (pinned != nullptr) {
+    if (const kernelbench::PinnedProblem* pinned = kernelbench::FindPinnedModule(bytes)) {
       problem = pinned->problem;
     } else {
       problem.module = std::make_shared<kernelbench::Module>(kernelbench::ReadModule(bytes));
@@ -260,7 +250,7 @@ kernelbench::ProblemFile ProblemNumbered(int64_t level, int64_t number, const Op
     problem.file = pinned->problem.file;
   }
   if (!options.Has("problems")) return problem;
-  for (const auto& folder : LevelFolders(*options.Text("problems"), problem.level)) {
+  for (const auto& folder : kernelbench::LevelFolders(*options.Text("problems"), problem.level)) {
     std::vector<std::string> found;
     std::error_code ignored;
     for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {

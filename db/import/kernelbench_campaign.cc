@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "db/import/formats.h"
 #include "db/import/kernelbench.h"
@@ -88,7 +89,7 @@ std::string CampaignName(const ImportFile& file) {
   if (auto campaign = file.options.Text("campaign")) return *campaign;
   std::optional<std::string> folder = file.Folder();
   if (!folder) throw UsageError("{}: give the evaluation a name with --campaign", file.Name());
-  const Path outer = absolute(file.path).lexically_normal().parent_path().parent_path().filename();
+  const Path outer = AbsoluteFolderOf(file.path).parent_path().filename();
   if (kernelbench::LevelOfFolder(Fold(*folder)) && !file.options.Has("level") && !outer.empty()) {
     folder = Shorten(ValidUtf8(outer.string()), 100);
   }

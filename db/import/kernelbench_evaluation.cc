@@ -38,7 +38,6 @@ bool IsSampleRecord(const Json& record) {
 // The first of these keys that says anything. Some versions write an exception as an object.
 std::optional<std::string> Complaint(const Json& metadata,
                                      std::initializer_list<const char*> keys) {
-  constexpr size_t kLongestMessage = 2000;
   for (const char* key : keys) {
     const Json& value = MemberOrNull(metadata, key);
     if (value.is_null() || value == false) continue;
@@ -130,9 +129,9 @@ int64_t SampleId(const Json& record, int64_t position, const std::string& place)
   const Json& given = MemberOrNull(record, "sample_id");
   if (given.is_null()) return position;
   const double id = NumberMember(record, "sample_id").value_or(-1);
-  if (id >= 0 && id < 0x1p53 && id == std::trunc(id)) return static_cast<int64_t>(id);
+  if (id >= 0 && IsExactInteger(id)) return static_cast<int64_t>(id);
   throw Error("{}: sample_id is {}; it must be a whole number, at least 0", place,
-              Shorten(given.dump(), 40));
+              Shorten(CompactJson(given), 40));
 }
 
 bool HasSamples(const Json& problem) {

@@ -212,7 +212,7 @@ bool IsCatalog(const ImportFile& file) {
   // The fault may hide a key that comes after it.
   return std::ranges::count(LeadingKeys(line), "table") > 0 ||
          (line.starts_with("{\"row\"") && line.find("\"table\"") != line.npos &&
-          !Json::accept(line));
+          TryParseJson(line).is_discarded());
 }
 
 // The sink gets a batch every so many lines, so that memory does not grow with the runs.

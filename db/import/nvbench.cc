@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/statistics.h"
 #include "base/text.h"
 #include "db/import/cases.h"
 #include "db/import/failures.h"
@@ -72,7 +73,8 @@ NamedWorkload SubjectOfState(const std::string& benchmark, const Json& state) {
   for (const auto& [name, axis] : Named(MemberOrNull(state, "axis_values"), "name")) {
     const std::string type = Lower(TextMember(*axis, "type").value_or(""));
     const std::optional<double> number = NumberMember(*axis, "value");
-    std::string value = TextMember(*axis, "value").value_or(MemberOrNull(*axis, "value").dump());
+    std::string value =
+        TextMember(*axis, "value").value_or(CompactJson(MemberOrNull(*axis, "value")));
     if (value.ends_with(".0") && type == "int64") value.resize(value.size() - 2);
     if (type == "int64" && subject.AddAxis(name, value)) continue;
     if (type == "float64" && number) value = fmt::format("{:.12g}", *number);
@@ -145,7 +147,8 @@ void ReadSummaries(std::map<std::string, Measurement> summaries, const NvbenchTi
   c.timing.samples = WholeCount(samples);
   const double noise = figure(TimeTag(clock, "stdev/relative"), 1).value_or(-1);
   if (c.value && samples > 1) {
-    c.timing.confidence95 = IntervalAbout(*c.value, 1.96 * noise * *c.value / std::sqrt(samples));
+    c.timing.confidence95 =
+        IntervalAbout(*c.value, kErrorsIn95 * noise * *c.value / std::sqrt(samples));
   }
   summaries.erase(TimeTag(clock, "mean"));
   for (auto& [tag, summary] : summaries) c.measurements.push_back(std::move(summary));
@@ -193,7 +196,7 @@ void ReadStates(const Json& benchmark, const Json& devices, std::vector<Case>& c
     Case c{fmt::format("{}/{}", name, state_name), SubjectOfState(name, *state)};
     if (!IsRunOrFailure(*state, c, file.sink)) continue;
     // An axis that lists one value twice gives two states that are alike in all of this.
-    c.entry = fmt::format("{} {}", position, MemberOrNull(*state, "axis_values").dump());
+    c.entry = fmt::format("{} {}", position, CompactJson(MemberOrNull(*state, "axis_values")));
     auto summaries = SummariesOf(*state);
     const NvbenchTimer& clock = ClockOf(summaries) != nullptr ? *ClockOf(summaries) : usual_clock;
     // For a state that runs on the processor alone, nvbench writes any number as its device.

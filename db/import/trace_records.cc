@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "db/bundle/manifest.h"
 #include "db/kernelbench/python.h"
@@ -91,7 +92,8 @@ std::map<std::string, int64_t> AllAxes(const trace::Definition& definition,
         const python::Constant result =
             lines.empty() ? python::Constant() : scope.Evaluate(lines[0].tokens);
         const bool is_size = result.type == python::Constant::Type::kNumber &&
-                             result.numbers[0].value >= 0 && result.numbers[0].value < 0x1p53;
+                             result.numbers[0].value >= 0 &&
+                             result.numbers[0].value <= kLargestInteger;
         if (is_size) values[name] = result.numbers[0].value;
       }
       if (!values.contains(name)) continue;
@@ -209,8 +211,9 @@ Record TracedWorkload(const Json& workload, const trace::Definition* definition,
   std::vector<std::string> names, sizes;
   for (const auto& [name, value] : MemberOrNull(workload, "axes").items()) {
     const double size = value.is_number() ? value.get<double>() : NAN;
-    if (size < 0 || size >= 0x1p53 || size != std::trunc(size)) {
-      throw Error("its axis {} is {}; it must be a whole number", name, Shorten(value.dump(), 40));
+    if (size < 0 || !IsExactInteger(size)) {
+      throw Error("its axis {} is {}; it must be a whole number", name,
+                  Shorten(CompactJson(value), 40));
     }
     if (!spec.axes.emplace(Identifier(name), size).second) {
       throw Error("its axis {} differs from another only in its case or punctuation", name);

@@ -10,6 +10,7 @@
 
 #include "base/containers.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "db/import/cases.h"
 #include "db/import/failures.h"
@@ -76,7 +77,7 @@ Status TracedStatus(const Json& evaluation) {
   if (name == "reward_hack") return Status::kSuspectedRewardHack;
   if (const std::optional<Status> status = ParseStatus(name)) return *status;
   throw Error("its status is {}, and none such as PASSED or RUNTIME_ERROR",
-              Shorten(MemberOrNull(evaluation, "status").dump(), 40));
+              Shorten(CompactJson(MemberOrNull(evaluation, "status")), 40));
 }
 
 std::optional<double> FiniteMember(const Json& object, std::string_view key) {
@@ -240,23 +241,23 @@ class TraceReader {
         defined != nullptr ? defined->operation : OperationWithout(name, workload);
     const std::optional<std::string> host = file_.options.Text("host");
     // SOL-ExecBench's workloads are bare in their own files, and that gives them its defaults.
-    const std::string workload_text = (is_sol ? workload : Json{{"workload", workload}}).dump();
+    const std::string workload_text = CompactJson(is_sol ? workload : Json{{"workload", workload}});
 
     Add(operation);
     Run& run = batch_.runs.emplace_back();
-    run.spec = {.implementation = AddImplementation(entrant, solution, defined, operation, is_sol),
-                .workload = Add(records_.workloads.Get(
-                    name + workload_text,
-                    [&] {
-                      return TracedWorkload(workload,
-                                            defined != nullptr ? &defined->definition : nullptr,
-                                            operation, file_.options.Has("revision"));
-                    })),
-                .protocol = Add(harness.protocol),
-                .environment = Add(records_.environments.Get(
-                    environment.dump(), [&] { return TracedEnvironment(environment, host); })),
-                .source_native = SourceNative{harness.source.slug, Shorten(name, kLongestName)},
-                .observed_at = date};
+    run.spec = {
+        .implementation = AddImplementation(entrant, solution, defined, operation, is_sol),
+        .workload = Add(records_.workloads.Get(
+            name + workload_text,
+            [&] {
+              return TracedWorkload(workload, defined != nullptr ? &defined->definition : nullptr,
+                                    operation, file_.options.Has("revision"));
+            })),
+        .protocol = Add(harness.protocol),
+        .environment = Add(records_.environments.Get(
+            CompactJson(environment), [&] { return TracedEnvironment(environment, host); })),
+        .source_native = SourceNative{harness.source.slug, Shorten(name, kLongestName)},
+        .observed_at = date};
     run.provenance = {harness.source, host};
     SetOutcome(evaluation, place, run);
     std::map<std::string, std::string>& labels = run.provenance.labels;

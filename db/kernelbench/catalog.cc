@@ -11,7 +11,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/error.h"
 #include "base/text.h"
+#include "db/kernelbench/module_reader.h"
 #include "db/model/canonical_json.h"
 
 namespace kerneldb::kernelbench {
@@ -113,6 +115,13 @@ const PinnedProblem* FindPinned(const Digest& module) {
   return FirstWhere(PinnedProblems(), [&](const PinnedProblem& pinned) {
     return pinned.problem.module->digest == module;
   });
+}
+
+const PinnedProblem* FindPinnedModule(std::string_view bytes) try {
+  const PinnedProblem* pinned = FindPinned(Digest::Of(bytes));
+  return pinned != nullptr ? pinned : FindPinned(Digest::Of(ModuleText(bytes)));
+} catch (const Error&) {
+  return nullptr;  // It is not text.
 }
 
 const PublishedFile* FindPublished(const Digest& canonical_json) {

@@ -33,6 +33,8 @@ std::span<const PinnedProblem> PinnedProblems();
 const PinnedProblem* FindPinned(std::string_view level, std::string_view file);
 const PinnedProblem* FindPinned(std::string_view number);  // "level1/48"
 const PinnedProblem* FindPinned(const Digest& module);
+// Also knows a module that was saved with other line ends, or in another encoding.
+const PinnedProblem* FindPinnedModule(std::string_view bytes);
 const PublishedFile* FindPublished(const Digest& canonical_json);
 
 Source BaselineSource();

@@ -134,6 +134,14 @@ std::optional<int64_t> LevelOfFolder(std::string_view name) {
   return name.starts_with(kPrefix) ? ParseInteger(name.substr(kPrefix.size())) : std::nullopt;
 }
 
+std::vector<Path> LevelFolders(const Path& root, const std::string& level) {
+  std::vector<Path> folders = {root / level, root / "KernelBench" / level};
+  std::error_code ignored;
+  const std::string own = canonical(root, ignored).filename();
+  if (own == level || !LevelOfFolder(own) || !LevelOfFolder(level)) folders.push_back(root);
+  return folders;
+}
+
 Record OperationRecord(const ProblemFile& problem) {
   OperationSpec spec{.family = std::string(FamilyOf(problem.level, TitleWords(problem))),
                      .axes = {{"out", {}}},
@@ -157,7 +165,6 @@ Record OperationRecord(const ProblemFile& problem) {
           kPinnedCommit, problem.level, problem.file);
     }
   } else {
-    constexpr size_t kLongestExpression = 2000;
     spec.axes["unknown"] = {};
     spec.inputs = {{"unknown", {"unknown"}, "unknown"}};
     spec.expression = Shorten(problem.level + '/' + problem.file, kLongestExpression);

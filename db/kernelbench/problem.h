@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "base/files.h"
 #include "db/model/digest.h"
 #include "db/model/record.h"
 
@@ -74,6 +75,10 @@ struct SampleName {
 
 // Returns 2 for the name "level2".
 std::optional<int64_t> LevelOfFolder(std::string_view name);
+// Returns where --problems may have the modules of "level2", the likeliest place first. It may name
+// KernelBench's checkout, its folder of levels, or the level's own folder. Every level has a
+// problem 19, so a folder that is named for another level is left out.
+std::vector<Path> LevelFolders(const Path& root, const std::string& level);
 
 Record OperationRecord(const ProblemFile& problem);
 

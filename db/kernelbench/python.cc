@@ -7,6 +7,7 @@
 
 #include "base/containers.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace kerneldb::python {
@@ -17,7 +18,6 @@ constexpr std::string_view kOpening = "([{";
 constexpr std::string_view kClosing = ")]}";
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-bool IsWordCharacter(char c) { return std::isalnum(c & 0xFF) != 0 || c == '_' || (c & 0x80) != 0; }
 
 size_t WordLength(std::string_view rest) {
   return std::ranges::find_if_not(rest, IsWordCharacter) - rest.begin();
@@ -155,10 +155,10 @@ namespace {
 using enum Constant::Type;
 
 constexpr size_t kLongestSequence = 4096;
-constexpr size_t kLongestExpression = 1024;  // In tokens. It bounds the recursion.
+constexpr size_t kMostTokens = 1024;  // Of an expression. It bounds the recursion.
 
 Constant NumberConstant(double value, bool is_integer) {
-  if (!std::isfinite(value) || (is_integer && std::abs(value) >= 0x1p53)) return {};
+  if (!std::isfinite(value) || (is_integer && std::abs(value) > kLargestInteger)) return {};
   return {kNumber, {{value, is_integer}}};
 }
 
@@ -284,7 +284,7 @@ Constant Scope::Charged(Constant value) const {
 }
 
 Constant Scope::Compute(Tokens expression) const {
-  if (expression.empty() || expression.size() > kLongestExpression) return {};
+  if (expression.empty() || expression.size() > kMostTokens) return {};
   const Token& first = expression.front();
   const size_t op = LastOperator(expression);
   if (first == "*" || (op > 0 && expression[op] == ",")) return Sequence(*this, expression);

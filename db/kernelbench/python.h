@@ -2,12 +2,18 @@
 // and an evaluator of arithmetic on constants. What it cannot follow is unknown, never guessed.
 #pragma once
 
+#include <cctype>
 #include <map>
 #include <span>
 #include <string_view>
 #include <vector>
 
 namespace kerneldb::python {
+
+// Whether the byte may be part of a name. Any beyond ASCII is taken to be.
+inline bool IsWordCharacter(char c) {
+  return std::isalnum(c & 0xFF) != 0 || c == '_' || (c & 0x80) != 0;
+}
 
 struct Token {
   enum class Type { kName, kNumber, kString, kSymbol };

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace kerneldb {
@@ -104,7 +105,7 @@ void AppendJson(std::string& out, const Json& value) {
   } else if (value.is_number()) {
     AppendNumber(out, value.get<double>());
   } else {
-    out += value.dump();
+    out += CompactJson(value);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "db/model/canonical_json.h"
 
@@ -111,7 +112,6 @@ WorkloadFacts ReadWorkload(const Record& workload) {
 }
 
 ImplementationFacts ReadImplementation(const Record& implementation) {
-  constexpr size_t kRevisionDigits = 12;
   const auto spec = SpecOf<ImplementationSpec>(implementation);
   ImplementationFacts facts{spec.operation, TitleOf(implementation), spec.version, spec.commit};
   if (!facts.revision && spec.tree) facts.revision = spec.tree->Hex().substr(0, kRevisionDigits);
@@ -122,7 +122,7 @@ ImplementationFacts ReadImplementation(const Record& implementation) {
 }
 
 std::optional<std::string> SourceUrlOf(const Record& implementation) {
-  const Json metadata = Json::parse(implementation.metadata);
+  const Json metadata = ParseStrictJson(implementation.metadata);
   const Json& references = MemberOrNull(metadata, "sourceRefs");
   if (references.is_array() && !references.empty()) return TextMember(references.front(), "url");
   return SpecOf<ImplementationSpec>(implementation).repository;

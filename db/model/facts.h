@@ -12,6 +12,9 @@
 
 namespace kerneldb {
 
+// So many digits of a digest or a commit name a revision.
+inline constexpr size_t kRevisionDigits = 12;
+
 std::string NameOf(const Record& record);
 // Returns the title, or the name if the record has none.
 std::string TitleOf(const Record& record);

@@ -5,7 +5,12 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
+#include "base/containers.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
 #include "db/model/canonical_json.h"
 
 namespace kerneldb {
@@ -19,11 +24,7 @@ constexpr std::array<std::string_view, 8> kKindNames = {
 
 std::string_view KindName(Kind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
 
-std::optional<Kind> ParseKind(std::string_view name) {
-  const auto* found = std::ranges::find(kKindNames, name);
-  if (found == kKindNames.end()) return std::nullopt;
-  return static_cast<Kind>(found - kKindNames.begin());
-}
+std::optional<Kind> ParseKind(std::string_view name) { return EnumNamed<Kind>(kKindNames, name); }
 
 Record MakeRecord(Kind kind, const Json& metadata, const Json& spec) {
   Record record{kind, CanonicalJson(metadata), CanonicalJson(spec)};
@@ -51,8 +52,8 @@ std::string CanonicalManifest(const Record& record) {
 Json Manifest(const Record& record) {
   return {{"apiVersion", kApiVersion},
           {"kind", KindName(record.kind)},
-          {"metadata", Json::parse(record.metadata)},
-          {"spec", Json::parse(record.spec)}};
+          {"metadata", ParseStrictJson(record.metadata)},
+          {"spec", ParseStrictJson(record.spec)}};
 }
 
 // A lone file has its own digest. Several have that of a listing as sha256sum prints it, in which
@@ -65,6 +66,39 @@ Digest SourceDigest(std::span<const SourceFile> files) {
         fmt::format("{}  {}\n", Digest::Of(file.content).Hex(), listing.empty() ? "-" : file.path);
   }
   return Digest::Of(listing);
+}
+
+std::vector<Path> PlacesOfSources(std::span<const SourceFile> files) {
+  constexpr ptrdiff_t kDeepest = 64;
+  ptrdiff_t depth = 0;
+  for (const SourceFile& file : files) {
+    const Path path = Path(file.path).lexically_normal();
+    depth = std::clamp(std::count(path.begin(), path.end(), ".."), depth, kDeepest);
+  }
+  Path base;
+  while (depth-- > 0) base /= "src";
+
+  std::vector<Path> places;
+  std::set<Path> taken;
+  for (const SourceFile& file : files) {
+    const Path place = (base / file.path).lexically_normal();
+    // A .git folder's configuration can make git run anything.
+    const bool is_safe = place.is_relative() && place.has_filename() && place != "." &&
+                         file.path.find('\0') == std::string::npos &&
+                         std::none_of(place.begin(), place.end(), [](const Path& part) {
+                           return part == ".." || part == ".git";
+                         });
+    if (!is_safe || !taken.insert(place).second) {
+      throw Error("the stored source has a file '{}', which cannot be written safely", file.path);
+    }
+    places.push_back(place);
+  }
+  return places;
+}
+
+std::string CutWithDigest(std::string_view text, size_t limit) {
+  const std::string digest = Digest::Of(text).Short();
+  return Shorten(ValidUtf8(text), limit - digest.size()) + digest;
 }
 
 }  // namespace kerneldb

@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/files.h"
 #include "base/json.h"
 #include "db/model/digest.h"
 
@@ -21,6 +22,8 @@ inline constexpr std::string_view kApiVersion = "kernelindex.dev/v1alpha1";
 
 // The schemas' limit on names and titles, in characters.
 inline constexpr size_t kLongestName = 200;
+inline constexpr size_t kLongestExpression = 2000;  // Theirs on an operation's expression.
+inline constexpr size_t kLongestMessage = 2000;     // Ours on what a run says of its failure.
 
 enum class Kind {
   kProject,
@@ -54,6 +57,10 @@ Digest RecordDigest(Kind kind, std::string_view canonical_spec);
 std::string CanonicalManifest(const Record& record);
 Json Manifest(const Record& record);
 
+// Returns text that is too long for a limit cut short, with a digest of the whole at its end. Two
+// texts that differ only beyond the limit then still differ.
+std::string CutWithDigest(std::string_view text, size_t limit);
+
 struct SourceFile {
   std::string path;  // Relative to the folder of the implementation's main file.
   std::string content;
@@ -62,6 +69,11 @@ struct SourceFile {
 // Covers every file's content, and the paths of all but the main one, which comes first. Renaming
 // a kernel's file therefore makes no new revision.
 Digest SourceDigest(std::span<const SourceFile> files);
+
+// Returns the relative path at which each file is to be written, within some folder. Headers may
+// lie above the main file, so that goes as many folders down as they need. Stored source may be a
+// stranger's: this throws an Error if a file would lie outside, in a .git folder, or on another.
+std::vector<Path> PlacesOfSources(std::span<const SourceFile> files);
 
 // One revision of an entrant, whose name is the title of the record.
 struct Implementation {

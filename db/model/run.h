@@ -18,6 +18,9 @@
 
 namespace kerneldb {
 
+// The slug of the source of every run that kerneldb measured.
+inline constexpr const char* kOwnSource = "kerneldb";
+
 // Who published or measured a run.
 struct Source {
   std::string slug;

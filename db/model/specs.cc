@@ -1,5 +1,7 @@
 #include "db/model/specs.h"
 
+#include "base/containers.h"
+#include "base/json.h"
 #include "db/model/codec.h"
 
 namespace kerneldb {
@@ -282,7 +284,7 @@ Spec DecodeSpec(const Json& json) {
 
 template <class Spec>
 Spec ParseSpec(std::string_view text) {
-  return DecodeSpec<Spec>(Json::parse(text, nullptr, /*allow_exceptions=*/false));
+  return DecodeSpec<Spec>(TryParseJson(text));
 }
 
 #define KERNELDB_SPEC(Spec)                        \
@@ -326,9 +328,7 @@ std::span<const std::string_view> StatusNames() { return kStatusNames; }
 std::string_view StatusName(Status status) { return kStatusNames[static_cast<size_t>(status)]; }
 
 std::optional<Status> ParseStatus(std::string_view name) {
-  const auto* found = std::ranges::find(kStatusNames, name);
-  if (found == std::end(kStatusNames)) return std::nullopt;
-  return static_cast<Status>(found - kStatusNames);
+  return EnumNamed<Status>(kStatusNames, name);
 }
 
 int64_t RoundNanoseconds(double nanoseconds) { return std::llround(nanoseconds); }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "db/model/codec.h"
 #include "db/model/record.h"
@@ -34,9 +35,7 @@ std::optional<std::string> TextFault(std::string_view what, const std::string& t
 std::string_view TopicName(Topic topic) { return kTopicNames.at(static_cast<size_t>(topic)); }
 
 std::optional<Topic> ParseTopic(std::string_view name) {
-  const auto* found = std::ranges::find(kTopicNames, name);
-  if (found == kTopicNames.end()) return std::nullopt;
-  return static_cast<Topic>(found - kTopicNames.begin());
+  return EnumNamed<Topic>(kTopicNames, name);
 }
 
 std::vector<std::string> TypesOf(Topic topic) {

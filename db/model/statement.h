@@ -1,7 +1,8 @@
 // What someone says about a run, after the fact: an attestation, a flag or a retraction.
 //
-// A run is never edited or deleted, since others may hold its digest. What is learnt about it later
-// is added as a statement, which travels with it in bundles and merges, and may be signed.
+// A run is never edited, and only a trial is ever deleted, since others may hold its digest. What
+// is learnt about it later is added as a statement, which travels with it in bundles and merges,
+// and may be signed.
 #pragma once
 
 #include <optional>

@@ -5,6 +5,7 @@
 #include "db/store/contenders.h"
 #include "db/store/internal/conditions.h"
 #include "db/store/internal/connection.h"
+#include "db/store/internal/run_rows.h"
 
 namespace kerneldb::store {
 namespace {
@@ -31,11 +32,10 @@ constexpr const char* kFindArtifacts = R"(
       SELECT atom FROM operations, json_tree(spec) WHERE atom GLOB 'sha256:*')
   GROUP BY a.id)";
 
-// Each has a column `run`. A trial that goes has no statement, signature or standing.
-constexpr const char* kTablesOfRuns[] = {
-    "measurements", "native_metrics", "run_artifacts", "repeats",   "paired_ratios",
-    "seats",        "diagnostics",    "mismatches",    "hot_spots", "operator_calls",
-    "counters",     "profiles",       "findings",      "parents"};
+// These and kTablesOfNotes have a column `run`. A trial that goes has no statement, signature or
+// standing.
+constexpr const char* kTablesOfRuns[] = {"measurements", "native_metrics", "run_artifacts",
+                                         "repeats"};
 
 constexpr const char* kDeleteTheRest = R"(
   DELETE FROM runs WHERE id IN gone_runs;
@@ -125,9 +125,11 @@ void Prune(Database& database, const PruneRequest& request,
   db.ExecuteScript("PRAGMA foreign_keys = OFF");
   Transaction transaction(db);
   if (approve(MakePlan(database, request))) {
-    for (const char* table : kTablesOfRuns) {
+    const auto delete_from = [&](const char* table) {
       db.ExecuteScript(fmt::format("DELETE FROM {} WHERE run IN gone_runs", table));
-    }
+    };
+    std::ranges::for_each(kTablesOfRuns, delete_from);
+    std::ranges::for_each(kTablesOfNotes, delete_from);
     db.ExecuteScript(kDeleteTheRest);
   }
   db.ExecuteScript(kDropPlan);

@@ -149,16 +149,12 @@ std::vector<Digest> SelectDigests(const Database& database, const Filter& filter
   return digests;
 }
 
-std::optional<std::string> CommitOf(const Database& database, int64_t run_row) {
-  constexpr size_t kWholeHash = 40;
-  constexpr size_t kShownDigits = 12;
-  const auto commit = database.connection().One<std::string>(
-      "SELECT coalesce(substr(i.git_commit, 1, ?), "
-      "  (SELECT value FROM labels WHERE provenance = r.provenance AND name = ?)) "
-      "FROM runs AS r JOIN implementations AS i ON i.id = r.implementation WHERE r.id = ?",
-      kShownDigits, kCommitLabel, run_row);
-  // A label may be any text, such as a tag, so it is cut only if it is as long as a hash.
-  return commit && commit->size() == kWholeHash ? commit->substr(0, kShownDigits) : commit;
+std::optional<std::string> LabelOfRun(const Database& database, int64_t run_row,
+                                      const std::string& name) {
+  return database.connection().One<std::string>(
+      "SELECT l.value FROM runs AS r JOIN labels AS l USING (provenance) WHERE r.id = ? AND l.name "
+      "= ?",
+      run_row, name);
 }
 
 Result FindRun(const Database& database, std::string_view name) {

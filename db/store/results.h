@@ -132,9 +132,8 @@ std::vector<Result> SelectResults(const Database& database, Listing listing, con
 std::vector<Digest> SelectDigests(const Database& database, const Filter& filter);  // Newest first.
 Result ResultOfRow(const Database& database, int64_t run_row);
 
-// Returns the commit that was recorded with the run's source, or else its label `commit`. A whole
-// hash is cut short for showing.
-std::optional<std::string> CommitOf(const Database& database, int64_t run_row);
+std::optional<std::string> LabelOfRun(const Database& database, int64_t run_row,
+                                      const std::string& name);
 
 // Returns nothing if the file lacks the run.
 std::optional<Result> ResultOfDigest(const Database& database, const Digest& digest);

@@ -28,38 +28,51 @@ WorkloadSizes SizesAmong(WorkloadSizes sizes, const std::set<std::string>& names
   return sizes;
 }
 
-bool RowsAgree(Connection& db, RowId workload, RowId other) {
-  const WorkloadSizes a = ReadSizes(db, workload);
-  const WorkloadSizes b = ReadSizes(db, other);
-  return SizesAmong(a, NamesOfSizes(b)) == SizesAmong(b, NamesOfSizes(a));
+bool AgreeWhereBothName(const WorkloadSizes& a, const WorkloadSizes& b) {
+  return std::ranges::all_of(a, [&](const auto& size) {
+    const auto other = b.find(size.first);
+    return other == b.end() || other->second == size.second;
+  });
+}
+
+Work ReadWork(Connection& db, RowId workload) {
+  Work work{.sizes = ReadSizes(db, workload)};
+  Query row = db.Select("SELECT operation, dtype, is_suite FROM workloads WHERE id = ?", workload);
+  if (row.Next()) row.Read(work.operation_row, work.dtype, work.is_suite);
+  return work;
 }
 
 }  // namespace
 
 bool SizesAgree(const Database& database, const Digest& workload, const Digest& other) {
   Connection& db = database.connection();
-  const auto row_of = [&](const Digest& digest) {
-    return db.One<RowId>("SELECT id FROM workloads WHERE digest = ?", digest).value();
+  const auto sizes_of = [&](const Digest& digest) {
+    return ReadSizes(db,
+                     db.One<RowId>("SELECT id FROM workloads WHERE digest = ?", digest).value());
   };
-  return workload == other || RowsAgree(db, row_of(workload), row_of(other));
+  return workload == other || AgreeWhereBothName(sizes_of(workload), sizes_of(other));
 }
 
-bool DidSameWork(const Database& database, int64_t workload_row, int64_t other_row) {
-  if (workload_row == other_row) return true;
-  Connection& db = database.connection();
-  return db.Select(
-               "SELECT 1 FROM workloads AS a JOIN workloads AS b USING (operation) WHERE a.id = ? "
-               "AND b.id = ? AND b.dtype IS a.dtype AND NOT a.is_suite AND NOT b.is_suite",
-               workload_row, other_row)
-             .Next() &&
-         RowsAgree(db, workload_row, other_row);
+bool Work::IsLike(const Work& other) const {
+  return operation_row == other.operation_row && dtype == other.dtype && !is_suite &&
+         !other.is_suite && AgreeWhereBothName(sizes, other.sizes);
+}
+
+bool SameWork::Holds(int64_t workload_row, int64_t other_row) {
+  return workload_row == other_row || WorkOf(workload_row).IsLike(WorkOf(other_row));
+}
+
+const Work& SameWork::WorkOf(int64_t row) {
+  const auto [place, is_new] = works_.try_emplace(row);
+  if (is_new) place->second = ReadWork(database_.connection(), row);
+  return place->second;
 }
 
 OtherHardware::OtherHardware(const Database& database, const std::string& operation_digest) {
   Connection& db = database.connection();
   std::set<std::string> all_hardware;
   Query groups = db.Select(
-      "SELECT w.id, w.dtype, w.is_suite, e.hardware, g.id FROM operations AS o "
+      "SELECT w.id, e.hardware, g.id FROM operations AS o "
       "CROSS JOIN workloads AS w ON w.operation = o.id "
       "CROSS JOIN comparison_groups AS g ON g.workload = w.id "
       "JOIN environments AS e ON e.id = g.environment WHERE o.digest = ?",
@@ -67,13 +80,13 @@ OtherHardware::OtherHardware(const Database& database, const std::string& operat
   while (groups.Next()) {
     Workload& workload = workloads_[groups.Get<RowId>()];
     auto& [hardware, group] = workload.groups.emplace_back();
-    groups.Read(workload.dtype, workload.is_suite, hardware, group);
+    groups.Read(hardware, group);
     all_hardware.insert(hardware);
   }
   if (all_hardware.size() < 2) workloads_.clear();
   for (auto& [row, workload] : workloads_) {
-    workload.sizes = ReadSizes(db, row);
-    if (!workload.is_suite) by_names_[NamesOfSizes(workload.sizes)].push_back(row);
+    workload.work = ReadWork(db, row);
+    by_names_[NamesOfSizes(workload.work.sizes)].push_back(row);
   }
 }
 
@@ -83,7 +96,7 @@ const OtherHardware::Index& OtherHardware::IndexOf(const SizeNames& named,
   const auto [place, is_new] = indexes_.try_emplace({named, shared});
   if (!is_new) return place->second;
   for (const int64_t row : by_names_.at(named)) {
-    place->second.emplace(SizesAmong(workloads_.at(row).sizes, shared), row);
+    place->second.emplace(SizesAmong(workloads_.at(row).work.sizes, shared), row);
   }
   return place->second;
 }
@@ -93,11 +106,10 @@ std::vector<int64_t> OtherHardware::GroupsLike(int64_t workload_row, const std::
   const Workload& own = workloads_.at(workload_row);
   std::set<std::pair<std::string, int64_t>> found(own.groups.begin(), own.groups.end());
   for (const auto& [names, rows] : by_names_) {
-    if (own.is_suite) break;  // A suite has no sizes, and is like no other.
-    const WorkloadSizes sought = SizesAmong(own.sizes, names);
+    const WorkloadSizes sought = SizesAmong(own.work.sizes, names);
     for (auto [match, end] = IndexOf(names, sought).equal_range(sought); match != end; ++match) {
       const Workload& other = workloads_.at(match->second);
-      if (other.dtype == own.dtype) found.insert(other.groups.begin(), other.groups.end());
+      if (other.work.IsLike(own.work)) found.insert(other.groups.begin(), other.groups.end());
     }
   }
   std::vector<int64_t> groups;

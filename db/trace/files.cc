@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace kerneldb::trace {
@@ -63,7 +64,7 @@ class Node {
   }
   int64_t Size() const {
     const double number = Number();
-    Require(number >= 0 && number < 0x1p53 && number == std::trunc(number), "a whole number");
+    Require(number >= 0 && IsExactInteger(number), "a whole number");
     return number;
   }
 
@@ -81,7 +82,7 @@ std::vector<std::string> KeysInOrder(const Node& root, std::span<const RawMember
   std::set<std::string> spellings;
   for (const RawMember& member : outline) {
     if (member.parent != parent) continue;
-    const std::string& key = keys.emplace_back(Json::parse(fmt::format("\"{}\"", member.key)));
+    const std::string& key = keys.emplace_back(ParseStrictJson(fmt::format("\"{}\"", member.key)));
     if (!spellings.insert(Identifier(key)).second) {
       root[parent][key].Refuse("differs from another name only in its case or punctuation");
     }

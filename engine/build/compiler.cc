@@ -9,6 +9,7 @@
 #include "base/machine.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "engine/build/diagnostics.h"
 #include "engine/build/machine_faults.h"
 #include "engine/build/sources.h"
 #include "engine/worker/disturbance.h"
@@ -58,26 +59,27 @@ std::string FirstError(const Completion& done) {
     return fmt::format("the compiler did not finish within {} s", kCompileSeconds);
   }
   for (const std::string& line : Split(done.output, '\n')) {
-    for (const char* mark :
-         {"error:", "error   :", "fatal   :", "undefined reference", "cannot find"}) {
-      if (line.find(mark) != std::string::npos) return line;
-    }
+    if (ErrorIn(line) || line.starts_with("collect2:")) return line;
   }
   return "the compiler failed";
+}
+
+bool HasSourceExtension(const Path& file) {
+  constexpr std::array kExtensions = {".c", ".cc", ".cpp", ".cxx", ".cu"};
+  return std::ranges::count(kExtensions, file.extension()) > 0;
 }
 
 }  // namespace
 
 bool IsSourceFile(const Path& word) {
-  constexpr std::array kExtensions = {".c", ".cc", ".cpp", ".cxx", ".cu"};
-  return !word.string().starts_with('-') && std::ranges::count(kExtensions, word.extension()) > 0;
+  return !word.string().starts_with('-') && HasSourceExtension(word);
 }
 
 Compiler Compiler::For(const Path& source, const std::vector<std::string>& flags) {
   const std::string extension = source.extension();
   if (extension == ".cu") return Nvcc(flags);
   const bool is_c = extension == ".c";
-  if (!is_c && extension != ".cc" && extension != ".cpp" && extension != ".cxx") {
+  if (!HasSourceExtension(source)) {
     throw UsageError("{}: cannot tell what this is; give a .cc, .cpp, .c or .cu file, or a .so",
                      source.string());
   }

@@ -34,17 +34,6 @@ std::optional<Diagnostic> OwnPlaceIn(std::string_view line, const Path& main,
   return std::nullopt;
 }
 
-std::optional<std::string_view> ErrorIn(std::string_view line) {
-  if (line.starts_with(' ') || line.starts_with("collect2:")) return std::nullopt;
-  for (const std::string_view mark : {"error: ", "error   : ", "fatal   : "}) {
-    if (const size_t at = line.find(mark); at != line.npos) return line.substr(at + mark.size());
-  }
-  for (const std::string_view mark : {"undefined reference", "cannot find"}) {
-    if (const size_t at = line.find(mark); at != line.npos) return line.substr(at);
-  }
-  return std::nullopt;
-}
-
 constexpr std::string_view kFatalPythonMark = "Fatal Python error: ";
 
 // A frame is `File "PATH", line 5 in FUNCTION`.
@@ -65,6 +54,17 @@ std::optional<SourcePlace> PlaceOfPythonCrash(std::string_view log,
 }
 
 }  // namespace
+
+std::optional<std::string_view> ErrorIn(std::string_view line) {
+  if (line.starts_with(' ') || line.starts_with("collect2:")) return std::nullopt;
+  for (const std::string_view mark : {"error: ", "error   : ", "fatal   : "}) {
+    if (const size_t at = line.find(mark); at != line.npos) return line.substr(at + mark.size());
+  }
+  for (const std::string_view mark : {"undefined reference", "cannot find"}) {
+    if (const size_t at = line.find(mark); at != line.npos) return line.substr(at);
+  }
+  return std::nullopt;
+}
 
 // GCC says how it came to a header before the error there, and the others say so after it.
 std::vector<Diagnostic> DiagnosticsIn(std::string_view log, const Path& main,

@@ -12,6 +12,10 @@
 
 namespace kerneldb::engine {
 
+// Returns what one line of a log says is wrong. A quoted line of source says nothing, and nor does
+// GCC's closing remark that the linker failed.
+std::optional<std::string_view> ErrorIn(std::string_view line);
+
 // Returns the first few. `files` are the user's, and `main` is where the first of them lies. An
 // error in someone else's header is put at the user's line that led to it, and one that has no
 // place at all, such as a linker's, in the main file without a line.

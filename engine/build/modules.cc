@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "base/machine.h"
 #include "base/text.h"
 #include "base/text_file.h"
@@ -79,7 +80,8 @@ class PythonRunnable : public Runnable {
                                                     {"KERNELDB_BUILDS", BuildCacheFolder()}};
     // A module writes these caches itself, so it shares them only with its own revision.
     if (identity_.main) {
-      const std::string key = SourceDigest(identity_.files).Hex() + Json(identity_.tools).dump();
+      const std::string key =
+          SourceDigest(identity_.files).Hex() + CompactJson(Json(identity_.tools));
       Path own = BuildCacheFolder() / Digest::Of(key).Hex();
       std::error_code ignored;
       create_directories(own.parent_path(), ignored);

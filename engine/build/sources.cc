@@ -4,15 +4,16 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
+#include "base/error.h"
 #include "base/files.h"
 #include "base/git.h"
 #include "base/machine.h"
 #include "base/text.h"
 #include "db/kernelbench/module_reader.h"
+#include "db/kernelbench/python.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -35,7 +36,7 @@ void FollowQuotedIncludes(const Path& file, std::set<Path>& found) {
 }  // namespace
 
 std::vector<SourceFile> ReadSources(const Path& main, std::span<const Path> others) {
-  const Path folder = absolute(main).lexically_normal().parent_path();
+  const Path folder = AbsoluteFolderOf(main);
   std::map<std::string, Path> by_name;
   for (const Path& file : others) {
     if (!is_regular_file(file) || equivalent(file, main)) continue;
@@ -105,14 +106,36 @@ void RequireSameSources(const Path& main, std::span<const SourceFile> files) {
 
 namespace {
 
-bool IsInPythonName(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_'; }
+// Returns the pieces of a module that may be import statements. To take too many costs little, and
+// to miss one would leave a file out of the revision's digest.
+std::vector<std::string> PossibleImports(const std::string& bytes) {
+  std::vector<std::string> pieces = Split(bytes, '\n');
+  try {
+    // A statement may also take several lines, or follow another on its line.
+    const std::string text = kernelbench::ModuleText(bytes);
+    for (const python::LogicalLine& line : python::Tokenize(text)) {
+      for (const python::Tokens statement : python::SplitAt(line.tokens, ";")) {
+        const auto first = std::ranges::find_if(statement, [](const python::Token& token) {
+          return token == "from" || token == "import";
+        });
+        if (first == statement.end()) continue;
+        pieces.emplace_back(first->text.begin(), statement.back().text.end());
+      }
+    }
+  } catch (const Error&) {
+    return pieces;  // Python will say what is wrong with it, if anything is.
+  }
+  return pieces;
+}
 
 // The files in and below `folder` that an import statement may name. "from a import b" may mean
 // a.py, a/__init__.py or a/b.py.
 void FollowImports(const Path& file, const Path& folder, std::set<Path>& found) {
-  if (!is_regular_file(file) || !found.insert(file).second) return;
-  for (std::string line : Split(ReadFile(file, kernelbench::kMostModuleBytes), '\n')) {
-    std::ranges::replace_if(line, [](char c) { return !IsInPythonName(c) && c != '.'; }, ' ');
+  std::error_code ignored;  // A word may be too long to name a file.
+  if (!is_regular_file(file, ignored) || !found.insert(file).second) return;
+  for (std::string line : PossibleImports(ReadFile(file, kernelbench::kMostModuleBytes))) {
+    std::ranges::replace_if(
+        line, [](char c) { return !python::IsWordCharacter(c) && c != '.'; }, ' ');
     std::vector<std::string> words = Split(line, ' ');
     std::erase(words, "");
     if (words.size() < 2 || (words[0] != "import" && words[0] != "from")) continue;

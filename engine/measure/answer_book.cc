@@ -32,9 +32,7 @@ const AnswerBook::Answer* AnswerBook::Find(uint64_t seed) const {
 bool AnswerBook::HasRoomFor(std::span<const TensorSpec> outputs) const {
   constexpr double kMostBytes = 200e6;
   if (HasType(outputs, DType::kInt64) || HasType(outputs, DType::kUint64)) return false;
-  double bytes = 0;
-  for (const TensorSpec& output : outputs) bytes += 8.0 * output.Elements();
-  return bytes * (answers_.size() + 1) <= kMostBytes;
+  return 8.0 * CountElements(outputs) * (answers_.size() + 1) <= kMostBytes;
 }
 
 void AnswerBook::Keep(uint64_t seed, Answer answer) {

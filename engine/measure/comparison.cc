@@ -81,8 +81,6 @@ bool CanHold(DType dtype, double value) {
   return value == std::trunc(value) && value >= lowest && value <= highest;
 }
 
-bool OutgrowsDouble(DType dtype) { return dtype == DType::kInt64 || dtype == DType::kUint64; }
-
 // Two integers that are the same double may still differ.
 void CompareLastBits(OutputPlace place, double expected, int32_t last_bits,
                      const HostTensor& output, Comparison& into) {
@@ -99,10 +97,7 @@ Failure UnusableValue(const HostTensor& output, int64_t index) {
 // Runs `task` in parallel on runs of a tensor's elements, each given by its first and its end.
 void ForRuns(const HostTensor& tensor, const std::function<void(int64_t, int64_t)>& task) {
   constexpr int64_t kRunElements = 1 << 17;
-  const int64_t elements = tensor.Elements();
-  ParallelFor((elements + kRunElements - 1) / kRunElements, [&](int64_t run) {
-    task(run * kRunElements, std::min(elements, (run + 1) * kRunElements));
-  });
+  ParallelForPieces(tensor.Elements(), kRunElements, task);
 }
 
 using ValueBlock = std::array<double, 1024>;
@@ -141,6 +136,7 @@ class SliceComparer {
         tolerance_(tolerance),
         kept_(effort.kept) {
     result_.magnitudes.resize(outputs_.size());
+    result_.wrong_by_output.resize(outputs_.size());
     for (const HostTensor& output : outputs_) {
       sizes_.push_back(output.Elements());
       if (effort.whole_within > 0) covered_.emplace_back(sizes_.back());
@@ -212,12 +208,14 @@ class SliceComparer {
     }
     for (const auto& [slice, expected] : pending_) {
       for (const auto& [index, value, scale, output, last_bits] : expected.values) {
+        const int64_t earlier_wrong = result_.wrong;
         if (last_bits >= 0 && OutgrowsDouble(outputs_[output].dtype)) {
           CompareLastBits({output, index}, value, last_bits, outputs_[output], result_);
         }
         CompareValue({output, index}, slice, value,
                      std::abs(is_plain ? value : scale.value_or(value)),
                      outputs_[output].Get(index), bounds[output], result_);
+        result_.wrong_by_output[output] += result_.wrong - earlier_wrong;
       }
     }
     pending_.clear();
@@ -259,12 +257,11 @@ SliceOrder OutwardOrder(int64_t slices, int64_t centre) {
 }
 
 Comparison AsComparison(const Agreement& agreement, std::span<const HostTensor> outputs) {
-  Comparison comparison{.is_whole = true,
-                        .maximum_absolute_error = agreement.maximum_absolute_error,
-                        .maximum_relative_error = agreement.maximum_relative_error,
-                        .magnitudes = agreement.magnitudes};
-  for (const HostTensor& output : outputs) comparison.compared += output.Elements();
-  return comparison;
+  return {.compared = CountElements(outputs),
+          .is_whole = true,
+          .maximum_absolute_error = agreement.maximum_absolute_error,
+          .maximum_relative_error = agreement.maximum_relative_error,
+          .magnitudes = agreement.magnitudes};
 }
 
 bool HasPlace(const Expected& slice, OutputPlace place) {
@@ -288,6 +285,16 @@ std::string Comparison::Explain(std::span<const HostTensor> outputs) const {
   return fmt::format("{} is {}; {} wrong of {}",
                      outputs[first->place.output].Locate(first->place.index), verdict,
                      Count(wrong, "value"), Count(compared, "compared", "compared"));
+}
+
+double Comparison::WorstMatchedRatio(std::span<const HostTensor> outputs) const {
+  // What was not compared is taken to be as often wrong as what was.
+  const double share = is_whole ? 1 : 1.0 * compared / CountElements(outputs);
+  double least = 1;
+  for (size_t i = 0; i < wrong_by_output.size(); ++i) {
+    least = std::min(least, 1 - wrong_by_output[i] / (share * outputs[i].Elements()));
+  }
+  return least;
 }
 
 Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const HostTensor> outputs,
@@ -325,11 +332,17 @@ Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const 
         if (mismatch) KeepIfNotable(*mismatch, total);
       }
     });
-    total.worst_matched_ratio =
-        std::min(total.worst_matched_ratio,
-                 1 - 1.0 * (total.wrong - earlier_wrong) / outputs[output].Elements());
+    total.wrong_by_output.push_back(total.wrong - earlier_wrong);
   }
   return total;
+}
+
+Comparison CompareOutputs(std::span<const HostTensor> expected, const Tensors& tensors,
+                          const Tolerance& tolerance) {
+  tensors.outputs().BringTo(Side::kHost);
+  Comparison comparison = CompareTensors(expected, tensors.outputs().tensors, tolerance);
+  tensors.outputs().arena.Release();
+  return comparison;
 }
 
 // Slices are computed in parallel rounds. Rounds grow, so that cheap slices do not pay for starting
@@ -340,12 +353,8 @@ Comparison CompareSome(Oracle& oracle, const Tensors& tensors, const Tolerance& 
     return AsComparison(*agreement, tensors.outputs().tensors);
   }
   oracle.Prepare(tensors);
+  if (!oracle.Whole().empty()) return CompareOutputs(oracle.Whole(), tensors, tolerance);
   tensors.outputs().BringTo(Side::kHost);
-  if (!oracle.Whole().empty()) {
-    Comparison comparison = CompareTensors(oracle.Whole(), tensors.outputs().tensors, tolerance);
-    tensors.outputs().arena.Release();
-    return comparison;
-  }
   const int64_t count = oracle.SliceCount();
   std::optional<OutputPlace> sought = effort.suspect;
   const SliceOrder slice_at = sought ? OutwardOrder(count, oracle.SliceNear(tensors, *sought))

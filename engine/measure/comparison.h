@@ -33,7 +33,6 @@ struct Comparison {
   int64_t compared = 0;
   int64_t wrong = 0;
   bool has_wrong_special = false;  // Some wrong value is NaN or infinite, or ought to be.
-  double worst_matched_ratio = 1;  // Among the outputs, if they were compared as whole tensors.
   bool is_whole = false;
   bool has_scales = false;  // The reference gave some element a scale of its own.
   double maximum_absolute_error = 0;
@@ -41,13 +40,19 @@ struct Comparison {
   std::optional<Mismatch> first;      // By place.
   std::optional<Mismatch> worst;      // By excess.
   std::vector<Magnitude> magnitudes;  // Of each output's expected values so far.
+  std::vector<int64_t> wrong_by_output;
 
+  // Returns the share of its elements that are right, for the output in which that is least.
+  double WorstMatchedRatio(std::span<const HostTensor> outputs) const;
   // Describes the first mismatch, of which there must be one.
   std::string Explain(std::span<const HostTensor> outputs) const;
 };
 
 // Compares every element of tensors that have the same shapes. Integers of 64 bits are of one type.
 Comparison CompareTensors(std::span<const HostTensor> expected, std::span<const HostTensor> outputs,
+                          const Tolerance& tolerance);
+// Does the same for a call's outputs, which may be on a GPU.
+Comparison CompareOutputs(std::span<const HostTensor> expected, const Tensors& tensors,
                           const Tolerance& tolerance);
 
 // Which slices are compared. An oracle that works out its outputs whole has them all compared.
@@ -61,6 +66,11 @@ struct Effort {
   // Receives the expected values of those slices, with NaN for the rest of each output.
   std::vector<std::vector<double>>* kept = nullptr;
 };
+
+// The thorough check of a call compares every element if that seems to take no more than the longer
+// time, and otherwise a sample for the shorter.
+inline constexpr double kQuickWholeSeconds = 2;
+inline constexpr double kLongestWholeSeconds = 60;
 
 // Compares slices in a random order, so that a kernel cannot know which elements it may neglect.
 // If `whole_within` gets them all compared, it makes sure that they cover every element.

@@ -15,8 +15,6 @@ namespace {
 // How long the reference gets for the first call of each pattern, and for all of the elements.
 constexpr double kCheckSeconds = 0.4;
 constexpr double kProbeSeconds = 0.3;
-constexpr double kQuickWholeSeconds = 2;
-constexpr double kLongestWholeSeconds = 60;
 // Where calls are cheap, this many in a row are compared whole before any is timed. After the
 // timing, more are made if too few have been: a fault in 1 call of 20 escapes 100 calls 1 time in
 // 169.

@@ -51,6 +51,16 @@ struct Job {
   std::string WorkloadTitle() const;  // "mean-reduction dim1=64"
   std::string Title() const;          // "mean-reduction dim1=64 cpu-tuned"
 
+  // A small case is checked before the real size, unless the workload is a stored case.
+  bool HasSmallCase() const { return !workload->is_stored_case && operation->HasSmallCase(); }
+  // These name a check in a failure's message.
+  std::string PlaceOfSmallCase(const Workload& small) const {
+    return "the small case, " + FormatSizes(operation->description(), small.sizes);
+  }
+  std::string PlaceOfWorkload() const {
+    return workload->is_stored_case ? "the case" : "the real size";
+  }
+
   bool CanShareSittingWith(const Job& other) const {
     return workload == other.workload && device == other.device && protocol == other.protocol;
   }

@@ -13,12 +13,6 @@
 namespace kerneldb::engine {
 namespace {
 
-double CountElements(std::span<const TensorSpec> tensors) {
-  double elements = 0;
-  for (const TensorSpec& tensor : tensors) elements += tensor.Elements();
-  return elements;
-}
-
 std::optional<double> IfFinite(double value) {
   return std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
@@ -75,7 +69,8 @@ std::optional<std::string> Judge::FindFault(const Tensors& tensors, uint64_t see
 
   // A definition may let a share of the elements miss, but none be NaN or infinite.
   const bool is_excused = workload_.leniency && comparison->wrong > 0 &&
-                          comparison->worst_matched_ratio >= workload_.leniency->matched_ratio &&
+                          comparison->WorstMatchedRatio(tensors.outputs().tensors) >=
+                              workload_.leniency->matched_ratio &&
                           !comparison->has_wrong_special;
   const Comparison verdict =
       is_excused ? *comparison : AllowForRounding(tensors, seed, effort, *comparison);
@@ -116,9 +111,7 @@ std::optional<std::string> Judge::Screen(const Tensors& tensors, uint64_t seed,
                                          std::span<const HostTensor> trusted) {
   Tolerance half = ToleranceFor(Pattern::kTimed, AllowanceFor(Pattern::kTimed));
   for (double* term : {&half.absolute, &half.relative, &half.of_rms}) *term /= 2;
-  tensors.outputs().BringTo(Side::kHost);
-  const Comparison comparison = CompareTensors(trusted, tensors.outputs().tensors, half);
-  tensors.outputs().arena.Release();
+  const Comparison comparison = CompareOutputs(trusted, tensors, half);
   ++coverage_.screened_calls;
   if (!comparison.worst) return std::nullopt;
   return FindFault(tensors, seed, {.suspect = comparison.worst->place});
@@ -172,10 +165,8 @@ std::pair<Comparison, double> Judge::CompareBy(AnswerBook* book, const Tensors& 
                                                uint64_t seed, Effort effort) {
   const double allowance = AllowanceFor(PatternOf(seed));
   if (const AnswerBook::Answer* known = book != nullptr ? book->Find(seed) : nullptr) {
-    tensors.outputs().BringTo(Side::kHost);
-    const Comparison comparison =
-        CompareTensors(known->AsTensors(workload_.outputs), tensors.outputs().tensors,
-                       ToleranceFor(PatternOf(seed), allowance));
+    const Comparison comparison = CompareOutputs(known->AsTensors(workload_.outputs), tensors,
+                                                 ToleranceFor(PatternOf(seed), allowance));
     if (comparison.wrong == 0) return {comparison, known->seconds};
   }
   AnswerBook::Answer answer;
@@ -245,8 +236,8 @@ void Judge::Record(const Comparison& comparison) {
   latest_ = comparison.is_whole ? Extent::kWhole : Extent::kSample;
   ++(comparison.is_whole ? coverage_.whole_calls : coverage_.sampled_calls);
   if (comparison.is_whole) return;
-  coverage_.largest_sample =
-      std::max(coverage_.largest_sample, comparison.compared / CountElements(workload_.outputs));
+  coverage_.largest_sample = std::max(coverage_.largest_sample,
+                                      1.0 * comparison.compared / CountElements(workload_.outputs));
 }
 
 std::string Judge::AdviceOnNearMiss(const Comparison& comparison) const {

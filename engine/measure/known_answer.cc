@@ -12,8 +12,7 @@ namespace {
 bool RunOnce(Runnable& kernel, const Workload& workload, const Tensors& tensors) try {
   constexpr double kTimeoutSeconds = 600;
   const std::shared_ptr<Device> cpu = OpenCpu(std::nullopt);
-  Worker worker(kernel.Build(*cpu).worker,
-                WorkerLimits(kTimeoutSeconds, 0.9 * CurrentLimits().free_bytes));
+  Worker worker(kernel.Build(*cpu).worker, WorkerLimits::WithFreeMemory(kTimeoutSeconds));
   worker.Load();
   if (worker.SetUp(workload.sizes, workload.arguments, tensors, cpu->threads())) return false;
   tensors.PoisonOutputs();

@@ -36,14 +36,13 @@ const Tensors& SharedTensors::Get() {
 namespace {
 
 constexpr int kSmallCaseCalls = 3;
-constexpr size_t kLongestMessage = 2000;
 
 WorkerLimits LimitsFor(const Job& job, const Runnable::Built& built, bool allocated) {
   const double workload_bytes = job.workload->Bytes();
   const double spare = CurrentLimits().free_bytes - (allocated ? 0 : workload_bytes);
   return {job.timeout_seconds.value_or(
               built.timeout_seconds.value_or(workload_bytes < kLargeWorkloadBytes ? 60 : 600)),
-          job.memory_bytes.value_or(std::max(0.9 * spare, 256e6))};
+          job.memory_bytes.value_or(std::max(kShareOfFreeMemory * spare, 256e6))};
 }
 
 // Names the step in the message of a Failure.
@@ -102,7 +101,7 @@ void Participant::Start() try {
 bool Participant::Qualify(bool will_be_timed) try {
   if (has_failed()) return false;
   Load();
-  if (!workload_.is_stored_case && job_.operation->HasSmallCase()) CheckSmallCase();
+  if (job_.HasSmallCase()) CheckSmallCase();
   if (!workload_.is_stored_case && workload_.HasConstants()) CheckOtherConstants();
   SetUpRealSize();
   if (evaluation_.unsupported) {
@@ -229,8 +228,7 @@ std::optional<std::string> Participant::SetUp(const Workload& workload, const Te
 void Participant::CheckSmallCase() {
   on_activity_(job_, "checking the small case");
   const Workload workload = SmallCase(*job_.operation, workload_.sizes);
-  const std::string place =
-      "the small case, " + FormatSizes(job_.operation->description(), workload.sizes);
+  const std::string place = job_.PlaceOfSmallCase(workload);
   const Tensors tensors(workload.inputs, workload.outputs, Layout::kAligned,
                         job_.device->Allocator());
   DrawConstants(workload, tensors,
@@ -309,11 +307,10 @@ void Participant::SetUpRealSize() {
   evaluation_.unsupported = During("setting up", [&] { return SetUp(workload_, tensors); });
   evaluation_.set_up_nanoseconds = worker_->set_up_nanoseconds();
   Remark(worker_->warning());
-  examiner_ = std::make_unique<Examination>(
-      Examination::Setup{job_, *worker_, judge_, tensors, job_.protocol.cold,
-                         workload_.is_stored_case ? "the case" : "the real size",
-                         [this](int call) { on_activity_(job_, fmt::format("call {}", call)); },
-                         has_had_other_constants_, tensors_.book()});
+  examiner_ = std::make_unique<Examination>(Examination::Setup{
+      job_, *worker_, judge_, tensors, job_.protocol.cold, job_.PlaceOfWorkload(),
+      [this](int call) { on_activity_(job_, fmt::format("call {}", call)); },
+      has_had_other_constants_, tensors_.book()});
   if (!evaluation_.is_gated && job_.MayBeGated()) examiner_->ForgoGate();  // In a new worker.
 }
 

@@ -36,12 +36,16 @@ ProcessState RunTool(const Job& job, const Script& script, const CommandLine& wo
 }
 
 void JudgeCall(const Job& job, const PlainCall& call, Evaluation& evaluation) {
-  constexpr Effort kEffort = {.seconds = 2, .whole_within = 60, .edges = true};
+  constexpr Effort kEffort = {
+      .seconds = kQuickWholeSeconds, .whole_within = kLongestWholeSeconds, .edges = true};
   if (const auto place = call.tensors.FindStrayWrite()) {
     throw Failure{Status::kPolicyViolation, "wrote out of bounds, " + *place};
   }
   Judge judge(*job.operation, call.workload, job.protocol);
-  const std::optional<std::string> fault = judge.FindFault(call.tensors, call.seed, kEffort);
+  std::optional<std::string> fault = judge.FindFault(call.tensors, call.seed, kEffort);
+  if (!fault && !IsDerived(PatternOf(call.seed)) && !judge.has_compared_latest_whole()) {
+    fault = judge.FindNans(call.tensors);
+  }
   evaluation.correctness = judge.correctness();
   if (!fault) return;
   throw Failure{
@@ -83,13 +87,13 @@ Evaluation CheckUnderTool(const Job& job, SharedTensors& tensors) {
   };
   std::list<PlainCall> calls;
   std::optional<Tensors> small_tensors;
-  if (!job.workload->is_stored_case && job.operation->HasSmallCase()) {
+  if (job.HasSmallCase()) {
     const Workload small = SmallCase(*job.operation, job.workload->sizes);
     small_tensors.emplace(small.inputs, small.outputs, Layout::kAligned, job.device->Allocator());
-    calls.push_back({small, *small_tensors, seed_for(Pattern::kCheck),
-                     "the small case, " + FormatSizes(job.operation->description(), small.sizes)});
+    calls.push_back(
+        {small, *small_tensors, seed_for(Pattern::kCheck), job.PlaceOfSmallCase(small)});
   }
-  calls.push_back({*job.workload, tensors.Get(), seed_for(Pattern::kTimed), "the real size"});
+  calls.push_back({*job.workload, tensors.Get(), seed_for(Pattern::kTimed), job.PlaceOfWorkload()});
 
   Evaluation evaluation;
   try {

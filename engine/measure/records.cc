@@ -8,6 +8,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "db/model/canonical_json.h"
+#include "db/model/roofline.h"
 #include "engine/build/sources.h"
 #include "engine/operation/definition.h"
 
@@ -16,8 +17,7 @@ namespace {
 
 // Within a schema's limit, and still different for different texts.
 std::string Fitted(const std::string& text, size_t limit) {
-  if (text.size() <= limit) return text;
-  return Shorten(ValidUtf8(text), limit - 16) + Digest::Of(text).Short();
+  return text.size() <= limit ? text : CutWithDigest(text, limit);
 }
 
 // The schema has one absolute term. Where that is a share of the rms, the comparator's name says
@@ -52,7 +52,7 @@ Implementation ImplementationRecord(const Identity& identity, const Record& oper
   for (const auto& [tool, version] : identity.tools) {
     variant.requirements[Identifier(tool)] = Fitted(version, kLongestName);
   }
-  if (!identity.flags.empty()) variant.command = Fitted(identity.flags, 1000);
+  if (!identity.flags.empty()) variant.command = Fitted(identity.flags, kLongestFlags);
 
   auto source = ImplementationSpec::SourceReference::To(identity.files);
   source.file_name = Fitted(*source.file_name, kLongestName);
@@ -66,8 +66,6 @@ Implementation ImplementationRecord(const Identity& identity, const Record& oper
   return {MakeRecord(Metadata::Titled(entrant), spec), MakeProject(identity.project),
           identity.is_binary ? std::vector<SourceFile>() : identity.files};
 }
-
-constexpr const char* kRooflineMetric = "roofline_fraction";
 
 Timing TimingOf(const Protocol& protocol, const Summary& summary, int64_t samples) {
   return {.primary_statistic = std::string(protocol.Statistic()),
@@ -105,12 +103,13 @@ void AddTiming(const Job& job, const Evaluation& evaluation, const store::Machin
   spec.measurements = {{
       {"latency", "ns", statistic, nanoseconds},
       {"latency", "ns", "std", summary.deviation},
-      {kRooflineMetric, "ratio", statistic, floor_seconds * 1e9 / nanoseconds},
-      {"least_bytes", "bytes", "exact", cost.bytes},
-      {"least_flops", "flops", "exact", cost.flops},
-      {"bandwidth_ceiling", "bytes_per_s", "maximum", ceilings.bytes_per_second},
-      {"compute_ceiling", "flops_per_s", "maximum", peak},
   }};
+  const Roofline roofline{.fraction = floor_seconds * 1e9 / nanoseconds,
+                          .bytes = cost.bytes,
+                          .flops = cost.flops,
+                          .bandwidth = ceilings.bytes_per_second,
+                          .peak = peak};
+  Append(*spec.measurements, roofline.AsMeasurements(statistic));
   Append(*spec.measurements, evaluation.coverage.AsMeasurements());
   if (job.workload->HasConstants()) {
     spec.measurements->push_back({"setup_time", "ns", "exact", evaluation.set_up_nanoseconds});
@@ -215,7 +214,7 @@ Batch StartBatch(const Job& job, const Provenance& provenance) {
                           .workload = batch.workloads[0].digest,
                           .environment = batch.environments[0].digest},
                  .provenance = provenance}};
-  batch.runs[0].provenance.source = {"kerneldb", "Measured by kerneldb"};
+  batch.runs[0].provenance.source = {kOwnSource, "Measured by kerneldb"};
   batch.runs[0].sample = job.implementation->identity().sample;
   SetProtocol(job, job.MayBeGated(), batch);
   return batch;
@@ -238,12 +237,6 @@ void CompleteBatch(const Job& job, const Evaluation& evaluation, const store::Ma
   if (evaluation.samples) AddTiming(job, evaluation, past, batch);
   std::string log = LogWithVerdict(evaluation.log, evaluation.status, evaluation.message);
   if (!log.empty()) run.spec.evidence = {.logs = batch.Keep(std::move(log))};
-}
-
-std::optional<double> RooflineFraction(const RunSpec& run) {
-  if (!run.measurements) return std::nullopt;
-  const auto found = std::ranges::find(*run.measurements, kRooflineMetric, &Measurement::metric);
-  return found == run.measurements->end() ? std::nullopt : std::optional(found->value);
 }
 
 }  // namespace kerneldb::engine

@@ -14,6 +14,8 @@ namespace kerneldb::engine {
 
 // The scalar by which a workload says that TF32 is allowed.
 inline constexpr const char* kTf32Scalar = "tf32";
+// In bytes. Longer flags are recorded cut short, which still leaves more than this many.
+inline constexpr size_t kLongestFlags = 1000;
 
 Record WorkloadRecord(const Description& description, const Record& operation,
                       const Workload& workload);
@@ -31,8 +33,5 @@ void SetProtocol(const Job& job, bool is_gated, Batch& batch);
 // the drift that the machine's past shows.
 void CompleteBatch(const Job& job, const Evaluation& evaluation, const store::MachinePast& past,
                    Time observed_at, Batch& batch);
-
-// Returns the least time that the device's ceilings allow, over the time that the run took.
-std::optional<double> RooflineFraction(const RunSpec& run);
 
 }  // namespace kerneldb::engine

@@ -45,8 +45,7 @@ double LongestSum(const Workload& workload) {
 void Nudge(const Workload& workload, const TensorBlock& inputs, uint64_t seed) {
   const int least_bits = !workload.has_own_types ? 16 : WorksIn(workload, DType::kFp64) ? 64 : 32;
   static_assert(std::endian::native == std::endian::little);
-  inputs.BringTo(Side::kHost);
-  inputs.NoteWrittenOn(Side::kHost);
+  inputs.EditOn(Side::kHost);
   for (const HostTensor& input : inputs.tensors) {
     if (IsInteger(input.dtype) || DTypeBits(input.dtype) < least_bits) continue;
     const size_t step = DTypeBytes(input.dtype);

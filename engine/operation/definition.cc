@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/containers.h"
+#include "base/files.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/text_file.h"
 #include "db/model/facts.h"
@@ -47,7 +49,7 @@ class DefinedOperation : public Operation {
 
   // FlashInfer keeps definitions/KIND/NAME.json apart from workloads/KIND/NAME.jsonl.
   std::optional<Path> OwnShapes() const override {
-    const Path folder = absolute(file_->path).lexically_normal().parent_path();
+    const Path folder = AbsoluteFolderOf(file_->path);
     const Path name = file_->path.filename().replace_extension(".jsonl");
     for (const Path& file :
          {folder / name, folder / "workload.jsonl",
@@ -82,7 +84,7 @@ class DefinedOperation : public Operation {
       return DescribeWorkload(*file_, sizes, stored, line.tolerance.absolute, place);
     };
     // Stored inputs may be replaced between two requests.
-    const std::string key = Json{sizes.values, line.tolerance.absolute}.dump();
+    const std::string key = CompactJson(Json{sizes.values, line.tolerance.absolute});
     const Json facts = stored.empty() ? facts_.Get(key, describe) : describe();
 
     Workload workload = PythonWorkload(file_, sizes, facts, false, place);

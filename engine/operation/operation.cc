@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/time.h"
 
@@ -60,7 +61,7 @@ namespace {
 constexpr size_t kMostWorkloads = 100'000;
 
 void RequireValidValue(const Parameter& parameter, double value) {
-  const bool whole = value == std::trunc(value) && std::abs(value) < 0x1p53;
+  const bool whole = IsExactInteger(value);
   const char* form = parameter.kind == Parameter::kSize && (!whole || value < 1)
                          ? "a whole number from 1 to 2^53"
                      : parameter.kind == Parameter::kInteger && !whole ? "a whole number"

@@ -19,7 +19,7 @@ Json ReferenceProcess::Ask(Json request) {
   try {
     if (process_ && process_->HasDied()) process_.reset();  // Between requests, so not of one.
     if (!process_) {
-      process_.emplace(command_, WorkerLimits(kReferenceSeconds, 0.9 * CurrentLimits().free_bytes));
+      process_.emplace(command_, WorkerLimits::WithFreeMemory(kReferenceSeconds));
       process_->Load();
     }
     process_->SetTimeout(timeout_seconds_);
@@ -179,6 +179,7 @@ class PythonOracle : public Oracle {
     const int64_t end = std::min(values.Elements(), (slice + 1) * kSliceElements);
     for (int64_t i = slice * kSliceElements; i < end; ++i) {
       expected.Set(i, values.Get(i), {}, output);
+      if (OutgrowsDouble(values.dtype)) expected.values.back().last_bits = values.LastBits(i);
     }
     return expected;
   }
@@ -209,8 +210,7 @@ class PythonOracle : public Oracle {
   }
 
   static void CopyIn(const std::byte* drawn, const TensorBlock& inputs, bool constants) {
-    inputs.BringTo(Side::kHost);
-    inputs.NoteWrittenOn(Side::kHost);
+    inputs.EditOn(Side::kHost);
     for (const HostTensor& input : inputs.tensors) {
       if (input.is_constant != constants) continue;
       inputs.arena.ForPieces(input.bytes(), [&](std::span<std::byte> piece) {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/machine.h"
 #include "base/text.h"
 #include "db/kernelbench/catalog.h"
@@ -22,12 +23,12 @@ constexpr int kLargestSetting = 7;
 
 // As `import --problems` identifies the same file, unless it imports others.
 kernelbench::ProblemFile IdentifyProblem(const PythonProblem& file, std::optional<int64_t> level) {
-  if (const auto* pinned = kernelbench::FindPinned(Digest::Of(file.content()))) {
+  if (const auto* pinned = kernelbench::FindPinnedModule(file.content())) {
     return pinned->problem;
   }
 
   kernelbench::ProblemFile problem{.file = ValidUtf8(file.path.filename().string())};
-  const std::string folder = absolute(file.path).lexically_normal().parent_path().filename();
+  const std::string folder = AbsoluteFolderOf(file.path).filename();
   if (!level) level = kernelbench::LevelOfFolder(folder);
   if (level) problem.level = fmt::format("level{}", *level);
   kernelbench::Module module;
@@ -77,7 +78,13 @@ class PythonOperation : public Operation {
 
   const Description& description() const override { return description_; }
   Record MakeRecord() const override { return kernelbench::OperationRecord(problem_); }
-  std::vector<SourceFile> Sources() const override { return file_->files; }
+  std::vector<SourceFile> Sources() const override {
+    // The record of a pinned problem names its module as KernelBench saved it.
+    const bool is_resaved =
+        problem_.pinned && problem_.module->digest != Digest::Of(file_->content());
+    if (!is_resaved) return file_->files;
+    return {{file_->files[0].path, kernelbench::ModuleText(file_->content())}};
+  }
   std::optional<Path> BuiltInFolder() const override { return std::nullopt; }
   std::optional<Path> TorchModel() const override { return file_->path; }
   // Modules are written for the problem's own sizes, and have no way to decline others.

@@ -72,6 +72,9 @@ constexpr const char* kNativeProblemStarter =
     R"(// An operation of your own. For now, out[r, c] = x[r, c] × weight[c].
 #include <kerneldb/problem.h>
 
+#include "db/kernelbench/python.h"
+#include "engine/operation/definition.h"
+
 class OwnProblem : public kerneldb::Problem {{
  public:
   // Each size has a value for --size full, for --size small, and for a tiny, awkward check.
@@ -190,10 +193,9 @@ std::string ModuleStarter(const Path& model) {
   if (text.find("class Model") == std::string::npos) {
     throw Error("{}: it has no `class Model` to start from", model.string());
   }
-  const auto is_in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   for (size_t at = 0; (at = text.find(kName, at)) != std::string::npos; at += kName.size()) {
-    const bool is_whole =
-        (at == 0 || !is_in_name(text[at - 1])) && !is_in_name(text[at + kName.size()]);
+    const bool is_whole = (at == 0 || !python::IsWordCharacter(text[at - 1])) &&
+                          !python::IsWordCharacter(text[at + kName.size()]);
     if (is_whole) text.insert(at + kName.size(), "New");
   }
   return "# The operation's own module, to be made faster. Its weights change before every call,\n"
@@ -212,8 +214,11 @@ std::string ReferenceStarter(const Operation& operation, const Path& problem, co
 }
 
 bool CanNameInPython(const std::string& name) {
-  const std::vector<std::string> keywords =
-      Split("and as def del for from if in is lambda not or pass self with", ' ');
+  const std::vector<std::string> keywords = Split(
+      "False None True and as assert async await break class continue def del elif else except "
+      "finally for from global if import in is lambda nonlocal not or pass raise return self try "
+      "while with yield",
+      ' ');
   return Identifier(name) == Lower(name) && std::ranges::count(keywords, name) == 0;
 }
 
@@ -286,7 +291,7 @@ std::string ProblemStarter(const Path& problem) {
 std::string Starter(const Path& operation, const Path& kernel) {
   std::string extension = kernel.extension();
   if (extension == ".cpp" || extension == ".cxx") extension = ".cc";
-  if (operation.extension() == ".json") return DefinitionStarter(operation, kernel);
+  if (IsDefinition(operation)) return DefinitionStarter(operation, kernel);
   if (operation.extension() == ".py") {
     if (extension == ".py") return ModuleStarter(operation);
     throw UsageError("the starter for a Python problem is a module; name the file {}.py",

@@ -23,8 +23,7 @@ class CaseOracle : public Oracle {
         expected_(std::move(expected)) {}
 
   void FillInputs(const Tensors& tensors, Draw /*draw*/, uint64_t /*seed*/) override {
-    tensors.inputs().BringTo(Side::kHost);
-    tensors.inputs().NoteWrittenOn(Side::kHost);
+    tensors.inputs().EditOn(Side::kHost);
     for (size_t i = 0; i < inputs_.size(); ++i) {
       // Zeros in the gaps of a strided tensor would hide a kernel that scales or clears them.
       std::ranges::fill(tensors.inputs().tensors[i].bytes(), std::byte{0x3c});

@@ -9,16 +9,15 @@ namespace kerneldb::engine {
 
 std::map<int64_t, Path> FindProblemFiles(const Path& root, int64_t level) {
   const std::string name = fmt::format("level{}", level);
-  Path folder = root;
-  for (const Path& inner : {root / "KernelBench" / name, root / name}) {
-    if (is_directory(inner)) folder = inner;
-  }
-  const std::string own = weakly_canonical(folder / ".").filename();
-  if (kernelbench::LevelOfFolder(own).value_or(level) != level) {
-    throw UsageError("{} holds {}, not --level {}", root.string(), own, level);
+  std::vector<Path> folders = kernelbench::LevelFolders(root, name);
+  std::erase_if(folders,
+                [&](const Path& folder) { return folder != root && !is_directory(folder); });
+  if (folders.empty()) {
+    throw UsageError("{} holds {}, not --level {}", root.string(),
+                     canonical(root).filename().string(), level);
   }
   std::map<int64_t, Path> problems;
-  for (const Path& file : ListFolder(folder)) {
+  for (const Path& file : ListFolder(folders.front())) {
     const std::optional<int64_t> number = ParseInteger(Split(file.stem().string(), '_')[0]);
     if (file.extension() != ".py" || !number || problems.emplace(*number, file).second) continue;
     throw Error("{} and {} have the same number; remove one", problems[*number].string(),

@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/machine.h"
 #include "base/text.h"
 #include "db/kernelbench/problem.h"
@@ -72,7 +73,7 @@ Runnables ChooseBuiltIn(const Operation& operation, const Request& request,
 
 // Returns the last `count` folders of a file's path, as "old/src/".
 std::string LastFolders(const Path& file, size_t count) {
-  const Path folder = absolute(file).lexically_normal().parent_path().relative_path();
+  const Path folder = AbsoluteFolderOf(file).relative_path();
   const std::vector<std::string> names(folder.begin(), folder.end());
   return Join({names.end() - std::min(count, names.size()), names.end()}, "/") + '/';
 }
@@ -130,9 +131,8 @@ KernelOptions WithOwnWords(KernelOptions options, const Request& request, size_t
     } else if (IsSourceFile(words[i]) && (i == 0 || words[i - 1] != "-include")) {
       ReadFile(words[i]);  // A missing file is the user's mistake, and no run.
       const Path path = absolute(Path(words[i])).lexically_normal();
-      options.flags.push_back(
-          std::string(kSourceFlag) +
-          path.lexically_relative(absolute(file).lexically_normal().parent_path()).string());
+      options.flags.push_back(std::string(kSourceFlag) +
+                              path.lexically_relative(AbsoluteFolderOf(file)).string());
     } else {
       options.flags.push_back(words[i]);
     }
@@ -351,7 +351,7 @@ namespace {
 // A score needs the level. Where neither a flag nor the problem's folder gives it, the name of a
 // campaign's sample may: level_1_problem_19_sample_0_kernel.py.
 std::optional<int64_t> LevelOfProblem(const Request& request) {
-  const std::string folder = absolute(*request.problem).lexically_normal().parent_path().filename();
+  const std::string folder = AbsoluteFolderOf(*request.problem).filename();
   if (request.level || kernelbench::LevelOfFolder(folder)) return request.level;
   if (!request.campaign || request.modules.size() != 1) return std::nullopt;
   const auto name = kernelbench::SampleName::Parse(request.modules.front().filename().string());

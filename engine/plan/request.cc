@@ -211,8 +211,7 @@ std::vector<std::optional<int>> Request::ThreadCounts() const {
 
 std::optional<std::string> Request::CampaignName() const {
   if (campaign || !campaign_folder) return campaign;
-  return ValidUtf8(
-      (absolute(*campaign_folder) / "").lexically_normal().parent_path().filename().string());
+  return ValidUtf8(AbsoluteFolderOf(*campaign_folder / "").filename().string());
 }
 
 void Validate(const Request& request) {

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/text_file.h"
 #include "base/units.h"
+#include "db/kernelbench/catalog.h"
 #include "db/kernelbench/module_reader.h"
 #include "db/model/facts.h"
 #include "db/model/ranking.h"
@@ -157,6 +158,9 @@ void RequestStored(const Implementation& implementation, Request& request, Plann
     throw Error("its source is not on record; give its file to `run`");
   }
   const std::string flags = ReadImplementation(implementation.record).flags.value_or("");
+  if (flags.size() > kLongestFlags) {
+    throw Error("its flags were too long to be recorded whole; give its file and flags to `run`");
+  }
   const StoredSource& source = *planned.sources.emplace_back(
       std::make_shared<StoredSource>(implementation.files, flags, request.trust_source));
   request.name = entrant;
@@ -193,7 +197,10 @@ std::map<Digest, Path> ProblemsByDigest(const Path& folder) {
            folder, std::filesystem::directory_options::skip_permission_denied, error)) {
     if (file.path().extension() == ".py" && file.is_regular_file() &&
         file.file_size() <= kernelbench::kMostModuleBytes) {
-      problems.emplace(Digest::Of(ReadFile(file)), file);
+      const std::string bytes = ReadFile(file);
+      const kernelbench::PinnedProblem* pinned = kernelbench::FindPinnedModule(bytes);
+      problems.emplace(pinned != nullptr ? pinned->problem.module->digest : Digest::Of(bytes),
+                       file);
       try {
         problems.emplace(SourceDigest(ModuleSources(file)), file);
       } catch (const Error&) {

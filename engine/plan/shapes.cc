@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/csv.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "base/text_file.h"
 
@@ -186,7 +187,7 @@ double Volume(const Description& about, const WorkloadLine& line) {
 
 void FindStoredInputs(const Path& file, WorkloadLine& line) {
   for (auto& [name, input] : line.stored) {
-    Path folder = absolute(file).lexically_normal().parent_path();
+    Path folder = AbsoluteFolderOf(file);
     while (!exists(folder / input.path) && folder != folder.root_path()) {
       folder = folder.parent_path();
     }

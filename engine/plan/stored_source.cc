@@ -19,12 +19,12 @@ std::string RememberedLine(std::span<const SourceFile> files, const std::string&
   return fmt::format("{} {}\n", SourceDigest(files).Text(), Digest::Of(flags).Text());
 }
 
-}  // namespace
-
 bool IsRemembered(std::span<const SourceFile> files, const std::string& flags) {
   const std::string lines = TryReadFile(RememberedList()).value_or("");
   return lines.find(RememberedLine(files, flags)) != std::string::npos;
 }
+
+}  // namespace
 
 void RememberSource(std::span<const SourceFile> files, const std::string& flags) {
   if (IsRemembered(files, flags)) return;
@@ -37,28 +37,6 @@ void RememberSource(std::span<const SourceFile> files, const std::string& flags)
   std::ignore = write(file.get(), line.data(), line.size());
 }
 
-namespace {
-
-constexpr int kMostParentFolders = 64;
-
-// How many folders above the main file's the paths reach.
-int ParentFolders(std::span<const SourceFile> files) {
-  int most = 0;
-  for (const SourceFile& file : files) {
-    const Path path = Path(file.path).lexically_normal();
-    const int parents = std::count(path.begin(), path.end(), "..");
-    const bool is_main = &file == files.data();
-    if (path.is_absolute() || !path.has_filename() || file.path.find('\0') != std::string::npos ||
-        parents > kMostParentFolders || (is_main && path.has_parent_path())) {
-      throw Error("its source names a file outside its own folder");
-    }
-    most = std::max(most, parents);
-  }
-  return most;
-}
-
-}  // namespace
-
 StoredSource::StoredSource(std::span<const SourceFile> files, const std::string& flags,
                            bool trusted) {
   if (!trusted && !IsRemembered(files, flags)) {
@@ -66,16 +44,16 @@ StoredSource::StoredSource(std::span<const SourceFile> files, const std::string&
         "you have not run its source yourself; read it (`export RUN --source DIR`), then add "
         "--trust-source");
   }
-  Path home = folder_.path();
-  for (int i = ParentFolders(files); i > 0; --i) home /= "_";
-
+  const std::vector<Path> places = PlacesOfSources(files);
+  // The digest that was trusted leaves out the main file's path, which decides what it includes.
+  if (!files.empty() && Path(files[0].path).has_parent_path()) {
+    throw Error("its source names a file outside its own folder");
+  }
   std::set<Path> folders;
-  for (const SourceFile& file : files) {
-    const Path path = (home / file.path).lexically_normal();
+  for (size_t i = 0; const SourceFile& file : files) {
+    const Path path = folder_.path() / places[i++];
     std::error_code error;  // Writing reports it.
     create_directories(path.parent_path(), error);
-    // Else a later file could replace one whose digest was trusted.
-    if (exists(path, error)) throw Error("its source names one file twice");
     ReplaceFile(path, file.content);
     if (main_.empty()) {
       main_ = path;

@@ -11,11 +11,10 @@
 
 namespace kerneldb::engine {
 
-// These keep the list of what the user has run. It lies in their home and not in the database,
+// Adds to the list of what the user has run. That lies in their home and not in the database,
 // which its sender could have edited. Flags count as source, because they can make a compiler run
 // anything.
 void RememberSource(std::span<const SourceFile> files, const std::string& flags);
-bool IsRemembered(std::span<const SourceFile> files, const std::string& flags);
 
 // The files in a temporary folder, which none of their paths can leave.
 class StoredSource {

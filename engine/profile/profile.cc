@@ -56,8 +56,7 @@ std::vector<HotSpot> SpotsIn(const Json& reply, const Identity& identity) try {
 void SampleOnCpu(const Job& job, const Runnable::Built& built, const Tensors& tensors,
                  Profile& profile) {
   const Workload& workload = *job.workload;
-  Worker worker(built.worker,
-                WorkerLimits(kProfileTimeoutSeconds, 0.9 * CurrentLimits().free_bytes),
+  Worker worker(built.worker, WorkerLimits::WithFreeMemory(kProfileTimeoutSeconds),
                 built.keeps_outputs);
   worker.Load();
   worker.SetUp(workload.sizes, workload.arguments, tensors, job.device->threads());

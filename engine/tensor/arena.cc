@@ -67,9 +67,8 @@ std::string Arena::Path() const { return fmt::format("/proc/{}/fd/{}", getpid(),
 void Arena::ForPieces(std::span<std::byte> range,
                       const std::function<void(std::span<std::byte>)>& task) const {
   const size_t piece_bytes = range.size() > kReleasedAboveBytes ? 16 << 20 : 1 << 20;
-  ParallelFor((range.size() + piece_bytes - 1) / piece_bytes, [&](int64_t i) {
-    const size_t begin = i * piece_bytes;
-    const auto piece = range.subspan(begin, std::min(piece_bytes, range.size() - begin));
+  ParallelForPieces(range.size(), piece_bytes, [&](int64_t begin, int64_t end) {
+    const auto piece = range.subspan(begin, end - begin);
     task(piece);
     if (range.size() > kReleasedAboveBytes) Release(piece);
   });

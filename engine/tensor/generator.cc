@@ -100,9 +100,8 @@ void FillPiece(const HostTensor& tensor, std::span<std::byte> piece,
 void FillRandomly(const HostTensor& tensor, const Distribution& distribution, uint64_t seed) {
   constexpr int64_t kPieceBytes = 1 << 18;
   const std::span<std::byte> bytes = tensor.bytes();
-  ParallelFor((std::ssize(bytes) + kPieceBytes - 1) / kPieceBytes, [&](int64_t i) {
-    const std::span<std::byte> rest = bytes.subspan(i * kPieceBytes);
-    FillPiece(tensor, rest.first(std::min(std::ssize(rest), kPieceBytes)), distribution, seed);
+  ParallelForPieces(bytes.size(), kPieceBytes, [&](int64_t begin, int64_t end) {
+    FillPiece(tensor, bytes.subspan(begin, end - begin), distribution, seed);
   });
 }
 

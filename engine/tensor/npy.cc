@@ -18,24 +18,14 @@ constexpr size_t kMostNpyBytes = size_t{4} << 30;
 
 struct NpyType {
   std::string_view descr;
-  size_t bytes;
-  double (*load)(const char*);
+  DType dtype;
 };
 
-template <class T>
-double LoadUnaligned(const char* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return value;
-}
-
 constexpr NpyType kNpyTypes[] = {
-    {"<f2", 2, LoadUnaligned<Fp16>},     {"<f4", 4, LoadUnaligned<float>},
-    {"<f8", 8, LoadUnaligned<double>},   {"|b1", 1, LoadUnaligned<uint8_t>},
-    {"|i1", 1, LoadUnaligned<int8_t>},   {"<i2", 2, LoadUnaligned<int16_t>},
-    {"<i4", 4, LoadUnaligned<int32_t>},  {"<i8", 8, LoadUnaligned<int64_t>},
-    {"|u1", 1, LoadUnaligned<uint8_t>},  {"<u2", 2, LoadUnaligned<uint16_t>},
-    {"<u4", 4, LoadUnaligned<uint32_t>}, {"<u8", 8, LoadUnaligned<uint64_t>}};
+    {"<f2", DType::kFp16},   {"<f4", DType::kFp32},   {"<f8", DType::kFp64},
+    {"|b1", DType::kBool},   {"|i1", DType::kInt8},   {"<i2", DType::kInt16},
+    {"<i4", DType::kInt32},  {"<i8", DType::kInt64},  {"|u1", DType::kUint8},
+    {"<u2", DType::kUint16}, {"<u4", DType::kUint32}, {"<u8", DType::kUint64}};
 
 // What follows 'key' in the header, between the next `open` and `close`.
 std::string_view HeaderValue(const Path& path, std::string_view header, std::string_view key,
@@ -49,9 +39,11 @@ std::string_view HeaderValue(const Path& path, std::string_view header, std::str
   return Trim(header.substr(begin + 1, end - begin - 1));
 }
 
-const NpyType& FindNpyType(const Path& path, std::string_view descr) {
+DType FindNpyType(const Path& path, std::string_view descr) {
   for (const NpyType& type : kNpyTypes) {
-    if (type.descr == descr) return type;
+    if (type.descr == descr) return type.dtype;
+    // A single byte has no order, so NumPy also takes "<i1" for "|i1".
+    if (descr == fmt::format("<{}", type.descr.substr(1))) return type.dtype;
   }
   throw Error("{}: its type is '{}'; save it as little-endian float32, float64, int32 or int64",
               path.string(), descr);
@@ -78,10 +70,10 @@ NpyArray ReadNpy(const Path& path) {
   const std::string_view header = std::string_view(file).substr(header_at, header_size);
   const std::string_view data = std::string_view(file).substr(header_at + header.size());
 
-  const NpyType& type = FindNpyType(path, HeaderValue(path, header, "descr", '\'', "'"));
+  const DType dtype = FindNpyType(path, HeaderValue(path, header, "descr", '\'', "'"));
   const bool fortran = HeaderValue(path, header, "fortran_order", ':', ",}") == "True";
   NpyArray array;
-  double needed = type.bytes;
+  double needed = DTypeBytes(dtype);
   for (const std::string& size : Split(HeaderValue(path, header, "shape", '(', ")"), ',')) {
     if (Trim(size).empty()) continue;
     array.shape.push_back(ParseInteger(Trim(size)).value_or(0));
@@ -95,17 +87,19 @@ NpyArray ReadNpy(const Path& path) {
     throw Error("{}: shape {} needs {} bytes, but it has {}; save it again", path.string(),
                 FormatShape(array.shape), needed, data.size());
   }
-  array.values.resize(data.size() / type.bytes);
+  std::vector<std::byte> aligned(data.size());
+  std::memcpy(aligned.data(), data.data(), data.size());
+  const HostTensor stored{{"", array.shape, dtype}, aligned.data()};
+  array.values.resize(stored.Elements());
   for (size_t i = 0; i < array.values.size(); ++i) {
-    array.values[i] = type.load(&data[(fortran ? FortranIndex(array.shape, i) : i) * type.bytes]);
+    array.values[i] = stored.Get(fortran ? FortranIndex(array.shape, i) : i);
   }
   return array;
 }
 
 std::string EncodeNpy(const HostTensor& tensor) {
-  const bool numpy_has_type = IsInteger(tensor.dtype)
-                                  ? !IsPacked(tensor.dtype)
-                                  : IsWideFloat(tensor.dtype) && tensor.dtype != DType::kBf16;
+  const NpyType* type = std::ranges::find(kNpyTypes, tensor.dtype, &NpyType::dtype);
+  const bool numpy_has_type = type != std::end(kNpyTypes);
   if (!numpy_has_type || !tensor.strides.empty()) {
     HostTensor dense{{tensor.name, tensor.shape, numpy_has_type ? tensor.dtype : DType::kFp32}};
     std::vector<std::byte> bytes(dense.Bytes());
@@ -113,9 +107,9 @@ std::string EncodeNpy(const HostTensor& tensor) {
     CopyValues(tensor, dense);
     return EncodeNpy(dense);
   }
-  std::string header = fmt::format(
-      "{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}{}), }}", DTypeName(tensor.dtype)[0],
-      DTypeBytes(tensor.dtype), fmt::join(tensor.shape, ", "), tensor.shape.empty() ? "" : ",");
+  std::string header =
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", type->descr,
+                  fmt::join(tensor.shape, ", "), tensor.shape.empty() ? "" : ",");
   header.append(63 - (10 + header.size()) % 64, ' ').push_back('\n');
   std::string file(kNpyMagic);
   file += {1, 0, static_cast<char>(header.size() & 0xff), static_cast<char>(header.size() >> 8)};

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <limits>
 
+#include "base/containers.h"
 #include "base/machine.h"
 
 namespace kerneldb::engine {
@@ -108,9 +109,7 @@ int64_t RunFrom(const TensorSpec& tensor, int64_t index, int64_t most) {
 }  // namespace
 
 std::optional<DType> ParseDType(std::string_view name) {
-  const auto* found = std::ranges::find(kDTypeNames, name);
-  if (found == std::end(kDTypeNames)) return std::nullopt;
-  return static_cast<DType>(found - kDTypeNames);
+  return EnumNamed<DType>(kDTypeNames, name);
 }
 
 DType DTypeOf(Element element) {
@@ -229,11 +228,10 @@ void HostTensor::Write(int64_t first, std::span<const double> values) const {
 
 void CopyValues(const HostTensor& from, const HostTensor& to) {
   constexpr int64_t kPiece = 1 << 17;
-  const int64_t elements = from.Elements(), bits = DTypeBits(from.dtype);
-  ParallelFor((elements + kPiece - 1) / kPiece, [&](int64_t piece) {
-    const int64_t end = std::min(elements, (piece + 1) * kPiece);
+  const int64_t bits = DTypeBits(from.dtype);
+  ParallelForPieces(from.Elements(), kPiece, [&](int64_t begin, int64_t end) {
     std::array<double, 1024> block;
-    for (int64_t at = piece * kPiece, run = 0; at < end; at += run) {
+    for (int64_t at = begin, run = 0; at < end; at += run) {
       if (from.dtype == to.dtype) {
         run = RunFrom(from, at, RunFrom(to, at, end - at));
         std::memcpy(to.data + to.OffsetOf(at) * bits / 8, from.data + from.OffsetOf(at) * bits / 8,

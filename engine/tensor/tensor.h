@@ -54,6 +54,9 @@ int DTypeBits(DType dtype);
 inline int64_t DTypeBytes(DType dtype) { return (DTypeBits(dtype) + 7) / 8; }
 inline bool IsInteger(DType dtype) { return dtype >= DType::kBool; }
 std::pair<double, double> RangeOfInteger(DType dtype);  // The lowest and the highest.
+inline bool OutgrowsDouble(DType dtype) {
+  return dtype == DType::kInt64 || dtype == DType::kUint64;
+}
 inline bool IsPacked(DType dtype) { return DTypeBits(dtype) < 8; }
 // Whether it is of floating point, and of 16 bits or more. Only those are fine enough to be probed.
 inline bool IsWideFloat(DType dtype) { return dtype <= DType::kFp64; }
@@ -102,6 +105,12 @@ struct TensorSpec {
   // Names the element that has this byte, or says which gap does.
   std::string LocateByte(int64_t offset) const;
 };
+
+int64_t CountElements(const auto& tensors) {
+  int64_t elements = 0;
+  for (const TensorSpec& tensor : tensors) elements += tensor.Elements();
+  return elements;
+}
 
 // Returns why these strides cannot be a tensor's, or "" if they can.
 std::string FaultInStrides(const Shape& shape, const Shape& strides);

@@ -47,6 +47,11 @@ class TensorBlock {
   // Copies the values to that side, unless they are there. Without a twin it does nothing.
   void BringTo(Side side) const;
   void NoteWrittenOn(Side side) const;
+  // Does both, for whoever is about to change some of the values there.
+  void EditOn(Side side) const {
+    BringTo(side);
+    NoteWrittenOn(side);
+  }
   // Returns the side that has the values, the device if both do, to be read.
   TensorMemory& Current() const;
   // Returns the same, to be changed.

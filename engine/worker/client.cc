@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/time.h"
@@ -135,8 +136,7 @@ std::optional<std::string> Worker::SetUp(const Sizes& sizes, const std::string& 
 CallTimes Worker::Call(const CallOptions& options) {
   const TensorBlock &inputs = tensors_->inputs(), &outputs = tensors_->outputs();
   inputs.BringTo(side_);
-  outputs.BringTo(side_);
-  outputs.NoteWrittenOn(side_);
+  outputs.EditOn(side_);
   // Unlike the host's memory, a GPU's cannot be sealed against writing.
   const uint64_t inputs_hash = side_ == Side::kDevice ? inputs.Hash() : 0;
 
@@ -203,25 +203,17 @@ void Worker::TearDown() {
 
 Json Worker::Exchange(Json request) {
   request["id"] = ids_() >> 11;
-  const std::string line = request.dump() + '\n';
+  const std::string line = CompactJson(request) + '\n';
   Resume(places_threads_ && request["do"] == "call");
   if (write(requests_.writer.get(), line.data(), line.size()) != std::ssize(line)) {
     throw Error("a workload with this many tensors does not fit in a pipe to the worker");
   }
   // Anything but one reply to this request fails to parse, or has another id.
-  Json reply = Json::parse(
-      AwaitReply(loading_or_loaded_ ? limits_.timeout_seconds : kStartTimeoutSeconds), nullptr,
-      /*allow_exceptions=*/false);
+  Json reply =
+      TryParseJson(AwaitReply(loading_or_loaded_ ? limits_.timeout_seconds : kStartTimeoutSeconds));
   if (!reply.is_object() || reply["id"] != request["id"]) throw Meddling();
-  if (!reply["message"].is_string()) reply["message"] = "";
-
-  if (reply.contains("outputs")) {
-    if (tensors_ == nullptr) throw Meddling();
-    RequireOutputTypes(reply["outputs"], tensors_->outputs().tensors);
-  }
-  const Json& status = reply["status"];
-  if (status == "ok" || (status == "unsupported" && request["do"] == "set_up")) return reply;
-  throw FailureOfReply(request, reply);
+  RequireGoodReply(request, reply, tensors_);
+  return reply;
 }
 
 // This comes before the request is written, so that no call can start on pinned threads.
@@ -251,7 +243,7 @@ std::string Worker::AwaitReply(double timeout_seconds) {
 
 void Worker::ExplainDeath(const ProcessState& state, const std::string& last_words) {
   for (const std::string& line : Split(last_words, '\n')) {
-    Json words = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    Json words = TryParseJson(line);
     if (!words.is_object()) continue;
     if (words["interrupted"] == state.number) throw Interrupted{state.number};
     if (words["offset"].is_number() && tensors_ != nullptr) throw FailureOfFault(words, *tensors_);

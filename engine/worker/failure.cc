@@ -6,11 +6,17 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/json.h"
+#include "base/machine.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "db/model/codec.h"
 
 namespace kerneldb::engine {
+
+WorkerLimits WorkerLimits::WithFreeMemory(double timeout_seconds) {
+  return {timeout_seconds, static_cast<int64_t>(kShareOfFreeMemory * CurrentLimits().free_bytes)};
+}
 
 Failure Meddling() {
   return {Status::kPolicyViolation, "interfered with the worker's channel to the runner"};
@@ -72,6 +78,42 @@ Failure FailureOfStatus(const Json& request, const Json& reply) {
   return {Status::kRuntimeError, message.empty() ? "returned an error" : message};
 }
 
+Failure FailureOfReply(const Json& request, const Json& reply) try {
+  Failure failure = FailureOfStatus(request, reply);
+  failure.diagnostics = Tidied(
+      Decode<std::vector<Diagnostic>>(reply.value("diagnostics", Json::array()), "diagnostics"));
+  return failure;
+} catch (const Error&) {
+  return Meddling();
+}
+
+void RequireOutputTypes(const Json& given, std::span<const HostTensor> outputs) {
+  if (!given.is_array()) throw Meddling();
+  if (given.size() != outputs.size()) {
+    throw Failure{Status::kIncorrectShape,
+                  fmt::format("gave {}, but the operation has {}", Count(given.size(), "output"),
+                              outputs.size())};
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    Json output = given[i];
+    if (!output.is_object() || !output.contains("shape") || !output.contains("dtype")) {
+      throw Meddling();
+    }
+    if (IsAsBytes(output, outputs[i])) continue;
+    if (output["shape"] != Json(outputs[i].shape)) {
+      throw Failure{Status::kIncorrectShape,
+                    fmt::format("{} has shape {}, but should have {}", outputs[i].name,
+                                Join(Split(CompactJson(output["shape"]), ','), ", "),
+                                FormatShape(outputs[i].shape))};
+    }
+    if (output["dtype"] != DTypeName(outputs[i].dtype)) {
+      throw Failure{Status::kIncorrectDtype,
+                    fmt::format("{} has type {}, but should have \"{}\"", outputs[i].name,
+                                CompactJson(output["dtype"]), DTypeName(outputs[i].dtype))};
+    }
+  }
+}
+
 }  // namespace
 
 size_t StartOfReport(std::string_view log) {
@@ -80,13 +122,15 @@ size_t StartOfReport(std::string_view log) {
   return mark == log.npos ? mark : log.rfind('\n', mark) + 1;
 }
 
-Failure FailureOfReply(const Json& request, const Json& reply) try {
-  Failure failure = FailureOfStatus(request, reply);
-  failure.diagnostics = Tidied(
-      Decode<std::vector<Diagnostic>>(reply.value("diagnostics", Json::array()), "diagnostics"));
-  return failure;
-} catch (const Error&) {
-  return Meddling();
+void RequireGoodReply(const Json& request, Json& reply, const Tensors* tensors) {
+  if (!reply["message"].is_string()) reply["message"] = "";
+  if (reply.contains("outputs")) {
+    if (tensors == nullptr) throw Meddling();
+    RequireOutputTypes(reply["outputs"], tensors->outputs().tensors);
+  }
+  const Json& status = reply["status"];
+  if (status == "ok" || (status == "unsupported" && request["do"] == "set_up")) return;
+  throw FailureOfReply(request, reply);
 }
 
 Failure FailureOfDeath(const ProcessState& state, const WorkerLimits& limits,
@@ -135,33 +179,6 @@ Failure FailureOfFault(const Json& fault, const Tensors& tensors) {
   return {Status::kPolicyViolation, block.IsInsideTensor(offset)
                                         ? "wrote to the input " + place + "; inputs are read-only"
                                         : "wrote out of bounds, " + place};
-}
-
-void RequireOutputTypes(const Json& given, std::span<const HostTensor> outputs) {
-  if (!given.is_array()) throw Meddling();
-  if (given.size() != outputs.size()) {
-    throw Failure{Status::kIncorrectShape,
-                  fmt::format("gave {}, but the operation has {}", Count(given.size(), "output"),
-                              outputs.size())};
-  }
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    Json output = given[i];
-    if (!output.is_object() || !output.contains("shape") || !output.contains("dtype")) {
-      throw Meddling();
-    }
-    if (IsAsBytes(output, outputs[i])) continue;
-    if (output["shape"] != Json(outputs[i].shape)) {
-      throw Failure{Status::kIncorrectShape,
-                    fmt::format("{} has shape {}, but should have {}", outputs[i].name,
-                                Join(Split(output["shape"].dump(), ','), ", "),
-                                FormatShape(outputs[i].shape))};
-    }
-    if (output["dtype"] != DTypeName(outputs[i].dtype)) {
-      throw Failure{Status::kIncorrectDtype,
-                    fmt::format("{} has type {}, but should have \"{}\"", outputs[i].name,
-                                output["dtype"].dump(), DTypeName(outputs[i].dtype))};
-    }
-  }
 }
 
 }  // namespace kerneldb::engine

@@ -27,7 +27,12 @@ struct Failure {
 // Returns the first few, as valid text of a moderate length.
 std::vector<Diagnostic> Tidied(std::vector<Diagnostic> diagnostics);
 
+// What a worker may take unless it is told otherwise. The rest is for the runner and the system.
+inline constexpr double kShareOfFreeMemory = 0.9;
+
 struct WorkerLimits {
+  static WorkerLimits WithFreeMemory(double timeout_seconds);
+
   double timeout_seconds;  // For each request.
   int64_t memory_bytes;
 };
@@ -41,12 +46,12 @@ size_t StartOfReport(std::string_view log);
 // For anything on the channel that the worker itself would not write.
 Failure Meddling();
 
-// client.h describes the messages. `reply` has a "status" other than "ok", and a "message".
-Failure FailureOfReply(const Json& request, const Json& reply);
+// Throws the Failure that a reply tells of, or that its "outputs" show by their shapes and types.
+// Only set-up may answer "unsupported". Afterwards the reply has a "message". client.h describes
+// the messages. `tensors` are those that the worker was set up with, if any.
+void RequireGoodReply(const Json& request, Json& reply, const Tensors* tensors);
+
 Failure FailureOfDeath(const ProcessState& state, const WorkerLimits& limits, std::string_view log);
 Failure FailureOfFault(const Json& fault, const Tensors& tensors);
-
-// Throws a Failure unless a reply's "outputs" have the operation's shapes and types.
-void RequireOutputTypes(const Json& given, std::span<const HostTensor> outputs);
 
 }  // namespace kerneldb::engine

@@ -70,10 +70,8 @@ bool ReadOnce(pid_t process, uint64_t address, std::span<std::byte> into) {
 
 bool ReadFrom(pid_t process, uint64_t address, std::span<std::byte> into) {
   std::atomic<bool> complete = true;
-  ParallelFor((into.size() + kFetchedPieceBytes - 1) / kFetchedPieceBytes, [&](int64_t piece) {
-    const size_t begin = piece * kFetchedPieceBytes;
-    const size_t size = std::min(kFetchedPieceBytes, into.size() - begin);
-    if (!ReadOnce(process, address + begin, into.subspan(begin, size))) complete = false;
+  ParallelForPieces(into.size(), kFetchedPieceBytes, [&](int64_t begin, int64_t end) {
+    if (!ReadOnce(process, address + begin, into.subspan(begin, end - begin))) complete = false;
   });
   return complete;
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "base/machine.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -66,8 +67,9 @@ CommandLine Python::Command(const std::string& role, Json settings) const {
   settings["cudnn_tf32"] = cudnn_tf32_;
   settings["dtype"] = DTypeName(precision_.dtype);
   settings["role"] = role;
-  return {
-      .arguments = MainScript(program_, "serve"), .servers = servers_, .order = settings.dump()};
+  return {.arguments = MainScript(program_, "serve"),
+          .servers = servers_,
+          .order = CompactJson(settings)};
 }
 
 }  // namespace kerneldb::engine

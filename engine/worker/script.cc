@@ -1,6 +1,7 @@
 #include "engine/worker/script.h"
 
 #include "base/containers.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace kerneldb::engine {
@@ -10,8 +11,7 @@ void Script::Add(const Sizes& sizes, const std::string& arguments, const Tensors
                  int threads, int calls) {
   const Side side = tensors.inputs().twin() != nullptr ? Side::kDevice : Side::kHost;
   tensors.inputs().BringTo(side);
-  tensors.outputs().BringTo(side);
-  tensors.outputs().NoteWrittenOn(side);
+  tensors.outputs().EditOn(side);
   const auto add = [&](Json request) {
     requests_.emplace_back(std::move(request))["id"] = workloads_.size();
   };
@@ -23,7 +23,7 @@ void Script::Add(const Sizes& sizes, const std::string& arguments, const Tensors
 
 CommandLine Script::Under(const std::vector<std::string>& tool, CommandLine worker) const {
   std::string lines;
-  for (const Json& request : requests_) lines += request.dump() + '\n';
+  for (const Json& request : requests_) lines += CompactJson(request) + '\n';
   ReplaceFile(folder_.path() / "requests", lines);
   worker.variables[kScriptVariable] = folder_.path();
   if (std::exchange(worker.servers, nullptr)) {
@@ -38,18 +38,11 @@ std::optional<std::string> Script::OutcomeOf(size_t workload) const {
   std::optional<std::string> refusal;
   for (const std::string& line :
        Split(TryReadFile(folder_.path() / "replies").value_or(""), '\n')) {
-    Json reply = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    Json reply = TryParseJson(line);
     if (!reply.is_object() || reply["id"] != workload) continue;
-    if (!reply["message"].is_string()) reply["message"] = "";
-    if (reply.contains("outputs")) {
-      RequireOutputTypes(reply["outputs"], workloads_[workload]->outputs().tensors);
-    }
     if (reply["do"] == "tear_down") return refusal;
-    if (reply["status"] == "unsupported" && reply["do"] == "set_up") {
-      refusal = reply["message"];
-    } else if (reply["status"] != "ok") {
-      throw FailureOfReply(reply, reply);
-    }
+    RequireGoodReply(reply, reply, workloads_[workload]);  // It repeats the request's "do".
+    if (reply["status"] == "unsupported") refusal = reply["message"];
   }
   throw Failure{Status::kRuntimeError, "did not come to the end of its calls"};
 }

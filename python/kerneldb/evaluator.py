@@ -72,7 +72,7 @@ class Evaluator:
             raise TypeError("source is the text of a kernel; give a file as module= or kernel=")
         request = dict(self._defaults)
         if any(name in options for name in OPERATION):
-            request = {name: x for name, x in request.items() if name not in OPERATION}
+            request = {name: x for name, x in request.items() if name not in (*OPERATION, "level")}
         request |= options
         if source is not None:
             request = {"language": "py"} | request | {"source": source}

@@ -56,8 +56,7 @@ struct Match {
   int distance = 0;
 };
 
-std::vector<Match> ClosestMatches(const store::Database& database,
-                                  std::span<const store::Series> before,
+std::vector<Match> ClosestMatches(store::SameWork& same_work, std::span<const store::Series> before,
                                   std::span<const store::Series> after) {
   std::multimap<std::string_view, size_t> by_operation;
   for (size_t i = 0; i < before.size(); ++i) {
@@ -71,7 +70,7 @@ std::vector<Match> ClosestMatches(const store::Database& database,
       const store::SeriesKey& other_key = before[other->second].key;
       const int distance = Distance(key, other_key);
       if (!matches.empty() && distance > matches.back().distance) continue;
-      if (!store::DidSameWork(database, key.workload_row, other_key.workload_row)) continue;
+      if (!same_work.Holds(key.workload_row, other_key.workload_row)) continue;
       if (!matches.empty() && distance < matches.back().distance) matches.clear();
       matches.push_back({other->second, i, distance});
     }
@@ -79,10 +78,8 @@ std::vector<Match> ClosestMatches(const store::Database& database,
   return matches;
 }
 
-Change PairUp(const store::Database& database, const store::Series& before,
-              const store::Series& after) {
-  const bool same_sizes =
-      store::DidSameWork(database, before.key.workload_row, after.key.workload_row);
+Change PairUp(store::SameWork& same_work, const store::Series& before, const store::Series& after) {
+  const bool same_sizes = same_work.Holds(before.key.workload_row, after.key.workload_row);
   return {
       after.newest, before.runs, after.runs, DifferencesOf(before.newest, after.newest, same_sizes),
       before.key.entrant_row != after.key.entrant_row || before.key.machine != after.key.machine};
@@ -95,8 +92,9 @@ std::vector<Change> MatchSeries(const store::Database& database,
   std::vector<Change> changes;
   std::vector<bool> matched_before(before.size());
   std::vector<bool> matched_after(after.size());
-  for (const Match& match : ClosestMatches(database, before, after)) {
-    changes.push_back(PairUp(database, before[match.before], after[match.after]));
+  store::SameWork same_work(database);
+  for (const Match& match : ClosestMatches(same_work, before, after)) {
+    changes.push_back(PairUp(same_work, before[match.before], after[match.after]));
     matched_before[match.before] = true;
     matched_after[match.after] = true;
   }
@@ -195,7 +193,8 @@ std::vector<Change> FindComparedSides(const store::Database& database,
   if (!request.by) {
     const store::Series before =
         store::SeriesOfOne(database, store::FindRun(database, request.before));
-    return {PairUp(database, before,
+    store::SameWork same_work(database);
+    return {PairUp(same_work, before,
                    store::SeriesOfOne(database, store::FindRun(database, request.after)))};
   }
   const std::vector<store::Series> before =
@@ -244,8 +243,7 @@ std::vector<std::string> ComparisonRemarks(std::span<const Change> changes,
 
 CompareAnswer Compare(const store::Database& database, const CompareRequest& request) {
   CompareAnswer answer{FindComparedSides(database, request)};
-  FindSeats(database, answer.changes);
-  Judge(answer.changes, request.threshold);
+  JudgeStored(database, answer.changes, request.threshold);
   answer.remarks = ComparisonRemarks(answer.changes, request);
   return answer;
 }

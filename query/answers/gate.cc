@@ -7,6 +7,7 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "db/model/run.h"
 #include "db/store/writer.h"
 #include "query/answers/wording.h"
 
@@ -115,13 +116,6 @@ void AddMissing(const store::Database& database, const std::vector<Series>& cand
   }
 }
 
-// Returns the run that `run --against` timed beside this one, unless that has been retracted.
-std::optional<store::Result> BaselineOf(const store::Database& database, const store::Result& run) {
-  if (!run.seat || !run.seat->against) return std::nullopt;
-  std::optional<store::Result> baseline = store::ResultOfDigest(database, *run.seat->against);
-  return baseline && !baseline->retracted ? baseline : std::nullopt;
-}
-
 void SetAgainstPast(const store::Database& database, const std::vector<Series>& candidates,
                     const Filter& filter, int64_t latest_import, GateSides& sides) {
   std::set<int64_t> imports;
@@ -210,7 +204,7 @@ std::optional<std::string> UnchangedSourceRemark(std::span<const Change> changes
   std::set<std::string> entrants;
   for (const Change& change : changes) {
     if (change.runs_before.empty() || change.runs_after.empty()) continue;
-    if (change.subject.source == "kerneldb" &&
+    if (change.subject.source == kOwnSource &&
         change.runs_before.back().revision == change.runs_after.back().revision) {
       entrants.insert(change.subject.implementation);
     }
@@ -323,8 +317,7 @@ GateAnswer Rule(const GateSides& sides, double threshold, bool strict) {
 
 GateAnswer Gate(const store::Database& database, const GateRequest& request) {
   GateSides sides = FindGateSides(database, request);
-  FindSeats(database, sides.changes);
-  Judge(sides.changes, request.threshold);
+  JudgeStored(database, sides.changes, request.threshold);
   std::ranges::stable_sort(sides.changes, {}, &Change::verdict);
   GateAnswer answer = Rule(sides, request.threshold, request.strict);
   for (const auto& remark :

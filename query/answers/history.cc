@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/statistics.h"
+#include "db/model/facts.h"
 
 namespace kerneldb::query {
 namespace {
@@ -183,6 +184,15 @@ std::vector<History> SelectHistories(const store::Database& database, const Filt
     histories.push_back({std::move(series), std::move(points)});
   }
   return histories;
+}
+
+std::optional<std::string> CommitOf(const store::Database& database,
+                                    const store::Observation& run) {
+  constexpr size_t kWholeHash = 40;
+  if (run.git_commit) return run.git_commit->substr(0, kRevisionDigits);
+  // A label may be any text, such as a tag, so it is cut only if it is as long as a hash.
+  const auto label = store::LabelOfRun(database, run.run_row, kCommitLabel);
+  return label && label->size() == kWholeHash ? label->substr(0, kRevisionDigits) : label;
 }
 
 }  // namespace kerneldb::query

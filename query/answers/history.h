@@ -7,14 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "base/statistics.h"
 #include "db/store/series.h"
 
 namespace kerneldb::query {
 
 // Levels that differ by less than this are one level.
 inline constexpr double kLeastStep = 0.03;
-// How many standard errors a 95% interval reaches to each side.
-inline constexpr double kErrorsIn95 = 1.96;
 
 // Returns the places of the runs that take part: those that passed, with a positive value of the
 // same metric as the newest such run.
@@ -52,5 +51,9 @@ struct History {
 // Answers `kerneldb history`: each series that the filter admits, or only the series of `run`.
 std::vector<History> SelectHistories(const store::Database& database, const Filter& filter,
                                      const std::optional<std::string>& run);
+
+// Returns the commit that was recorded with the run's source, or else its label `commit`. A whole
+// hash is cut short for showing.
+std::optional<std::string> CommitOf(const store::Database& database, const store::Observation& run);
 
 }  // namespace kerneldb::query

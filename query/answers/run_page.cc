@@ -147,12 +147,26 @@ std::string StandingLine(const store::Result& r) {
 std::optional<Change> ChangeFromBaseline(const store::Database& database,
                                          const store::Result& result) {
   if (!result.seat || !result.seat->against) return std::nullopt;
-  Change change = ChangeAgainst(store::ResultOfDigest(database, *result.seat->against), result);
+  Change change = ChangeAgainst(BaselineOf(database, result), result);
   Judge({&change, 1}, kDefaultThreshold);
   return change;
 }
 
 }  // namespace
+
+std::vector<Notice> RunPage::Notices() const {
+  const int64_t open = std::ranges::count_if(remarks, [](const store::Remark& remark) {
+    return remark.statement.topic == Topic::kFlag && !remark.resolved;
+  });
+  std::vector<Notice> notices;
+  if (result.retracted) notices.push_back({"Retracted.", Notice::kGrave});
+  if (open > 0) {
+    notices.push_back({"Flagged: " + Count(open, "open issue") + '.', Notice::kCaution});
+  }
+  if (result.stale) notices.push_back({std::string(kStaleNotice), Notice::kCaution});
+  if (result.superseded) notices.push_back({"Superseded by a later run on this hardware."});
+  return notices;
+}
 
 RunDescriber::RunDescriber(const store::Database& database, const std::string& operation_digest,
                            size_t most_ancestors)

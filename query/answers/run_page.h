@@ -27,6 +27,14 @@ struct PageSection {
   std::vector<std::string> sentences;  // After the facts.
 };
 
+// What a reader should know before the figures.
+struct Notice {
+  enum Weight { kGrave, kCaution, kPlain };
+
+  std::string text;
+  Weight weight = kPlain;
+};
+
 struct RunPage {
   store::Result result;
   FullRun records;
@@ -45,6 +53,8 @@ struct RunPage {
   // Everything in words. The remarks and the signers above are repeated here, and are given as data
   // too for those who print JSON.
   std::vector<PageSection> sections;
+
+  std::vector<Notice> Notices() const;
 };
 
 // Describes runs of one operation. It reads each comparison group only once, so that a page for

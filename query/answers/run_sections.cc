@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/containers.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "db/model/canonical_json.h"
@@ -212,6 +213,7 @@ PageSection SittingSection(const store::Database& database, const store::Result&
   if (const auto baseline =
           seat.against ? store::ResultOfDigest(database, *seat.against) : std::nullopt) {
     std::string text = fmt::format("{} ({})", baseline->implementation, baseline->run_id);
+    if (baseline->retracted) text += " · retracted";
     if (const auto ratio = PairedRatioOf(seat, baseline->seat)) {
       text += fmt::format(" · {} its time · 95% interval {} to {}", FormatRatio(ratio->value),
                           FormatRatio(ratio->low), FormatRatio(ratio->high));
@@ -237,7 +239,7 @@ PageSection SittingSection(const store::Database& database, const store::Result&
 
 PageSection ProtocolSection(const Record& protocol) {
   PageSection section{"Protocol"};
-  const Json spec = Json::parse(protocol.spec);
+  const Json spec = ParseStrictJson(protocol.spec);
   for (const char* part :
        {"harness", "measurement", "correctness", "devicePolicy", "comparability"}) {
     if (spec.contains(part)) AddLeaves(section, part, spec[part]);
@@ -247,7 +249,7 @@ PageSection ProtocolSection(const Record& protocol) {
 
 PageSection EnvironmentSection(const Record& environment) {
   PageSection section{"Environment"};
-  Json spec = Json::parse(environment.spec);
+  Json spec = ParseStrictJson(environment.spec);
   Json& hardware = spec["hardware"];
   AddFact(
       section, "hardware",

@@ -132,8 +132,9 @@ bool Narrow(std::vector<BaselineRuns>& baselines, Predicate is_wanted) {
 
 bool NarrowToHost(std::vector<BaselineRuns>& baselines, const std::string& wanted) {
   const auto host = [](const BaselineRuns& runs) { return Fold(runs.front().host.value_or("")); };
-  return Narrow(baselines, [&](auto& runs) { return runs.front().host == wanted; }) ||
-         Narrow(baselines, [&](auto& runs) { return host(runs) == Fold(wanted); }) ||
+  if (Narrow(baselines, [&](auto& runs) { return runs.front().host == wanted; })) return true;
+  if (Fold(wanted).empty()) return false;  // It would be part of every name.
+  return Narrow(baselines, [&](auto& runs) { return host(runs) == Fold(wanted); }) ||
          Narrow(baselines,
                 [&](auto& runs) { return host(runs).find(Fold(wanted)) != std::string::npos; });
 }

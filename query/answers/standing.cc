@@ -6,6 +6,7 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "db/model/run.h"
 #include "query/answers/wording.h"
 
 namespace kerneldb::query {
@@ -42,7 +43,7 @@ std::vector<UnsettledTie> UnsettledTies(std::span<const store::Result> group) {
                                 return run.sitting == best.sitting;
                               });
     const bool can_be_rerun =
-        std::ranges::all_of(tie, [](const auto& run) { return run.source == "kerneldb"; });
+        std::ranges::all_of(tie, [](const auto& run) { return run.source == kOwnSource; });
     if (tie.size() < 2 || sat_together || !can_be_rerun) continue;
 
     UnsettledTie& unsettled = ties.emplace_back();

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "db/model/run.h"
 #include "query/answers/history.h"
 
 namespace kerneldb::query {
@@ -164,12 +165,19 @@ Change ChangeAgainst(const std::optional<store::Result>& baseline, const store::
   return change;
 }
 
-void FindSeats(const store::Database& database, std::span<Change> changes) {
+std::optional<store::Result> BaselineOf(const store::Database& database, const store::Result& run) {
+  if (!run.seat || !run.seat->against) return std::nullopt;
+  std::optional<store::Result> baseline = store::ResultOfDigest(database, *run.seat->against);
+  return baseline && !baseline->retracted ? baseline : std::nullopt;
+}
+
+void JudgeStored(const store::Database& database, std::span<Change> changes, double threshold) {
   for (Change& change : changes) {
     if (change.runs_before.empty() || change.runs_after.empty()) continue;
     change.seat_before = store::SeatOf(database, change.runs_before.back());
     change.seat_after = store::SeatOf(database, change.runs_after.back());
   }
+  Judge(changes, threshold);
 }
 
 void Judge(std::span<Change> changes, double threshold) {
@@ -225,7 +233,7 @@ std::vector<std::string> InconclusiveRemarks(std::span<const Change> changes, do
     if (change.verdict != Verdict::kInconclusive) continue;
     const std::string_view remedy =
         change.Paired() ? "Use a quieter machine, fewer threads or a larger size"
-        : change.subject.source == "kerneldb"
+        : change.subject.source == kOwnSource
             ? "Time both sides in one sitting, with `kerneldb run --against`"
             : "Measure each side several times, in turns";
     by_remedy[remedy].push_back(&change);

@@ -62,12 +62,14 @@ struct Change {
 
 // Returns the change from the baseline that `run --against` timed, if there was one, to a run.
 Change ChangeAgainst(const std::optional<store::Result>& baseline, const store::Result& run);
-// Gives the changes their seats.
-void FindSeats(const store::Database& database, std::span<Change> changes);
+// Returns the run that `run --against` timed beside this one, unless that has been retracted.
+std::optional<store::Result> BaselineOf(const store::Database& database, const store::Result& run);
 
 // They are judged together: the more there are, the further the unluckiest strays, and a series
 // with a short past learns its noise from the others. docs/answers.md gives the rule.
 void Judge(std::span<Change> changes, double threshold);
+// Looks up their seats first, which tell of sittings and of the machine's drift.
+void JudgeStored(const store::Database& database, std::span<Change> changes, double threshold);
 
 struct MeanRatio {
   double ratio = 1;

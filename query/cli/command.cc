@@ -10,6 +10,7 @@
 #include <new>
 #include <utility>
 
+#include "base/containers.h"
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/text.h"
@@ -101,7 +102,7 @@ Invocation::Invocation(const Command& command, const std::vector<std::string>& w
   std::vector<std::string> formats = {"table", "csv", "json", "jsonl", "markdown"};
   if (command.writes_latex) formats.emplace_back("latex");
   const std::string format = Choice("format", formats).value_or(formats.front());
-  format_ = static_cast<Format>(std::ranges::find(formats, format) - formats.begin());
+  format_ = EnumNamed<Format>(formats, format).value();
   today_ = Date("as-of");
 }
 

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "db/model/canonical_json.h"
 #include "db/model/facts.h"
+#include "db/model/roofline.h"
 #include "db/store/records.h"
 #include "query/answers/history.h"
 #include "query/answers/wording.h"
@@ -101,27 +102,14 @@ void AddHistory(const Site& site, const store::Series& series, Curve& curve, Vie
   }
 }
 
-struct Work {
-  double bytes = 0, flops = 0, bandwidth = 0, peak = 0, fraction = 0;
-};
-
-std::optional<Work> WorkOf(const Site& site, const store::Result& run) {
+std::optional<Roofline> WorkOf(const Site& site, const store::Result& run) {
   if (!run.rank || run.source_native || run.latency_ms.value_or(0) <= 0) return std::nullopt;
-  const auto measurements = store::LoadRun(site.database(), run.digest()).spec.measurements;
-  if (!measurements) return std::nullopt;
-  bool is_whole = true;
-  const auto figure = [&](std::string_view metric) {
-    const auto found = std::ranges::find(*measurements, metric, &Measurement::metric);
-    is_whole = is_whole && found != measurements->end() && found->value > 0;
-    return is_whole ? found->value : 0;
-  };
-  const Work work{figure("least_bytes"), figure("least_flops"), figure("bandwidth_ceiling"),
-                  figure("compute_ceiling"), figure("roofline_fraction")};
-  return is_whole ? std::optional(work) : std::nullopt;
+  const Roofline work = Roofline::Of(store::LoadRun(site.database(), run.digest()).spec);
+  return work.IsComplete() ? std::optional(work) : std::nullopt;
 }
 
 // It reaches well to both sides of the ridge and of every point.
-void AddRoof(Chart& chart, const Work& work) {
+void AddRoof(Chart& chart, const Roofline& work) {
   const double ridge = work.peak / work.bandwidth;
   double low = ridge;
   double high = ridge;
@@ -241,10 +229,10 @@ std::vector<Chart> HistoryCharts(const Site& site, const SiteOperation& operatio
 
 std::vector<Chart> RooflineCharts(const Site& site, const SiteOperation& operation) {
   std::map<std::tuple<std::string, std::string, std::string>, Chart> charts;
-  std::map<Chart*, Work> roofs;
+  std::map<Chart*, Roofline> roofs;
   for (const Runs& leaderboard : operation.leaderboards) {
     for (const store::Result* run : leaderboard) {
-      const std::optional<Work> work = WorkOf(site, *run);
+      const std::optional<Roofline> work = WorkOf(site, *run);
       if (!work) continue;
       Chart& chart =
           charts[{run->environment_digest, run->protocol_digest, run->dtype.value_or("")}];

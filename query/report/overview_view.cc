@@ -72,7 +72,7 @@ Views RecentChanges(const Site& site) {
     const auto last = runs.end() - 1;
     newest.push_back({about, {last - std::min(last - runs.begin(), kLongestPast), last}, {*last}});
   }
-  Judge(newest, kDefaultThreshold);
+  JudgeStored(site.database(), newest, kDefaultThreshold);
   for (const Change& change : newest) {
     if (change.verdict > Verdict::kImproved) continue;
     const bool passed = change.runs_before.back().passed() || change.verdict == Verdict::kRegressed;

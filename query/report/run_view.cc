@@ -16,18 +16,8 @@ namespace kerneldb::query::report {
 namespace {
 
 Views NoticeViews(const RunPage& page) {
-  const store::Result& run = page.result;
-  const int64_t open = std::ranges::count_if(page.remarks, [](const store::Remark& remark) {
-    return remark.statement.topic == Topic::kFlag && !remark.resolved;
-  });
   Views notices;
-  const auto add = [&](bool applies, std::string text) {
-    if (applies) notices.push_back({{"text", std::move(text)}});
-  };
-  add(run.retracted, "Retracted.");
-  add(open > 0, "Flagged: " + Count(open, "open issue") + '.');
-  add(run.stale, std::string(kStaleNotice));
-  add(run.superseded, "Superseded by a later run on this hardware.");
+  for (const Notice& notice : page.Notices()) notices.push_back({{"text", notice.text}});
   return notices;
 }
 

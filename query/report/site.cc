@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "db/store/results.h"
+#include "query/answers/history.h"
 #include "query/answers/standing.h"
 #include "query/answers/wording.h"
 
@@ -154,7 +155,7 @@ std::string Site::NameOf(const store::Result& run) const {
 }
 
 std::string Site::CommitOf(const store::Observation& run) const {
-  const std::optional<std::string> commit = store::CommitOf(database_, run.run_row);
+  const std::optional<std::string> commit = query::CommitOf(database_, run);
   return commit ? "commit " + *commit : "";
 }
 

@@ -63,7 +63,7 @@ class Site {
   // "sort · submission 7". Its project is added where the name alone would say too little.
   std::string NameOf(const store::Result& run) const;
 
-  // Returns "commit 5d1c0a7e42", by the run's record or its label, or else "".
+  // Returns "commit 5d1c0a7e42b9", by the run's record or its label, or else "".
   std::string CommitOf(const store::Observation& run) const;
 
   // Paths from the site's root. A run that the filter left out has none.

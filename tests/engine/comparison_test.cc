@@ -60,22 +60,31 @@ TEST(Comparison, AScaleOrTheRmsWidensIt) {
 }
 
 // Says that every element is 0, one to a slice.
-class ZeroOracle : public Oracle {
- public:
-  explicit ZeroOracle(int64_t slices) : slices_(slices) {}
-  void FillInputs(const Tensors&, Draw, uint64_t) override {}
-  int64_t SliceCount() const override { return slices_; }
-  Expected Slice(const Tensors&, int64_t slice) const override { return {{{slice, 0}}}; }
+ListOracle Zeros(int64_t slices) {
+  std::vector<Expected::Value> values;
+  values.reserve(slices);
+  for (int64_t i = 0; i < slices; ++i) values.push_back({i, 0});
+  return ListOracle(values);
+}
 
- private:
-  int64_t slices_;
-};
+TEST(Comparison, TheShareThatMatchesIsOfTheWorstOutputHoweverTheyAreCompared) {
+  const std::vector<TensorSpec> specs = {{"a", {8}}, {"b", {2}}};
+  const Tensors right({{{"x", {1}}}}, specs), given({{{"x", {1}}}}, specs);
+  const auto& outputs = given.outputs().tensors;
+  outputs[0].Set(3, 1);
+  outputs[1].Set(0, 1);
+  std::vector<Expected::Value> zeros = {{0, 0, {}, 1}, {1, 0, {}, 1}};
+  for (int64_t i = 0; i < 8; ++i) zeros.push_back({i, 0});
+  ListOracle oracle(zeros);
+  EXPECT_EQ(CompareAll(oracle, given, {}).WorstMatchedRatio(outputs), 0.5);
+  EXPECT_EQ(CompareOutputs(right.outputs().tensors, given, {}).WorstMatchedRatio(outputs), 0.5);
+}
 
 TEST(Comparison, GivenTimeEverySliceIsVisitedOnce) {
   std::mt19937_64 random(1);
   const Tensors tensors({{{"x", {1}}}}, {{{"out", {60}}}});
   for (const int64_t slices : {1, 2, 3, 4, 32, 60}) {
-    ZeroOracle oracle(slices);
+    ListOracle oracle = Zeros(slices);
     for (int64_t bad = 0; bad < slices; ++bad) {
       tensors.outputs().tensors[0].Set(bad, 1);
       const Comparison found =
@@ -103,7 +112,7 @@ TEST(Comparison, ASuspectIsFoundWhereverItsSliceLies) {
 
 TEST(Comparison, AReferenceMustCoverItsOutputAndNoMore) {
   const Tensors tensors({{{"x", {1}}}}, {{{"out", {5}}}});
-  ZeroOracle too_few(4), right(5), too_many(6);
+  ListOracle too_few = Zeros(4), right = Zeros(5), too_many = Zeros(6);
   EXPECT_THROW(CompareAll(too_few, tensors, {}), Failure);
   EXPECT_EQ(CompareAll(right, tensors, {}).compared, 5);
   EXPECT_THROW(CompareAll(too_many, tensors, {}), Failure);

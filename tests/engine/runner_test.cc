@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "base/process.h"
 #include "db/store/verify.h"
 
 namespace kerneldb::engine {
@@ -126,7 +127,7 @@ std::string ProcessLeftovers() {
       "{} descriptors, {} threads, children: {}, tensors: {}, crash handler {}, reaper {}",
       ListFolder("/proc/self/fd").size(), ListFolder("/proc/self/task").size(),
       waitpid(-1, nullptr, WNOHANG) >= 0,
-      ReadSetting("/proc/self/maps").find("kerneldb-tensors") != std::string::npos,
+      ReadSetting("/proc/self/maps").find(kLentMemoryName) != std::string::npos,
       reinterpret_cast<void*>(on_crash.sa_handler), is_reaper);
 }
 

@@ -4,8 +4,24 @@
 
 #include <cmath>
 
+#include "engine/tensor/npy.h"
+
 namespace kerneldb::engine {
 namespace {
+
+TEST(Npy, WhatIsWrittenInAnyTypeIsReadBack) {
+  const TemporaryFolder folder;
+  const std::vector<double> values = {1, 0, 0, 1, 1, 1, 0, 1};
+  for (const std::string_view name : kDTypeNames) {
+    SCOPED_TRACE(name);
+    const Tensors tensors({{{"x", {1}}}}, {{{"out", {2, 4}, ParseDType(name).value()}}});
+    tensors.outputs().tensors[0].Write(0, values);
+    ReplaceFile(folder.path() / "out.npy", EncodeNpy(tensors.outputs().tensors[0]));
+    const NpyArray array = ReadNpy(folder.path() / "out.npy");
+    EXPECT_EQ(array.shape, (Shape{2, 4}));
+    EXPECT_EQ(array.values, values);
+  }
+}
 
 TEST(Tensors, AnUnwrittenValueIsFoundInEveryFloatingPointType) {
   for (const DType dtype : {DType::kFp16, DType::kBf16, DType::kFp32, DType::kFp64}) {

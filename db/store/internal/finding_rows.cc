@@ -64,13 +64,6 @@ void InsertFindings(Connection& db, RowId id, const Run& run) {
   if (findings.profile) InsertProfile(db, id, *findings.profile);
 }
 
-void DeleteFindings(Connection& db, RowId id) {
-  for (const char* table : {"parents", "diagnostics", "mismatches", "operator_calls", "hot_spots",
-                            "counters", "profiles", "findings"}) {
-    db.Execute(fmt::format("DELETE FROM {} WHERE run = ?", table), id);
-  }
-}
-
 void ReadFindings(Connection& db, RowId id, Run& run) {
   run.parent = db.One<Digest>("SELECT parent FROM parents WHERE run = ?", id);
   Query row = db.Select("SELECT stage, custom_share FROM findings WHERE run = ?", id);

@@ -7,7 +7,6 @@
 namespace kerneldb::store {
 
 void InsertFindings(Connection& db, RowId id, const Run& run);
-void DeleteFindings(Connection& db, RowId id);
 void ReadFindings(Connection& db, RowId id, Run& run);
 
 }  // namespace kerneldb::store

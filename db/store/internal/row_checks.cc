@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "db/model/canonical_json.h"
 #include "db/model/facts.h"
 #include "db/model/ranking.h"
@@ -59,9 +60,7 @@ class Inspection {
 };
 
 bool IsCanonicalJson(const std::string& text) {
-  constexpr int kDeepest = 64;  // Deeper parts are dropped, so that nothing recurses into them.
-  const auto keep = [](int depth, Json::parse_event_t, Json&) { return depth <= kDeepest; };
-  const Json json = Json::parse(text, keep, false);
+  const Json json = TryParseShallowJson(text);
   return json.is_object() && CanonicalJson(json) == text;
 }
 

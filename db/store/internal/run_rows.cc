@@ -179,9 +179,10 @@ void ReplaceNotes(Connection& db, RowId id, const Run& run, const Digest& digest
       "  rerun_of = ?, seal = ? WHERE id = ?",
       provenance, run.trial, run.metadata, run.sample, run.message, run.rerun_of,
       SealOf(run, digest), id);
-  DeleteSeat(db, id);
+  for (const char* table : kTablesOfNotes) {
+    db.Execute(fmt::format("DELETE FROM {} WHERE run = ?", table), id);
+  }
   if (run.seat) InsertSeat(db, id, *run.seat);
-  DeleteFindings(db, id);
   InsertFindings(db, id, run);
   db.Execute("DELETE FROM signatures WHERE run = ?", id);
 }
@@ -255,7 +256,7 @@ std::optional<RowId> FindRunRow(Connection& db, const Digest& digest) {
 
 void DeferredIndexes::NoteAdded(RowId run, bool starts_group) {
   if (starts_group) ++groups_added_;
-  // Runs are never deleted, so the newest one's id counts them.
+  // Few runs are ever deleted, so the newest one's id counts them well enough.
   if (++added_ < kLeastAdded || added_ < run / 4 || !dropped_.empty()) return;
   constexpr std::string_view kDeferred = R"(
     SELECT tbl_name, name, sql, stat FROM sqlite_master LEFT JOIN sqlite_stat1 ON idx = name

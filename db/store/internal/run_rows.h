@@ -13,6 +13,12 @@
 
 namespace kerneldb::store {
 
+// The tables that hold a run's seat and findings, by a column `run`. Each comes before any that it
+// refers to.
+inline constexpr const char* kTablesOfNotes[] = {
+    "paired_ratios",  "seats",     "parents",  "diagnostics", "mismatches",
+    "operator_calls", "hot_spots", "counters", "profiles",    "findings"};
+
 // What is known of a run's row before it is written.
 struct RunKeys {
   Digest digest;

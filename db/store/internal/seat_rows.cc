@@ -17,11 +17,6 @@ void InsertSeat(Connection& db, RowId run, const Seat& seat) {
   }
 }
 
-void DeleteSeat(Connection& db, RowId run) {
-  db.Execute("DELETE FROM paired_ratios WHERE run = ?", run);
-  db.Execute("DELETE FROM seats WHERE run = ?", run);
-}
-
 std::optional<Seat> ReadSeat(Connection& db, RowId run) {
   Query row = db.Select(
       "SELECT sitting, number, is_baseline, against, warning, memory_ns, arithmetic_ns, drift, "

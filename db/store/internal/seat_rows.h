@@ -9,7 +9,6 @@
 namespace kerneldb::store {
 
 void InsertSeat(Connection& db, RowId run, const Seat& seat);
-void DeleteSeat(Connection& db, RowId run);
 std::optional<Seat> ReadSeat(Connection& db, RowId run);
 
 }  // namespace kerneldb::store

@@ -82,8 +82,8 @@ void PrintEachRun(const store::Database& database, const History& history,
                     .unit = run.metric.unit};
     if (run.interval) std::tie(r.ci_low, r.ci_high) = std::tuple_cat(*run.interval);
     const auto& change = changes[i++];
-    table.Add({FormatDate(run.observed), shown[0].cell(r), run.revision,
-               store::CommitOf(database, run.run_row), shown[1].cell(r), shown[2].cell(r),
+    table.Add({FormatDate(run.observed), shown[0].cell(r), run.revision, CommitOf(database, run),
+               shown[1].cell(r), shown[2].cell(r),
                change ? ChangeCell(*change, run.metric.unit) : Cell()});
   }
   table.Print();

@@ -24,16 +24,14 @@ struct Sheet {
   MatrixFigure figure{};
   std::vector<std::map<size_t, double>> rows;
   std::vector<std::optional<double>> means;  // By entrant.
+  std::vector<int64_t> counts;               // Of the rows that each mean is of.
 
   const store::Result& any() const {
     const auto passed =
         std::ranges::find_if(matrix->rows, [](const auto& row) { return row.best->passed(); });
     return *(passed != matrix->rows.end() ? *passed : matrix->rows.front()).best;
   }
-  bool IsPartial(size_t entrant) const {
-    return std::ranges::any_of(
-        rows, [&](const auto& row) { return !row.contains(entrant) || row.at(entrant) <= 0; });
-  }
+  bool IsPartial(size_t entrant) const { return counts[entrant] < std::ssize(rows); }
   bool HasPartialMean() const {
     for (size_t entrant = 0; entrant < means.size(); ++entrant) {
       if (means[entrant] && IsPartial(entrant)) return true;
@@ -51,6 +49,7 @@ Sheet SheetOf(const store::Database& database, const Matrix& matrix, MatrixFigur
     }
   }
   for (const std::vector<double>& column : columns) {
+    sheet.counts.push_back(std::ssize(column));
     sheet.means.push_back(column.empty() ? std::nullopt
                                          : std::optional(GeometricMean(column).value));
   }
@@ -124,8 +123,7 @@ void PrintSheetsForPrograms(Format format, std::span<const Sheet> sheets) {
           [&](size_t i) { return figures.contains(i) ? figures.at(i) / divisor : Cell(); });
     }
     if (sheet.HasPartialMean()) {
-      add({"measured", {}, {}}, {}, {},
-          [&](size_t i) { return Cell(sheet.matrix->entrants[i].measured); });
+      add({"measured", {}, {}}, {}, {}, [&](size_t i) { return Cell(sheet.counts[i]); });
     }
     add({"geomean", {}, {}}, UnitName(sheet), {},
         [&](size_t i) { return sheet.means[i] ? *sheet.means[i] / divisor : Cell(); });

@@ -4,11 +4,12 @@
 #include <algorithm>
 
 #include "base/escape.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "db/model/roofline.h"
 #include "db/store/database.h"
 #include "db/store/results.h"
-#include "engine/measure/records.h"
 #include "query/answers/findings.h"
 #include "query/answers/run_page.h"
 #include "query/answers/wording.h"
@@ -22,10 +23,6 @@ namespace {
 
 constexpr std::string_view kElsewhereTitle = "On other hardware: not comparable";
 
-bool IsOpenFlag(const store::Remark& remark) {
-  return remark.statement.topic == Topic::kFlag && !remark.resolved;
-}
-
 void PrintPage(const RunPage& page, const Citation& citation, const PagePrinter& out) {
   const store::Result& r = page.result;
   out.Title(fmt::format("{} · {} · run {}", r.operation, r.implementation, r.run_id));
@@ -33,12 +30,10 @@ void PrintPage(const RunPage& page, const Citation& citation, const PagePrinter&
   out.Line(MachineOf(r));
   out.Line(fmt::format("{} · {} evidence", r.status, r.evidence),
            r.passed() ? Style::kGood : Style::kBad);
-  if (r.retracted) out.Line("Retracted.", Style::kBad);
-  if (const int64_t open = std::ranges::count_if(page.remarks, IsOpenFlag); open > 0) {
-    out.Line("Flagged: " + Count(open, "open issue") + '.', Style::kCaution);
+  for (const auto& [text, weight] : page.Notices()) {
+    constexpr Style kStyleOfWeight[] = {Style::kBad, Style::kCaution, Style::kPlain};
+    out.Line(text, kStyleOfWeight[weight]);
   }
-  if (r.stale) out.Line(kStaleNotice, Style::kCaution);
-  if (r.superseded) out.Line("Superseded by a later run on this hardware.");
   out.Section({"Primary measurement", {}, {page.measurement, page.standing, page.rank_reason}});
   for (const PageSection& section : page.sections) out.Section(section);
 
@@ -104,7 +99,7 @@ Json SignerList(const RunPage& page) {
 Json PageObject(const RunPage& page, const Citation& citation) {
   Json object = ResultObject(page.result);
   object.update(FindingsObject(page.records.run.findings.value_or(Findings()), page.log));
-  object["roofline_fraction"] = OrNull(engine::RooflineFraction(page.records.run.spec));
+  object["roofline_fraction"] = OrNull(RooflineFraction(page.records.run.spec));
   const Change change = page.change.value_or(Change());
   object["speedup"] = OrNull(SpeedupOf(change));
   object["ratio"] = OrNull(change.ratio);
@@ -119,8 +114,8 @@ Json PageObject(const RunPage& page, const Citation& citation) {
   object["rank_reason"] = page.rank_reason;
   object["labels"] = page.records.run.provenance.labels;
   object["manifest"] = RunManifest(page.records);
-  object["workload_spec"] = Json::parse(page.records.workload.spec);
-  object["implementation_spec"] = Json::parse(page.records.implementation.record.spec);
+  object["workload_spec"] = ParseStrictJson(page.records.workload.spec);
+  object["implementation_spec"] = ParseStrictJson(page.records.implementation.record.spec);
   object["attestations"] = RemarkList(page, Topic::kAttestation);
   object["flags"] = RemarkList(page, Topic::kFlag);
   object["retractions"] = RemarkList(page, Topic::kRetraction);

@@ -6,6 +6,7 @@
 #include <list>
 
 #include "base/escape.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "engine/operation/definition.h"
 #include "query/cli/flags.h"
@@ -40,7 +41,7 @@ const Command& RequestCommand() {
 
 std::string WordOf(const std::string& member, const Json& value) {
   if (!value.is_string() && !value.is_number() && !value.is_boolean()) {
-    throw UsageError("{} takes text or a number; not {}", member, Shorten(value.dump(), 80));
+    throw UsageError("{} takes text or a number; not {}", member, Shorten(CompactJson(value), 80));
   }
   std::string word = PlainText(value);
   if (word.empty()) throw UsageError("{} is empty", member);
@@ -70,7 +71,8 @@ void AddFlag(const Flag& flag, const Json& value, std::vector<std::string>& word
   } else if (value.is_array() && flag.name == "threads") {
     words.push_back(fmt::format("{}={}", dashed, Join(WordsOf(member, value), ",")));
   } else if (value.is_boolean() || (value.is_array() && !flag.repeatable)) {
-    throw UsageError("{} takes one {}; not {}", member, flag.value, Shorten(value.dump(), 80));
+    throw UsageError("{} takes one {}; not {}", member, flag.value,
+                     Shorten(CompactJson(value), 80));
   } else {
     for (const std::string& word : WordsOf(member, value)) {
       words.push_back(fmt::format("{}={}", dashed, word));
@@ -194,7 +196,7 @@ std::vector<std::string> ReplyRows(const ServedRequest& served, const engine::Re
 }
 
 std::string OneLine(const Json& value) {
-  return PrintableJson(value.dump(-1, ' ', false, Json::error_handler_t::replace));
+  return std::string(Trim(JsonDocument(value, /*on_one_line=*/true)));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <deque>
 #include <list>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "engine/build/cache.h"
 #include "query/cli/running.h"
@@ -145,7 +146,7 @@ class Dispatcher {
       requests.push_back(queued->request);
     }
     if (!station.lane) Start(station);
-    station.lane->Send((station.is_building ? requests : requests[0]).dump());
+    station.lane->Send(CompactJson(station.is_building ? requests : requests[0]));
   }
 
   // A lane is sent a request, or a list of them to build, and answers each with one line.
@@ -154,7 +155,7 @@ class Dispatcher {
       Responder responder(invocation_, station.place, destination_);
       LineReader lines(socket);
       while (const std::optional<std::string> line = lines.Await()) {
-        const Json work = Json::parse(*line);
+        const Json work = ParseStrictJson(*line);
         if (work.is_array()) responder.Build(work);
         SendLine(socket, work.is_array() ? "built" : responder.Reply(work));
       }

@@ -11,7 +11,7 @@ import torch
 from kerneldb_torch.channel import Message
 from kerneldb_torch.definition import in_order
 from kerneldb_torch.settings import Settings
-from kerneldb_torch.tensors import as_bytes, view_of
+from kerneldb_torch.tensors import PACKED, as_bytes, describe, view_of
 
 COMPILED = (".c", ".cc", ".cpp", ".cxx", ".cu")
 
@@ -64,7 +64,10 @@ class Solution(torch.nn.Module):  # type: ignore[misc]
     def poison(self) -> None:
         """As Tensors::PoisonOutputs does. It is called twice for some calls, so chance chooses."""
         for destination in self.destinations:
-            is_nan = destination.is_floating_point() or os.urandom(1) < b"\x80"
+            has_nan = (
+                destination.is_floating_point() and describe(destination)["dtype"] not in PACKED
+            )
+            is_nan = has_nan or os.urandom(1) < b"\x80"
             as_bytes(destination.view(-1)).fill_(0xFF if is_nan else 0x66)
 
     def forward(self, *arguments: Any) -> list[Any]:

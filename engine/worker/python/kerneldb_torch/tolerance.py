@@ -12,7 +12,7 @@ MARGIN = 10
 
 
 def rms(tensor: torch.Tensor) -> float:
-    """Over the finite elements, and in pieces, so that the squares take little memory."""
+    """What is not finite counts as 0. It goes in pieces, so that the squares take little memory."""
     total = 0.0
     for piece in tensor.reshape(-1).split(1 << 22):
         total += piece.double().nan_to_num(0, 0, 0).square().sum().item()
