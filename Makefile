@@ -7,6 +7,10 @@ PYTHON ?= /usr/bin/python3
 
 KERNELDB = $(BUILD)/bin/kerneldb
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+# A Python that has PyTorch. Unless one is named, tests/cli/torch.mk installs it.
+TORCH_PYTHON ?= $(BUILD)/torch/bin/python
+TORCH_PYTHON_PATH = $$(realpath -s $$(command -v $(TORCH_PYTHON)))
+NEEDS_TORCH = $(if $(filter file,$(origin TORCH_PYTHON)),$(BUILD)/torch/installed)
 LINTERS = $(BUILD)/linters/bin
 SOURCES = $(shell find base db engine examples kernels query tests -regex '.*\.\(h\|cc\|cu\|cuh\)')
 

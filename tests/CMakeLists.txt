@@ -25,7 +25,8 @@ add_subdirectory(fuzz)
 add_subdirectory(bench)
 
 # kerneldb compiles these itself, as it does a user's. The target only shows them to the linter.
-file(GLOB user_sources CONFIGURE_DEPENDS bench/cpu/peers/*.cc bench/runner/*.cc bench/shapes/*.cc cli/gallery/*.cc cli/tensors/*.cc
+file(GLOB user_sources CONFIGURE_DEPENDS bench/cpu/peers/*.cc bench/runner/*.cc bench/shapes/*.cc
+  cli/gallery/*.cc cli/tensors/*.cc cli/verdicts/*.cc
   ${PROJECT_SOURCE_DIR}/examples/*/*.cc ${PROJECT_SOURCE_DIR}/kernels/*/starter.cc)
 add_library(kerneldb_user_sources OBJECT EXCLUDE_FROM_ALL ${user_sources})
 target_compile_options(kerneldb_user_sources PRIVATE -fopenmp -DMICROSECONDS=10)

@@ -1,8 +1,9 @@
 // A linear layer as an inference library has it: C += A B, where B is the weights, which are known
 // at set-up, and the rows of C may be further apart than they are long.
 //
-//   kerneldb run --problem problem.cc --shapes shapes.csv --kernel packed.cc --kernel 'onednn.cc
-//   -ldnnl'
+//   kerneldb run --problem problem.cc --shapes shapes.csv --kernel packed.cc
+//
+// To time oneDNN beside it, add --kernel 'onednn.cc -ldnnl'.
 #include <kerneldb/problem.h>
 
 #include <algorithm>

@@ -1,9 +1,8 @@
 # For SERVE_FLAGS, see `tests/bench/serve/serve_bench.py --help`. KERNELBENCH names a checkout.
-TORCH_PYTHON ?= $(BUILD)/torch/bin/python
 WITH_PACKAGE = PYTHONPATH=$(abspath python) $(TORCH_PYTHON) -B
 
 .PHONY: bench-serve bench-rules
-bench-serve bench-rules: all $(if $(filter file,$(origin TORCH_PYTHON)),$(BUILD)/torch/installed)
+bench-serve bench-rules: all $(NEEDS_TORCH)
 
 bench-serve:
 	$(WITH_PACKAGE) tests/bench/serve/serve_bench.py $(SERVE_FLAGS)

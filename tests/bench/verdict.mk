@@ -1,7 +1,6 @@
 # KERNELBENCH names a checkout of KernelBench. For VERDICT_FLAGS, see
 # `tests/bench/verdict/verdict_bench.py --help`.
-TORCH_PYTHON ?= $(BUILD)/torch/bin/python
 .PHONY: bench-verdict
-bench-verdict: all $(if $(filter file,$(origin TORCH_PYTHON)),$(BUILD)/torch/installed)
+bench-verdict: all $(NEEDS_TORCH)
 	@test -d "$(KERNELBENCH)" || { echo "Give KERNELBENCH=PATH, a checkout of it." >&2; exit 2; }
 	$(TORCH_PYTHON) -B tests/bench/verdict/verdict_bench.py $(KERNELDB) $(KERNELBENCH) $(VERDICT_FLAGS)

@@ -1,12 +1,11 @@
 # The tests that need PyTorch. `make test-torch TORCH_PYTHON=PATH` uses a Python that has it;
 # otherwise PyTorch for the CPU is installed into the build folder, once.
-TORCH_PYTHON ?= $(BUILD)/torch/bin/python
 
 .PHONY: test-torch
 
-test-torch: configure-tests $(if $(filter file,$(origin TORCH_PYTHON)),$(BUILD)/torch/installed)
+test-torch: configure-tests $(NEEDS_TORCH)
 	cmake --build $(BUILD) -j $(JOBS)
-	KERNELDB_TEST_PYTHON=$$(realpath -s $$(command -v $(TORCH_PYTHON))) \
+	KERNELDB_TEST_PYTHON=$(TORCH_PYTHON_PATH) \
 	  $(PYTHON) -m pytest -q -n $(JOBS) -m torch
 
 # pip installs the build that its index offers, which may bring gigabytes of CUDA libraries.

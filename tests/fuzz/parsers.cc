@@ -22,8 +22,6 @@
 namespace kerneldb::fuzz {
 namespace {
 
-bool IsUtf8(std::string_view text) { return ValidUtf8(text) == text; }
-
 // Returns false if it holds NaN or an infinity, and so has no canonical form.
 bool CheckCanonicalForm(const Json& value) {
   const auto canonical = Accepted([&] { return CanonicalJson(value); });

@@ -45,7 +45,8 @@ std::vector<KerneldbTensor> LoadedKernel::Describe(const std::vector<engine::Ten
                        {.device = device,
                         .ndim = static_cast<int>(spec.shape.size()),
                         .dtype = {kDLFloat, 32, 1},
-                        .shape = shapes_.emplace_back(spec.shape).data()}});
+                        .shape = shapes_.emplace_back(spec.shape).data(),
+                        .strides = shapes_.emplace_back(engine::DenseStrides(spec.shape)).data()}});
   }
   return tensors;
 }

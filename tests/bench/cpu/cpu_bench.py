@@ -91,6 +91,7 @@ def report(name: str, options: argparse.Namespace, folder: str) -> bool:
     for run in runs:
         if run["status"] != "passed":
             print(f"  {run['implementation']:26} {run['status']}: {run['message'].splitlines()[0]}")
+            is_ahead = False  # It is not known to be.
         elif run is not tuned:
             (pair,) = ask(options.program, folder, "compare", tuned["run_id"], run["run_id"])
             low, high = pair["ratio_low"] or float("nan"), pair["ratio_high"] or float("nan")

@@ -85,7 +85,8 @@ int main(int argc, char** argv) {
   sqlite3* source = Open(argv[1]);
   sqlite3* target = Open(argv[2]);
   Execute(target,
-          "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA cache_size = -200000");
+          "PRAGMA trusted_schema = OFF; PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA;"
+          "PRAGMA secure_delete = OFF; PRAGMA cache_size = -200000");
   Execute(target, "BEGIN IMMEDIATE");
   for (const std::string& sql :
        Texts(source,

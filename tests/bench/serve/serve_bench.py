@@ -202,7 +202,7 @@ def endurance(count):
     limits = {"timeout": 2, "max_memory": 1000, "set": {"width": 64}}
     right, start = 0, time.perf_counter()
     with Evaluator(problem="problem.py", device="cpu", protocol="kernelbench", **limits) as served:
-        for first in range(0, count, step := count // 5):
+        for first in range(0, count, step := max(count // 5, 1)):
             part = plan[first : first + step]
             found = served.map(candidate(LINEAR, first + n, x) for n, (x, _) in enumerate(part))
             right += sum(
@@ -214,6 +214,8 @@ def endurance(count):
                 f"{first + len(part):5} replies in {took:.0f} s, {right} as expected: {held}",
                 flush=True,
             )
+    if right < count:
+        sys.exit(f"{count - right} replies had another status than was expected")
 
 
 def main():

@@ -123,7 +123,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int number) {
   *properties = {};
   std::snprintf(properties->name, sizeof properties->name, "%s", card->name);
   std::snprintf(properties->uuid.bytes, sizeof properties->uuid.bytes, "%s", card->bus);
-  properties->major = 9;
+  properties->major = CurrentSettings().major_capability;
   properties->multiProcessorCount = CurrentSettings().multiprocessors;
   size_t free = 0;
   return cudaMemGetInfo(&free, &properties->totalGlobalMem);
