@@ -7,8 +7,10 @@
 #include "base/text.h"
 #include "base/text_file.h"
 #include "db/kernelbench/module_reader.h"
+#include "db/kernelbench/python.h"
 #include "db/model/canonical_json.h"
 #include "engine/build/compiler.h"
+#include "engine/operation/definition.h"
 #include "engine/operation/native.h"
 #include "engine/operation/operation.h"
 
@@ -71,9 +73,6 @@ KERNELDB_KERNEL(Kernel)
 constexpr const char* kNativeProblemStarter =
     R"(// An operation of your own. For now, out[r, c] = x[r, c] × weight[c].
 #include <kerneldb/problem.h>
-
-#include "db/kernelbench/python.h"
-#include "engine/operation/definition.h"
 
 class OwnProblem : public kerneldb::Problem {{
  public:
