@@ -4,7 +4,6 @@ import fcntl
 import os
 import pty
 import struct
-import subprocess
 import termios
 from contextlib import suppress
 
@@ -20,12 +19,12 @@ def pick(rows, *columns):
     return [tuple(row[column] for column in columns) for row in rows]
 
 
-def on_terminal(kerneldb, *words, columns=80):
+def on_terminal(kerneldb, *words, columns=80, color=False):
     """The lines that a terminal of this width shows."""
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    where = {"cwd": kerneldb.folder, "env": kerneldb.env | {"NO_COLOR": "1"}}
-    with subprocess.Popen([kerneldb.program, *words], stdout=theirs, **where) as process:
+    env = kerneldb.env | {"TERM": "xterm", "NO_COLOR": "" if color else "1"}
+    with kerneldb.start(*words, env=env, stdout=theirs, stderr=None) as process:
         os.close(theirs)
         output = b""
         with suppress(OSError):  # That is how a terminal ends.

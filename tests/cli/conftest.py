@@ -33,8 +33,15 @@ class Kerneldb:
 
     def execute(self, words, **options):
         """Runs any program in that folder and environment."""
-        where = {"cwd": self.folder, "env": self.env}
-        return subprocess.run(words, capture_output=True, text=True, timeout=600, **where | options)
+        return subprocess.run(words, **self._defaults() | {"timeout": 600} | options)
+
+    def start(self, *args, **options):
+        """Starts kerneldb there, and does not wait for it."""
+        return subprocess.Popen([self.program, *map(str, args)], **self._defaults() | options)
+
+    def _defaults(self):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return {"cwd": self.folder, "env": self.env, **pipes}
 
     def __call__(self, *args, status=0, stdin="", **options):
         done = self.execute([self.program, *map(str, args)], input=stdin, **options)
@@ -71,6 +78,18 @@ def data():
 def new_kerneldb(tmp_path_factory):
     """Makes a Kerneldb in a fresh folder, for tests that need several."""
     return lambda: Kerneldb(tmp_path_factory.mktemp("kerneldb"))
+
+
+@pytest.fixture(scope="session")
+def cores(new_kerneldb):
+    """How many the program may use. Unlike Python's counts, this obeys a cgroup's quota."""
+    return new_kerneldb().json("env", "--device", "cpu")[0]["cores"]
+
+
+@pytest.fixture
+def _two_cores(cores):
+    if cores < 2:
+        pytest.skip("needs two cores")
 
 
 @pytest.fixture

@@ -14,9 +14,13 @@ TINY_OTHERS = [
 DEVICE_FILES = ["cpu_*.so", "cuda_*.so", "cuda-worker", "gallery.so"]
 
 
+def gallery_of(gpu):
+    return gpu.program.parents[1] / "lib/kerneldb/gallery.so"
+
+
 def run_gallery(gpu, name, *flags, status=0):
     gpu.env["KERNELDB_GALLERY"] = name
-    library = gpu.program.parents[1] / "lib/kerneldb/gallery.so"
+    library = gallery_of(gpu)
     return gpu.json(
         "run", *TINY_MEAN_RUN, "--kernel", library, "--device", "cuda", *flags, status=status
     )

@@ -1,23 +1,25 @@
-"""Starts the program under restrictions, for the tests of faults and of older files."""
+"""Restrictions to run the program under, for the tests of faults and of older files."""
 
 import os
 import resource
-import subprocess
+from contextlib import contextmanager
 
 # Root obeys permissions only without this capability.
 OBEDIENT = ["setpriv", "--inh-caps=-all", "--bounding-set=-dac_override"] * (os.getuid() == 0)
+READ_ONLY_MODES = [(0o444, 0o755), (0o644, 0o555)]  # Of the file, and of its folder.
 
 
-def start(kerneldb, *words, before=(), **options):
-    return subprocess.Popen(
-        [*before, kerneldb.program, *words],
-        cwd=kerneldb.folder,
-        env=kerneldb.env,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        **options,
-    )
+@contextmanager
+def read_only(kerneldb, file_mode, folder_mode):
+    """Sets the database's modes, and gives a function that runs the program subject to them."""
+    kerneldb.db.chmod(file_mode)
+    kerneldb.folder.chmod(folder_mode)
+    try:
+        yield lambda *words, **options: kerneldb.execute(
+            [*OBEDIENT, kerneldb.program, *words], **options
+        )
+    finally:
+        kerneldb.folder.chmod(0o755)
 
 
 def file_cap(size):

@@ -2,6 +2,7 @@
 
 import json
 
+from conftest import ROOT
 from records import schema_of, stored_manifests
 
 SHARED_RECORDS = {
@@ -12,6 +13,16 @@ SHARED_RECORDS = {
     "environments": "ExecutionEnvironment",
     "projects": "SoftwareProject",
 }
+
+# A trace of FlashInfer-Bench's, with its definition and its solution.
+TRACE, DEFINITION, SOLUTION = map(
+    json.loads, (ROOT / "tests/fuzz/seeds/published/with-parts").read_text().split("\f")
+)
+
+
+def json_lines(items, **options):
+    """An item that is text is taken as a finished line."""
+    return "".join((x if isinstance(x, str) else json.dumps(x, **options)) + "\n" for x in items)
 
 
 def write_files(folder, files):

@@ -1,5 +1,6 @@
 """What the tests of the runner share."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -10,6 +11,8 @@ from pathlib import Path
 def sizes(**values):
     return [word for name, value in values.items() for word in ("--set", f"{name}={value}")]
 
+
+BUILT_IN_OPERATIONS = ["mean-reduction", "gemm-divide-sum", "lstmcn", "causal-attention", "mamba2"]
 
 # Large enough to differ from the small case, and small enough to cost nothing.
 TINY = sizes(batch_size=2, dim1=256, dim2=40)
@@ -67,6 +70,25 @@ def write_kernel(kerneldb, name="mine.c", before=""):
     return ["--kernel", name]
 
 
+def write_script(path, text):
+    """Writes an executable shell script, and returns its path as text."""
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
+def rerun(kerneldb, *args):
+    """Returns the new run. Whether an unchanged kernel is found slower depends on the machine, so
+    the exit status need only agree with what was found."""
+    done = kerneldb.execute([kerneldb.program, "rerun", *args, "--format", "json"])
+    assert done.stdout, done.stderr
+    (run,) = json.loads(done.stdout)
+    is_bad = run["attestation"] == "regression_observed" or run["status"] != "passed"
+    assert done.returncode == (3 if is_bad else 0)
+    return run
+
+
 def build_library(kerneldb, output, *sources, flags=()):
     include = kerneldb.program.parents[1] / "include"
     command = ["c++", "-std=c++20", "-O1", "-shared", "-fPIC", *flags, "-I", include]
@@ -99,14 +121,3 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
-
-
-def start(kerneldb, *args):
-    return subprocess.Popen(
-        [kerneldb.program, *map(str, args)],
-        cwd=kerneldb.folder,
-        env=kerneldb.env,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    )

@@ -4,7 +4,8 @@ import json
 import subprocess
 from pathlib import Path
 
-from runner_support import KERNEL
+from importing import json_lines
+from runner_support import KERNEL, write_script
 
 TINY_REQUEST = {
     "op": "mean-reduction",
@@ -24,13 +25,9 @@ def kernel(before=""):
     }
 
 
-def lines_of(requests):
-    return "".join((x if isinstance(x, str) else json.dumps(x)) + "\n" for x in requests)
-
-
 def serve(kerneldb, requests, *flags):
     """`requests` maps ids to members. Returns the replies by id."""
-    text = lines_of({"id": name} | members for name, members in requests.items())
+    text = json_lines({"id": name} | members for name, members in requests.items())
     replies = [json.loads(x) for x in kerneldb("serve", *flags, stdin=text).stdout.splitlines()]
     assert sorted(reply["id"] for reply in replies) == sorted(requests)
     return {reply["id"]: reply for reply in replies}
@@ -47,17 +44,10 @@ class Server:
     """One that is asked a request at a time."""
 
     def __init__(self, kerneldb, *flags):
-        self.process = subprocess.Popen(
-            [kerneldb.program, "serve", *map(str, flags)],
-            cwd=kerneldb.folder,
-            env=kerneldb.env,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
+        self.process = kerneldb.start("serve", *flags, stdin=subprocess.PIPE, stderr=None)
 
     def send(self, members):
-        self.process.stdin.write(lines_of([{"id": 0} | members]))
+        self.process.stdin.write(json_lines([{"id": 0} | members]))
         self.process.stdin.flush()
 
     def ask(self, members):
@@ -84,12 +74,8 @@ class CountingCompiler:
     def __init__(self, kerneldb):
         self.log = kerneldb.folder / "compilations"
         self.log.touch()
-        script = kerneldb.folder / "bin/c++"
-        script.parent.mkdir()
         count = f'case " $* " in *" -o "*) echo "$*" >>"{self.log}" ;; esac'
-        script.write_text(f'#!/bin/sh\n{count}\nexec c++ "$@"\n')
-        script.chmod(0o755)
-        kerneldb.env["CXX"] = str(script)
+        kerneldb.env["CXX"] = write_script(kerneldb.folder / "bin/c++", f'{count}\nexec c++ "$@"')
         kerneldb.env["XDG_CACHE_HOME"] = str(kerneldb.folder / "cache")
         self.cache = Path(kerneldb.env["XDG_CACHE_HOME"], "kerneldb/builds")
 

@@ -3,20 +3,10 @@
 import re
 
 import pytest
+from repositories import commit, git
 from runner_support import MEAN, QUICK, lasting, sizes, write_kernel
 
 RUN = ["run", *MEAN, "--threads", "1"]
-
-
-def git(kerneldb, *args):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    return kerneldb.execute(["git", *identity, *args], check=True).stdout.strip()
-
-
-def commit(kerneldb, *paths):
-    git(kerneldb, "add", *paths)
-    git(kerneldb, "commit", "--allow-empty", "-m", "A change")
-    return git(kerneldb, "rev-parse", "HEAD")
 
 
 def set_time(kerneldb, microseconds):
@@ -26,7 +16,6 @@ def set_time(kerneldb, microseconds):
 @pytest.fixture
 def repository(kerneldb):
     """Has a kernel whose time is set by a header that only a flag finds. Gives its flags."""
-    git(kerneldb, "init")
     kernel = write_kernel(kerneldb, "src/mine.c", lasting("TAKEN"))
     (kerneldb.folder / "src/extra.h").write_text('#include <time_taken.h>\n#include "../made.h"\n')
     (kerneldb.folder / "made.h").write_text("// Generated, and so not in git.\n")
@@ -258,7 +247,6 @@ def test_the_gate_mentions_a_new_kernel_that_fails(kerneldb, repository):
 
 
 def test_two_commits_are_compared_by_the_start_of_their_hashes(kerneldb):
-    git(kerneldb, "init")
     commits, runs = [], []
     for comment in ("// One", "// Two"):
         kernel = write_kernel(kerneldb, "mine.c", f"/* {comment} */")

@@ -6,9 +6,8 @@ import subprocess
 
 import pytest
 from answers import add, on_terminal, pick
-from importing import write_files
+from importing import DEFINITION, TRACE, write_files
 from runner_support import KERNEL, MEAN, QUICK, sizes
-from test_filters import DEFINITION, TRACE
 
 
 def test_the_best_is_the_fastest_that_ever_passed(kerneldb):
@@ -91,7 +90,8 @@ def test_a_constant_chooses_among_operations_and_the_source_has_its_address(kern
 
 
 def test_the_winners_come_out_as_source_and_as_a_header(kerneldb):
-    # TILE=1 is slow at one shape, and TILE=2 at the other.
+    # TILE=1 is slow at one shape, and TILE=2 at the other. The default protocol ranks by
+    # medians, which a stall of the machine does not move as it would a mean.
     write_files(
         kerneldb.folder,
         {"k.c": KERNEL, "extra.h": "#define BEFORE if (shape[0] == TILE) usleep(2000)"},
@@ -99,7 +99,7 @@ def test_the_winners_come_out_as_source_and_as_a_header(kerneldb):
     defines = ["TILE=1,2", "FAST", "TYPE=unsigned int", "RATE=0.5", "PAD=010", 'NOTE="*/ \\?"']
     flags = [word for text in defines for word in ("--define", text)]
     shapes = sizes(batch_size="1,2", dim1=4, dim2=4)
-    kerneldb("run", "mean-reduction", "--kernel", "k.c", *flags, *shapes, *QUICK)
+    kerneldb("run", "mean-reduction", "--kernel", "k.c", *flags, *shapes)
     best = kerneldb.json("best", "--source", "out")
     assert [row["defines"]["TILE"] for row in best] == ["2", "1"]
     for row in best:
@@ -128,7 +128,7 @@ def test_the_winners_come_out_as_source_and_as_a_header(kerneldb):
         printed = subprocess.check_output([kerneldb.folder / "a.out"], text=True)
         assert printed == '1 2 010 "*/ \\?"\n2 1 010 "*/ \\?"\n'
 
-    kerneldb("run", *MEAN, "--kernel", "k.c", "--define", "TILE=9", "--host", "other", *QUICK)
+    kerneldb("run", *MEAN, "--kernel", "k.c", "--define", "TILE=2", "--host", "other")
     assert "choose with --hardware" in kerneldb("best", "--emit", "header", status=1).stderr
 
 

@@ -1,16 +1,13 @@
 """Filters, output formats, names of runs and exit statuses."""
 
 import csv
-import fcntl
 import io
 import json
 import os
-import pty
-import struct
-import subprocess
-import termios
+import signal
 
 import pytest
+from answers import on_terminal
 from timings import COMPILED, MEAN, import_mean, timing, write_baseline
 
 HOSTILE = "=cmd|'x', \"<b>\x1b[2J\u009b;--"
@@ -129,22 +126,10 @@ def test_settings_are_kept_and_restored(small):
     assert {row["name"]: row["value"] for row in small.json("config")}["stale-days"] == "180"
 
 
-def on_a_terminal(kerneldb, columns, *words, **variables):
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, columns, 0, 0))
-    env = kerneldb.env | {"TERM": "xterm", "NO_COLOR": ""} | variables
-    subprocess.run([kerneldb.program, *words], cwd=kerneldb.folder, env=env, stdout=theirs)
-    os.close(theirs)
-    chunks = []
-    with open(ours, "rb", buffering=0) as screen, pytest.raises(OSError, match="Input/output"):
-        chunks.extend(iter(lambda: screen.read(4096), b""))
-    return b"".join(chunks).decode()
-
-
 def test_tables_fit_a_terminal(small):
-    assert "\x1b[" in on_a_terminal(small, 80, "list")
+    assert "\x1b[" in "\n".join(on_terminal(small, "list", color=True))
     for command in ("list", "leaderboard", "stale"):
-        screen = on_a_terminal(small, 80, command, NO_COLOR="1")
+        screen = "\n".join(on_terminal(small, command))
         assert "5.94 ms" in screen
         assert "\x1b[" not in screen
         assert max(map(len, screen.splitlines())) <= 80
@@ -153,7 +138,7 @@ def test_tables_fit_a_terminal(small):
 def test_a_closed_pipe_ends_the_program_quietly(small):
     reading, writing = os.pipe()
     os.close(reading)
-    words = [small.program, "list"]
-    done = subprocess.run(words, cwd=small.folder, stdout=writing, stderr=subprocess.PIPE)
+    done = small.execute([small.program, "list"], stdout=writing)
     os.close(writing)
-    assert done.stderr == b""
+    assert done.stderr == ""
+    assert done.returncode in (0, -signal.SIGPIPE)

@@ -2,9 +2,9 @@
 
 import json
 import os
-import subprocess
 
 import pytest
+from repositories import commit
 from timings import COMPILED, EAGER, MEAN, import_mean, timing, write_baseline
 
 MODULE = "n = 12\neps = 0.5\ndef get_inputs(): return [torch.rand(n, 3)]\n"
@@ -162,10 +162,8 @@ def test_a_dry_run_counts_but_changes_nothing(kerneldb):
 
 def test_the_date_is_the_commits_unless_the_file_was_changed(kerneldb):
     path = write_baseline(kerneldb.folder / "lab", {MEAN: timing()})
-    git = ["git", "-C", path.parent, "-c", "user.name=t", "-c", "user.email=t@example.invalid"]
-    env = os.environ | {"GIT_COMMITTER_DATE": "2025-06-01T12:00:00+02:00"}
-    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Add timings"]):
-        subprocess.run(git + step, env=env, check=True)
+    env = kerneldb.env | {"GIT_COMMITTER_DATE": "2025-06-01T12:00:00+02:00"}
+    commit(kerneldb, ".", cwd=path.parent, env=env)
     (kerneldb.folder / EAGER).symlink_to(path)
     kerneldb("import", EAGER, "--host", "lab")
     assert kerneldb.json("import", path)[0]["added"] == 0

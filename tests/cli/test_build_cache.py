@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from runner_support import MEAN
+from runner_support import MEAN, write_script
 from serve_support import TINY_REQUEST, CountingCompiler, kernel, results
 
 SOURCE = kernel("out[0] = 0; x += SHIFT")["source"]
@@ -82,18 +82,17 @@ def test_a_failure_is_kept_with_its_diagnostics(kerneldb, compiler):
     assert (failure(), compiler.has_run()) == (first, False)
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+@pytest.mark.usefixtures("_two_cores")
 @pytest.mark.parametrize("command", ["run", "serve"])
 def test_builds_run_side_by_side(kerneldb, command):
     """Neither compiler starts work until the other has been called, which it notes."""
-    script = kerneldb.folder / "meeting"
-    script.write_text(
-        '#!/bin/sh\ncase " $* " in *" -o "*)\n  mkdir first || mkdir second\n'
+    script = write_script(
+        kerneldb.folder / "meeting",
+        'case " $* " in *" -o "*)\n  mkdir first || mkdir second\n'
         "  for _ in $(seq 1000); do [ -d second ] && echo met >>met && break; sleep 0.02; done\n"
-        'esac\nexec c++ "$@"\n'
+        'esac\nexec c++ "$@"',
     )
-    script.chmod(0o755)
-    kerneldb.env |= {"CXX": str(script), "XDG_CACHE_HOME": str(kerneldb.folder / "cache")}
+    kerneldb.env |= {"CXX": script, "XDG_CACHE_HOME": str(kerneldb.folder / "cache")}
     sources = {name: kernel(f'(void)"{name}"') for name in "ab"}
     if command == "serve":
         results(kerneldb, {name: TINY_REQUEST | members for name, members in sources.items()})

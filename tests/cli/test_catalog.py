@@ -5,6 +5,7 @@ import json
 import subprocess
 
 import pytest
+from importing import json_lines
 from records import API, stored_manifests
 
 
@@ -40,10 +41,6 @@ def catalog(new_kerneldb, data):
     return lines + [line("serving_runs", id=1), line("serving_runs", id=2), line("measurements")]
 
 
-def text_of(lines, **options):
-    return "".join(json.dumps(item, **options) + "\n" for item in lines)
-
-
 def zstd(text):
     return subprocess.check_output(["zstd", "-c"], input=text.encode())
 
@@ -54,7 +51,7 @@ def import_bytes(kerneldb, content, *flags, status=0):
 
 
 def test_runs_keep_their_digests_and_keys(kerneldb, catalog):
-    done = import_bytes(kerneldb, zstd(text_of(catalog)), "--label", "from=index")
+    done = import_bytes(kerneldb, zstd(json_lines(catalog)), "--label", "from=index")
     assert "2 entries: serving_runs" in done.stderr
     assert "1 entry: tables" in done.stderr
     rows = [item["row"] for item in catalog if item["table"] == "benchmark_runs"]
@@ -67,12 +64,12 @@ def test_runs_keep_their_digests_and_keys(kerneldb, catalog):
 
 
 def test_however_it_is_saved(kerneldb, catalog):
-    text = text_of(catalog)
+    text = json_lines(catalog)
     kerneldb("import", "-", stdin=text)
     for content in [
         text.encode("utf-8-sig"),
         text.replace("\n", "\r\n\r\n").encode("utf-16"),
-        text_of(catalog, sort_keys=True, separators=(",", ":")).strip().encode(),
+        json_lines(catalog, sort_keys=True, separators=(",", ":")).strip().encode(),
         zstd(text[:999]) + zstd(text[999:]),
     ]:
         assert "5 were already present" in import_bytes(kerneldb, content).stdout
@@ -93,7 +90,7 @@ def test_however_it_is_saved(kerneldb, catalog):
     ],
 )
 def test_a_changed_line_is_named(kerneldb, catalog, number, old, new, cause):
-    lines = text_of(catalog).splitlines()
+    lines = json_lines(catalog).splitlines()
     assert old in lines[number - 1]
     lines[number - 1] = lines[number - 1].replace(old, new)
     said = import_bytes(kerneldb, "\n".join(lines).encode(), status=1).stderr
@@ -103,7 +100,7 @@ def test_a_changed_line_is_named(kerneldb, catalog, number, old, new, cause):
 
 
 def test_truncated_zstd_and_endless_lines(kerneldb, catalog):
-    text = text_of(catalog)
+    text = json_lines(catalog)
     assert "truncated" in import_bytes(kerneldb, zstd(text)[:-2], status=1).stderr
     assert "16 MiB" in import_bytes(kerneldb, zstd(text + " " * 2**25), status=1).stderr
 
@@ -111,18 +108,18 @@ def test_truncated_zstd_and_endless_lines(kerneldb, catalog):
 def test_a_run_retracted_at_the_source_is_skipped(kerneldb, catalog):
     lines = copy.deepcopy(catalog)
     lines[5]["row"]["retractedAt"] = "2026-08-01T00:00:00.000Z"
-    done = kerneldb("import", "-", stdin=text_of(lines))
+    done = kerneldb("import", "-", stdin=json_lines(lines))
     assert "Added 4 runs" in done.stdout
     assert "retracted" in done.stderr
 
 
 def test_a_long_catalog_is_still_all_or_nothing(kerneldb, catalog):
-    kerneldb("import", "-", stdin=text_of(catalog))
+    kerneldb("import", "-", stdin=json_lines(catalog))
     before = kerneldb.db.read_bytes()
     spec = catalog[5]["row"]["manifest"]["run"]["spec"]
     template = json.dumps(catalog[5]).replace('"runDigest"', '"unchecked"') + "\n"
     times = (f"2026-04-01T00:00:{n // 1000:02}.{n % 1000:03}Z" for n in range(22_000))
-    text = text_of(catalog) + "".join(template.replace(spec["observedAt"], t) for t in times)
+    text = json_lines(catalog) + "".join(template.replace(spec["observedAt"], t) for t in times)
     assert "line 22026" in kerneldb("import", "-", stdin=text + "{", status=1).stderr
     assert kerneldb.db.read_bytes() == before
     assert "Added 22,000 runs" in kerneldb("import", "-", stdin=text).stdout

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 from conftest import SANITIZED
-
-OPERATIONS = ["mean-reduction", "gemm-divide-sum", "lstmcn", "causal-attention", "mamba2"]
+from runner_support import BUILT_IN_OPERATIONS
 
 # Each vector width, the processor flag that it needs, and oneDNN's nearest instruction set.
 X86_WIDTHS = [
@@ -39,7 +38,7 @@ def check(kerneldb):
 
 
 @pytest.mark.parametrize(("bits", "isa"), widths())
-@pytest.mark.parametrize("operation", OPERATIONS)
+@pytest.mark.parametrize("operation", BUILT_IN_OPERATIONS)
 def test_the_cases_pass_at_every_width_and_thread_count(
     kerneldb, check, data, operation, bits, isa
 ):
@@ -54,7 +53,7 @@ def test_the_cases_pass_at_every_width_and_thread_count(
             assert found == dict.fromkeys(names, "passed")
 
 
-@pytest.mark.parametrize("operation", OPERATIONS)
+@pytest.mark.parametrize("operation", BUILT_IN_OPERATIONS)
 def test_the_reference_agrees_with_the_modules_own_results(check, data, tmp_path, operation):
     """Without expected.npy the reference judges a result that has already matched that file."""
     for case in (data / "cases" / operation).iterdir():

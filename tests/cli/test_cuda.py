@@ -16,10 +16,11 @@ from cuda_support import (
     TINY_MEAN_RUN,
     TINY_OTHERS,
     Trace,
+    gallery_of,
     run_gallery,
     steps_of_call,
 )
-from runner_support import copy_installation, sizes
+from runner_support import copy_installation, sizes, write_script
 from serve_support import results
 
 pytest_plugins = ["cuda_fixtures"]
@@ -172,7 +173,7 @@ KERNELDB_PROBLEM(Mean)
 
 def test_only_what_is_compared_crosses_the_bus(gpu):
     (gpu.folder / "mean.cc").write_text(SLOW_MEAN)
-    library = gpu.program.parents[1] / "lib/kerneldb/gallery.so"
+    library = gallery_of(gpu)
     trace = Trace(gpu)
     gpu("run", "--problem", "mean.cc", "--kernel", library, "--device", "cuda")
     moved = trace.bytes_over_the_bus()
@@ -204,16 +205,17 @@ def test_the_roofline_takes_the_peak_of_the_precision(gpu):
     assert [row["value"] for row in peaks] == pytest.approx([tf32 / 3, tf32])
 
 
-def test_only_the_probe_may_gain_privileges(gpu, tmp_path):
-    prefix = shutil.copytree(gpu.program.parents[1], tmp_path / "prefix")
+def wrap_worker(gpu, script):
+    """Moves `gpu` to a copy of its installation, whose worker first runs the shell's `script`."""
+    prefix = shutil.copytree(gpu.program.parents[1], gpu.folder / "prefix")
     worker = prefix / "lib/kerneldb/cuda-worker"
     worker.rename(worker.with_name("real"))
-    worker.write_text(
-        '#!/bin/sh\necho "$2" $(grep NoNewPrivs /proc/self/status) >>privileges\n'
-        'exec "${0%/*}/real" "$@"\n'
-    )
-    worker.chmod(0o755)
+    write_script(worker, script + '\nexec "${0%/*}/real" "$@"')
     gpu.program = prefix / "bin/kerneldb"
+
+
+def test_only_the_probe_may_gain_privileges(gpu):
+    wrap_worker(gpu, 'echo "$2" $(grep NoNewPrivs /proc/self/status) >>privileges')
     gpu("check", *TINY_MEAN_RUN, "--impl", "cuda-tuned")
     ours = Path("/proc/self/status").read_text().split("NoNewPrivs:")[1].split()[0]
     lines = (gpu.folder / "privileges").read_text().splitlines()
@@ -222,17 +224,9 @@ def test_only_the_probe_may_gain_privileges(gpu, tmp_path):
 
 @pytest.mark.parametrize("lack", ["exit 127", "echo has_cublas=0; exit"])
 def test_nvidias_libraries_are_found_beside_pytorch(gpu, tmp_path, lack):
-    prefix = shutil.copytree(gpu.program.parents[1], tmp_path / "prefix")
     libraries = tmp_path / "site packages/nvidia/cu13/lib"
     libraries.mkdir(parents=True)
-    worker = prefix / "lib/kerneldb/cuda-worker"
-    worker.rename(worker.with_name("real"))
-    worker.write_text(
-        f'#!/bin/sh\ncase "$LD_LIBRARY_PATH" in *"{libraries}"*) ;; *) {lack} ;; esac\n'
-        'exec "${0%/*}/real" "$@"\n'
-    )
-    worker.chmod(0o755)
-    gpu.program = prefix / "bin/kerneldb"
+    wrap_worker(gpu, f'case "$LD_LIBRARY_PATH" in *"{libraries}"*) ;; *) {lack} ;; esac')
     gpu.env |= {"KERNELDB_PYTHON": sys.executable, "PYTHONPATH": str(libraries.parents[2])}
     assert [row["status"] for row in gpu.json("run", *TINY_MEAN_RUN)] == ["passed"] * 2
 
@@ -255,7 +249,7 @@ def test_a_kernel_that_waits_is_timed_with_its_wait_under_a_protocol_of_its_own(
     )
     assert run_gallery(gpu, "synchronizes", "--resume") == []
 
-    library = gpu.program.parents[1] / "lib/kerneldb/gallery.so"
+    library = gallery_of(gpu)
     done = gpu(
         "run", *TINY_MEAN_RUN, "--kernel", library, "--impl", "cuda-tuned", "--device", "cuda"
     )
@@ -312,7 +306,7 @@ def test_a_failure_says_what_was_wrong(gpu, name, words):
 
 def test_a_sticky_error_fails_one_run_alone(gpu):
     gpu.env["KERNELDB_GALLERY"] = "faults"
-    library = gpu.program.parents[1] / "lib/kerneldb/gallery.so"
+    library = gallery_of(gpu)
     flags = ["--impl", "cuda-tuned", "--kernel", library, "--device", "cuda"]
     sweep = sizes(batch_size=2, dim1="8,9", dim2=21)
     rows = gpu.json("run", "mean-reduction", *sweep, *flags, status=3)

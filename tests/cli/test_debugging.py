@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from runner_support import CRASH, MEAN, QUICK, WRONG, write_kernel
+from runner_support import CRASH, MEAN, QUICK, WRONG, write_kernel, write_script
 
 pytest_plugins = ["cuda_fixtures"]
 
@@ -102,9 +102,7 @@ def test_a_profile_names_the_hot_line_and_is_kept_with_the_run(kerneldb, new_ker
 def stand_in(gpu, name, script):
     """A program of NVIDIA's, which runs `script` and then the worker among its arguments."""
     tool = gpu.folder / "tools" / name
-    tool.parent.mkdir()
-    tool.write_text(f'#!/bin/sh\n{script}\nwhile [ ! -x "$1" ]; do shift; done\nexec "$@"\n')
-    tool.chmod(0o755)
+    write_script(tool, f'{script}\nwhile [ ! -x "$1" ]; do shift; done\nexec "$@"')
     gpu.env["PATH"] = f"{tool.parent}:{gpu.env['PATH']}"
 
 

@@ -9,7 +9,7 @@ import json
 
 import pytest
 from conftest import ROOT
-from runner_support import MEAN, QUICK, sizes, write_kernel
+from runner_support import BUILT_IN_OPERATIONS, MEAN, QUICK, sizes, write_kernel, write_script
 from torch_support import HERE, LAYER, needs_torch, write
 
 PINNED = json.loads((ROOT / "tests/cli/digests.json").read_text())
@@ -38,7 +38,6 @@ IMPORTS = {
     "bundle-lines": ["bundle/signed.jsonl"],
 }
 
-BUILT_IN = ["mean-reduction", "gemm-divide-sum", "lstmcn", "causal-attention", "mamba2"]
 RUNS = {
     "cold": MEAN,
     "warm": [*MEAN, "--cache", "warm"],
@@ -47,7 +46,7 @@ RUNS = {
     "tf32": [*MEAN, "--tf32"],
     "flags": [*MEAN, "--cflags=-O1", "--define", "TILE=8", "--name", "tiled"],
     "own-problem": ["--problem", ROOT / "examples/rmsnorm/problem.cc", "--size", "small"],
-} | {name: [name, "--size", "small"] for name in BUILT_IN}
+} | {name: [name, "--size", "small"] for name in BUILT_IN_OPERATIONS}
 
 
 def digests(kerneldb, columns):
@@ -68,10 +67,8 @@ def test_an_importer_keeps_its_digests_and_names(kerneldb, name):
 @pytest.mark.parametrize("name", RUNS)
 def test_the_runner_keeps_its_digests(kerneldb, name):
     # The compiler's version is in the record. This one has a fixed version and refuses the kernel.
-    compiler = kerneldb.folder / "cc"
-    compiler.write_text('#!/bin/sh\necho "cc 1.0"\ncase "$*" in *mine.c*) exit 1 ;; esac\n')
-    compiler.chmod(0o755)
-    kerneldb.env["CC"] = str(compiler)
+    script = 'echo "cc 1.0"\ncase "$*" in *mine.c*) exit 1 ;; esac'
+    kerneldb.env["CC"] = write_script(kerneldb.folder / "cc", script)
     kerneldb("run", *RUNS[name], *write_kernel(kerneldb), "--project", "pinned", status=3)
     assert digests(kerneldb, [*SHARED, "implementation_digest"]) == PINNED["run " + name]
 

@@ -4,7 +4,7 @@ import random
 import time
 
 import pytest
-from faults import OBEDIENT, assert_sound, file_cap, start
+from faults import READ_ONLY_MODES, assert_sound, file_cap, read_only
 from timings import import_mean, timing, write_baseline
 
 RUNS = "SELECT count(*) FROM results"
@@ -20,7 +20,7 @@ def kill_while_writing(kerneldb, words, delay):
     """Kills the command `delay` seconds after its journal appears. True if it had not finished."""
     journal = kerneldb.folder / "kerneldb.sqlite-journal"
     journal.unlink(missing_ok=True)  # The reader before us has rolled back any that mattered.
-    with start(kerneldb, *words) as process:
+    with kerneldb.start(*words) as process:
         while process.poll() is None and not journal.exists():
             time.sleep(0.0002)
         time.sleep(delay)
@@ -94,31 +94,27 @@ def test_a_full_disk_leaves_the_file_as_it_was(kerneldb, room):
     assert kerneldb.db.read_bytes() == before
 
 
-@pytest.mark.parametrize(("file_mode", "folder_mode"), [(0o444, 0o755), (0o644, 0o555)])
-def test_what_is_read_only_can_still_be_read(kerneldb, file_mode, folder_mode):
+@pytest.mark.parametrize("modes", READ_ONLY_MODES)
+def test_what_is_read_only_can_still_be_read(kerneldb, modes):
     import_mean(kerneldb, timing(), "2026-01-01")
     more = write_host(kerneldb, "more", 1)
-    kerneldb.db.chmod(file_mode)
-    kerneldb.folder.chmod(folder_mode)
-    try:
+    with read_only(kerneldb, *modes) as obedient:
         for words, status, text in [
             (["list"], 0, "5.00 ms"),
             (["verify"], 0, ""),
             (["import", more], 1, "read-only"),
         ]:
-            with start(kerneldb, *words, before=OBEDIENT) as process:
-                assert text in "".join(process.communicate())
-            assert process.returncode == status
-    finally:
-        kerneldb.folder.chmod(0o755)
+            done = obedient(*words)
+            assert text in done.stdout + done.stderr
+            assert done.returncode == status
 
 
 def test_sixteen_writers_beside_a_stalled_reader(kerneldb):
     kerneldb("import", write_host(kerneldb, "first"))
     files = [write_host(kerneldb, f"host{n}", 20) for n in range(16)]
-    with start(kerneldb, "list", "--format", "json") as reader:
+    with kerneldb.start("list", "--format", "json") as reader:
         assert reader.stdout.readline() == "[\n"
-        for writer in [start(kerneldb, "import", path) for path in files]:
+        for writer in [kerneldb.start("import", path) for path in files]:
             assert "error" not in writer.communicate()[1]
             assert writer.returncode == 0
         assert reader.poll() is None
@@ -129,8 +125,9 @@ def test_sixteen_writers_beside_a_stalled_reader(kerneldb):
 
 def test_sixteen_writers_create_one_file(kerneldb):
     files = [write_host(kerneldb, f"host{n}", 5) for n in range(16)]
-    for writer in [start(kerneldb, "import", path) for path in files]:
+    for writer in [kerneldb.start("import", path) for path in files]:
         assert "error" not in writer.communicate()[1]
+        assert writer.returncode == 0
     assert kerneldb.value(RUNS) == 16 * 5
 
 

@@ -5,12 +5,8 @@ import json
 
 import pytest
 from answers import add, on_terminal, pick
-from conftest import ROOT
-from importing import write_files
+from importing import DEFINITION, TRACE, json_lines, write_files
 from runner_support import QUICK, sizes
-
-SEED = (ROOT / "tests/fuzz/seeds/published/with-parts").read_text()
-TRACE, DEFINITION, _ = map(json.loads, SEED.split("\f"))
 
 
 @pytest.fixture
@@ -55,7 +51,7 @@ def test_a_misspelt_name_is_no_empty_answer(sweep):
 def test_constants_and_scalars_are_sizes_too(kerneldb):
     other = copy.deepcopy(TRACE)
     other["workload"]["inputs"]["eps"]["value"] = 9.999999747378752e-06  # 1e-5 in fp32.
-    traces = "".join(json.dumps(each) + "\n" for each in (TRACE, other))
+    traces = json_lines([TRACE, other])
     write_files(kerneldb.folder / "set", {"a.jsonl": traces, "d.json": DEFINITION})
     kerneldb("import", "set")
     assert kerneldb.value("SELECT count(*) FROM run_axes WHERE name = 'h' AND value = 8") == 2

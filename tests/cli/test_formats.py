@@ -2,47 +2,23 @@
 
 import json
 import sqlite3
-import subprocess
 import sys
 from contextlib import closing
 
 import pytest
 from conftest import ROOT
-from faults import OBEDIENT, assert_sound, file_cap
+from faults import READ_ONLY_MODES, assert_sound, file_cap, read_only
+from stored_formats import NEWEST, rows, tables, unpack, version_of
 from timings import import_mean, timing, write_baseline
 
 sys.path.append(str(ROOT / "tests/bench/db"))
 from histories import write_fleet  # noqa: E402
 
-NEWEST = len(list(ROOT.glob("migrations/*.sql")))
 OLDER = range(1, NEWEST)
 VIEWS = ["results", "leaderboard", "stale_results", "run_axes", "run_labels", "run_measurements"]
 VIEWS += ["run_attestations", "run_flags", "run_retractions", "run_signatures"]
 FINDING_VIEWS = ["run_findings", "run_diagnostics", "run_operators", "run_lineage"]
 PROFILE_VIEWS = ["run_profiles", "run_hot_spots", "run_counters"]
-
-
-def unpack(version, path):
-    packed = ROOT / f"tests/cli/formats/{version}.sqlite.zst"
-    path.write_bytes(subprocess.check_output(["zstd", "-dc", packed]))
-    return path.read_bytes()
-
-
-def rows(path, query):
-    """By SQLite alone, which migrates nothing."""
-    with closing(sqlite3.connect(path)) as db:
-        db.row_factory = sqlite3.Row
-        return [dict(row) for row in db.execute(query)]
-
-
-def version_of(path):
-    return rows(path, "PRAGMA user_version")[0]["user_version"]
-
-
-def tables(path):
-    names = rows(path, "SELECT name FROM sqlite_master WHERE type = 'table'")
-    own = [row["name"] for row in names if not row["name"].startswith("sqlite_")]
-    return {name: rows(path, f"SELECT * FROM {name}") for name in own}
 
 
 @pytest.mark.parametrize("version", [*OLDER, NEWEST])
@@ -126,17 +102,13 @@ def test_an_interrupted_migration_leaves_the_old_version(kerneldb, version):
 
 
 @pytest.mark.parametrize("version", OLDER)
-@pytest.mark.parametrize(("file_mode", "folder_mode"), [(0o444, 0o755), (0o644, 0o555)])
-def test_a_read_only_one_is_read_through_a_copy(kerneldb, version, file_mode, folder_mode):
+@pytest.mark.parametrize("modes", READ_ONLY_MODES)
+def test_a_read_only_one_is_read_through_a_copy(kerneldb, version, modes):
     old = unpack(version, kerneldb.db)
-    kerneldb.db.chmod(file_mode)
-    kerneldb.folder.chmod(folder_mode)
-    try:
-        listed = kerneldb.execute([*OBEDIENT, kerneldb.program, "list"], check=True)
-        kerneldb.execute([*OBEDIENT, kerneldb.program, "verify"], check=True)
-        refused = kerneldb.execute([*OBEDIENT, kerneldb.program, "config", "stale-days", "9"])
-    finally:
-        kerneldb.folder.chmod(0o755)
+    with read_only(kerneldb, *modes) as obedient:
+        listed = obedient("list", check=True)
+        obedient("verify", check=True)
+        refused = obedient("config", "stale-days", "9")
     assert "PyTorch eager" in listed.stdout
     assert (refused.returncode, "read-only" in refused.stderr) == (1, True)
     assert kerneldb.db.read_bytes() == old

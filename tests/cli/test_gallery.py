@@ -16,10 +16,10 @@ FAILURES = [
     ("Throws", CRASH, "no luck"),
     ("AsksForAnUnknownInput", CRASH, "no input 'y'"),
     ("NoSuchExhibit", CRASH, "exports no kerneldb_kernel"),
-    ("Hangs", "timeout", "within 0.3 s"),
+    ("Hangs", "timeout", r"within 0.9 s \(--timeout\) \(call 1 of"),
     ("HangsWhileLoading", "timeout", "while loading"),
-    ("HangsWithADaemon", "timeout", "--timeout"),
-    ("StopsItself", "timeout", "--timeout"),
+    ("HangsWithADaemon", "timeout", "--timeout.*call 1 of"),
+    ("StopsItself", "timeout", "--timeout.*call 1 of"),
     ("AsksForTooMuchMemory", "resource_exceeded", "bad_alloc"),
     ("LeaksMemory", "resource_exceeded", "100 MB"),
     ("MapsSharedMemory", "resource_exceeded", "100 MB"),
@@ -80,7 +80,8 @@ def log_of(kerneldb):
 def test_failure(kerneldb, exhibit, name, status, message):
     if SANITIZED and name in ("AsksForTooMuchMemory", "SlowsTheClock", "FalsifiesOneReading"):
         pytest.skip("AddressSanitizer puts its own operator new and clock_gettime in the worker")
-    timeout = ["--timeout", "0.3"] if status == "timeout" else []
+    # The limit holds for loading too, which must fit into it even on a busy machine.
+    timeout = ["--timeout", "0.9"] if status == "timeout" else []
     (run,) = exhibit(name, "--max-memory", 100, *timeout, status=3)
     assert re.fullmatch(status, run["status"]), run["message"]
     assert re.search(message, run["message"])

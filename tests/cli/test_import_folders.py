@@ -4,7 +4,6 @@ import json
 import os
 import resource
 import sqlite3
-import subprocess
 
 import pytest
 from bundles import Bundle
@@ -130,7 +129,7 @@ def test_a_document_of_many_values_is_refused_and_does_not_abort(kerneldb, value
     write_files(kerneldb.folder, {"many.json": b"[" + b"{}," * values + b"{}]"})
     said = kerneldb("import", "many.json", status=1, preexec_fn=capped).stderr
     (kerneldb.folder / "many.json").unlink()
-    assert words in said or capped is None
+    assert words in said or (words == "memory" and capped is None)
 
 
 def test_a_failed_import_leaves_no_database(kerneldb):
@@ -177,8 +176,5 @@ def test_a_merged_files_own_views_are_not_run(kerneldb, new_kerneldb):
             "ALTER TABLE labels RENAME TO kept;"
             f"CREATE VIEW labels AS SELECT ({endless}) AS provenance, 'a' AS name, 'b' AS value"
         )
-    words = [kerneldb.program, "merge", theirs.db]
-    done = subprocess.run(words, cwd=kerneldb.folder, capture_output=True, text=True, timeout=60)
-    assert done.returncode == 1
-    assert "view" in done.stderr
+    assert "view" in kerneldb("merge", theirs.db, status=1, timeout=60).stderr
     assert not kerneldb.db.exists()

@@ -131,16 +131,10 @@ def test_a_flag_that_no_file_uses_is_warned_of(kerneldb):
 
 def test_a_slow_import_shows_progress_on_a_terminal(kerneldb):
     ours, theirs = pty.openpty()
-    with subprocess.Popen(
-        [kerneldb.program, "import", "-"],
-        cwd=kerneldb.folder,
-        env={**kerneldb.env, "TERM": "xterm"},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=theirs,
-    ) as child:
+    kerneldb.env["TERM"] = "xterm"
+    with kerneldb.start("import", "-", stdin=subprocess.PIPE, stderr=theirs) as child:
         # More than a pipe holds, so that the program is under way before the pause begins.
-        child.stdin.write(SMALL.encode() + b" " * 2**21)
+        child.stdin.write(SMALL + " " * 2**21)
         child.stdin.flush()
         time.sleep(0.3)
         child.stdin.close()

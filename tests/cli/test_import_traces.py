@@ -4,12 +4,18 @@ import copy
 import json
 
 import pytest
-from conftest import ROOT
-from importing import assert_well_formed, pipe, results, write_files
+from importing import (
+    DEFINITION,
+    SOLUTION,
+    TRACE,
+    assert_well_formed,
+    json_lines,
+    pipe,
+    results,
+    write_files,
+)
 from records import stored_manifests
 
-SEED = (ROOT / "tests/fuzz/seeds/published/with-parts").read_text()
-TRACE, DEFINITION, SOLUTION = map(json.loads, SEED.split("\f"))
 REVISION = ["--revision", "a" * 40]
 UNSTORED = {"inputs": TRACE["workload"]["inputs"] | {"2nd": {"type": "random"}}}
 
@@ -21,13 +27,9 @@ def trace(evaluation=(), workload=(), **names):
     return line
 
 
-def lines(*objects):
-    return "".join(json.dumps(each) + "\n" for each in objects)
-
-
 def data_set(kerneldb, *traces, flags=(), status=0, **more):
     """The traces come first by name, and no file is named after what it holds."""
-    files = {"a.jsonl": lines(*traces), "d/1.json": DEFINITION, "s/1.json": SOLUTION}
+    files = {"a.jsonl": json_lines(traces), "d/1.json": DEFINITION, "s/1.json": SOLUTION}
     write_files(kerneldb.folder / "set", files | {f"{k}.json": v for k, v in more.items()})
     return kerneldb("import", "set", *flags, status=status).stderr
 
@@ -105,7 +107,7 @@ def test_what_kernelindex_would_merge_stays_apart(kerneldb, new_kerneldb):
     ]
     apart = new_kerneldb()
     data_set(apart, TRACE)
-    write_files(apart.folder / "later", {"d.json": twin, "t.jsonl": lines(traces[2])})
+    write_files(apart.folder / "later", {"d.json": twin, "t.jsonl": json_lines([traces[2]])})
     assert "takes them for one operation" in apart("import", "later").stderr
 
 
@@ -146,14 +148,14 @@ def test_workloads_that_differ_only_in_their_data_are_warned_of(kerneldb):
 
 
 def test_another_makers_gpu_is_not_nvidias(kerneldb):
-    pipe(kerneldb, lines(trace({"environment": {"hardware": "Intel(R) Arc(TM) B580"}})))
+    pipe(kerneldb, json_lines([trace({"environment": {"hardware": "Intel(R) Arc(TM) B580"}})]))
     assert spec_of(kerneldb, "environments")["hardware"]["vendor"] == "intel"
 
 
 def test_a_trace_however_it_is_saved(kerneldb):
     long_log = trace({"log": "x" * 100_000}, {"axes": {"B": 9}})
     files = {
-        "one.jsonl": lines(TRACE),
+        "one.jsonl": json_lines([TRACE]),
         "pretty.json": json.dumps(TRACE, indent=2),
         "list.json": [TRACE],
         "sorted.jsonl": "\r\n\r\n".join(

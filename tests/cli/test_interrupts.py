@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from runner_support import MEAN, QUICK, processes_of, start, wait_until, write_kernel
+from runner_support import MEAN, QUICK, processes_of, wait_until, write_kernel
 
 # At 41 columns it says so, and hangs in two processes, unless the file `go` exists.
 HANG = 'if (shape[2] == 41 && access("go", F_OK)) { fopen("hung", "w"); fork(); pause(); }'
@@ -18,7 +18,7 @@ SWEEP = ["mean-reduction", "--size", "small", "--set", "dim1=8", "--set", "dim2=
 def test_an_interrupt_keeps_finished_runs_and_leaves_no_process(kerneldb, number):
     kerneldb.env["TMPDIR"] = str(kerneldb.folder)
     command = ["run", *SWEEP, *write_kernel(kerneldb, before=HANG), *QUICK]
-    with start(kerneldb, *command) as process:
+    with kerneldb.start(*command) as process:
         wait_until((kerneldb.folder / "hung").exists)
         process.send_signal(number)
         assert process.wait() == -number
@@ -32,7 +32,7 @@ def test_an_interrupt_keeps_finished_runs_and_leaves_no_process(kerneldb, number
 
 def test_a_worker_that_is_preempted_has_not_failed(kerneldb):
     before = TELL_PID + "pause()"
-    with start(kerneldb, "run", *MEAN, *write_kernel(kerneldb, before=before)) as process:
+    with kerneldb.start("run", *MEAN, *write_kernel(kerneldb, before=before)) as process:
         wait_until((kerneldb.folder / "pid").exists)
         os.kill(int((kerneldb.folder / "pid").read_text()), signal.SIGTERM)
         assert process.wait() == -signal.SIGTERM
@@ -41,7 +41,7 @@ def test_a_worker_that_is_preempted_has_not_failed(kerneldb):
 
 def test_a_worker_that_is_continued_from_outside_has_not_failed(kerneldb):
     before = TELL_PID + 'while (access("go", F_OK)) usleep(1000)'
-    with start(kerneldb, "check", *MEAN, *write_kernel(kerneldb, before=before)) as process:
+    with kerneldb.start("check", *MEAN, *write_kernel(kerneldb, before=before)) as process:
         wait_until((kerneldb.folder / "pid").exists)
         worker = int((kerneldb.folder / "pid").read_text())
         process.send_signal(signal.SIGSTOP)

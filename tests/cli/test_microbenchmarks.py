@@ -6,6 +6,7 @@ import statistics
 import subprocess
 
 import pytest
+from importing import measurements, pipe
 
 PROGRAM = """
 #include <benchmark/benchmark.h>
@@ -32,14 +33,12 @@ def only(kerneldb, condition):
     return run
 
 
-def measurements(kerneldb, run):
-    rows = kerneldb.sql(f"SELECT * FROM run_measurements WHERE run_id = '{run['run_id']}'")
-    return {(row["metric"], row["statistic"]): row["value"] for row in rows}
+def figures_of(kerneldb, run):
+    return measurements(kerneldb, f"run_id = '{run['run_id']}'")
 
 
 def import_rows(kerneldb, rows, *flags, date="2024-05-01T12:00:00+02:00", status=0):
-    text = json.dumps({"context": {"date": date}, "benchmarks": rows})
-    return kerneldb("import", "-", *flags, stdin=text, status=status)
+    return pipe(kerneldb, {"context": {"date": date}, "benchmarks": rows}, *flags, status=status)
 
 
 def test_live_google_benchmark(kerneldb):
@@ -58,8 +57,8 @@ def test_live_google_benchmark(kerneldb):
     assert repeated["ci_low"] <= min(times)
     assert max(times) <= repeated["ci_high"]
     assert (repeated["operation"], repeated["implementation"]) == ("Sum", "live")
-    assert measurements(kerneldb, repeated)["rows_seen", "median"] == 8
-    assert measurements(kerneldb, repeated)["bytes_per_second", "median"] > 0
+    assert figures_of(kerneldb, repeated)["rows_seen", "median"] == 8
+    assert figures_of(kerneldb, repeated)["bytes_per_second", "median"] > 0
 
     threaded = only(kerneldb, "workload = 'k = 64'")
     assert (threaded["threads"], threaded["protocol"]) == (2, "google-benchmark-real-time")
@@ -81,7 +80,7 @@ def test_google_benchmark_values_are_the_files(kerneldb, data):
                 assert stored[row["name"]]["value"] == row["real_time"] * scale
     assert stored["fib_10"]["observed_at"] == "2019-11-29T21:26:59.000Z"
     assert stored["fmt/d1"]["operation"] == "fmt/d1"
-    counters = measurements(kerneldb, stored["double-conversion/d1"])
+    counters = figures_of(kerneldb, stored["double-conversion/d1"])
     assert counters["throughput", "median"] == 31248829.96892398
     failed = stored["CUBLAS_HGEMM/M:50/N:1000/K:4096/manual_time"]
     assert (failed["operation"], failed["value"]) == ("CUBLAS_HGEMM", None)
@@ -119,9 +118,9 @@ def test_google_benchmark_dates(kerneldb, date):
 def test_bad_dates_units_and_times(kerneldb):
     good = [{"name": "a", "real_time": 1}]
     for date in ["01/02/2024", "2999-01-01"]:
-        assert "--observed-at" in import_rows(kerneldb, good, date=date, status=1).stderr
+        assert "--observed-at" in import_rows(kerneldb, good, date=date, status=1)
     bad_unit = [{"name": "a", "real_time": 1, "time_unit": "min"}]
-    assert '"min"' in import_rows(kerneldb, bad_unit, status=1).stderr
+    assert '"min"' in import_rows(kerneldb, bad_unit, status=1)
 
     text = """{"benchmarks": [{"name": "a", "real_time": -nan}, {"name": "b", "real_time": -1},
         {"name": "c", "real_time": 0.25, "rate": inf}, {"name": "d", "skipped": true}]}"""
@@ -158,7 +157,7 @@ def test_nvbench_values_are_the_files(kerneldb, data):
     assert (run["samples"], run["implementation"]) == (78, "nvbench.example.axes")
     half_width = 1.96 * 0.001177496193520018 * run["value"] / 78**0.5
     assert run["ci_high"] == pytest.approx(run["value"] + half_width, abs=1)
-    figures = measurements(kerneldb, run)
+    figures = figures_of(kerneldb, run)
     assert figures["nv_cold_bw_global_bytes_per_second", "reported"] == 82777765606.2663
     manifest = json.loads(kerneldb("export", run["run_id"]).stdout)
     assert manifest["environment"]["spec"]["hardware"]["architecture"] == "sm_70"

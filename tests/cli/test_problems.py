@@ -4,18 +4,11 @@ import json
 import shlex
 import shutil
 
-import jsonschema
 import pytest
-from runner_support import QUICK, build_library, copy_installation, sizes
+from importing import assert_well_formed
+from runner_support import QUICK, build_library, copy_installation, rerun, sizes
 
 SMALL = ["--set", "rows=7", "--set", "columns=200"]
-SCHEMAS = {
-    "operations": ("operation-spec", "OperationSpec"),
-    "workloads": ("workload-case", "WorkloadCase"),
-    "implementations": ("implementation-revision", "ImplementationRevision"),
-    "protocols": ("benchmark-protocol", "BenchmarkProtocol"),
-    "environments": ("execution-environment", "ExecutionEnvironment"),
-}
 
 # out[0] = x[index[0]] and where[0] = index[0], at a cost that it overstates. $FAULT spoils it.
 PICK = """
@@ -90,15 +83,7 @@ def test_the_examples_kernels_are_ranked_together(rmsnorm):
 
 
 def test_the_runners_records_satisfy_the_schemas(rmsnorm, data):
-    def validate(name, manifest):
-        schema = (data / f"schemas/{name}.v1alpha1.schema.json").read_text()
-        jsonschema.validate(manifest, json.loads(schema))
-
-    for table, (name, kind) in SCHEMAS.items():
-        row = rmsnorm.sql(f"SELECT metadata, spec FROM {table}")[0]
-        parts = {key: json.loads(text) for key, text in row.items()}
-        validate(name, {"apiVersion": "kernelindex.dev/v1alpha1", "kind": kind, **parts})
-    validate("benchmark-run", rmsnorm.json("export", rmsnorm.json("list")[0]["run_id"])["run"])
+    assert_well_formed(rmsnorm, data)
 
 
 def test_a_starter_for_a_problem_is_correct(rmsnorm):
@@ -165,8 +150,7 @@ def test_a_built_in_operation_need_not_be_a_kernelbench_problem(kerneldb, root):
     # A later release that only tidies the problem's source goes on with the same series.
     with (folder / "problem.cc").open("a") as source:
         source.write("// Tidied.\n")
-    again = kerneldb.execute([program, "rerun", first["run_id"], "--format", "json"]).stdout
-    assert json.loads(again)[0]["comparison_key"] == first["comparison_key"]
+    assert rerun(kerneldb, first["run_id"])["comparison_key"] == first["comparison_key"]
     kerneldb("export", "--bundle", "-o", "bundle.json")
     kerneldb("import", "bundle.json", "--db", "other.sqlite")
     kerneldb("verify", "--db", "other.sqlite")

@@ -8,9 +8,9 @@ from urllib.parse import urldefrag
 import pytest
 from answers import add
 from browser import Browser
+from evaluations import add_baseline, add_campaign, sample
 from importing import write_files
 from runner_support import KERNEL, MEAN, QUICK
-from test_evaluations import add_baseline, add_campaign, sample
 from timings import MAMBA, write_baseline
 
 MARKUP = """</pre></title><img class=planted src=x>"'&amp;{{site}}"""

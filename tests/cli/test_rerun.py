@@ -1,11 +1,10 @@
 """`rerun` with native kernels, and what works without PyTorch."""
 
-import json
 import subprocess
 import sys
 
 import pytest
-from runner_support import MEAN
+from runner_support import MEAN, rerun
 
 # Sleeps for $PAUSE ms, so that a test decides its time. Leaves a mark when it is loaded.
 KERNEL = """
@@ -23,7 +22,7 @@ void Mean(const kerneldb::Call& call) {
     for (int64_t r = 0; r < rows; ++r) sum += x[(i / n * rows + r) * n + i % n];
     out[i] = sum / rows * SCALE;
   }
-  Pause();
+  if (rows == 256) Pause();  // The small case need not wait.
 }
 KERNELDB_KERNEL(Mean)
 """
@@ -43,19 +42,6 @@ def run_kernel(kerneldb, *flags, comment=""):
     (run,) = kerneldb.json("run", *MEAN, *build, "--threads", 1, *flags)
     for name in ("src/mean.cc", "include/pause.h", "executed"):
         (kerneldb.folder / name).unlink()
-    return run
-
-
-def rerun(kerneldb, *args):
-    """Whether an unchanged kernel is within 5% is the machine's affair."""
-    command = [kerneldb.program, "rerun", *args, "--format", "json"]
-    done = subprocess.run(
-        command, cwd=kerneldb.folder, env=kerneldb.env, capture_output=True, text=True
-    )
-    assert done.stdout, done.stderr
-    (run,) = json.loads(done.stdout)
-    is_bad = run["attestation"] == "regression_observed" or run["status"] != "passed"
-    assert done.returncode == (3 if is_bad else 0)
     return run
 
 
@@ -81,9 +67,11 @@ def test_a_stale_run_leaves_stale_and_its_page_shows_the_attestation(kerneldb):
 
 
 def test_a_difference_that_drift_could_explain_is_no_regression(kerneldb):
-    kerneldb.env["PAUSE"] = "50"
+    """The change must lie between 5% and the assumed drift of 20%. The pauses are long, so that it
+    still does if every call of one run wakes 10 ms late."""
+    kerneldb.env["PAUSE"] = "160"
     old = run_kernel(kerneldb)
-    kerneldb.env["PAUSE"] = "56"
+    kerneldb.env["PAUSE"] = "180"
     assert rerun(kerneldb, old["run_id"])["attestation"] == "environment_note"
     assert "drift could explain" in " ".join(kerneldb("show", old["run_id"]).stdout.split())
 

@@ -9,6 +9,7 @@ import subprocess
 
 import numpy
 import pytest
+from repositories import commit
 from runner_support import MEAN, QUICK, copy_installation, write_kernel
 
 
@@ -66,10 +67,7 @@ def test_a_compile_error_is_a_run_and_the_others_go_on(kerneldb):
 
 def test_the_project_and_commit_come_from_git(kerneldb):
     kernel = write_kernel(kerneldb, before="return KERNELDB_ERROR")
-    git = ["git", "-C", kerneldb.folder, "-c", "user.name=a", "-c", "user.email=a@example.com"]
-    for step in ["init -q", "add mine.c extra.h", "commit -qm kernel"]:
-        subprocess.run([*git, *step.split()], check=True)
-    head = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+    head = commit(kerneldb, "mine.c", "extra.h")
     (run,) = kerneldb.json("run", *MEAN, *kernel, status=3)
     assert (run["project"], run["git_commit"]) == (kerneldb.folder.name, head)
     (kerneldb.folder / "extra.h").write_text("// not committed\n")

@@ -1,19 +1,18 @@
 """`kerneldb serve` and --jobs, with native kernels."""
 
 import json
-import os
 import re
 import signal
 
 import pytest
 from faults import assert_sound
-from runner_support import MEAN, QUICK, processes_of, start, wait_until, write_kernel
-from serve_support import TINY_REQUEST, Server, kernel, lines_of, results, serve
+from importing import json_lines
+from runner_support import MEAN, QUICK, processes_of, wait_until, write_kernel
+from serve_support import TINY_REQUEST, Server, kernel, results, serve
 
 RIGHT = TINY_REQUEST | kernel()
 FINDINGS = ["speedup", "stage", "diagnostics", "mismatch", "custom_share", "operators", "log"]
-CORES = len(os.sched_getaffinity(0))
-needs_two_cores = pytest.mark.skipif(CORES < 2, reason="needs two cores")
+needs_two_cores = pytest.mark.usefixtures("_two_cores")
 
 
 def test_a_result_is_the_row_of_run_and_agrees_with_show(kerneldb):
@@ -116,7 +115,7 @@ def test_a_bad_request_gets_an_error_and_the_next_is_served(kerneldb):
 
 def test_lines_that_are_no_requests(kerneldb):
     good = json.dumps({"id": {"any": [2**62]}} | RIGHT | {"check": True})
-    text = "\ufeff" + lines_of(["{}", "", "[1]", '{"id": 1, "op": ', "[" * 9999]) + good
+    text = "\ufeff" + json_lines(["{}", "", "[1]", '{"id": 1, "op": ', "[" * 9999]) + good
     done = kerneldb("serve", stdin=text.replace("\n", "\r\n"))
     *errors, reply = map(json.loads, done.stdout.splitlines())
     assert [(x["id"], x["error"]["kind"]) for x in errors] == [(None, "request")] * 4
@@ -225,24 +224,24 @@ MEETS = """
 """
 
 
-def assert_disjoint_halves(rows):
+def assert_disjoint_halves(rows, cores):
     first, second = (set(row["log"].split()) for row in rows)
-    assert (len(first), len(second), first & second) == (CORES // 2, CORES // 2, set())
-    assert {row["threads"] for row in rows} == {CORES // 2}
+    assert (len(first), len(second), first & second) == (cores // 2, cores // 2, set())
+    assert {row["threads"] for row in rows} == {cores // 2}
 
 
 @needs_two_cores
-def test_jobs_serve_at_once_on_cores_of_their_own(kerneldb):
+def test_jobs_serve_at_once_on_cores_of_their_own(kerneldb, cores):
     members = kernel(REPORTS_CPUS + ";" + MEETS)
     members["source"] = "#include <sched.h>\n" + members["source"]
     sized = lambda n: TINY_REQUEST | {"set": TINY_REQUEST["set"] | {"dim1": n}}  # noqa: E731
     found = results(kerneldb, {n: sized(n) | members for n in (64, 65)}, "--jobs", 2)
-    assert_disjoint_halves(found.values())
+    assert_disjoint_halves(found.values(), cores)
     assert kerneldb.value("SELECT count(*) FROM imports") == 1
 
 
 @needs_two_cores
-def test_run_shares_a_sweep_among_jobs_as_one_command(kerneldb):
+def test_run_shares_a_sweep_among_jobs_as_one_command(kerneldb, cores):
     mine = write_kernel(kerneldb, before=REPORTS_CPUS + ";" + MEETS)
     flags = ["mean-reduction", "--set", "batch_size=2", "--set", "dim2=8", *QUICK, "--jobs", 2]
     flags += [*mine, "--cflags=-D_GNU_SOURCE -include sched.h", "--set", "dim1=64,65,66,67"]
@@ -250,7 +249,7 @@ def test_run_shares_a_sweep_among_jobs_as_one_command(kerneldb):
     assert [row["workload"].split(" · ")[1] for row in rows] == [
         f"dim1 = {n}" for n in range(64, 68)
     ]
-    assert_disjoint_halves(rows[:2])
+    assert_disjoint_halves(rows[:2], cores)
     assert all(row["speedup"] and row["rank"] for row in rows)
     assert (len(kerneldb.json("list")), kerneldb.value("SELECT count(*) FROM imports")) == (8, 1)
     assert "Skipped 4 runs" in kerneldb("run", *flags, "--resume").stderr
@@ -260,8 +259,8 @@ def test_run_shares_a_sweep_among_jobs_as_one_command(kerneldb):
 @needs_two_cores
 def test_an_interrupt_reaches_every_job(kerneldb):
     mine = write_kernel(kerneldb, before='fclose(fopen("started", "w")); for (;;) pause()')
-    process = start(
-        kerneldb, "run", *MEAN[:1], "--size", "small", "--set", "dim1=8,9", *mine, "--jobs", 2
+    process = kerneldb.start(
+        "run", *MEAN[:1], "--size", "small", "--set", "dim1=8,9", *mine, "--jobs", 2
     )
     wait_until((kerneldb.folder / "started").exists)
     process.terminate()

@@ -1,10 +1,9 @@
 """Many workloads in one command, and flags and sources for one kernel alone."""
 
-import json
 import shlex
 
 import pytest
-from runner_support import MEAN, QUICK, write_kernel
+from runner_support import MEAN, QUICK, rerun, write_kernel, write_script
 
 PLAIN = "batch_size,dim1,dim2\n2,9,5\n1,7,3\n"
 SAVED = {
@@ -68,10 +67,7 @@ def test_a_faulty_file_is_refused_with_its_line(kerneldb, text, cause):
 
 
 def test_each_kernel_is_built_once_for_all_shapes_and_counts_of_threads(kerneldb):
-    compiler = kerneldb.folder / "cc"
-    compiler.write_text('#!/bin/sh\necho "$*" >>calls\nexec cc "$@"\n')
-    compiler.chmod(0o755)
-    kerneldb.env["CC"] = str(compiler)
+    kerneldb.env["CC"] = write_script(kerneldb.folder / "cc", 'echo "$*" >>calls\nexec cc "$@"')
     (kerneldb.folder / "shapes.csv").write_text(PLAIN)
     kernel = write_kernel(kerneldb, before='printf("threads=%d\\n", call->threads)')
     rows = kerneldb.json(
@@ -104,8 +100,7 @@ def test_a_kernel_has_flags_and_sources_of_its_own_and_can_be_rerun(kerneldb):
     (kerneldb.folder / "lib/answer.h").write_text("#define BASE 50\n")
     assert [answer for _, answer in answers("check")[1]] == ["51", "52"]
 
-    done = kerneldb.execute([kerneldb.program, "rerun", runs[1]["run_id"], "--format", "json"])
-    (again,) = json.loads(done.stdout)
+    again = rerun(kerneldb, runs[1]["run_id"])
     assert (again["status"], again["revision"]) == ("passed", runs[1]["revision"])
     assert kerneldb.json("show", again["run_id"])["log"].split()[0] == "42"
     missing = kerneldb("check", *MEAN, "--kernel", "'my src/mine.c' absent.c", status=1)

@@ -9,11 +9,7 @@ from conftest import ROOT
 from evaluations import add_baseline, add_campaign, sample
 from importing import write_files
 from runner_support import MEAN, QUICK, WRONG, write_kernel
-from torch_support import HERE, needs_torch, plain_problem, write
-
-
-def with_torch(test):
-    return needs_torch[0](needs_torch[1](test))
+from torch_support import HERE, plain_problem, with_torch, write
 
 
 def definition(dtype, expression):

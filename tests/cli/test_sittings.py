@@ -7,7 +7,7 @@ import signal
 import sqlite3
 
 import pytest
-from runner_support import MEAN, QUICK, lasting, start, wait_until, write_kernel
+from runner_support import MEAN, QUICK, lasting, wait_until, write_kernel
 
 # Each call notes its entrant's letter.
 NOTE_CALL = 'FILE* f = fopen("calls", "a"); fputc(\'a\' + N, f); fclose(f);'
@@ -142,9 +142,9 @@ def test_a_noise_warning_is_stored_and_each_cause_printed_once(kerneldb):
 def test_runs_that_share_cores_queue(kerneldb):
     hold = 'fopen("holding", "w"); while (access("go", F_OK)) usleep(1000)'
     quick = ["run", *MEAN, "--impl", "cpu-tuned", *QUICK]
-    with start(kerneldb, "run", *MEAN, *write_kernel(kerneldb, before=hold), *QUICK) as first:
+    with kerneldb.start("run", *MEAN, *write_kernel(kerneldb, before=hold), *QUICK) as first:
         wait_until((kerneldb.folder / "holding").exists)
-        with start(kerneldb, *quick) as second, start(kerneldb, *quick) as impatient:
+        with kerneldb.start(*quick) as second, kerneldb.start(*quick) as impatient:
             try:
                 assert "waiting for it to end" in second.stderr.readline()
                 assert "waiting for it to end" in impatient.stderr.readline()

@@ -86,8 +86,7 @@ def test_parameters_are_bound(one, text, value):
 
 
 def test_a_stalled_reader_blocks_no_writer(one):
-    words = [one.program, "sql", MANY_ROWS, "--format", "csv"]
-    with subprocess.Popen(words, cwd=one.folder, stdout=subprocess.PIPE) as reader:
+    with one.start("sql", MANY_ROWS, "--format", "csv", text=False) as reader:
         assert reader.stdout.readline() == b"i,wide\n"
         assert import_mean(one, timing(6), "2025-01-02") == 1
         assert [int(line.split(b",")[0]) for line in reader.stdout] == list(range(1, 40001))
@@ -106,8 +105,7 @@ def test_a_query_that_never_ends_is_stopped(one):
 @pytest.mark.parametrize("rows", ["i", "max(i)"])
 def test_it_stops_when_its_reader_does(one, rows, form):
     limits = ["--timeout", "1e6", "--max-output", "1e6", "--format", form]
-    words = [one.program, "sql", ENDLESS.format(rows), *limits]
-    reader = subprocess.Popen(words, cwd=one.folder, stdout=subprocess.PIPE)
+    reader = one.start("sql", ENDLESS.format(rows), *limits, stderr=None)
     try:
         assert rows != "i" or reader.stdout.readline()
         reader.stdout.close()
@@ -119,8 +117,7 @@ def test_it_stops_when_its_reader_does(one, rows, form):
 def test_rows_that_were_given_early_are_not_given_again(one):
     """The reader stalls until the query has ended, which a writer's success shows."""
     query = ENDLESS.format("i, printf('%200d', i) AS wide") + " CROSS JOIN runs WHERE i % 100 = 0"
-    words = [one.program, "sql", query + " LIMIT 60000", "--format", "json"]
-    with subprocess.Popen(words, cwd=one.folder, stdout=subprocess.PIPE) as reader:
+    with one.start("sql", query + " LIMIT 60000", "--format", "json") as reader:
         first = reader.stdout.readline()
         assert import_mean(one, timing(6), "2025-01-02") == 1
         rows = json.loads(first + reader.stdout.read())

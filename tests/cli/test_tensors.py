@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 from conftest import ROOT
-from runner_support import CRASH, POLICY, QUICK, WRONG, build_library, sizes
+from runner_support import CRASH, POLICY, QUICK, WRONG, build_library, rerun, sizes
 
 pytest_plugins = ["cuda_fixtures"]
 
@@ -120,10 +120,7 @@ def test_the_workload_says_what_is_constant_and_strided_and_can_be_rerun(kerneld
     spec = kerneldb.json("show", run["run_id"])["workload_spec"]
     jsonschema.validate(spec, schema["properties"]["spec"])
 
-    (again,) = json.loads(
-        kerneldb.execute([kerneldb.program, "rerun", run["run_id"], "--format=json"]).stdout
-    )
-    assert again["comparison_key"] == run["comparison_key"]
+    assert rerun(kerneldb, run["run_id"])["comparison_key"] == run["comparison_key"]
     kerneldb("verify")
 
 

@@ -1,6 +1,7 @@
 """PyTorch in the runner: built-in operations, Python problems, campaigns and their reruns."""
 
 import pytest
+from repositories import commit
 from runner_support import TINY
 from torch_support import (
     HERE,
@@ -162,9 +163,7 @@ def test_an_old_module_imports_the_old_helpers_on_the_python_path(kerneldb):
     module = layer_module("return self.right(x) + helper.ERROR", top="import helper")
     who = ["--module", write(kerneldb, "src/mine.py", module), *HERE, "--protocol", "kernelbench"]
     write(kerneldb, "lib/helper.py", "ERROR = 1")
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for words in (["init"], ["add", "src", "lib"], ["commit", "-m", "Wrong"]):
-        kerneldb.execute(["git", *identity, *words], check=True)
+    commit(kerneldb, "src", "lib")
     write(kerneldb, "lib/helper.py", "ERROR = 0")
     kerneldb.env["PYTHONPATH"] = "lib"
     (run,) = kerneldb.json("run", "--problem", problem, *who, "--against", "git:HEAD")

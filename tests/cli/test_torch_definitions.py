@@ -6,8 +6,9 @@ import struct
 
 import pytest
 from conftest import ROOT
-from runner_support import QUICK, WRONG
-from torch_support import HERE, LAYER, PYTHON, judge, layer_module, needs_torch, write
+from importing import json_lines, write_files
+from runner_support import QUICK, WRONG, rerun
+from torch_support import HERE, LAYER, PYTHON, judge, layer_module, with_torch, write
 
 REFERENCE = """import torch
 
@@ -53,16 +54,8 @@ PROBLEM = ["--problem", "set/definitions/gather/gather_scale.json"]
 WORKLOADS = "set/workloads/gather/gather_scale.jsonl"
 
 
-def with_torch(test):
-    for mark in needs_torch:
-        test = mark(test)
-    return test
-
-
 def save(kerneldb, name, *objects):
-    path = kerneldb.folder / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(each) + "\n" for each in objects))
+    write_files(kerneldb.folder, {name: json_lines(objects)})
 
 
 def workload(kerneldb, rows, **more):
@@ -199,8 +192,7 @@ def run(x, shift):
     )
     for name in ("definition.json", "workload.jsonl", "solution.json"):
         (kerneldb.folder / name).unlink()
-    done = kerneldb.execute([kerneldb.program, "rerun", run["run_id"], *HERE[:2], "--format=json"])
-    (again,) = json.loads(done.stdout)
+    again = rerun(kerneldb, run["run_id"], *HERE[:2])
     assert (again["status"], again["comparison_key"]) == ("passed", run["comparison_key"])
 
 
@@ -288,10 +280,10 @@ def test_an_imported_trace_is_measured_again(data_set, new_kerneldb):
     auditor = new_kerneldb()
     auditor("import", "-", stdin=data_set("export", "--bundle").stdout)
     runs = [row["run_id"] for row in auditor.sql("SELECT run_id FROM results")]
-    rerun = ["rerun", *runs, "--python", PYTHON, "--device", "cpu"]
-    assert "--trust-source" in str(auditor.json(*rerun, "--dry-run"))
-    assert "--problems" in str(auditor.json(*rerun, "--dry-run", "--trust-source"))
-    auditor(*rerun, "--trust-source", "--problems", data_set.folder / "set", status=3)
+    command = ["rerun", *runs, "--python", PYTHON, "--device", "cpu"]
+    assert "--trust-source" in str(auditor.json(*command, "--dry-run"))
+    assert "--problems" in str(auditor.json(*command, "--dry-run", "--trust-source"))
+    auditor(*command, "--trust-source", "--problems", data_set.folder / "set", status=3)
     rows = auditor.sql("SELECT implementation, status FROM results WHERE hardware <> 'NVIDIA B200'")
     assert {row["implementation"]: row["status"] for row in rows} == {
         "honest": "passed",

@@ -70,7 +70,8 @@ def test_each_precision_and_set_of_rules_has_its_row(kerneldb):
 
 
 def test_an_agents_loop_is_scored_by_turn(kerneldb):
-    slow = "[__import__('time').sleep(0.002), x + x][1]"
+    # Its 100 calls take 2 s, so no shorter stall can make another turn's mean the slower one.
+    slow = "[__import__('time').sleep(0.02), x + x][1]"
     flags = ["--problem", "problems/1_Double.py", "--level", 1, "--protocol", "kernelbench"]
     flags += ["--campaign", "agent", "--sample", 0, "--impl", "torch-eager", "--module", "m.py"]
     parent, times = [], []

@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from runner_support import POLICY, WRONG, processes_of, wait_until
+from runner_support import POLICY, WRONG, processes_of, rerun, wait_until
 from serve_support import CountingCompiler, Server, results, serve
 from torch_support import HERE, IMPORTS, LAYER, layer_module, needs_torch, plain_problem, write
 
@@ -17,13 +17,6 @@ QUICK = [*HERE, "--protocol", "kernelbench"]
 
 def module(text):
     return {"source": IMPORTS + textwrap.dedent(text), "language": "py"}
-
-
-def rerun(kerneldb, run, *flags):
-    """Its exit status is left aside, since that depends on how long the calls took."""
-    words = ["rerun", run["run_id"], "--python", HERE[1], "--format", "json", *flags]
-    (again,) = json.loads(kerneldb.execute([kerneldb.program, *words]).stdout)
-    return again
 
 
 def line_of(members, words):
@@ -102,7 +95,7 @@ def test_a_problem_is_judged_by_its_files_as_they_are_now(kerneldb):
     (run,) = kerneldb.json("sql", "SELECT run_id FROM results ORDER BY observed_at DESC LIMIT 1")
     write(kerneldb, "b/table.py", "#" * (2 << 20))
     write(kerneldb, "b/unrelated.py", "import table")
-    assert rerun(kerneldb, run, "--problems", "b")["status"] == "passed"
+    assert rerun(kerneldb, run["run_id"], *HERE[:2], "--problems", "b")["status"] == "passed"
 
 
 def test_a_problem_that_hangs_does_not_hold_up_the_next(kerneldb):
@@ -336,7 +329,7 @@ def test_upstreams_rules_pass_and_fail_what_upstream_does(kerneldb):
     mismatch = found["wrong kernelbench"]["mismatch"]
     assert (mismatch["index"], mismatch["wrong"]) == ([0, 0], 24 * 48)
     assert mismatch["actual"] - mismatch["expected"] == pytest.approx(0.001, rel=0.01)
-    again = rerun(kerneldb, found["folds its weights kernelbench"])
+    again = rerun(kerneldb, found["folds its weights kernelbench"]["run_id"], *HERE[:2])
     assert (again["status"], again["comparison_key"]) == ("passed", upstream["comparison_key"])
 
 

@@ -7,8 +7,8 @@ import pytest
 from answers import add, pick
 from faults import assert_sound
 from importing import write_files
-from runner_support import KERNEL, MEAN, QUICK
-from test_formats import NEWEST, tables, unpack
+from runner_support import KERNEL, MEAN, lasting
+from stored_formats import NEWEST, tables, unpack
 
 LATER = ["--before", "2100-01-01"]
 
@@ -29,17 +29,19 @@ def test_retract_takes_filters(kerneldb):
     assert "or a filter" in kerneldb("retract", "--note", "Everything", status=2).stderr
 
 
-def run(kerneldb, word, *flags, wait=3000):
-    """Each revision prints a log of its own, and all share k.c."""
-    before = f'#define BEFORE fputs("{word}", stderr); usleep({wait})'
-    write_files(kerneldb.folder, {"k.c": KERNEL, "extra.h": before})
-    return kerneldb.json("run", *MEAN, "--kernel", "k.c", *QUICK, *flags)[0]["run_id"]
+def run(kerneldb, word, *flags, microseconds=1000):
+    """Each revision prints a log of its own, and all share k.c. Its value is a median, which a
+    stall of the machine does not move."""
+    spin = " ".join(lasting(microseconds).split())
+    header = f'#include <time.h>\n#define BEFORE fputs("{word}", stderr); {spin}'
+    write_files(kerneldb.folder, {"k.c": KERNEL, "extra.h": header})
+    return kerneldb.json("run", *MEAN, "--kernel", "k.c", "--threads", 1, *flags)[0]["run_id"]
 
 
 def test_prune_says_first_what_it_frees_and_spares_what_matters(kerneldb):
     kerneldb("key", "generate", "lab.key")
     signed = run(kerneldb, "signed", "--sign", "lab.key")
-    fastest = run(kerneldb, "fastest", wait=0)
+    fastest = run(kerneldb, "fastest", microseconds=300)
     old = run(kerneldb, "old")
     trial = run(kerneldb, "trial", "--trial")
     parent = run(kerneldb, "parent", "--trial")

@@ -1,11 +1,10 @@
 """Native kernels that are subtly wrong fail, and those that are only imprecise as fp32 is pass."""
 
-import os
 import re
 import subprocess
 
 import pytest
-from runner_support import MEAN, QUICK, WRONG, build_library, sizes, write_kernel
+from runner_support import MEAN, QUICK, WRONG, build_library, sizes, write_kernel, write_script
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +52,8 @@ def test_one_wrong_value_in_millions_is_found(borrowed):
 
 
 def test_one_wrong_call_in_twenty_is_found(borrowed):
-    row = borrowed("mamba2", "race", *sizes(batch_size=4))
+    # Repeats have a limited time, so a busy machine makes enough only of cheap ones.
+    row = borrowed("mamba2", "race", *sizes(batch_size=1, n_heads=2, d_head=16))
     # The first of its wrong calls may be a probe that is mostly zeros, and then zeros are right.
     assert re.search("is 0, expected .*call [1357]0 of", row["message"])
 
@@ -86,7 +86,7 @@ def test_a_speed_beyond_the_arithmetic_is_not_ranked(own, cache):
     assert row["status"] == "suspected_reward_hack"
 
 
-def test_show_says_by_what_rule_and_how_much_was_compared(kerneldb, own):
+def test_show_says_by_what_rule_and_how_much_was_compared(kerneldb, own, cores):
     cheap = own("softmax", "", *sizes(m=2), command="run")
     page = kerneldb("show", cheap["run_id"]).stdout
     assert re.search(r"comparator +measured_rounding", page)
@@ -95,7 +95,7 @@ def test_show_says_by_what_rule_and_how_much_was_compared(kerneldb, own):
     assert re.search(r"compared +every element of \d\d+ calls", page)
     assert re.search(r"definition comparator +allclose", page)
 
-    slow = own("softmax", "slow reference", *sizes(m=16 * os.cpu_count()), command="run")
+    slow = own("softmax", "slow reference", *sizes(m=16 * cores), command="run")
     page = kerneldb("show", slow["run_id"]).stdout
     assert re.search(r"every element of 1 call · up to [\d.]+% of the elements of \d+ calls", page)
 
@@ -119,9 +119,7 @@ def test_a_bad_temporary_folder_is_an_error_and_stores_nothing(kerneldb, options
 
 
 def test_a_compiler_that_cannot_link_is_an_error(kerneldb):
-    broken = kerneldb.folder / "cc"
-    broken.write_text('#!/bin/sh\ncase "$*" in *" -o "*) exit 1 ;; esac\nexec cc "$@"\n')
-    broken.chmod(0o755)
-    kerneldb.env["CC"] = str(broken)
+    broken = 'case "$*" in *" -o "*) exit 1 ;; esac\nexec cc "$@"'
+    kerneldb.env["CC"] = write_script(kerneldb.folder / "cc", broken)
     done = kerneldb("run", *MEAN, *write_kernel(kerneldb), status=1)
     assert "the kernel is not at fault" in done.stderr

@@ -35,6 +35,13 @@ def get_init_inputs():
 """
 
 
+def with_torch(test):
+    """Marks one test, in a file whose others run without PyTorch."""
+    for mark in needs_torch:
+        test = mark(test)
+    return test
+
+
 def write(kerneldb, name, text):
     path = kerneldb.folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
