@@ -109,6 +109,16 @@ void CountGroups(int change) {
 
 }  // namespace
 
+std::vector<pid_t> ThreadsOf(pid_t process) {
+  std::vector<pid_t> threads;
+  std::error_code gone;
+  for (const Path& task :
+       std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process), gone)) {
+    threads.push_back(std::stoi(task.filename()));
+  }
+  return threads;
+}
+
 Pipe::Pipe() {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) {

@@ -86,6 +86,10 @@ class ProcessGroup {
   Descriptor lifeline_;
 };
 
+// Returns the main thread first, and the others in the order in which they were started. A process
+// that is gone has none.
+std::vector<pid_t> ThreadsOf(pid_t process);
+
 struct ProcessState {
   enum Kind { kStopped, kExited, kSignalled, kTimedOut, kOutOfMemory };
 

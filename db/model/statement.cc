@@ -40,7 +40,7 @@ std::optional<Topic> ParseTopic(std::string_view name) {
 
 std::vector<std::string> TypesOf(Topic topic) {
   if (topic == Topic::kAttestation) {
-    return {"reproduced", "could_not_reproduce", "environment_note", "regression_observed"};
+    return {kReproduced, kCouldNotReproduce, kEnvironmentNote, kRegressionObserved};
   }
   if (topic == Topic::kFlag) {
     return {"incorrect_result", "wrong_attribution", "license_issue", "comparability", "other"};

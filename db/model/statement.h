@@ -28,6 +28,10 @@ std::string_view TopicName(Topic topic);  // "attestation"
 std::optional<Topic> ParseTopic(std::string_view name);
 std::vector<std::string> TypesOf(Topic topic);
 
+inline constexpr const char* kReproduced = "reproduced";
+inline constexpr const char* kCouldNotReproduce = "could_not_reproduce";
+inline constexpr const char* kEnvironmentNote = "environment_note";
+inline constexpr const char* kRegressionObserved = "regression_observed";
 inline constexpr const char* kResolved = "resolved";
 inline constexpr const char* kRetracted = "retracted";
 inline constexpr const char* kRestored = "restored";

@@ -82,15 +82,25 @@ Sizes PresetSizes(const Description& description, Preset preset) {
   return sizes;
 }
 
-std::vector<Sizes> SweepSizes(const Description& description, Preset preset,
-                              const std::map<std::string, std::vector<double>>& lists) {
+std::vector<std::string> ParameterNames(const Description& description) {
   std::vector<std::string> names;
   names.reserve(description.parameters.size());
-  for (const Parameter& parameter : description.parameters) names.push_back(parameter.name);
+  for (const Parameter& each : description.parameters) names.push_back(each.name);
+  return names;
+}
+
+std::string NoSuchParameter(const Description& description, const std::string& name) {
+  const std::vector<std::string> names = ParameterNames(description);
+  return fmt::format("{} has no size or scalar '{}' (it has {}){}", description.name, name,
+                     Join(names, ", "), DidYouMean(name, names));
+}
+
+std::vector<Sizes> SweepSizes(const Description& description, Preset preset,
+                              const std::map<std::string, std::vector<double>>& lists) {
+  const std::vector<std::string> names = ParameterNames(description);
   for (const auto& [name, values] : lists) {
     if (std::ranges::count(names, name) > 0) continue;
-    throw UsageError("{} has no size or scalar '{}' (it has {}){}", description.name, name,
-                     Join(names, ", "), DidYouMean(name, names));
+    throw UsageError("{}", NoSuchParameter(description, name));
   }
 
   std::vector<Sizes> sweep(1);

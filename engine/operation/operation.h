@@ -187,6 +187,10 @@ bool HasParameter(const Operation& operation, const std::string& name);
 
 Sizes PresetSizes(const Description& description, Preset preset);
 
+std::vector<std::string> ParameterNames(const Description& description);
+// Says that the operation has no parameter of this name, and which ones it has.
+std::string NoSuchParameter(const Description& description, const std::string& name);
+
 // Returns every combination of the listed values, the last parameter varying fastest. Throws a
 // UsageError for a name or a value that the operation does not take. A parameter whose preset is
 // NaN has no value unless it is listed.

@@ -14,8 +14,6 @@
 namespace kerneldb::engine {
 namespace {
 
-constexpr std::string_view kGitPrefix = "git:";
-
 bool IsOtherRevision(const Identity& a, const Identity& b) {
   return a.project == b.project && a.entrant == b.entrant &&
          (SourceDigest(a.files) != SourceDigest(b.files) || a.flags != b.flags);

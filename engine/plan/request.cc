@@ -111,11 +111,11 @@ void ValidateAgainst(const Request& request) {
     if (request.trust_source) throw UsageError("--trust-source applies to --against");
     return;
   }
-  if (request.against->empty() || request.against == "git:") {
+  if (request.against->empty() || request.against == kGitPrefix) {
     throw UsageError("--against takes leader, a built-in, a run, or git:REV such as git:HEAD~1");
   }
-  if (request.against->starts_with("git:") && request.kernels.empty() && request.modules.empty() &&
-      !request.campaign_folder) {
+  if (request.against->starts_with(kGitPrefix) && request.kernels.empty() &&
+      request.modules.empty() && !request.campaign_folder) {
     throw UsageError("--against git:REV applies to your own kernel; give one with --kernel FILE");
   }
 }

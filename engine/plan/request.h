@@ -10,6 +10,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "db/trace/files.h"
@@ -17,6 +18,9 @@
 #include "engine/measure/sampler.h"
 
 namespace kerneldb::engine {
+
+// With this, `against` names a commit: "git:HEAD~1".
+inline constexpr std::string_view kGitPrefix = "git:";
 
 // One machine's share of a sweep. Every job is in exactly one of the shares.
 struct Shard {

@@ -417,19 +417,19 @@ std::pair<const char*, std::string> Finding(const RerunOutlook& outlook, const R
   constexpr double kReproducedWithin = 0.05;
   const store::Result& original = outlook.original;
   if (!outlook.on_same_hardware) {
-    return {"environment_note", ", which is other hardware, and says nothing about this result"};
+    return {kEnvironmentNote, ", which is other hardware, and says nothing about this result"};
   }
   if (StatusName(run.spec.status) != original.status) {
-    return {"could_not_reproduce", ", where this run has " + original.status};
+    return {kCouldNotReproduce, ", where this run has " + original.status};
   }
-  if (!nanoseconds || !(original.latency_ms > 0)) return {"reproduced", ", with the same status"};
+  if (!nanoseconds || !(original.latency_ms > 0)) return {kReproduced, ", with the same status"};
   const double ratio = *nanoseconds / (*original.latency_ms * 1e6);
   const std::string finding = fmt::format(", {} this run's time", FormatRatio(ratio));
-  if (std::abs(ratio - 1) <= kReproducedWithin) return {"reproduced", finding};
+  if (std::abs(ratio - 1) <= kReproducedWithin) return {kReproduced, finding};
   if (NoiseExplains(run, ratio)) {
-    return {"environment_note", finding + ", which the machine's drift could explain"};
+    return {kEnvironmentNote, finding + ", which the machine's drift could explain"};
   }
-  return {ratio > 1 ? kRegressionObserved : "could_not_reproduce", finding};
+  return {ratio > 1 ? kRegressionObserved : kCouldNotReproduce, finding};
 }
 
 }  // namespace

@@ -66,8 +66,6 @@ std::vector<PlannedRerun> PlanReruns(const RerunRequest& request, const store::D
 PlannedRerun PlanRerunInPlaceOf(const Job& job, const store::Result& original, Request request,
                                 const store::Database& database, Planner& planner);
 
-inline constexpr const char* kRegressionObserved = "regression_observed";
-
 // Makes the batch's completed run a rerun of the old one, and adds its attestation to that.
 void Attest(const PlannedRerun& rerun, Batch& batch);
 

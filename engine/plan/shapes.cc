@@ -111,19 +111,14 @@ std::vector<WorkloadLine> ParseCsvShapes(std::string_view text, const std::strin
 
 // A name may be spelt in another case, unless that is the name of another parameter.
 void NameAsProblemDoes(const Description& about, WorkloadLine& line) {
-  std::vector<std::string> names;
-  names.reserve(about.parameters.size());
-  for (const Parameter& parameter : about.parameters) names.push_back(parameter.name);
+  const std::vector<std::string> names = ParameterNames(about);
   std::map<std::string, double> values;
   for (const auto& [column, value] : line.values) {
     auto found = std::ranges::find(names, column);
     if (found == names.end()) found = std::ranges::find(names, Fold(column), Fold);
     if (std::isnan(value) && found == names.end()) continue;
     if (std::isnan(value)) throw Error("{}: {} is no number", line.place, column);
-    if (found == names.end()) {
-      throw Error("{}: {} has no size or scalar '{}' (it has {}){}", line.place, about.name, column,
-                  Join(names, ", "), DidYouMean(column, names));
-    }
+    if (found == names.end()) throw Error("{}: {}", line.place, NoSuchParameter(about, column));
     if (!values.emplace(*found, value).second) {
       throw Error("{}: it gives {} twice", line.place, *found);
     }

@@ -1,10 +1,11 @@
 #include "engine/profile/counters.h"
 
-#include <fmt/core.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
 #include <cerrno>
+
+#include "base/process.h"
 
 namespace kerneldb::engine {
 namespace {
@@ -28,7 +29,7 @@ double CountOf(const Descriptor& event) {
 }  // namespace
 
 HardwareCounters::HardwareCounters(pid_t process) {
-  const std::vector<Path> threads = ListFolder(fmt::format("/proc/{}/task", process));
+  const std::vector<pid_t> threads = ThreadsOf(process);
   for (const auto& [name, id] : kHardwareEvents) {
     perf_event_attr event = {};
     event.size = sizeof event;
@@ -37,9 +38,8 @@ HardwareCounters::HardwareCounters(pid_t process) {
     event.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     event.inherit = event.exclude_kernel = event.exclude_hv = 1;
     std::vector<Descriptor>& opened = events_.emplace_back();
-    for (const Path& thread : threads) {
-      const int number = syscall(SYS_perf_event_open, &event, std::stoi(thread.filename()), -1, -1,
-                                 PERF_FLAG_FD_CLOEXEC);
+    for (const pid_t thread : threads) {
+      const int number = syscall(SYS_perf_event_open, &event, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
       if (number < 0) error_ = errno;
       opened.emplace_back(number);
     }

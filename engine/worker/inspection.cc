@@ -9,6 +9,7 @@
 #include <cstdio>
 
 #include "base/machine.h"
+#include "base/process.h"
 
 namespace kerneldb::engine {
 
@@ -20,16 +21,13 @@ SchedulerTimes::Counts SchedulerTimes::Read(const Path& thread) {
 }
 
 SchedulerTimes::SchedulerTimes(pid_t process)
-    : main_thread_(std::to_string(process)), caller_(Read("/proc/thread-self")) {
-  std::error_code gone;
-  for (const Path& thread :
-       std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process), gone)) {
-    threads_[thread.filename()] = Read(thread);
+    : main_thread_(process), caller_(Read("/proc/thread-self")) {
+  for (const pid_t thread : ThreadsOf(process)) {
+    threads_[thread] = Read(fmt::format("/proc/{}/task/{}", process, thread));
   }
 }
 
-SchedulerTimes::Counts SchedulerTimes::Since(const SchedulerTimes& earlier,
-                                             const std::string& thread) const {
+SchedulerTimes::Counts SchedulerTimes::Since(const SchedulerTimes& earlier, pid_t thread) const {
   const auto find = [&](const SchedulerTimes& times) {
     return times.threads_.contains(thread) ? times.threads_.at(thread) : Counts();
   };

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <map>
 #include <span>
-#include <string>
 
 #include "engine/tensor/tensor.h"
 
@@ -33,11 +32,11 @@ class SchedulerTimes {
   };
 
   static Counts Read(const Path& thread);
-  Counts Since(const SchedulerTimes& earlier, const std::string& thread) const;
+  Counts Since(const SchedulerTimes& earlier, pid_t thread) const;
 
-  std::string main_thread_;
+  pid_t main_thread_;
   Counts caller_;
-  std::map<std::string, Counts> threads_;
+  std::map<pid_t, Counts> threads_;
 };
 
 // Some systems forbid even a parent to read its child's memory.

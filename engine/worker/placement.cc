@@ -1,25 +1,10 @@
 #include "engine/worker/placement.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <filesystem>
+
+#include "base/process.h"
 
 namespace kerneldb::engine {
-namespace {
-
-// The main thread comes first, and the others in the order in which they were started.
-std::vector<pid_t> ThreadsOf(pid_t process) {
-  std::vector<pid_t> threads;
-  std::error_code ignored;  // It may have died, which its next request will show.
-  for (const auto& task :
-       std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process), ignored)) {
-    threads.push_back(std::stoi(task.path().filename()));
-  }
-  return threads;
-}
-
-}  // namespace
 
 ThreadPlacement::ThreadPlacement(pid_t process) {
   std::vector<pid_t> threads = ThreadsOf(process);

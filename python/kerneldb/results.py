@@ -32,6 +32,7 @@ class Verdict(TypedDict):
     custom_share: float | None
     operators: dict[str, int]
     log: str
+    profile: None  # Only `kerneldb profile` takes one.
 
 
 class Result(Verdict, total=False):

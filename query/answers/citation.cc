@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/escape.h"
-#include "base/units.h"
 #include "query/answers/run_page.h"
+#include "query/answers/wording.h"
 
 namespace kerneldb::query {
 namespace {
@@ -23,9 +23,7 @@ std::string Permalink(const store::Result& run, const std::optional<std::string>
 std::string CitedTitle(const store::Result& run) {
   std::string title = run.operation;
   if (!run.workload.empty()) title += " (" + run.workload + ')';
-  title += fmt::format(
-      ", {} on {}: {}", run.implementation, run.hardware,
-      run.passed() && run.value ? FormatQuantity(*run.value, run.unit.value_or("")) : run.status);
+  title += fmt::format(", {} on {}: {}", run.implementation, run.hardware, OutcomeOf(run));
   return run.retracted ? title + " [retracted]" : title;
 }
 

@@ -10,8 +10,8 @@
 
 namespace kerneldb::query {
 
-// Returns {stage, custom_share, diagnostics, mismatch, operators, log}. Every member is always
-// there, at every depth, so that a program need not ask before it looks.
+// Returns {stage, custom_share, diagnostics, mismatch, operators, log, profile}. Every member is
+// always there, at every depth, so that a program need not ask before it looks.
 Json FindingsObject(const Findings& findings, const std::string& log);
 
 // Returns how many times as fast as its baseline the run was, once the change has been judged.

@@ -12,6 +12,7 @@
 #include "db/model/facts.h"
 #include "db/store/records.h"
 #include "query/answers/run_page.h"
+#include "query/answers/wording.h"
 
 namespace kerneldb::query {
 namespace {
@@ -40,8 +41,7 @@ void AddLeaves(PageSection& section, const std::string& name, const Json& value)
 PageSection IdentitySection(const store::Result& r, const Provenance& provenance,
                             const std::optional<std::string>& source_url) {
   PageSection section{"Identity"};
-  AddFact(section, "operation",
-          r.problem ? fmt::format("{} ({})", r.operation, *r.problem) : r.operation);
+  AddFact(section, "operation", OperationOf(r));
   AddFact(section, "implementation", r.implementation);
   AddFact(section, "project", r.project);
   AddFact(section, "revision", r.revision.value_or("unknown"));

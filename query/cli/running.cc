@@ -292,8 +292,7 @@ Exit FinishRunning(const engine::Response& response) {
   if (response.side_file) return Exit::kError;
   const bool any_failed =
       std::ranges::any_of(response.results, [](const engine::JobResult& result) {
-        return result.status != Status::kPassed ||
-               result.attestation == engine::kRegressionObserved;
+        return result.status != Status::kPassed || result.attestation == kRegressionObserved;
       });
   return any_failed ? Exit::kFailed : Exit::kDone;
 }
