@@ -24,6 +24,11 @@ if(cores LESS_EQUAL 4 AND megabytes GREATER 7000)
 else()
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
 endif()
+# GCC spends a tenth of its time on collecting garbage. Without that, the largest piece takes 3 GB.
+math(EXPR megabytes_a_core "${megabytes} / ${cores}")
+if(megabytes_a_core GREATER 3500)
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=3000000>)
+endif()
 # GCC 12 reports -Wrestrict falsely inside std::string (GCC bug 105329), and when it optimises,
 # -Wmaybe-uninitialized inside std::optional (bug 80635).
 add_compile_options(
