@@ -22,14 +22,15 @@ namespace {
 constexpr int kLargestSetting = 7;
 
 // As `import --problems` identifies the same file, unless it imports others.
-kernelbench::ProblemFile IdentifyProblem(const PythonProblem& file, std::optional<int64_t> level) {
-  if (const auto* pinned = kernelbench::FindPinnedModule(file.content())) {
-    return pinned->problem;
-  }
+kernelbench::ProblemFile IdentifyProblem(const PythonProblem& file, ProblemNaming naming) {
+  const auto* pinned = naming.needs_pinned_bytes
+                           ? kernelbench::FindPinned(Digest::Of(file.content()))
+                           : kernelbench::FindPinnedModule(file.content());
+  if (pinned != nullptr) return pinned->problem;
 
   kernelbench::ProblemFile problem{.file = ValidUtf8(file.path.filename().string())};
   const std::string folder = AbsoluteFolderOf(file.path).filename();
-  if (!level) level = kernelbench::LevelOfFolder(folder);
+  const auto level = naming.level ? naming.level : kernelbench::LevelOfFolder(folder);
   if (level) problem.level = fmt::format("level{}", *level);
   kernelbench::Module module;
   try {
@@ -53,12 +54,12 @@ bool IsAxisOf(const kernelbench::Module& module, const std::string& name) {
 class PythonOperation : public Operation {
  public:
   PythonOperation(PythonProblem problem, const TorchSetup& setup, bool find_small,
-                  std::optional<int64_t> level)
+                  ProblemNaming naming)
       : precision_(setup.precision),
         has_constant_weights_(setup.has_constant_weights),
         file_(std::make_shared<const PythonProblem>(std::move(problem))) {
     const Path& file = file_->path;
-    problem_ = IdentifyProblem(*file_, level);
+    problem_ = IdentifyProblem(*file_, naming);
     description_ = {.name = ValidUtf8(file.stem().string()),
                     .kernelbench = problem_.Number().value_or("")};
 
@@ -132,8 +133,7 @@ class PythonOperation : public Operation {
 }  // namespace
 
 std::shared_ptr<const Operation> PythonProblems::Load(const Path& file, const TorchSetup& setup,
-                                                      bool find_small,
-                                                      std::optional<int64_t> level) {
+                                                      bool find_small, ProblemNaming naming) {
   PythonProblem problem(file, setup.problem_seconds.value_or(kReferenceSeconds));
   const Python python(setup);
   // A GPU that admits one process is left to the worker.
@@ -148,10 +148,10 @@ std::shared_ptr<const Operation> PythonProblems::Load(const Path& file, const To
   }
   const std::string process = fmt::format("{} {} {}", JoinWords(command.arguments), command.order,
                                           setup.threads.value_or(0));
-  const std::string operation =
-      fmt::format("{} {} {} {} {} {} {} {}", process, setup.precision.tf32,
-                  setup.has_constant_weights, find_small, level.value_or(-1),
-                  problem.timeout_seconds, problem.digest.Hex(), absolute(file).string());
+  const std::string operation = fmt::format(
+      "{} {} {} {} {} {} {} {} {}", process, setup.precision.tf32, setup.has_constant_weights,
+      find_small, naming.level.value_or(-1), naming.needs_pinned_bytes, problem.timeout_seconds,
+      problem.digest.Hex(), absolute(file).string());
   return operations_.Get(operation, [&]() -> std::shared_ptr<const Operation> {
     problem.reference = processes_[process].lock();
     if (!problem.reference) {
@@ -159,7 +159,7 @@ std::shared_ptr<const Operation> PythonProblems::Load(const Path& file, const To
           std::make_shared<ReferenceProcess>(command, is_on_gpu);
     }
     if (IsDefinition(file)) return LoadDefinition(std::move(problem), setup.precision.tf32);
-    return std::make_shared<PythonOperation>(std::move(problem), setup, find_small, level);
+    return std::make_shared<PythonOperation>(std::move(problem), setup, find_small, naming);
   });
 }
 

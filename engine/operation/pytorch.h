@@ -12,15 +12,22 @@
 
 namespace kerneldb::engine {
 
+// What decides a problem's identity, besides its file.
+struct ProblemNaming {
+  std::optional<int64_t> level;  // Without it, a folder named like "level2" gives it.
+  // A problem of KernelBench's that was saved with other line ends is then an operation of its own.
+  // Databases may hold runs of such operations, which `rerun` must be able to repeat.
+  bool needs_pinned_bytes = false;
+};
+
 // Loads problems, and remembers them for as long as their files stay the same. Those with the same
 // setup share a ReferenceProcess, which ends with the last of their operations.
 class PythonProblems {
  public:
   // An operation's parameters are its file's constants. Their small values have to be searched for,
-  // which is done only if `find_small`. Without `level`, a folder named like "level2" gives it.
-  // Throws an Error if the problem does not run.
+  // which is done only if `find_small`. Throws an Error if the problem does not run.
   std::shared_ptr<const Operation> Load(const Path& file, const TorchSetup& setup, bool find_small,
-                                        std::optional<int64_t> level);
+                                        ProblemNaming naming);
 
  private:
   // Both are kept by the text of all that they were made from.

@@ -303,7 +303,7 @@ std::vector<Prebuild> Planner::PlanBuilds(const Request& request) {
 }
 
 std::shared_ptr<const Operation> Planner::LoadProblem(const Request& request,
-                                                      std::optional<int64_t> level) {
+                                                      ProblemNaming naming) {
   const Path& file = request.problem.value();
   show_("loading " + file.filename().string());
   if (!exists(file)) ReadFile(file);  // This throws, and the request is to blame.
@@ -312,7 +312,7 @@ std::shared_ptr<const Operation> Planner::LoadProblem(const Request& request,
       return WithPrecision(LoadOperation(file, probes()), request.precision);
     }
     return resources_.python_problems.Load(file, Torch(request), request.size == Request::kSmall,
-                                           level);
+                                           naming);
   });
 }
 
@@ -374,7 +374,7 @@ Operations Planner::ChooseOperations(const Request& request) {
         request.stored_case ? OperationsFitting(*request.stored_case) : BuiltInOperations();
   }
   for (auto& each : operations) each = WithPrecision(each, request.precision);
-  if (request.problem) operations.push_back(LoadProblem(request, LevelOfProblem(request)));
+  if (request.problem) operations.push_back(LoadProblem(request, {LevelOfProblem(request)}));
   if (operations.size() != 1 && (!request.kernels.empty() || !request.modules.empty() ||
                                  request.stored_case || request.shapes)) {
     throw UsageError("{} is for one operation; name it, or give --problem FILE",
@@ -437,7 +437,7 @@ std::vector<Job> Planner::PlanLevel(const Request& request, Devices& devices) {
     show_("loading " + file.filename().string());
     try {
       operations.push_back(resources_.python_problems.Load(
-          file, torch, request.size == Request::kSmall, request.level));
+          file, torch, request.size == Request::kSmall, {request.level}));
       numbers[operations.back().get()] = number;
     } catch (const Error& error) {
       warn_(fmt::format("skipped {}", error.what()));

@@ -46,8 +46,7 @@ class Planner {
   std::vector<Job> Plan(const Request& request);
 
   // These do the same in two steps, for one operation. The first loads the request's `problem`.
-  std::shared_ptr<const Operation> LoadProblem(const Request& request,
-                                               std::optional<int64_t> level = {});
+  std::shared_ptr<const Operation> LoadProblem(const Request& request, ProblemNaming naming = {});
   std::vector<Job> Plan(const Request& request, std::shared_ptr<const Operation> operation);
 
   // Returns the implementations that the request names, for an operation that is already loaded.

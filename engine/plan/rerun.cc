@@ -299,7 +299,7 @@ class RerunPlanner {
           request.line->stored.begin()->first);
     }
     if (asked_.problems) FindStoredInputs(*asked_.problems / "", *request.line);
-    const std::shared_ptr<const Operation> operation = planner_.LoadProblem(request, std::nullopt);
+    const std::shared_ptr<const Operation> operation = planner_.LoadProblem(request);
     operation->Adopt(*request.line);
     planned.job = planner_.Plan(request, operation).at(0);
     CompareMachines(stored, planned);
@@ -353,8 +353,10 @@ class RerunPlanner {
       request.precision.dtype = DType::kFp32;
       request.line = RecordedLine(stored.workload);
     }
-    auto operation = planner_.LoadProblem(request, facts.level);
-    if (operation->MakeRecord().digest == stored.operation.digest) return operation;
+    for (const bool needs_pinned_bytes : {false, true}) {
+      auto operation = planner_.LoadProblem(request, {facts.level, needs_pinned_bytes});
+      if (operation->MakeRecord().digest == stored.operation.digest) return operation;
+    }
     throw Error("its problem's file now defines another operation, as it may under another name");
   }
 
