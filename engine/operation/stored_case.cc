@@ -27,8 +27,7 @@ class CaseOracle : public Oracle {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       // Zeros in the gaps of a strided tensor would hide a kernel that scales or clears them.
       std::ranges::fill(tensors.inputs().tensors[i].bytes(), std::byte{0x3c});
-      const std::vector<double>& values = inputs_[i].values;
-      for (size_t j = 0; j < values.size(); ++j) tensors.inputs().tensors[i].Set(j, values[j]);
+      CopyValues(inputs_[i].tensor(), tensors.inputs().tensors[i]);
     }
   }
 
@@ -45,7 +44,9 @@ class CaseOracle : public Oracle {
     Expected expected = reference_->Slice(tensors, slice);
     for (Expected::Value& each : expected.values) {
       if (!expected_ || each.output != 0) continue;
-      each = {each.index, expected_->values.at(each.index), each.scale, each.output};
+      const HostTensor& stored = expected_->tensor();
+      each.value = stored.Get(each.index);
+      each.last_bits = OutgrowsDouble(stored.dtype) ? stored.LastBits(each.index) : -1;
     }
     return expected;
   }
@@ -81,9 +82,9 @@ Workload InstantiateCase(const Operation& operation, const Path& file) {
 
 NpyArray ReadWithShape(const Path& file, const TensorSpec& spec) {
   NpyArray array = ReadNpy(file);
-  if (array.shape != spec.shape) {
+  if (array.tensor().shape != spec.shape) {
     throw Error("{}: its shape is {}, but the sizes in case.json make {} {}", file.string(),
-                FormatShape(array.shape), spec.name, FormatShape(spec.shape));
+                FormatShape(array.tensor().shape), spec.name, FormatShape(spec.shape));
   }
   return array;
 }

@@ -49,12 +49,9 @@ DType FindNpyType(const Path& path, std::string_view descr) {
               path.string(), descr);
 }
 
-int64_t FortranIndex(const Shape& shape, int64_t index) {
-  int64_t transposed = 0;
-  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
-    transposed = transposed * shape[axis] + index % shape[axis];
-  }
-  return transposed;
+Shape FortranStrides(const Shape& shape) {
+  const Shape reversed = DenseStrides({shape.rbegin(), shape.rend()});
+  return {reversed.rbegin(), reversed.rend()};
 }
 
 }  // namespace
@@ -72,29 +69,22 @@ NpyArray ReadNpy(const Path& path) {
 
   const DType dtype = FindNpyType(path, HeaderValue(path, header, "descr", '\'', "'"));
   const bool fortran = HeaderValue(path, header, "fortran_order", ':', ",}") == "True";
-  NpyArray array;
+  Shape shape;
   double needed = DTypeBytes(dtype);
   for (const std::string& size : Split(HeaderValue(path, header, "shape", '(', ")"), ',')) {
     if (Trim(size).empty()) continue;
-    array.shape.push_back(ParseInteger(Trim(size)).value_or(0));
-    if (array.shape.back() < 1) {
+    shape.push_back(ParseInteger(Trim(size)).value_or(0));
+    if (shape.back() < 1) {
       throw Error("{}: its shape has the size '{}', and each must be 1 or more", path.string(),
                   Shorten(ValidUtf8(Trim(size)), 20));
     }
-    needed *= array.shape.back();
+    needed *= shape.back();
   }
   if (needed != data.size()) {
     throw Error("{}: shape {} needs {} bytes, but it has {}; save it again", path.string(),
-                FormatShape(array.shape), needed, data.size());
+                FormatShape(shape), needed, data.size());
   }
-  std::vector<std::byte> aligned(data.size());
-  std::memcpy(aligned.data(), data.data(), data.size());
-  const HostTensor stored{{"", array.shape, dtype}, aligned.data()};
-  array.values.resize(stored.Elements());
-  for (size_t i = 0; i < array.values.size(); ++i) {
-    array.values[i] = stored.Get(fortran ? FortranIndex(array.shape, i) : i);
-  }
-  return array;
+  return {{"", shape, dtype, fortran ? FortranStrides(shape) : Shape()}, as_bytes(std::span(data))};
 }
 
 std::string EncodeNpy(const HostTensor& tensor) {

@@ -8,9 +8,19 @@
 
 namespace kerneldb::engine {
 
-struct NpyArray {
-  Shape shape;
-  std::vector<double> values;  // Row-major.
+// The values keep their type, because a double would lose the last bits of a large integer.
+class NpyArray {
+ public:
+  NpyArray(TensorSpec spec, std::span<const std::byte> bytes)
+      : bytes_(bytes.begin(), bytes.end()), tensor_{std::move(spec), bytes_.data()} {}
+  NpyArray(NpyArray&&) = default;
+  NpyArray& operator=(NpyArray&&) = default;
+
+  const HostTensor& tensor() const { return tensor_; }
+
+ private:
+  std::vector<std::byte> bytes_;
+  HostTensor tensor_;
 };
 
 // Reads little-endian floats, integers and bool, in C or Fortran order. Throws an Error

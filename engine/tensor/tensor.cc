@@ -229,10 +229,12 @@ void HostTensor::Write(int64_t first, std::span<const double> values) const {
 void CopyValues(const HostTensor& from, const HostTensor& to) {
   constexpr int64_t kPiece = 1 << 17;
   const int64_t bits = DTypeBits(from.dtype);
+  const bool as_bits =
+      from.dtype == to.dtype || (OutgrowsDouble(from.dtype) && OutgrowsDouble(to.dtype));
   ParallelForPieces(from.Elements(), kPiece, [&](int64_t begin, int64_t end) {
     std::array<double, 1024> block;
     for (int64_t at = begin, run = 0; at < end; at += run) {
-      if (from.dtype == to.dtype) {
+      if (as_bits) {
         run = RunFrom(from, at, RunFrom(to, at, end - at));
         std::memcpy(to.data + to.OffsetOf(at) * bits / 8, from.data + from.OffsetOf(at) * bits / 8,
                     run * bits / 8);

@@ -151,7 +151,8 @@ struct HostTensor : TensorSpec {
   void Write(int64_t first, std::span<const double> values) const;
 };
 
-// The two have one shape. Values of one type are copied bit for bit, and gaps are left alone.
+// The two have one shape. Gaps are left alone. Values of one type are copied bit for bit, and so
+// are int64 and uint64.
 void CopyValues(const HostTensor& from, const HostTensor& to);
 
 }  // namespace kerneldb::engine

@@ -18,8 +18,10 @@ TEST(Npy, WhatIsWrittenInAnyTypeIsReadBack) {
     tensors.outputs().tensors[0].Write(0, values);
     ReplaceFile(folder.path() / "out.npy", EncodeNpy(tensors.outputs().tensors[0]));
     const NpyArray array = ReadNpy(folder.path() / "out.npy");
-    EXPECT_EQ(array.shape, (Shape{2, 4}));
-    EXPECT_EQ(array.values, values);
+    ASSERT_EQ(array.tensor().shape, (Shape{2, 4}));
+    std::vector<double> again(values.size());
+    array.tensor().Read(0, again);
+    EXPECT_EQ(again, values);
   }
 }
 

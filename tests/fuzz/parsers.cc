@@ -143,15 +143,15 @@ bool FuzzModule(std::string_view bytes) {
 }
 
 bool FuzzNpy(std::string_view bytes) {
-  auto array = Accepted([&] { return engine::ReadNpy(FileOf(bytes)); });
+  const auto array = Accepted([&] { return engine::ReadNpy(FileOf(bytes)); });
   if (!array) return false;
-  const engine::HostTensor tensor{{"x", array->shape, engine::DType::kFp64},
-                                  reinterpret_cast<std::byte*>(array->values.data())};
-  Require(tensor.Elements() == std::ssize(array->values), "the values fill the shape");
+  const engine::HostTensor& tensor = array->tensor();
   const engine::NpyArray again = engine::ReadNpy(FileOf(EncodeNpy(tensor)));
-  const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
-  Require(again.shape == array->shape && std::ranges::equal(again.values, array->values, same),
-          "an array reads back");
+  Require(again.tensor().shape == tensor.shape, "an array keeps its shape");
+  for (int64_t i = 0; i < tensor.Elements(); ++i) {
+    const double a = tensor.Get(i), b = again.tensor().Get(i);
+    Require(a == b || (std::isnan(a) && std::isnan(b)), "an array reads back");
+  }
   return true;
 }
 
