@@ -106,26 +106,57 @@ void RequireSameSources(const Path& main, std::span<const SourceFile> files) {
 
 namespace {
 
-// Returns the pieces of a module that may be import statements. To take too many costs little, and
-// to miss one would leave a file out of the revision's digest.
+// Returns the import that a statement makes, on one line and with no space within a dotted name.
+std::string PlainImport(python::Tokens statement) {
+  const auto is_keyword = [](const python::Token& token) {
+    return token == "from" || token == "import";
+  };
+  std::string text;
+  for (auto at = std::ranges::find_if(statement, is_keyword); at != statement.end(); ++at) {
+    const bool continues_name =
+        !text.empty() && !is_keyword(*at) && !is_keyword(at[-1]) && (*at == "." || at[-1] == ".");
+    text.append(continues_name ? "" : " ").append(at->text);
+  }
+  return text;
+}
+
+bool NamesModulesInStrings(python::Tokens statement) {
+  return std::ranges::any_of(statement, [](const python::Token& token) {
+    return token == "import_module" || token == "__import__" || token == "__all__";
+  });
+}
+
+// Returns lines that may be a module's imports. To take too many costs little, and to miss one
+// would leave a file out of the revision's digest. None may ever be dropped, because `rerun` must
+// find all the files of a stored revision again.
 std::vector<std::string> PossibleImports(const std::string& bytes) {
-  std::vector<std::string> pieces = Split(bytes, '\n');
+  std::vector<std::string> lines = Split(bytes, '\n');
   try {
-    // A statement may also take several lines, or follow another on its line.
     const std::string text = kernelbench::ModuleText(bytes);
-    for (const python::LogicalLine& line : python::Tokenize(text)) {
-      for (const python::Tokens statement : python::SplitAt(line.tokens, ";")) {
-        const auto first = std::ranges::find_if(statement, [](const python::Token& token) {
-          return token == "from" || token == "import";
-        });
-        if (first == statement.end()) continue;
-        pieces.emplace_back(first->text.begin(), statement.back().text.end());
+    for (const python::LogicalLine& statement : python::Tokenize(text)) {
+      lines.push_back(PlainImport(statement.tokens));
+      if (!NamesModulesInStrings(statement.tokens)) continue;
+      for (const python::Token& token : statement.tokens) {
+        if (token.type != python::Token::Type::kString) continue;
+        lines.push_back(fmt::format("import {}", token.text));
+        lines.push_back(fmt::format("from . import {}", token.text));
       }
     }
   } catch (const Error&) {
-    return pieces;  // Python will say what is wrong with it, if anything is.
+    return lines;  // Python will say what is wrong with it, if anything is.
   }
-  return pieces;
+  return lines;
+}
+
+// Returns the folders in which a name of that package, as `file` spells it, is looked for. Each
+// leading dot after the first leads one folder up, but never out of the `top` one.
+std::vector<Path> StartsOfImport(std::string_view package, const Path& file, const Path& top) {
+  if (!package.starts_with('.')) return {top};
+  std::vector<Path> starts = {file.parent_path()};
+  for (; package.starts_with("..") && starts.back() != top; package.remove_prefix(1)) {
+    starts.push_back(starts.back().parent_path());
+  }
+  return starts;
 }
 
 // The files in and below `folder` that an import statement may name. "from a import b" may mean
@@ -139,15 +170,16 @@ void FollowImports(const Path& file, const Path& folder, std::set<Path>& found) 
     std::vector<std::string> words = Split(line, ' ');
     std::erase(words, "");
     if (words.size() < 2 || (words[0] != "import" && words[0] != "from")) continue;
-    const std::string package = words[0] == "from" ? words[1] + '.' : "";
-    const Path start = package.starts_with('.') ? file.parent_path() : folder;
-    for (const std::string& word : words) {
-      Path path = start;
-      for (const std::string& part : Split(package + word, '.')) {
-        if (part.empty()) continue;
-        path /= part;
-        FollowImports(path / "__init__.py", folder, found);
-        FollowImports(path.string() + ".py", folder, found);
+    const std::string package = words[0] == "from" ? words[1] : "";
+    for (const Path& start : StartsOfImport(package, file, folder)) {
+      for (const std::string& word : words) {
+        Path path = start;
+        for (const std::string& part : Split(fmt::format("{}.{}", package, word), '.')) {
+          if (part.empty()) continue;
+          path /= part;
+          FollowImports(path / "__init__.py", folder, found);
+          FollowImports(path.string() + ".py", folder, found);
+        }
       }
     }
   }

@@ -23,9 +23,8 @@ constexpr int kLargestSetting = 7;
 
 // As `import --problems` identifies the same file, unless it imports others.
 kernelbench::ProblemFile IdentifyProblem(const PythonProblem& file, ProblemNaming naming) {
-  const auto* pinned = naming.needs_pinned_bytes
-                           ? kernelbench::FindPinned(Digest::Of(file.content()))
-                           : kernelbench::FindPinnedModule(file.content());
+  const auto* pinned = naming.is_bytes_alone ? kernelbench::FindPinned(Digest::Of(file.content()))
+                                             : kernelbench::FindPinnedModule(file.content());
   if (pinned != nullptr) return pinned->problem;
 
   kernelbench::ProblemFile problem{.file = ValidUtf8(file.path.filename().string())};
@@ -40,7 +39,7 @@ kernelbench::ProblemFile IdentifyProblem(const PythonProblem& file, ProblemNamin
     const kernelbench::Input unknown{"unknown", "unknown", {{0, "unknown"}}};
     module = {file.digest, std::ssize(file.content()), {unknown}};
   }
-  if (file.files.size() > 1) module.digest = file.digest;
+  if (file.files.size() > 1 && !naming.is_bytes_alone) module.digest = file.digest;
   problem.module = std::make_shared<kernelbench::Module>(std::move(module));
   return problem;
 }
@@ -150,7 +149,7 @@ std::shared_ptr<const Operation> PythonProblems::Load(const Path& file, const To
                                           setup.threads.value_or(0));
   const std::string operation = fmt::format(
       "{} {} {} {} {} {} {} {} {}", process, setup.precision.tf32, setup.has_constant_weights,
-      find_small, naming.level.value_or(-1), naming.needs_pinned_bytes, problem.timeout_seconds,
+      find_small, naming.level.value_or(-1), naming.is_bytes_alone, problem.timeout_seconds,
       problem.digest.Hex(), absolute(file).string());
   return operations_.Get(operation, [&]() -> std::shared_ptr<const Operation> {
     problem.reference = processes_[process].lock();

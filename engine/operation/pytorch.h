@@ -15,9 +15,9 @@ namespace kerneldb::engine {
 // What decides a problem's identity, besides its file.
 struct ProblemNaming {
   std::optional<int64_t> level;  // Without it, a folder named like "level2" gives it.
-  // A problem of KernelBench's that was saved with other line ends is then an operation of its own.
-  // Databases may hold runs of such operations, which `rerun` must be able to repeat.
-  bool needs_pinned_bytes = false;
+  // If set, the files that a problem imports are no part of it, and other line ends make it another
+  // problem than KernelBench's. Databases hold such operations, whose runs `rerun` must repeat.
+  bool is_bytes_alone = false;
 };
 
 // Loads problems, and remembers them for as long as their files stay the same. Those with the same

@@ -344,6 +344,9 @@ class RerunPlanner {
       const SourceFile file = {ProblemFileName(stored.operation, *problem), *problem};
       auto source = std::make_shared<StoredSource>(std::span(&file, 1), "", asked_.trust_source);
       request.problem = planned.sources.emplace_back(std::move(source))->main();
+    } else if (IsPythonProblem(stored.operation) && asked_.problems) {
+      throw Error("{} lacks its problem as it was recorded, with the files that it imported",
+                  asked_.problems->string());
     } else if (IsPythonProblem(stored.operation)) {
       throw Error("its problem's file is not on record; give a folder that has it with --problems");
     } else {
@@ -353,8 +356,8 @@ class RerunPlanner {
       request.precision.dtype = DType::kFp32;
       request.line = RecordedLine(stored.workload);
     }
-    for (const bool needs_pinned_bytes : {false, true}) {
-      auto operation = planner_.LoadProblem(request, {facts.level, needs_pinned_bytes});
+    for (const bool is_bytes_alone : {false, true}) {
+      auto operation = planner_.LoadProblem(request, {facts.level, is_bytes_alone});
       if (operation->MakeRecord().digest == stored.operation.digest) return operation;
     }
     throw Error("its problem's file now defines another operation, as it may under another name");
