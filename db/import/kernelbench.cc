@@ -151,6 +151,10 @@ void ReadOwnModule(const std::filesystem::path& path, kernelbench::ProblemFile& 
   const std::string bytes = ReadFile(path, kernelbench::kMostModuleBytes);
   try {
     if (const kernelbench::PinnedProblem* pinned = kernelbench::FindPinnedModule(bytes)) {
+      if (problem.Number() && problem.Number() != pinned->problem.Number()) {
+        sink.Warn(fmt::format("{} is KernelBench's {}, so the results for {} are recorded as that",
+                              path.string(), pinned->problem.Number().value(), *problem.Number()));
+      }
       problem = pinned->problem;
     } else {
       problem.module = std::make_shared<kernelbench::Module>(kernelbench::ReadModule(bytes));

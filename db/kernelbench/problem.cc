@@ -137,8 +137,9 @@ std::optional<int64_t> LevelOfFolder(std::string_view name) {
 std::vector<Path> LevelFolders(const Path& root, const std::string& level) {
   std::vector<Path> folders = {root / level, root / "KernelBench" / level};
   std::error_code ignored;
-  const std::string own = canonical(root, ignored).filename();
-  if (own == level || !LevelOfFolder(own) || !LevelOfFolder(level)) folders.push_back(root);
+  const auto own = LevelOfFolder(Fold(canonical(root, ignored).filename().string()));
+  const auto wanted = LevelOfFolder(level);
+  if (!own || !wanted || own == wanted) folders.push_back(root);
   return folders;
 }
 

@@ -1,4 +1,4 @@
-// Picks the errors out of what GCC, Clang, nvcc, a linker or a crashing Python printed.
+// Picks the errors out of what a compiler, an assembler, a linker or a crashing Python printed.
 #pragma once
 
 #include <span>

@@ -158,9 +158,30 @@ std::string TypeArgument(std::string_view dtype) {
   return kTypes.contains(dtype) ? kTypes.at(dtype) : fmt::format("<{}_t>", dtype);
 }
 
+// These are the languages' keywords, and the names that a starter itself needs.
+constexpr std::string_view kTakenInCpp =
+    "alignas alignof and and_eq asm auto bitand bitor bool break call case catch char char8_t "
+    "char16_t char32_t class co_await co_return co_yield compl concept const const_cast consteval "
+    "constexpr constinit continue decltype default delete do double dynamic_cast else enum "
+    "explicit export extern false float for friend goto if inline int long mutable namespace new "
+    "noexcept not not_eq nullptr operator or or_eq private protected public register "
+    "reinterpret_cast requires return short signed sizeof static static_assert static_cast struct "
+    "switch template this thread_local throw true try typedef typeid typename typeof union "
+    "unsigned using virtual void volatile wchar_t while xor xor_eq";
+constexpr std::string_view kTakenInPython =
+    "False None Path True and as assert async await break class continue def del elif else except "
+    "finally for from global if import in is lambda nonlocal not or pass raise reference return "
+    "self super try while with yield";
+
+bool IsTaken(std::string_view taken, const std::string& name) {
+  return std::ranges::count(Split(taken, ' '), name) > 0;
+}
+
 std::string Declaration(const std::string& name, const char* getter, std::string_view dtype) {
-  return fmt::format("const auto {} = call.{}{}({});", Identifier(name), getter,
-                     TypeArgument(dtype), CanonicalString(name));
+  const std::string variable = Identifier(name);
+  return fmt::format("const auto {}{} = call.{}{}({});", variable,
+                     IsTaken(kTakenInCpp, variable) ? "_" : "", getter, TypeArgument(dtype),
+                     CanonicalString(name));
 }
 
 std::string LayoutOf(const TensorSpec& tensor) {
@@ -213,12 +234,7 @@ std::string ReferenceStarter(const Operation& operation, const Path& problem, co
 }
 
 bool CanNameInPython(const std::string& name) {
-  const std::vector<std::string> keywords = Split(
-      "False None True and as assert async await break class continue def del elif else except "
-      "finally for from global if import in is lambda nonlocal not or pass raise return self try "
-      "while with yield",
-      ' ');
-  return Identifier(name) == Lower(name) && std::ranges::count(keywords, name) == 0;
+  return Identifier(name) == Lower(name) && !IsTaken(kTakenInPython, name);
 }
 
 std::string ReferenceModuleStarter(const Operation& operation, const Path& problem,

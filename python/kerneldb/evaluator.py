@@ -72,7 +72,10 @@ class Evaluator:
             raise TypeError("source is the text of a kernel; give a file as module= or kernel=")
         request = dict(self._defaults)
         if any(name in options for name in OPERATION):
-            request = {name: x for name, x in request.items() if name not in (*OPERATION, "level")}
+            # A level that came with a default problem is that one's, and `op` takes none.
+            if options.get("op") or any(name in request for name in OPERATION):
+                request.pop("level", None)
+            request = {name: x for name, x in request.items() if name not in OPERATION}
         request |= options
         if source is not None:
             request = {"language": "py"} | request | {"source": source}

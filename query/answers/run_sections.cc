@@ -213,8 +213,9 @@ PageSection SittingSection(const store::Database& database, const store::Result&
   if (const auto baseline =
           seat.against ? store::ResultOfDigest(database, *seat.against) : std::nullopt) {
     std::string text = fmt::format("{} ({})", baseline->implementation, baseline->run_id);
-    if (baseline->retracted) text += " · retracted";
-    if (const auto ratio = PairedRatioOf(seat, baseline->seat)) {
+    if (baseline->retracted) {
+      text += " · retracted";
+    } else if (const auto ratio = PairedRatioOf(seat, baseline->seat)) {
       text += fmt::format(" · {} its time · 95% interval {} to {}", FormatRatio(ratio->value),
                           FormatRatio(ratio->low), FormatRatio(ratio->high));
     }

@@ -85,13 +85,17 @@ void AddFlag(const Flag& flag, const Json& value, std::vector<std::string>& word
 Json WithDefaults(Json request, const Invocation& server, const engine::TimingPlace& place) {
   const bool names_operation = std::ranges::any_of(
       kWhatIsComputed, [&](std::string_view name) { return request.contains(name); });
+  // A level that came with a default problem is that one's, and `op` takes none.
+  const bool drops_level =
+      !MemberOrNull(request, "op").is_null() || server.Has("problem") || server.Has("problems");
   if (place.device && (MemberOrNull(request, "device").is_null() ||
                        request["device"] == engine::DeviceKind(*place.device))) {
     request["device"] = *place.device;
   }
   for (const Flag& flag : RequestCommand().flags) {
     if (!server.Has(flag.name) || flag.name == "sign") continue;
-    if (names_operation && (IsAmong(kWhatIsComputed, flag.name) || flag.name == "level")) continue;
+    if (names_operation && IsAmong(kWhatIsComputed, flag.name)) continue;
+    if (names_operation && drops_level && flag.name == "level") continue;
     request.emplace(MemberName(flag.name), flag.value.empty() ? Json(true)
                                            : flag.repeatable  ? Json(server.Values(flag.name))
                                                               : Json(*server.Text(flag.name)));
