@@ -42,6 +42,11 @@ inline constexpr size_t kShortestMachinePast = 5;
 // Returns how far another sitting's value may lie from one that was taken beside `yardstick`.
 Drift EstimateDrift(const store::MachinePast& past, const std::optional<Yardstick>& yardstick);
 
+// A flush leaves some of Python and PyTorch in the last-level cache, and more of it the sooner a
+// module's turn comes again. So a cold call on the CPU takes up to this much longer among several
+// entrants than alone, which no yardstick shows.
+inline constexpr double kCompanyNanoseconds = 30'000;
+
 // Returns the value, and the interval in which 95% of other sittings' values will fall.
 Estimate WithDrift(const Estimate& within_sitting, const Drift& drift);
 

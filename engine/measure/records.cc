@@ -95,6 +95,10 @@ void AddTiming(const Job& job, const Evaluation& evaluation, const store::Machin
   spec.timing = TimingOf(protocol, summary, samples.nanoseconds.size());
   Seat& seat = batch.runs.front().seat.value();
   seat.drift = EstimateDrift(past, seat.yardstick);
+  if (protocol.cold && job.device->kind() == "cpu" &&
+      job.implementation->identity().language == "python") {
+    seat.drift->fraction = std::max(seat.drift->fraction, kCompanyNanoseconds / nanoseconds);
+  }
   if (samples.nanoseconds.size() >= kFewestForInterval) {
     const Estimate next = WithDrift(protocol.Primary(summary), *seat.drift);
     spec.timing->confidence95 = {RoundNanoseconds(next.low), RoundNanoseconds(next.high)};
