@@ -58,13 +58,14 @@ std::optional<SourcePlace> PlaceOfPythonCrash(std::string_view log,
 std::optional<std::string_view> ErrorIn(std::string_view line) {
   if (line.starts_with(' ') || line.starts_with("collect2:")) return std::nullopt;
   // What a warning or a note goes on to say may be the user's own text.
-  const size_t remark = std::min(line.find(": warning"), line.find(": note: "));
+  const size_t remark =
+      std::min({line.find(": warning"), line.find(": Warning: "), line.find(": note: ")});
   const std::string_view head = line.substr(0, remark);
   for (const std::string_view mark : {"error: ", "Error: ", "error   : ", "fatal   : "}) {
     if (const size_t at = head.find(mark); at != line.npos) return line.substr(at + mark.size());
   }
   for (const std::string_view mark :
-       {"undefined reference", "multiple definition", "cannot find"}) {
+       {"undefined reference", "multiple definition", "cannot find", "unrecognized option"}) {
     if (const size_t at = head.find(mark); at != line.npos) return line.substr(at);
   }
   return std::nullopt;

@@ -75,12 +75,6 @@ double Saturated(double value, DType dtype) {
   return std::clamp(value, -largest, largest);
 }
 
-bool CanHold(DType dtype, double value) {
-  if (!IsInteger(dtype)) return true;
-  const auto [lowest, highest] = RangeOfInteger(dtype);
-  return value == std::trunc(value) && value >= lowest && value <= highest;
-}
-
 // Two integers that are the same double may still differ.
 void CompareLastBits(OutputPlace place, double expected, int32_t last_bits,
                      const HostTensor& output, Comparison& into) {

@@ -37,7 +37,7 @@ kernelbench::ProblemFile IdentifyProblem(const PythonProblem& file, ProblemNamin
   } catch (const Error&) {
     // Only running it tells its inputs, which the workload's record will list.
     const kernelbench::Input unknown{"unknown", "unknown", {{0, "unknown"}}};
-    module = {file.digest, std::ssize(file.content()), {unknown}};
+    module = {Digest::Of(file.content()), std::ssize(file.content()), {unknown}};
   }
   if (file.files.size() > 1 && !naming.is_bytes_alone) module.digest = file.digest;
   problem.module = std::make_shared<kernelbench::Module>(std::move(module));

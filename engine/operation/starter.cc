@@ -158,30 +158,41 @@ std::string TypeArgument(std::string_view dtype) {
   return kTypes.contains(dtype) ? kTypes.at(dtype) : fmt::format("<{}_t>", dtype);
 }
 
-// These are the languages' keywords, and the names that a starter itself needs.
+// These are the languages' keywords, GCC's macros, and the names that a starter itself needs.
 constexpr std::string_view kTakenInCpp =
     "alignas alignof and and_eq asm auto bitand bitor bool break call case catch char char8_t "
     "char16_t char32_t class co_await co_return co_yield compl concept const const_cast consteval "
     "constexpr constinit continue decltype default delete do double dynamic_cast else enum "
-    "explicit export extern false float for friend goto if inline int long mutable namespace new "
-    "noexcept not not_eq nullptr operator or or_eq private protected public register "
-    "reinterpret_cast requires return short signed sizeof static static_assert static_cast struct "
-    "switch template this thread_local throw true try typedef typeid typename typeof union "
-    "unsigned using virtual void volatile wchar_t while xor xor_eq";
+    "explicit export extern false float for friend goto if inline int linux long mutable "
+    "namespace new noexcept not not_eq nullptr operator or or_eq private protected public "
+    "register reinterpret_cast requires return short signed sizeof static static_assert "
+    "static_cast struct switch template this thread_local throw true try typedef typeid typename "
+    "typeof union unix unsigned using virtual void volatile wchar_t while xor xor_eq";
 constexpr std::string_view kTakenInPython =
     "False None Path True and as assert async await break class continue def del elif else except "
     "finally for from global if import in is lambda nonlocal not or pass raise reference return "
     "self super try while with yield";
 
-bool IsTaken(std::string_view taken, const std::string& name) {
-  return std::ranges::count(Split(taken, ' '), name) > 0;
-}
+// Gives each tensor a variable of its own, as near to its name as may be.
+class Variables {
+ public:
+  explicit Variables(std::string_view taken) : taken_(Split(taken, ' ')) {}
 
-std::string Declaration(const std::string& name, const char* getter, std::string_view dtype) {
-  const std::string variable = Identifier(name);
-  return fmt::format("const auto {}{} = call.{}{}({});", variable,
-                     IsTaken(kTakenInCpp, variable) ? "_" : "", getter, TypeArgument(dtype),
-                     CanonicalString(name));
+  bool IsFree(const std::string& name) const { return std::ranges::count(taken_, name) == 0; }
+
+  std::string Take(std::string name) {
+    while (!IsFree(name)) name += '_';
+    return taken_.emplace_back(std::move(name));
+  }
+
+ private:
+  std::vector<std::string> taken_;
+};
+
+std::string Declaration(Variables& variables, const std::string& name, const char* getter,
+                        std::string_view dtype) {
+  return fmt::format("const auto {} = call.{}{}({});", variables.Take(Identifier(name)), getter,
+                     TypeArgument(dtype), CanonicalString(name));
 }
 
 std::string LayoutOf(const TensorSpec& tensor) {
@@ -191,13 +202,17 @@ std::string LayoutOf(const TensorSpec& tensor) {
          (tensor.is_in_place ? ", updated in place" : "");
 }
 
-std::string Declarations(const std::vector<TensorSpec>& tensors, const char* getter) {
+std::string Declarations(const Workload& workload) {
+  Variables variables(kTakenInCpp);
   std::string lines;
-  for (const TensorSpec& tensor : tensors) {
-    if (tensor.is_in_place && getter == std::string_view("Input")) continue;
-    lines +=
-        fmt::format("  // {}  // {}\n", Declaration(tensor.name, getter, DTypeName(tensor.dtype)),
-                    LayoutOf(tensor));
+  for (const auto& [side, getter] :
+       {std::pair(&workload.inputs, "Input"), {&workload.outputs, "Output"}}) {
+    for (const TensorSpec& tensor : *side) {
+      if (tensor.is_in_place && side == &workload.inputs) continue;
+      lines += fmt::format("  // {}  // {}\n",
+                           Declaration(variables, tensor.name, getter, DTypeName(tensor.dtype)),
+                           LayoutOf(tensor));
+    }
   }
   return lines;
 }
@@ -229,25 +244,27 @@ std::string ReferenceStarter(const Operation& operation, const Path& problem, co
   const Workload full = operation.Instantiate(PresetSizes(about, &Parameter::full));
   return fmt::format(kReferenceStarter, fmt::arg("name", Slug(about.name)),
                      fmt::arg("problem", PathFrom(kernel, problem)),
-                     fmt::arg("tensors", Declarations(full.inputs, "Input") +
-                                             Declarations(full.outputs, "Output")));
+                     fmt::arg("tensors", Declarations(full)));
 }
 
-bool CanNameInPython(const std::string& name) {
-  return Identifier(name) == Lower(name) && !IsTaken(kTakenInPython, name);
+std::string PythonName(const std::string& name) {
+  return Identifier(name) == Lower(name) ? name : Identifier(name);
 }
 
 std::string ReferenceModuleStarter(const Operation& operation, const Path& problem,
                                    const Path& module) {
   const Description& about = operation.description();
   const Workload full = operation.Instantiate(PresetSizes(about, &Parameter::full));
+  Variables variables(kTakenInPython);
   std::string sizes, tensors;
   for (const Parameter& each : about.parameters) {
-    if (CanNameInPython(each.name)) sizes += ", " + each.name;
+    if (PythonName(each.name) == each.name && variables.IsFree(each.name)) {
+      sizes += ", " + each.name;
+    }
   }
   std::vector<std::string> inputs;
   for (const TensorSpec& input : full.inputs) {
-    inputs.push_back(CanNameInPython(input.name) ? input.name : Identifier(input.name) + '_');
+    inputs.push_back(variables.Take(PythonName(input.name)));
     tensors += fmt::format("        # {}: {} {}\n", inputs.back(), DTypeName(input.dtype),
                            LayoutOf(input));
   }
@@ -271,6 +288,7 @@ std::string DefinitionStarter(const Path& file, const Path& kernel) {
   if (!IsSourceFile(kernel) || kernel.extension() == ".c") {
     throw UsageError("a starter for a definition is a .py, .cc or .cu file");
   }
+  Variables variables(kTakenInCpp);
   std::string tensors;
   for (const auto& [side, getter] :
        {std::pair(&definition.inputs, "Input"), {&definition.outputs, "Output"}}) {
@@ -282,8 +300,8 @@ std::string DefinitionStarter(const Path& file, const Path& kernel) {
                                           : Printable(std::get<1>(size)));
       }
       tensors += shape.empty() && side == &definition.inputs
-                     ? fmt::format("    {}\n", Declaration(name, "Scalar", "fp32"))
-                     : fmt::format("    {}  // [{}]\n", Declaration(name, getter, dtype),
+                     ? fmt::format("    {}\n", Declaration(variables, name, "Scalar", "fp32"))
+                     : fmt::format("    {}  // [{}]\n", Declaration(variables, name, getter, dtype),
                                    Join(sizes, ", "));
     }
   }

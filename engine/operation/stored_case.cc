@@ -80,11 +80,17 @@ Workload InstantiateCase(const Operation& operation, const Path& file) {
   }
 }
 
-NpyArray ReadWithShape(const Path& file, const TensorSpec& spec) {
+NpyArray ReadTensor(const Path& file, const TensorSpec& spec) {
   NpyArray array = ReadNpy(file);
-  if (array.tensor().shape != spec.shape) {
+  const HostTensor& stored = array.tensor();
+  if (stored.shape != spec.shape) {
     throw Error("{}: its shape is {}, but the sizes in case.json make {} {}", file.string(),
-                FormatShape(array.tensor().shape), spec.name, FormatShape(spec.shape));
+                FormatShape(stored.shape), spec.name, FormatShape(spec.shape));
+  }
+  for (int64_t i = 0; IsInteger(spec.dtype) && i < stored.Elements(); ++i) {
+    if (CanHold(spec.dtype, stored.Get(i))) continue;
+    throw Error("{}: {} is {}, which {} cannot hold", file.string(), spec.Locate(i), stored.Get(i),
+                DTypeName(spec.dtype));
   }
   return array;
 }
@@ -109,11 +115,11 @@ Workload LoadCase(const Operation& operation, const Path& folder) {
   std::vector<NpyArray> inputs;
   inputs.reserve(workload.inputs.size());
   for (const TensorSpec& spec : workload.inputs) {
-    inputs.push_back(ReadWithShape(folder / (spec.name + ".npy"), spec));
+    inputs.push_back(ReadTensor(folder / (spec.name + ".npy"), spec));
   }
   std::optional<NpyArray> expected;
   if (const Path file = folder / "expected.npy"; exists(file)) {
-    expected = ReadWithShape(file, workload.outputs.front());
+    expected = ReadTensor(file, workload.outputs.front());
   }
   workload.is_stored_case = true;
   // Rounding is measured by changing the inputs, which stored outputs would not follow. So the

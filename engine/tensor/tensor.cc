@@ -126,6 +126,12 @@ std::pair<double, double> RangeOfInteger(DType dtype) {
   return {lowest, lowest + count - 1};
 }
 
+bool CanHold(DType dtype, double value) {
+  if (!IsInteger(dtype)) return true;
+  const auto [lowest, highest] = RangeOfInteger(dtype);
+  return value == std::trunc(value) && value >= lowest && value <= highest;
+}
+
 std::string FormatShape(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
 
 Shape DenseStrides(const Shape& shape) {

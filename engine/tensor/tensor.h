@@ -54,6 +54,8 @@ int DTypeBits(DType dtype);
 inline int64_t DTypeBytes(DType dtype) { return (DTypeBits(dtype) + 7) / 8; }
 inline bool IsInteger(DType dtype) { return dtype >= DType::kBool; }
 std::pair<double, double> RangeOfInteger(DType dtype);  // The lowest and the highest.
+// A floating-point type holds any value, by rounding it.
+bool CanHold(DType dtype, double value);
 inline bool OutgrowsDouble(DType dtype) {
   return dtype == DType::kInt64 || dtype == DType::kUint64;
 }

@@ -73,7 +73,7 @@ class Evaluator:
         request = dict(self._defaults)
         if any(name in options for name in OPERATION):
             # A level that came with a default problem is that one's, and `op` takes none.
-            if options.get("op") or any(name in request for name in OPERATION):
+            if options.get("op") or any(request.get(name) for name in OPERATION):
                 request.pop("level", None)
             request = {name: x for name, x in request.items() if name not in OPERATION}
         request |= options

@@ -70,6 +70,24 @@ def test_a_stored_case_keeps_the_last_bits_of_large_integers(kerneldb, right, is
 
 
 @with_torch
+@pytest.mark.parametrize(("file", "value"), [("x", 300), ("x", 1.5), ("expected", -1)])
+def test_a_stored_case_is_refused_if_its_tensor_cannot_hold_a_value(kerneldb, file, value):
+    files = {"plain.json": json.dumps(definition("uint8", "x // 2"))}
+    write_files(kerneldb.folder, files | {"case/case.json": '{"set": {"N": 2}}'})
+    for name, values in ({"x": [0, 0]} | {file: [0, value]}).items():
+        np.save(kerneldb.folder / f"case/{name}.npy", values)
+    done = kerneldb("check", "--problem", "plain.json", "--case", "case", *HERE, status=1)
+    assert f"[1] is {value}, which uint8 cannot hold" in done.stderr
+
+
+@with_torch
+def test_a_short_modules_interval_allows_for_other_company(kerneldb):
+    write(kerneldb, "problem.py", plain_problem("return 2 * x"))
+    kerneldb("run", "--problem", "problem.py", *HERE, *QUICK)
+    assert kerneldb.value("SELECT ci_high - value FROM results") >= 30_000
+
+
+@with_torch
 def test_a_modules_revision_covers_its_imports_however_they_are_written(kerneldb):
     imports = "from pkg import (\n    a,\n    b,\n)\ntry: import c\nexcept OSError: pass\n"
     imports += "n = 1; import d\nfrom pkg \\\n    import e\nimport größe\n"
@@ -91,9 +109,11 @@ def test_a_modules_revision_covers_its_imports_however_they_are_written(kerneldb
 
 
 @with_torch
-def test_a_problem_that_was_recorded_without_the_files_it_imports_is_rerun(kerneldb):
-    write(kerneldb, "problems/twice.py", "from factors import k\n" + plain_problem("return k * x"))
-    factors = write(kerneldb, "elsewhere/factors.py", "k = 2\n")
+@pytest.mark.parametrize("inputs", ["torch.rand(rows)", "*draw(rows)"])
+def test_a_problem_that_was_recorded_without_the_files_it_imports_is_rerun(kerneldb, inputs):
+    problem = "from factors import draw, k\n" + plain_problem("return k * x", inputs)
+    write(kerneldb, "problems/twice.py", problem)
+    factors = write(kerneldb, "elsewhere/factors.py", "k, draw = 2, lambda n: [torch.rand(n)]\n")
     words = ["run", "--problem", "problems/twice.py", *HERE, *QUICK]
     (run,) = kerneldb.json(*words, env=kerneldb.env | {"PYTHONPATH": factors.parent})
     factors.rename(kerneldb.folder / "problems/factors.py")
@@ -126,6 +146,8 @@ def test_a_failures_message_is_the_compilers_error_and_not_a_line_that_it_quotes
         ('#warning "error: not really"\nint x = ;', "", "expected expression"),
         ('#pragma message "cannot find x"\nint x = ;', "", "expected expression"),
         ('__asm__("bogus");', "", "`bogus'"),
+        ('__asm__(".warning \\"error: soft\\"; bogus");', "", "`bogus'"),
+        ("int once;", "-Wl,--nope", "unrecognized option '--nope'"),
         ("int twice = 1;", "other.c", "multiple definition of `twice'"),
     ],
 )
@@ -141,10 +163,10 @@ def test_a_failures_message_is_the_first_error_of_whichever_tool_failed(
 def test_a_starter_compiles_though_tensors_are_named_like_keywords(kerneldb):
     named = definition("float32", "x")
     tensor = named["inputs"]["x"]
-    named |= {"inputs": {"class": tensor, "call": tensor}, "outputs": {"New": tensor}}
+    named |= {"inputs": dict.fromkeys(["class", "class_", "call", "unix", "Y"], tensor)}
     write_files(kerneldb.folder, {"plain.json": json.dumps(named)})
     kerneldb("new", "plain.json", "mine.cc")
-    words = ["c++", "-std=c++20", "-fsyntax-only", "-I", ROOT / "kernels/include", "mine.cc"]
+    words = ["c++", "-std=gnu++20", "-fsyntax-only", "-I", ROOT / "kernels/include", "mine.cc"]
     done = kerneldb.execute(words)
     assert done.returncode == 0, done.stderr
 
@@ -203,8 +225,8 @@ def test_a_default_level_that_came_alone_is_that_of_every_problem(kerneldb):
     write(kerneldb, "20_Thrice.py", plain_problem("return 3 * x"))
     results(kerneldb, {"one": {"problem": "19_Twice.py"}}, "--level", 1, *HERE, *QUICK)
     script = f"""from kerneldb import Evaluator
-with Evaluator(level=2, device="cpu", python={PYTHON!r}, protocol="kernelbench") as evaluator:
-    evaluator.evaluate(problem="20_Thrice.py")"""
+with Evaluator(level=2, op=None, python={PYTHON!r}, protocol="kernelbench") as evaluator:
+    evaluator.evaluate(problem="20_Thrice.py", device="cpu")"""
     run_client(kerneldb, script)
     found = kerneldb.sql("SELECT problem FROM results ORDER BY problem")
     assert [row["problem"] for row in found] == ["level1/19", "level2/20"]
