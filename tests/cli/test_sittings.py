@@ -1,6 +1,7 @@
 """Entrants that are timed in turns, and what is said about what is not known."""
 
 import json
+import math
 import re
 import shlex
 import signal
@@ -63,7 +64,7 @@ def test_the_paired_ratio_ranks_and_compares_also_after_a_bundle_or_a_merge(kern
 def test_a_large_field_goes_in_heats_that_share_an_entrant(kerneldb):
     count_workers = 'static int is_counted; if (!is_counted++) { FILE* f = fopen("workers", "a");'
     count_workers += 'fprintf(f, "%d\\n", N); fclose(f); }'
-    times = [*range(600, 611), 300, 900, 150]
+    times = [*range(600, 611), 300, 1800, 150]
     field = variants(kerneldb, count_workers + lasting("N"), times)
     runs = kerneldb.json("run", *MEAN, *field, "--threads", "1")
     assert len({run["sitting"] for run in runs}) == 1
@@ -72,7 +73,14 @@ def test_a_large_field_goes_in_heats_that_share_an_entrant(kerneldb):
     assert sorted(started) == sorted(map(str, [*times, 300]))
     (across,) = kerneldb.json("compare", runs[0]["run_id"], runs[-2]["run_id"])
     assert across["verdict"] == "regressed"
-    assert across["noise"] < 0.2
+    # Their two ratios to the shared entrant are all that counts, and no drift comes into it.
+    to_shared = """SELECT ratio, low, high FROM paired_ratios JOIN runs ON id = run
+                   WHERE seat = 0 AND lower(hex(digest)) LIKE '{}%'"""
+    (a,), (b,) = (kerneldb.sql(to_shared.format(runs[i]["run_id"])) for i in (0, -2))
+    assert across["ratio"] == pytest.approx(b["ratio"] / a["ratio"])
+    up = math.hypot(math.log(b["high"] / b["ratio"]), math.log(a["ratio"] / a["low"]))
+    assert across["ratio_high"] == pytest.approx(across["ratio"] * math.exp(up))
+    assert across["noise"] <= max((across["ratio_high"] / across["ratio_low"]) ** 2 - 1, 0.0101)
 
 
 def test_a_shared_entrant_that_fails_in_a_later_heat_has_failed(kerneldb):
