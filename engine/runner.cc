@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "base/text.h"
 #include "db/model/roofline.h"
 #include "engine/build/cache.h"
 #include "engine/measure/plain_check.h"

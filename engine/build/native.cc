@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/containers.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/machine.h"

@@ -7,6 +7,7 @@
 #include <map>
 #include <span>
 
+#include "base/files.h"
 #include "engine/tensor/tensor.h"
 
 namespace kerneldb::engine {

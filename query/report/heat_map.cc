@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/containers.h"
 #include "base/statistics.h"
 #include "base/text.h"
 #include "base/units.h"

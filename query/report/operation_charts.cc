@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "db/model/canonical_json.h"

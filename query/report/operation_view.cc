@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "query/answers/wording.h"
 #include "query/report/pages.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "query/answers/history.h"

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "query/answers/wording.h"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "db/store/results.h"
 #include "query/answers/history.h"
