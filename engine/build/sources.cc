@@ -106,7 +106,8 @@ void RequireSameSources(const Path& main, std::span<const SourceFile> files) {
 
 namespace {
 
-// Returns the import that a statement makes, on one line and with no space within a dotted name.
+// Returns the import that a statement makes, on one line and with no space within a dotted name:
+// "try: from a . b import c" gives " from a.b import c". Any other statement gives "".
 std::string PlainImport(python::Tokens statement) {
   const auto is_keyword = [](const python::Token& token) {
     return token == "from" || token == "import";
@@ -127,8 +128,8 @@ bool NamesModulesInStrings(python::Tokens statement) {
 }
 
 // Returns lines that may be a module's imports. To take too many costs little, and to miss one
-// would leave a file out of the revision's digest. None may ever be dropped, because `rerun` must
-// find all the files of a stored revision again.
+// would leave a file out of the revision's digest. The raw lines are among them, comments and all,
+// because `rerun` must find every file of a stored revision again: the search may only ever widen.
 std::vector<std::string> PossibleImports(const std::string& bytes) {
   std::vector<std::string> lines = Split(bytes, '\n');
   try {
@@ -148,8 +149,9 @@ std::vector<std::string> PossibleImports(const std::string& bytes) {
   return lines;
 }
 
-// Returns the folders in which a name of that package, as `file` spells it, is looked for. Each
-// leading dot after the first leads one folder up, but never out of the `top` one.
+// Returns where to look for `package`, such as "..tiles", which `file` imports. Each leading dot
+// after the first leads one folder up, but never out of `top`. The folders on the way are returned
+// too, since a stored revision may hold a namesake from one of them.
 std::vector<Path> StartsOfImport(std::string_view package, const Path& file, const Path& top) {
   if (!package.starts_with('.')) return {top};
   std::vector<Path> starts = {file.parent_path()};
@@ -159,8 +161,20 @@ std::vector<Path> StartsOfImport(std::string_view package, const Path& file, con
   return starts;
 }
 
-// The files in and below `folder` that an import statement may name. "from a import b" may mean
-// a.py, a/__init__.py or a/b.py.
+// Returns the files that `name` may stand for. "a.b" may mean a.py, a/__init__.py, a/b.py or
+// a/b/__init__.py.
+std::vector<Path> FilesOfDottedName(Path folder, const std::string& name) {
+  std::vector<Path> files;
+  for (const std::string& part : Split(name, '.')) {
+    if (part.empty()) continue;
+    folder /= part;
+    files.push_back(folder / "__init__.py");
+    files.emplace_back(folder.string() + ".py");
+  }
+  return files;
+}
+
+// Adds `file` to `found`, with the files in and below `folder` that it may import, and theirs.
 void FollowImports(const Path& file, const Path& folder, std::set<Path>& found) {
   std::error_code ignored;  // A word may be too long to name a file.
   if (!is_regular_file(file, ignored) || !found.insert(file).second) return;
@@ -173,12 +187,8 @@ void FollowImports(const Path& file, const Path& folder, std::set<Path>& found) 
     const std::string package = words[0] == "from" ? words[1] : "";
     for (const Path& start : StartsOfImport(package, file, folder)) {
       for (const std::string& word : words) {
-        Path path = start;
-        for (const std::string& part : Split(fmt::format("{}.{}", package, word), '.')) {
-          if (part.empty()) continue;
-          path /= part;
-          FollowImports(path / "__init__.py", folder, found);
-          FollowImports(path.string() + ".py", folder, found);
+        for (const Path& each : FilesOfDottedName(start, fmt::format("{}.{}", package, word))) {
+          FollowImports(each, folder, found);
         }
       }
     }

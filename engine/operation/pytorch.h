@@ -15,8 +15,9 @@ namespace kerneldb::engine {
 // What decides a problem's identity, besides its file.
 struct ProblemNaming {
   std::optional<int64_t> level;  // Without it, a folder named like "level2" gives it.
-  // If set, the files that a problem imports are no part of it, and other line ends make it another
-  // problem than KernelBench's. Databases hold such operations, whose runs `rerun` must repeat.
+  // Identifies the problem by the exact bytes of its one file: the files that it imports do not
+  // count, and a copy of a KernelBench problem with CRLF is not that problem. Only `rerun` sets it,
+  // to repeat the runs of operations that a database holds under such an identity.
   bool is_bytes_alone = false;
 };
 

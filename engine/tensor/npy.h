@@ -8,7 +8,8 @@
 
 namespace kerneldb::engine {
 
-// The values keep their type, because a double would lose the last bits of a large integer.
+// Owns a file's values. They keep their type, because a double would lose the last bits of a large
+// integer. It cannot be copied, since its tensor points into its bytes.
 class NpyArray {
  public:
   NpyArray(TensorSpec spec, std::span<const std::byte> bytes)

@@ -54,7 +54,7 @@ int DTypeBits(DType dtype);
 inline int64_t DTypeBytes(DType dtype) { return (DTypeBits(dtype) + 7) / 8; }
 inline bool IsInteger(DType dtype) { return dtype >= DType::kBool; }
 std::pair<double, double> RangeOfInteger(DType dtype);  // The lowest and the highest.
-// A floating-point type holds any value, by rounding it.
+// Whether an integer type has that very value. A floating-point type holds any, by rounding it.
 bool CanHold(DType dtype, double value);
 inline bool OutgrowsDouble(DType dtype) {
   return dtype == DType::kInt64 || dtype == DType::kUint64;
@@ -153,8 +153,8 @@ struct HostTensor : TensorSpec {
   void Write(int64_t first, std::span<const double> values) const;
 };
 
-// The two have one shape. Gaps are left alone. Values of one type are copied bit for bit, and so
-// are int64 and uint64.
+// The two have one shape. Gaps are left alone. Values of one type are copied bit for bit. So are
+// those between int64 and uint64, which a double could not carry; the caller checks that they fit.
 void CopyValues(const HostTensor& from, const HostTensor& to);
 
 }  // namespace kerneldb::engine

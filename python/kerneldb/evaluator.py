@@ -72,7 +72,8 @@ class Evaluator:
             raise TypeError("source is the text of a kernel; give a file as module= or kernel=")
         request = dict(self._defaults)
         if any(name in options for name in OPERATION):
-            # A level that came with a default problem is that one's, and `op` takes none.
+            # A default level that was given with a default problem describes that problem alone.
+            # And a built-in operation, which `op` names, would be refused if it had a level.
             if options.get("op") or any(request.get(name) for name in OPERATION):
                 request.pop("level", None)
             request = {name: x for name, x in request.items() if name not in OPERATION}

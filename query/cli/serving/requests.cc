@@ -85,7 +85,8 @@ void AddFlag(const Flag& flag, const Json& value, std::vector<std::string>& word
 Json WithDefaults(Json request, const Invocation& server, const engine::TimingPlace& place) {
   const bool names_operation = std::ranges::any_of(
       kWhatIsComputed, [&](std::string_view name) { return request.contains(name); });
-  // A level that came with a default problem is that one's, and `op` takes none.
+  // A default level that was given with a default problem describes that problem alone. And a
+  // built-in operation, which `op` names, would be refused if it had a level.
   const bool drops_level =
       !MemberOrNull(request, "op").is_null() || server.Has("problem") || server.Has("problems");
   if (place.device && (MemberOrNull(request, "device").is_null() ||
